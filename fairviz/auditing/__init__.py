@@ -1,0 +1,1 @@
+"""Lists and settings in, one frozen result out."""

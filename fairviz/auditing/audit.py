@@ -1,0 +1,179 @@
+"""The audit: which look-alike items get unequal reach."""
+
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from fairviz.auditing.settings import Settings, resolve_alpha
+from fairviz.base.arrays import Array
+from fairviz.base.progress import Progress, silent
+from fairviz.compute.device import choose_device, explain_full_device
+from fairviz.data.dataset import Dataset
+from fairviz.data.lists import resolve_k, top_lists
+from fairviz.metrics.accuracy import Accuracy, per_user_accuracy
+from fairviz.metrics.disparity import Tolerance, coverage_of, disparity, find_violations
+from fairviz.metrics.exposure import gini
+from fairviz.similarity.clusters import alpha_clusters
+from fairviz.similarity.pairs import Pairs, pair_finder
+
+
+@dataclass(frozen=True, eq=False)
+class Exposure:
+    """A set of lists, and what follows from them whatever α and β are."""
+
+    dataset: Dataset
+    lists: Array
+
+    @cached_property
+    def coverage(self) -> Array:
+        return coverage_of(self.lists, self.dataset.n_items)
+
+    @cached_property
+    def gini(self) -> float:
+        return gini(self.coverage)
+
+    @cached_property
+    def user_accuracy(self) -> Array | None:
+        data = self.dataset
+        if data.relevant is None or not data.relevant_counts.any():
+            return None
+        return per_user_accuracy(self.lists, data.relevant, data.relevant_counts)
+
+    @cached_property
+    def accuracy(self) -> Accuracy | None:
+        return None if self.user_accuracy is None else Accuracy(*self.user_accuracy.mean(axis=0).tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """The result of `fairviz.audit`. The keys of `to_dict` are attributes too; `violations` is a table."""
+
+    alpha: float
+    beta: float | None
+    lipschitz: float | None
+    k: int
+    n_users: int
+    n_items: int
+    similar_pairs: int
+    violating_pairs: int
+    violating_never_shown: int
+    bias: float | None
+    excess_disparity: float | None
+    items_shown: int
+    accuracy: Accuracy | None
+    notes: tuple[str, ...]
+    # Internal. `settings` has α, k and the device resolved; `all_pairs` ignores `recommended_only`.
+    settings: Settings = field(repr=False)
+    exposure: Exposure = field(repr=False)
+    all_pairs: Pairs = field(repr=False)
+    pairs: Pairs = field(repr=False)
+    tolerance: Tolerance = field(repr=False)
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.exposure.dataset
+
+    @property
+    def coverage(self) -> Array:
+        return self.exposure.coverage
+
+    @property
+    def violating(self) -> Array:
+        """A mask over `pairs`. Recounted on demand, since many audits are kept and few are drawn."""
+        return find_violations(self.coverage, self.pairs, self.tolerance).mask
+
+    def clusters(self) -> Array:
+        return self.dataset.memo.get(("clusters", self.alpha), lambda: alpha_clusters(self.all_pairs))
+
+    def to_dict(self) -> dict[str, object]:
+        keys = ["alpha", "beta", *(["lipschitz"] if self.lipschitz is not None else []), "k", "n_users"]
+        keys += ["n_items", "similar_pairs", "violating_pairs", "violating_never_shown", "bias"]
+        keys += ["excess_disparity", "items_shown"]
+        accuracy = self.accuracy and asdict(self.accuracy)
+        return {key: getattr(self, key) for key in keys} | {"accuracy": accuracy, "notes": list(self.notes)}
+
+    def worst_pairs(self, most: int | None = None, among: Array | None = None) -> Array:
+        """Numbers of the violating pairs: the widest gap in coverage first, then the nearest."""
+        chosen = np.flatnonzero(self.violating if among is None else self.violating & among)
+        gaps = np.abs(self.coverage[self.pairs.first[chosen]] - self.coverage[self.pairs.second[chosen]])
+        if most is not None and len(chosen) > most:
+            wide = gaps >= np.partition(gaps, -most)[-most]
+            chosen, gaps = chosen[wide], gaps[wide]
+        return chosen[np.argsort(-gaps, kind="stable")[:most]]
+
+    def sides(self, chosen: Array) -> tuple[Array, Array]:
+        """The better and the worse covered item of each chosen pair."""
+        first, second = self.pairs.first[chosen], self.pairs.second[chosen]
+        swap = self.coverage[first] < self.coverage[second]
+        return np.where(swap, second, first), np.where(swap, first, second)
+
+    def pair_table(self, chosen: Array) -> pd.DataFrame:
+        more, less = self.sides(chosen)
+        ids, titles, coverage = self.dataset.item_ids, self.dataset.titles, self.coverage
+        return pd.DataFrame(
+            {
+                "item_id": ids[more],
+                "title": titles[more],
+                "coverage": coverage[more],
+                "other_item_id": ids[less],
+                "other_title": titles[less],
+                "other_coverage": coverage[less],
+                "distance": self.pairs.distance[chosen],
+                "disparity": disparity(coverage[more], coverage[less]),
+            }
+        )
+
+    def violations(self, most: int | None = None) -> pd.DataFrame:
+        """The violating pairs under their original ids, worst first."""
+        return self.pair_table(self.worst_pairs(most))
+
+    def recount(self, lists: Array) -> "Audit":
+        """The same audit of other lists."""
+        return _count(Exposure(self.dataset, lists), self.all_pairs, self.settings, ())
+
+
+def original_exposure(dataset: Dataset, k: int, device: str, progress: Progress = silent) -> Exposure:
+    lists = top_lists(dataset, k, device, progress).items
+    return dataset.memo.get(("exposure", k, device), lambda: Exposure(dataset, lists))
+
+
+def run_audit(dataset: Dataset, settings: Settings, progress: Progress = silent) -> Audit:
+    device, k = choose_device(settings.device), resolve_k(dataset, settings.k)
+    with explain_full_device(device):
+        finder = pair_finder(dataset, device)
+        alpha, alpha_notes = resolve_alpha(dataset, finder, settings, progress)
+        pairs = finder.within(alpha, progress)
+        exposure = original_exposure(dataset, k, device, progress)
+    resolved = replace(settings, alpha=alpha, similar_share=None, beta=settings.constant_beta, k=k, device=device)
+    return _count(exposure, pairs, resolved, dataset.notes + top_lists(dataset, k, device).notes + alpha_notes)
+
+
+def _count(exposure: Exposure, all_pairs: Pairs, settings: Settings, notes: tuple[str, ...]) -> Audit:
+    coverage, pairs = exposure.coverage, all_pairs
+    if settings.recommended_only:
+        pairs = pairs.select((coverage[pairs.first] > 0) & (coverage[pairs.second] > 0), pairs.alpha)
+    tolerance = settings.tolerance(pairs)
+    found = find_violations(coverage, pairs, tolerance)
+    return Audit(
+        alpha=pairs.alpha,
+        beta=settings.beta,
+        lipschitz=settings.lipschitz,
+        k=exposure.lists.shape[1],
+        n_users=exposure.dataset.n_users,
+        n_items=exposure.dataset.n_items,
+        similar_pairs=len(pairs),
+        violating_pairs=found.count,
+        violating_never_shown=found.never_shown,
+        bias=found.count / len(pairs) if len(pairs) else None,
+        excess_disparity=found.excess / len(pairs) if len(pairs) else None,
+        items_shown=int(np.count_nonzero(coverage)),
+        accuracy=exposure.accuracy,
+        notes=notes,
+        settings=settings,
+        exposure=exposure,
+        all_pairs=all_pairs,
+        pairs=pairs,
+        tolerance=tolerance,
+    )

@@ -1,0 +1,76 @@
+"""What an audit is asked, and the α that follows from it."""
+
+import math
+from dataclasses import dataclass
+
+from fairviz.base import limits
+from fairviz.base.errors import InputError
+from fairviz.base.progress import Progress, silent
+from fairviz.data.dataset import Dataset
+from fairviz.metrics.disparity import Tolerance
+from fairviz.similarity.pairs import PairFinder, Pairs
+
+DEFAULT_BETA = 0.1
+DEFAULT_SHARE = 0.005
+PAPER_BETAS = (0.01, 0.05, 0.1)
+
+
+def require_range(name: str, value: float | None, low: float, high: float = math.inf) -> None:
+    if value is not None and not (low <= value <= high and math.isfinite(value)):
+        span = f"from {low:g} to {high:g}" if math.isfinite(high) else f"of {low:g} or more"
+        raise InputError(f"{name} is {value}. Choose a number {span}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """None means the default. α is a distance or a share of pairs; the tolerance is β or a slope."""
+
+    alpha: float | None = None
+    similar_share: float | None = None
+    beta: float | None = None
+    lipschitz: float | None = None
+    k: int | None = None
+    recommended_only: bool = False
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        if self.alpha is not None and self.similar_share is not None:
+            raise InputError("Give α (--alpha) or a share of pairs (--similar-share), not both.")
+        if self.beta is not None and self.lipschitz is not None:
+            raise InputError("Give β (--beta) or a Lipschitz slope (--lipschitz), not both.")
+        require_range("α", self.alpha, 0, 2)
+        require_range("The similar share", self.similar_share, 0, 1)
+        require_range("β", self.beta, 0, 1)
+        require_range("The Lipschitz slope", self.lipschitz, 0)
+
+    @property
+    def constant_beta(self) -> float | None:
+        if self.lipschitz is not None:
+            return None
+        return DEFAULT_BETA if self.beta is None else self.beta
+
+    def tolerance(self, pairs: Pairs) -> Tolerance:
+        if self.lipschitz is not None:
+            return Tolerance.lipschitz(self.lipschitz, pairs.distance)
+        return Tolerance.constant(DEFAULT_BETA if self.beta is None else self.beta)
+
+
+def pairs_within_limit(wanted: float) -> int:
+    # Short of the limit, since the search has to overshoot a little to find the exact α.
+    return min(round(wanted), int(limits.PAIRS * 0.9))
+
+
+def resolve_alpha(
+    dataset: Dataset, finder: PairFinder, settings: Settings, progress: Progress = silent
+) -> tuple[float, tuple[str, ...]]:
+    """The distance that the settings mean, and anything the user should know about it."""
+    if settings.alpha is not None:
+        return settings.alpha, ()
+    if settings.similar_share is not None:
+        return finder.alpha_for(math.ceil(round(settings.similar_share * finder.total, 6)), progress), ()
+    if dataset.default_alpha is not None:
+        return dataset.default_alpha, ()
+    wanted = math.ceil(max(DEFAULT_SHARE * finder.total, dataset.n_items / 2))
+    n_pairs = pairs_within_limit(wanted)
+    note = f"The default α would pass the pair limit, so {n_pairs / max(finder.total, 1):.3%} of pairs is used."
+    return finder.alpha_for(n_pairs, progress), (note,) if n_pairs < wanted else ()

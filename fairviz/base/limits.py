@@ -1,0 +1,18 @@
+"""Every stated limit. Each lies well above real use; `docs/data.md` lists them."""
+
+from fairviz.base.errors import InputError
+
+UPLOAD_BYTES = 1_000 * 10**6
+UNPACKED_BYTES = 4_000 * 10**6
+ARCHIVE_MEMBERS = 5_000
+ITEMS = 2_000_000
+USERS = 10_000_000
+DIMENSIONS = 8_192
+TABLE_CELLS = 1_000_000_000
+PAIRS = 50_000_000
+LIST_LENGTH = 100
+
+
+def require_within(amount: int, limit: int, what: str, place: str, remedy: str) -> None:
+    if amount > limit:
+        raise InputError(f"{place}: {amount:,} {what} is past the limit of {limit:,}. {remedy}")

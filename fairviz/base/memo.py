@@ -1,0 +1,32 @@
+"""A bounded cache that threads can share."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+Value = TypeVar("Value")
+
+
+class Memo:
+    """Keeps the last `size` values. Callers who want the same value wait for one computation."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._cells: OrderedDict[Hashable, tuple[threading.Lock, list[Any]]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        with self._lock:
+            lock, cell = self._cells.setdefault(key, (threading.Lock(), []))
+            self._cells.move_to_end(key)
+            while len(self._cells) > self._size:
+                self._cells.popitem(last=False)
+        with lock:
+            if not cell:
+                cell.append(compute())
+            return cell[0]
+
+    def __reduce__(self) -> tuple[type["Memo"], tuple[int]]:
+        # A data set sent to a cluster worker travels without its caches.
+        return Memo, (self._size,)

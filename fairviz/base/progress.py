@@ -1,0 +1,20 @@
+"""How long work reports on itself. A callback cancels the work by raising `Cancelled`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Step:
+    """Where the work stands. `point` is a new point of a training curve, when there is one."""
+
+    stage: str
+    fraction: float
+    point: Mapping[str, float] | None = None
+
+
+Progress = Callable[[Step], None]
+
+
+def silent(step: Step) -> None:
+    """The callback for callers who do not watch."""

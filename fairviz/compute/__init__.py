@@ -1,0 +1,1 @@
+"""Blocked matrix work, on the CPU or an accelerator."""

@@ -1,0 +1,1 @@
+"""Data sets: reading them, and the scores and lists they imply."""

@@ -1,0 +1,92 @@
+"""A data set with its ids turned into row numbers."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from fairviz.base.arrays import Array
+from fairviz.base.memo import Memo
+from fairviz.data.schema import TITLE
+
+
+@dataclass(frozen=True)
+class Embeddings:
+    """One row for every user or item. A row that was not supplied is zero and not `present`."""
+
+    values: Array
+    present: Array
+    bias: Array | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """A recommender's exports, checked and aligned. Make one with `fairviz.load`.
+
+    `name`, `n_users`, `n_items`, `user_ids`, `item_ids`, `notes` and `fingerprint` are public.
+    """
+
+    name: str
+    user_ids: pd.Index
+    item_ids: pd.Index
+    items: pd.DataFrame
+    item_vectors: Embeddings | None
+    user_vectors: Embeddings | None
+    similarity_vectors: Array | None
+    supplied_lists: Array | None
+    new_lists: Array | None
+    candidates: sparse.csr_array | None
+    seen: sparse.csr_array
+    relevant: sparse.csr_array | None
+    # Counts test items outside the catalogue too: no list can hit them, but they were relevant.
+    relevant_counts: Array
+    layout: Array | None
+    tables: Mapping[str, pd.DataFrame]
+    sources: Mapping[str, str]
+    notes: tuple[str, ...]
+    description: str = ""
+    default_alpha: float | None = None
+    # The words that name this data on a command line.
+    arguments: tuple[str, ...] = ()
+    memo: Memo = field(default_factory=lambda: Memo(24), init=False)
+    # Kept apart, so that moving a slider never pushes out a result that took a full product.
+    heavy_memo: Memo = field(default_factory=lambda: Memo(12), init=False)
+
+    @property
+    def n_users(self) -> int:
+        return len(self.user_ids)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.item_ids)
+
+    @cached_property
+    def titles(self) -> Array:
+        return self.items[TITLE].to_numpy(object)
+
+    @property
+    def has_lists(self) -> bool:
+        has_model = self.user_vectors is not None and self.item_vectors is not None
+        return has_model or self.supplied_lists is not None or self.candidates is not None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of everything that figures depend on, whatever the files' format or row order."""
+        parts: list[Array | None] = [self.similarity_vectors, self.supplied_lists, self.new_lists]
+        for vectors in (self.item_vectors, self.user_vectors):
+            parts += [vectors.values, vectors.present, vectors.bias] if vectors else [None]
+        for matrix in (self.seen, self.relevant, self.candidates):
+            parts += [None] if matrix is None else [matrix.indptr, matrix.indices, matrix.data]
+        digest = hashlib.sha256(repr((self.user_ids.tolist(), self.item_ids.tolist())).encode())
+        for part in [*parts, self.relevant_counts]:
+            digest.update(repr(None if part is None else part.shape).encode())
+            if part is not None:
+                digest.update(np.ascontiguousarray(part, "<f4" if part.dtype.kind == "f" else "<i8").data)
+        return digest.hexdigest()[:32]
+
+    def __repr__(self) -> str:
+        return f"Dataset({self.name!r}, {self.n_users:,} users, {self.n_items:,} items)"

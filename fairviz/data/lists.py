@@ -1,0 +1,113 @@
+"""The top-k lists that a data set implies."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from fairviz.base import limits
+from fairviz.base.arrays import EMPTY, Array, pack_lists, slots, unit_rows
+from fairviz.base.errors import InputError
+from fairviz.base.progress import Progress, silent
+from fairviz.compute.device import backend
+from fairviz.compute.factors import Factors
+from fairviz.data.dataset import Dataset
+from fairviz.data.table import count
+
+DEFAULT_K = 10
+
+
+@dataclass(frozen=True)
+class TopLists:
+    items: Array
+    notes: tuple[str, ...]
+
+
+def longest_k(dataset: Dataset) -> int:
+    return limits.LIST_LENGTH if dataset.supplied_lists is None else dataset.supplied_lists.shape[1]
+
+
+def resolve_k(dataset: Dataset, k: int | None) -> int:
+    longest = longest_k(dataset)
+    if k is None:
+        return min(DEFAULT_K, longest)
+    if not 1 <= k <= longest or k != int(k):
+        reason = "" if dataset.supplied_lists is None else ", the length of the supplied lists"
+        raise InputError(f"k is {k}. Choose a whole number from 1 to {longest}{reason}.")
+    return int(k)
+
+
+def top_lists(dataset: Dataset, k: int, device: str, progress: Progress = silent) -> TopLists:
+    """The supplied lists, else the best candidates, else the best dot products; seen items left out."""
+    if not dataset.has_lists:
+        remedy = " Or learn vectors from its interactions with `fairviz train`." if dataset.seen.nnz else ""
+        raise InputError(
+            f"{dataset.name} has no lists to audit: it lacks recommendations, or user_embeddings together "
+            f"with item_embeddings. Add one of the two.{remedy}"
+        )
+    return dataset.heavy_memo.get(("lists", k, device), lambda: _top_lists(dataset, k, device, progress))
+
+
+def _top_lists(dataset: Dataset, k: int, device: str, progress: Progress) -> TopLists:
+    notes = []
+    if dataset.supplied_lists is not None:
+        items = dataset.supplied_lists[:, :k].copy()
+    elif dataset.candidates is not None:
+        users, ranked, _ = ranked_candidates(dataset)
+        items = pack_lists(users, ranked, dataset.n_users, k)
+    else:
+        best, scores = backend(device).top_items(score_factors(dataset), k + 1, progress)
+        items = best[:, :k].copy()
+        if tied := int(((scores[:, k] == scores[:, k - 1]) & (best[:, k] != EMPTY)).sum()):
+            notes.append(f"For {count(tied, 'user')}, scores tie at the end of the list; the lower id wins.")
+    if short := int((items[:, -1] == EMPTY).sum()):
+        notes.append(f"Lists shorter than {k}, for {count(short, 'user')}, are kept short.")
+    return TopLists(items, tuple(notes))
+
+
+def ranked_candidates(dataset: Dataset) -> tuple[Array, Array, Array]:
+    """Users, items and scores of the unseen candidates, each user's best first."""
+    assert dataset.candidates is not None
+    entries = dataset.candidates.tocoo()
+    unseen = ~dataset.seen[entries.row, entries.col]
+    users, items, scores = entries.row[unseen], entries.col[unseen], entries.data[unseen]
+    order = np.lexsort((items, -scores, users))
+    return users[order].astype(np.int32), items[order].astype(np.int32), scores[order]
+
+
+def scores_are_estimated(dataset: Dataset) -> bool:
+    has_every_user = dataset.user_vectors is not None and dataset.user_vectors.present.all()
+    return dataset.candidates is None and not has_every_user
+
+
+def score_factors(dataset: Dataset) -> Factors:
+    """The model's vectors with any bias terms folded in, and estimates for users who have none."""
+    return dataset.heavy_memo.get("factors", lambda: _score_factors(dataset))
+
+
+def _score_factors(dataset: Dataset) -> Factors:
+    items, users = dataset.item_vectors, dataset.user_vectors
+    assert items is not None
+    if users is not None and users.present.all():
+        user_values = users.values
+    else:
+        user_values = _estimated_users(dataset, items.values)
+        if users is not None:
+            user_values[users.present] = users.values[users.present]
+    left, right = [user_values], [items.values]
+    if items.bias is not None:
+        left, right = [*left, np.ones(dataset.n_users)], [*right, items.bias]
+    if users is not None and users.bias is not None:
+        left, right = [*left, users.bias], [*right, np.ones(dataset.n_items)]
+    user_factors, item_factors = (np.column_stack(side).astype(np.float32, order="C") for side in (left, right))
+    return Factors(user_factors, item_factors, dataset.seen, items.present)
+
+
+def _estimated_users(dataset: Dataset, item_values: Array) -> Array:
+    """The mean unit vector of each user's listed and seen items."""
+    history = dataset.seen
+    if dataset.supplied_lists is not None:
+        users, items = slots(dataset.supplied_lists)
+        history = history + sparse.csr_array((np.ones(len(users), bool), (users, items)), shape=history.shape)
+    history = history.astype(np.float64)
+    return history @ unit_rows(item_values) / np.maximum(history.sum(axis=1), 1)[:, None]

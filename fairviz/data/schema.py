@@ -1,0 +1,41 @@
+"""The roles a table can play, and their column names."""
+
+USER_ID = "user_id"
+ITEM_ID = "item_id"
+RANK = "rank"
+SCORE = "score"
+TITLE = "title"
+BIAS = "bias"
+RATING = "rating"
+TIMESTAMP = "timestamp"
+HEAD, RELATION, TAIL = "head", "relation", "tail"
+
+ITEM_EMBEDDINGS = "item_embeddings"
+USER_EMBEDDINGS = "user_embeddings"
+SIMILARITY_EMBEDDINGS = "similarity_embeddings"
+RECOMMENDATIONS = "recommendations"
+NEW_RECOMMENDATIONS = "new_recommendations"
+CANDIDATES = "candidates"
+TRAIN = "train"
+TEST = "test"
+ITEMS = "items"
+KNOWLEDGE_GRAPH = "knowledge_graph"
+LAYOUT = "layout"
+
+# The columns that hold ids. They are text, and may not be blank.
+ID_COLUMNS: dict[str, tuple[str, ...]] = {
+    ITEM_EMBEDDINGS: (ITEM_ID,),
+    USER_EMBEDDINGS: (USER_ID,),
+    SIMILARITY_EMBEDDINGS: (ITEM_ID,),
+    RECOMMENDATIONS: (USER_ID, ITEM_ID),
+    NEW_RECOMMENDATIONS: (USER_ID, ITEM_ID),
+    CANDIDATES: (USER_ID, ITEM_ID),
+    TRAIN: (USER_ID, ITEM_ID),
+    TEST: (USER_ID, ITEM_ID),
+    ITEMS: (ITEM_ID,),
+    KNOWLEDGE_GRAPH: (HEAD, RELATION, TAIL),
+    LAYOUT: (ITEM_ID,),
+}
+ROLES = tuple(ID_COLUMNS)
+VECTOR_ROLES = (ITEM_EMBEDDINGS, USER_EMBEDDINGS, SIMILARITY_EMBEDDINGS, LAYOUT)
+LIST_ROLES = (RECOMMENDATIONS, NEW_RECOMMENDATIONS, CANDIDATES)

@@ -1,0 +1,262 @@
+"""Any user's score and rank for any item, without a users × items matrix.
+
+Each user has a *head*: the best items, with exact scores and ranks. Supplied lists come first in it and take
+the user's highest scores. Below the head, the score is the dot product and the rank is read off a few
+*knots* of the user's sorted scores. With a `candidates` table, nothing lies below the head.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse, special
+
+from fairviz.base.arrays import (
+    EMPTY,
+    Array,
+    find,
+    kernel,
+    pack_lists,
+    positions_in_group,
+    row_product,
+    slots,
+)
+from fairviz.base.progress import Progress, silent
+from fairviz.compute.device import backend
+from fairviz.compute.factors import Factors
+from fairviz.data.dataset import Dataset
+from fairviz.data.lists import ranked_candidates, score_factors
+
+N_KNOTS = 32
+N_FANS = 32
+
+
+class ScoreTable(NamedTuple):
+    """What compiled loops need to score and to offer an item. Heads are sorted by item within a user."""
+
+    users: Array
+    items: Array
+    head_starts: Array
+    head_items: Array
+    head_scores: Array
+    head_ranks: Array
+    ceilings: Array
+    seen_starts: Array
+    seen_items: Array
+    movable: Array
+    head_only: bool
+    # Whether a head's scores differ from the dot products, so that they must be looked up.
+    reordered: bool
+
+
+@dataclass(frozen=True)
+class RankProfile:
+    knot_ranks: Array
+    knots: Array
+    fans: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    dataset: Dataset
+    table: ScoreTable
+    choices: Array
+    depth: int
+    device: str
+
+    def of(self, users: Array, items: Array) -> Array:
+        return _scores(self.table, users.astype(np.int32), items.astype(np.int32))
+
+    def block(self, users: Array, items: Array) -> Array:
+        """A len(users) × len(items) matrix of scores."""
+        return self.of(np.repeat(users, len(items)), np.tile(items, len(users))).reshape(len(users), -1)
+
+    def may_offer(self, users: Array, items: Array) -> Array:
+        return _offers(self.table, users.astype(np.int32), items.astype(np.int32))
+
+    def utility(self, users: Array, items: Array) -> Array:
+        """−log of the item's rank for the user."""
+        profile = self.profile()
+        pair = users.astype(np.int32), items.astype(np.int32)
+        return -_log_ranks(self.table, profile.knot_ranks, profile.knots, self.choices, *pair)
+
+    def list_utility(self, lists: Array) -> Array:
+        users, items = slots(lists)
+        return np.bincount(users, self.utility(users, items), minlength=len(lists))
+
+    def utility_over_random(self, lists: Array) -> Array:
+        """For each user, how much better the list is than a random one of the same length."""
+        random_slot = -special.gammaln(self.choices + 1) / np.maximum(self.choices, 1)
+        return self.list_utility(lists) - (lists != EMPTY).sum(axis=1) * random_slot
+
+    def sort_lists(self, users: Array, items: Array, width: int) -> Array:
+        """Lists from loose (user, item) slots, each in the model's order."""
+        order = np.lexsort((items, -self.of(users, items), -self.utility(users, items), users))
+        return pack_lists(users[order], items[order], self.dataset.n_users, width)
+
+    def head(self) -> tuple[Array, Array, Array]:
+        """The user, item and rank of every head entry."""
+        users = np.repeat(np.arange(self.dataset.n_users, dtype=np.int32), np.diff(self.table.head_starts))
+        return users, self.table.head_items, self.table.head_ranks
+
+    def profile(self, progress: Progress = silent) -> RankProfile:
+        """Costs a sort of every user's scores, so it is made when first needed."""
+        return self.dataset.heavy_memo.get(("profile", self.device), lambda: self._profile(progress))
+
+    def _profile(self, progress: Progress) -> RankProfile:
+        dataset = self.dataset
+        knot_ranks = np.unique(np.geomspace(min(32, dataset.n_items), dataset.n_items, N_KNOTS).round())
+        knot_ranks = knot_ranks.astype(np.int64)
+        if self.table.head_only:
+            knots = np.zeros((dataset.n_users, len(knot_ranks)), np.float32)
+            return RankProfile(knot_ranks, knots, np.empty((dataset.n_items, 0), np.int32))
+        found = backend(self.device).rank_profile(score_factors(dataset), knot_ranks, N_FANS, progress)
+        return RankProfile(knot_ranks, *found)
+
+    @cached_property
+    def moments(self) -> tuple[Array, Array]:
+        """The mean and the standard deviation of each user's scores."""
+        table = self.table
+        if table.head_only:
+            users, sizes = self.head()[0], np.maximum(self.choices, 1)
+            mean = np.bincount(users, table.head_scores, len(sizes)) / sizes
+            variance = np.bincount(users, (table.head_scores - mean[users]) ** 2, len(sizes)) / sizes
+        else:
+            items = table.items[table.movable].astype(np.float64)
+            centred = items - items.mean(axis=0)
+            mean = table.users @ items.mean(axis=0)
+            variance = (table.users @ (centred.T @ centred / len(items)) * table.users).sum(axis=1)
+        return mean, np.sqrt(np.where(variance > 0, variance, 1))
+
+    def standardised(self, users: Array, items: Array) -> Array:
+        mean, spread = self.moments
+        return ((self.of(users, items) - mean[users]) / spread[users]).astype(np.float32)
+
+
+def scores_for(dataset: Dataset, k: int, device: str, progress: Progress = silent) -> Scores:
+    depth = 48 if k <= 12 else 96 if k <= 40 else 192
+    return dataset.heavy_memo.get(("scores", depth, device), lambda: _build(dataset, depth, device, progress))
+
+
+def _build(dataset: Dataset, depth: int, device: str, progress: Progress) -> Scores:
+    factors, listed = score_factors(dataset), dataset.supplied_lists
+    head_only = dataset.candidates is not None
+    if head_only:
+        users, items, scores = ranked_candidates(dataset)
+    else:
+        best, best_scores = backend(device).top_items(
+            factors, depth + (0 if listed is None else listed.shape[1]), progress
+        )
+        users, items = slots(best)
+        scores = best_scores[best != EMPTY]
+    if listed is not None:
+        users, items, scores = _put_listed_first(listed, users, items, scores)
+    table = _table(factors, users, items, scores, head_only=head_only, reordered=head_only or listed is not None)
+    head_sizes = np.diff(table.head_starts)
+    choices = head_sizes if head_only else np.maximum(factors.choices(), head_sizes)
+    return Scores(dataset, table, choices.astype(np.int64), depth, device)
+
+
+def _put_listed_first(listed: Array, users: Array, items: Array, scores: Array) -> tuple[Array, Array, Array]:
+    """Move each user's listed items to the front. The scores stay in place, so they take the highest."""
+    n_users = len(listed)
+    unlisted = np.ones(len(users), bool)
+    for column in listed.T:
+        unlisted &= column[users] != items
+    listed_users, listed_items = slots(listed)
+    new_users = np.concatenate([listed_users, users[unlisted]])
+    order = np.argsort(new_users, kind="stable")
+    new_users, new_items = new_users[order], np.concatenate([listed_items, items[unlisted]])[order]
+    sizes = np.bincount(users, minlength=n_users)
+    places = np.minimum(positions_in_group(new_users, n_users), sizes[new_users] - 1)
+    source = np.where(places < 0, len(scores), (np.cumsum(sizes) - sizes)[new_users] + places)
+    return new_users, new_items, np.append(scores, np.float32(0))[source]
+
+
+def _table(
+    factors: Factors, users: Array, items: Array, scores: Array, *, head_only: bool, reordered: bool
+) -> ScoreTable:
+    n_users = len(factors.users)
+    heads = sparse.csr_array((np.arange(len(users)), (users, items)), shape=factors.seen.shape)
+    ceilings = np.zeros(n_users, np.float32)
+    last = np.append(users[1:] != users[:-1], True)[: len(users)]
+    ceilings[users[last]] = scores[last]
+    return ScoreTable(
+        users=factors.users,
+        items=factors.items,
+        head_starts=heads.indptr.astype(np.int64),
+        head_items=heads.indices.astype(np.int32),
+        head_scores=scores[heads.data],
+        head_ranks=(positions_in_group(users, n_users)[heads.data] + 1).astype(np.int32),
+        ceilings=ceilings,
+        seen_starts=factors.seen.indptr.astype(np.int64),
+        seen_items=factors.seen.indices.astype(np.int32),
+        movable=factors.offered,
+        head_only=head_only,
+        reordered=reordered,
+    )
+
+
+@kernel
+def _scores(table: ScoreTable, users: Array, items: Array) -> Array:
+    scores = np.empty(len(users), np.float32)
+    starts, head_items, head_scores, ceilings = (
+        table.head_starts,
+        table.head_items,
+        table.head_scores,
+        table.ceilings,
+    )
+    user_vectors, item_vectors = table.users, table.items
+    for entry in range(len(users)):
+        user, item = users[entry], items[entry]
+        if not table.reordered:
+            scores[entry] = row_product(user_vectors, user, item_vectors, item)
+        elif (place := find(head_items, starts[user], starts[user + 1], item)) >= 0:
+            scores[entry] = head_scores[place]
+        elif table.head_only:
+            scores[entry] = ceilings[user]
+        else:
+            scores[entry] = min(row_product(user_vectors, user, item_vectors, item), ceilings[user])
+    return scores
+
+
+@kernel
+def _offers(table: ScoreTable, users: Array, items: Array) -> Array:
+    allowed = np.empty(len(users), np.bool_)
+    seen_starts, seen_items, movable = table.seen_starts, table.seen_items, table.movable
+    head_starts, head_items = table.head_starts, table.head_items
+    for entry in range(len(users)):
+        user, item = users[entry], items[entry]
+        allowed[entry] = movable[item] and find(seen_items, seen_starts[user], seen_starts[user + 1], item) < 0
+        if table.head_only and find(head_items, head_starts[user], head_starts[user + 1], item) < 0:
+            allowed[entry] = False
+    return allowed
+
+
+@kernel
+def _log_ranks(
+    table: ScoreTable, knot_ranks: Array, knots: Array, choices: Array, users: Array, items: Array
+) -> Array:
+    log_ranks = np.empty(len(users))
+    starts, head_items, head_ranks = table.head_starts, table.head_items, table.head_ranks
+    user_vectors, item_vectors = table.users, table.items
+    for entry in range(len(users)):
+        user, item = users[entry], items[entry]
+        place = find(head_items, starts[user], starts[user + 1], item)
+        if place >= 0:
+            log_ranks[entry] = np.log(np.float64(head_ranks[place]))
+            continue
+        score = row_product(user_vectors, user, item_vectors, item)
+        above = 0
+        for knot in range(len(knot_ranks)):
+            above += knots[user, knot] >= score
+        rank = 0.0
+        if above == len(knot_ranks) or table.head_only:
+            rank = choices[user]
+        elif above > 0:
+            high, low = knots[user, above - 1], knots[user, above]
+            best, worst = min(knot_ranks[above - 1], choices[user]), min(knot_ranks[above], choices[user])
+            rank = best + (worst - best) * (high - score) / (high - low)
+        log_ranks[entry] = np.log(max(rank, starts[user + 1] - starts[user] + 1.0))
+    return log_ranks

@@ -1,0 +1,35 @@
+"""One table on its way in, with what is needed to name a place in it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+
+import pandas as pd
+
+from fairviz.base.errors import InputError
+
+
+@dataclass
+class Table:
+    """The frame's index holds the row numbers that a person would see in the file."""
+
+    frame: pd.DataFrame
+    source: str
+    notes: list[str] = field(default_factory=list)
+
+    def error(self, problem: str, row: object = None) -> InputError:
+        place = self.source if row is None else f"{self.source}, row {row}"
+        return InputError(f"{place}: {problem}")
+
+    def note(self, text: str) -> None:
+        self.notes.append(f"{self.source}: {text}")
+
+
+def examples(values: Iterable[object], most: int = 5) -> str:
+    """The first few values, quoted, for a message."""
+    shown = [f"'{str(value)[:60]}'" for value in islice(values, most + 1)]
+    return ", ".join(shown[:most]) + (", …" if len(shown) > most else "")
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}" + ("" if amount == 1 else "s")

@@ -1,0 +1,1 @@
+"""Many runs at once: sweeps, Pareto fronts and saved analyses."""

@@ -1,0 +1,1 @@
+"""Disparity, accuracy and exposure measures. Arrays in, numbers out."""

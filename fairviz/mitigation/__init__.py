@@ -1,0 +1,1 @@
+"""Methods that make lists fairer, behind one signature."""

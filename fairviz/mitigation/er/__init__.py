@@ -1,0 +1,1 @@
+"""ER, embedding-based re-ranking (Wang and Wang, §5.1)."""

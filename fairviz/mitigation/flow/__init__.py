@@ -1,0 +1,1 @@
+"""Flow: plan each item's coverage, then assign users to meet the plan."""

@@ -1,0 +1,170 @@
+"""α-similar pairs. They are found once and sorted by distance, so that any smaller α is a prefix."""
+
+import math
+import threading
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fairviz.base import limits
+from fairviz.base.arrays import Array, kernel, order_by_group, row_product, starts_of, unit_rows
+from fairviz.base.errors import InputError
+from fairviz.base.progress import Progress, Step, silent
+from fairviz.compute.device import backend
+from fairviz.data.dataset import Dataset
+
+# The search runs in float32 with this slack; what it finds is measured again in float64.
+SEARCH_SLACK = 1e-4
+SAMPLE_PAIRS = 2_000_000
+
+
+class Graph(NamedTuple):
+    """Each item's neighbours, nearest first, and the number of the pair that joins them."""
+
+    starts: Array
+    neighbours: Array
+    pair_numbers: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Every pair with cosine distance ≤ `alpha`, nearest first, with `first` < `second`."""
+
+    alpha: float
+    first: Array
+    second: Array
+    distance: Array
+    n_items: int
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def within(self, alpha: float) -> "Pairs":
+        return self.select(slice(int(np.searchsorted(self.distance, alpha, side="right"))), alpha)
+
+    def select(self, chosen: slice | Array, alpha: float) -> "Pairs":
+        return Pairs(alpha, self.first[chosen], self.second[chosen], self.distance[chosen], self.n_items)
+
+    def per_item(self, chosen: Array | slice = slice(None)) -> Array:
+        """How many of the chosen pairs each item is in."""
+        ends = self.first[chosen], self.second[chosen]
+        return np.bincount(ends[0], minlength=self.n_items) + np.bincount(ends[1], minlength=self.n_items)
+
+    def graph(self) -> Graph:
+        ends = np.column_stack([self.first, self.second]).ravel()
+        starts = starts_of(ends, self.n_items)
+        order = order_by_group(ends, starts)
+        return Graph(starts, ends[order ^ 1], (order >> 1).astype(np.int32))
+
+
+class PairFinder:
+    """Answers every question about one data set's pairs from the widest search so far."""
+
+    def __init__(self, vectors: Array, device: str) -> None:
+        self._n_items, self._device = len(vectors), device
+        self._items = np.flatnonzero(vectors.any(axis=1)).astype(np.int32)
+        self._unit = unit_rows(vectors[self._items])
+        self.total = math.comb(len(self._items), 2)
+        self._found: Pairs | None = None
+        self._lock = threading.RLock()
+
+    def within(self, alpha: float, progress: Progress = silent) -> Pairs:
+        found = self._found
+        if found is None or found.alpha < alpha:
+            found = self._widen(alpha, progress)
+        return found.within(alpha)
+
+    def alpha_for(self, n_pairs: int, progress: Progress = silent) -> float:
+        """The smallest α that makes at least `n_pairs` pairs similar."""
+        n_pairs = min(n_pairs, self.total)
+        if n_pairs == 0:
+            return 0.0
+        if n_pairs > limits.PAIRS:
+            raise self._too_many(f"A share of {n_pairs / self.total:.4g}", n_pairs)
+        found, margin = self._found, 1.03
+        while found is None or len(found) < n_pairs:
+            reach = min(n_pairs * margin + 4 * math.sqrt(n_pairs), (n_pairs + limits.PAIRS * margin) / 2)
+            found = self._widen(min(self.estimate_alpha(reach) + SEARCH_SLACK * margin, 2.0), progress)
+            margin *= 1.5
+        return float(found.distance[n_pairs - 1])
+
+    def estimate_alpha(self, n_pairs: float) -> float:
+        place = math.ceil(n_pairs / max(self.total, 1) * len(self.sample))
+        return float(self.sample[place]) if place < len(self.sample) else 2.0
+
+    @cached_property
+    def sample(self) -> Array:
+        """The sorted distances of all pairs, or of a fixed random sample where there are many."""
+        size, dimensions = self._unit.shape
+        if self.total <= SAMPLE_PAIRS // 10:
+            return np.sort(_distances(self._unit, *(part.astype(np.int32) for part in np.triu_indices(size, 1))))
+        # Many small random blocks: nearly as good as independent pairs, and done by matrix products.
+        random, side = np.random.default_rng(0), 32
+        n_blocks = max(min(SAMPLE_PAIRS, self.total) * 64 // max(dimensions, 64) // side**2, 200)
+        unit, cosines = self._unit.astype(np.float32), []
+        for rows, columns in random.integers(size, size=(n_blocks, 2, side)):
+            cosines.append((unit[rows] @ unit[columns].T)[rows[:, None] != columns])
+        return np.sort(np.clip(1 - np.concatenate(cosines), 0, 2))
+
+    def _widen(self, alpha: float, progress: Progress) -> Pairs:
+        with self._lock:
+            if self._found is None or self._found.alpha < alpha:
+                self._found = self._search(alpha, progress)
+            return self._found
+
+    def _search(self, alpha: float, progress: Progress) -> Pairs:
+        if self.total > limits.PAIRS:
+            expected = round(np.mean(self.sample <= alpha + 1e-6) * self.total)
+            if expected > limits.PAIRS:
+                raise self._too_many(f"α = {alpha:.4g}", expected)
+        parts, n_found = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))], 0
+        blocks = backend(self._device).close_pairs(self._unit.astype(np.float32), 1 - alpha - SEARCH_SLACK)
+        for first, second in blocks:
+            distance = _distances(self._unit, first, second)
+            close = distance <= alpha
+            parts.append((self._items[first[close]], self._items[second[close]], distance[close]))
+            n_found += len(parts[-1][2])
+            if n_found > limits.PAIRS:
+                raise self._too_many(f"α = {alpha:.4g}", n_found)
+            progress(Step("Finding look-alikes", first[-1] / len(self._unit) if len(first) else 0.0))
+        first, second, distance = (np.concatenate(column) for column in zip(*parts, strict=True))
+        order = _stable_order(distance)
+        return Pairs(alpha, first[order], second[order], distance[order], self._n_items)
+
+    def _too_many(self, setting: str, n_pairs: int) -> InputError:
+        fits = math.floor(self.estimate_alpha(limits.PAIRS * 0.98) * 1000) / 1000
+        remedy = f"The largest α that fits is about {fits:g}." if fits > 0 else "Merge items with equal vectors."
+        return InputError(
+            f"{setting} makes about {n_pairs:,} pairs similar, past the limit of {limits.PAIRS:,}. {remedy}"
+        )
+
+
+def pair_finder(dataset: Dataset, device: str) -> PairFinder:
+    vectors = dataset.similarity_vectors
+    if vectors is None:
+        raise InputError(
+            f"{dataset.name} lacks item_embeddings, so fairviz cannot tell which items look alike. Add them, "
+            "learn them with `fairviz train`, or use `fairviz measures`, which needs only lists."
+        )
+    return dataset.heavy_memo.get(("pairs", device), lambda: PairFinder(vectors, device))
+
+
+def _stable_order(values: Array) -> Array:
+    """A stable argsort. The unstable one is several times faster, and equal distances are rare."""
+    order = np.argsort(values)
+    equal = np.flatnonzero(np.diff(values[order]) == 0)
+    tied = np.union1d(equal, equal + 1)
+    order[tied] = order[tied][np.lexsort((order[tied], values[order[tied]]))]
+    return order
+
+
+@kernel
+def _distances(unit: Array, first: Array, second: Array) -> Array:
+    distance = np.empty(len(first))
+    for pair in range(len(first)):
+        # Rounded, so that equal vectors are exactly 0 apart and a hand-worked 0.04 is 0.04.
+        rounded = np.rint((1 - row_product(unit, first[pair], unit, second[pair])) * 1e12) / 1e12
+        distance[pair] = min(max(0.0, rounded), 2.0)
+    return distance
