@@ -5,7 +5,7 @@ the product itself.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
@@ -17,6 +17,12 @@ from fairviz.compute.factors import Factors
 
 BLOCK_CELLS = 4_000_000
 THREADS = min(os.cpu_count() or 1, 8)
+
+_UNRANKED = 1 << 30
+_NO_FAN = _UNRANKED << 32
+_INFINITY = 0x7F800000
+# 64 bins an octave, and 12 octaves on each side of the mean.
+_SHIFT, _SIDE = 17, 768
 
 
 class Host:
@@ -33,22 +39,17 @@ class Host:
     ) -> tuple[Array, Array]:
         """Each user's score at `knot_ranks`, and each item's fans: the users who rank it highest."""
         n_items = len(factors.items)
-        columns = n_items - np.clip(knot_ranks, 1, np.maximum(factors.choices(), 1)[:, None])
-        knots = np.empty(columns.shape, np.float32)
+        wanted = np.clip(knot_ranks, 1, np.maximum(factors.choices(), 1)[:, None])
+        knots = np.empty(wanted.shape, np.float32)
         fans = np.full((n_items, n_fans), _NO_FAN, np.int64)
-        bars = np.full(n_items, n_items + 1, np.int32)
-        edges = np.linspace(0, n_items, THREADS + 1).astype(int)
+        bars = np.full(n_items, _UNRANKED, np.int32)
+        means = factors.users @ factors.items[factors.offered].mean(axis=0)
+        buffer = np.empty((_block_height(n_items), n_items), np.int32)
         with ThreadPoolExecutor(THREADS) as pool:
             for rows, block in _score_blocks(factors, "Ranking", progress):
-                ascending = block.copy()
-                list(pool.map(np.ndarray.sort, np.array_split(ascending, THREADS)))
-                knots[rows] = np.take_along_axis(ascending, columns[rows], axis=1)
-                shares = [
-                    pool.submit(_keep_fans, block, ascending, rows.start, first, last, fans, bars)
-                    for first, last in pairwise(edges)
-                ]
-                for share in shares:
-                    share.result()
+                ranks = buffer[: len(block)]
+                _share(pool, _estimate_ranks, len(block), block, means[rows], wanted[rows], knots[rows], ranks)
+                _share(pool, _keep_fans, n_items, ranks, rows.start, fans, bars)
         fans.sort(axis=1)
         return knots, np.where(fans == _NO_FAN, EMPTY, fans & 0xFFFFFFFF).astype(np.int32)
 
@@ -108,37 +109,85 @@ def _keep_best(block: Array, items: Array, scores: Array) -> None:
                     bar = scores[user, last]
 
 
-_NO_FAN = 1 << 62
+def _share(pool: ThreadPoolExecutor, loop: Callable[..., None], size: int, *arguments: object) -> None:
+    """Run `loop(start, stop, *arguments)` over equal parts of range(size)."""
+    edges = np.linspace(0, size, THREADS + 1).astype(int)
+    list(pool.map(lambda part: loop(*part, *arguments), pairwise(edges)))
 
 
 @kernel
-def _keep_fans(
-    block: Array, ascending: Array, first_user: int, first_item: int, last_item: int, fans: Array, bars: Array
+def _estimate_ranks(
+    start: int, stop: int, block: Array, means: Array, wanted: Array, knots: Array, ranks: Array
 ) -> None:
+    """Ranks from a histogram of each row, at a twentieth of the cost of sorting it.
+
+    A score's bin is the leading bits of its gap to the row's mean. Bins then widen with the gap, which keeps
+    them fine enough whether the scores are bell-shaped or nearly all close to zero.
+    """
+    n_items = block.shape[1]
+    gaps, bins = np.empty(n_items, np.float32), np.empty(n_items, np.uint16)
+    bits = gaps.view(np.int32)
+    at_least = np.empty(2 * _SIDE + 1, np.int32)
+    edge_bits = np.empty(2, np.int32)
+    edges = edge_bits.view(np.float32)
+    for row in range(start, stop):
+        scores, mean, row_ranks = block[row], means[row], ranks[row]
+        widest = np.int32(0)
+        for item in range(n_items):
+            gaps[item] = scores[item] - mean
+        for item in range(n_items):
+            size = np.int32(bits[item] & 0x7FFFFFFF)
+            widest = max(widest, size if size < _INFINITY else np.int32(0))
+        base = np.int32(max((widest >> _SHIFT) - _SIDE + 1, 0))
+        for item in range(n_items):
+            step = min(max(np.int32(((bits[item] & 0x7FFFFFFF) >> _SHIFT) - base), np.int32(0)), _SIDE)
+            bins[item] = _SIDE + step if bits[item] < 0 else _SIDE - 1 - step
+        at_least[:] = 0
+        for item in range(n_items):
+            at_least[bins[item]] += 1
+        knot, above = 0, 0
+        for slot in range(2 * _SIDE):
+            inside = at_least[slot]
+            while knot < wanted.shape[1] and wanted[row, knot] <= above + inside:
+                step = _SIDE - 1 - slot if slot < _SIDE else slot - _SIDE
+                edge_bits[0] = (base + step) << _SHIFT if step > 0 else 0
+                edge_bits[1] = (base + step + 1) << _SHIFT
+                high, low = (edges[1], edges[0]) if slot < _SIDE else (-edges[0], -edges[1])
+                knots[row, knot] = mean + high - (high - low) * (wanted[row, knot] - above - 0.5) / inside
+                knot += 1
+            above += inside
+            at_least[slot] = above
+        knots[row, knot:] = mean
+        at_least[2 * _SIDE] = _UNRANKED
+        for item in range(n_items):
+            row_ranks[item] = at_least[bins[item]]
+
+
+@kernel
+def _keep_fans(start: int, stop: int, ranks: Array, first_user: int, fans: Array, bars: Array) -> None:
     """A row of `fans` is a max-heap of rank << 32 | user. `bars` holds the rank to beat."""
-    n_items, n_fans = fans.shape
-    for row in range(block.shape[0]):
-        scores, ordered = block[row], ascending[row]
-        for item in range(first_item, last_item):
-            low = np.int64(n_items - bars[item])
-            score = scores[item]
-            if not score > (ordered[np.uint64(low)] if low >= 0 else -np.inf):
+    n_fans = fans.shape[1]
+    for first_item in range(start, stop, 64):
+        last_item = min(first_item + 64, stop)
+        chunk_bars = bars[first_item:last_item]
+        for row in range(len(ranks)):
+            chunk = ranks[row, first_item:last_item]
+            better = np.int32(0)
+            for offset in range(len(chunk)):
+                better += np.int32(chunk[offset] < chunk_bars[offset])
+            if better == 0:
                 continue
-            high = n_items - 1
-            while high - low > 1:
-                middle = (low + high) >> 1
-                below = ordered[np.uint64(middle)] < score
-                low = middle if below else low
-                high = high if below else middle
-            entry = (n_items - high) << 32 | (first_user + row)
-            place = 0
-            while 2 * place + 1 < n_fans:
-                child = 2 * place + 1
-                if child + 1 < n_fans and fans[item, child + 1] > fans[item, child]:
-                    child += 1
-                if fans[item, child] < entry:
-                    break
-                fans[item, place] = fans[item, child]
-                place = child
-            fans[item, place] = entry
-            bars[item] = min(fans[item, 0] >> 32, n_items + 1)
+            for offset in range(len(chunk)):
+                if chunk[offset] >= chunk_bars[offset]:
+                    continue
+                item, place = first_item + offset, 0
+                entry = np.int64(chunk[offset]) << 32 | (first_user + row)
+                while 2 * place + 1 < n_fans:
+                    child = 2 * place + 1
+                    child += child + 1 < n_fans and fans[item, child + 1] > fans[item, child]
+                    if fans[item, child] < entry:
+                        break
+                    fans[item, place] = fans[item, child]
+                    place = child
+                fans[item, place] = entry
+                chunk_bars[offset] = fans[item, 0] >> 32

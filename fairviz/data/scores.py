@@ -201,23 +201,17 @@ def _table(
 @kernel
 def _scores(table: ScoreTable, users: Array, items: Array) -> Array:
     scores = np.empty(len(users), np.float32)
-    starts, head_items, head_scores, ceilings = (
-        table.head_starts,
-        table.head_items,
-        table.head_scores,
-        table.ceilings,
-    )
-    user_vectors, item_vectors = table.users, table.items
+    starts, head_items, head_scores = table.head_starts, table.head_items, table.head_scores
+    user_vectors, item_vectors, ceilings = table.users, table.items, table.ceilings
     for entry in range(len(users)):
         user, item = users[entry], items[entry]
-        if not table.reordered:
-            scores[entry] = row_product(user_vectors, user, item_vectors, item)
-        elif (place := find(head_items, starts[user], starts[user + 1], item)) >= 0:
-            scores[entry] = head_scores[place]
-        elif table.head_only:
-            scores[entry] = ceilings[user]
-        else:
-            scores[entry] = min(row_product(user_vectors, user, item_vectors, item), ceilings[user])
+        scores[entry] = row_product(user_vectors, user, item_vectors, item)
+        if table.reordered:
+            place = find(head_items, starts[user], starts[user + 1], item)
+            if place >= 0:
+                scores[entry] = head_scores[place]
+            elif table.head_only or scores[entry] > ceilings[user]:
+                scores[entry] = ceilings[user]
     return scores
 
 

@@ -1,0 +1,60 @@
+"""The paper's baselines (§6.1): MC, minimum coverage, and HB, which is GS after ER."""
+
+import heapq
+from dataclasses import replace
+
+import numpy as np
+
+from fairviz.base.arrays import slots, starts_of
+from fairviz.base.progress import Progress, Step
+from fairviz.data.table import count
+from fairviz.mitigation.greedy import substitute
+from fairviz.mitigation.problem import Options, Outcome, Problem
+
+
+def minimum_coverage(problem: Problem, options: Options, progress: Progress) -> Outcome:
+    """Lift every item to half the mean coverage, taking slots from the most covered items."""
+    scores, lists, coverage = problem.scores, problem.lists.copy(), problem.coverage
+    movable = scores.table.movable
+    minimum = -(-int(coverage.sum()) // (2 * len(coverage)))
+    users, items = slots(lists)
+    holders = np.split(users[np.argsort(items, kind="stable")], starts_of(items, len(coverage))[1:-1])
+    givers = [(-int(coverage[item]), int(item)) for item in np.flatnonzero(movable & (coverage > minimum))]
+    heapq.heapify(givers)
+    needy = np.random.default_rng(options.seed).permutation(np.flatnonzero(movable & (coverage < minimum)))
+    has_taker = np.zeros(len(lists), bool)
+    swaps = []
+    for done, taker in enumerate(needy):
+        progress(Step("Lifting items", done / len(needy)))
+        has_taker[:] = False
+        has_taker[holders[taker]] = True
+        passed_over = []
+        while coverage[taker] < minimum and givers:
+            entry = heapq.heappop(givers)
+            giver = entry[1]
+            choices = holders[giver][~has_taker[holders[giver]]]
+            choices = choices[scores.may_offer(choices, np.full(len(choices), taker))]
+            if not len(choices):
+                passed_over.append(entry)
+                continue
+            user = choices[np.argmax(scores.of(choices, np.full(len(choices), taker)))]
+            lists[user, lists[user] == giver] = taker
+            holders[giver], has_taker[user] = holders[giver][holders[giver] != user], True
+            coverage[giver] -= 1
+            coverage[taker] += 1
+            swaps.append((user, giver, taker))
+            if coverage[giver] > minimum:
+                heapq.heappush(givers, (-int(coverage[giver]), giver))
+        for entry in passed_over:
+            heapq.heappush(givers, entry)
+    notes = [f"MC's minimum coverage is {minimum}."]
+    if short := int((coverage[needy] < minimum).sum()):
+        notes.append(f"It stays out of reach for {count(short, 'item')}: no user with a spare slot may see them.")
+    return Outcome(lists, swaps=np.array(swaps, np.int64).reshape(-1, 3), notes=tuple(notes))
+
+
+def hybrid(problem: Problem, options: Options, progress: Progress) -> Outcome:
+    from fairviz.mitigation.er.training import train_policy
+
+    outcome, policy_score = train_policy(problem, options, progress)
+    return replace(outcome, lists=substitute(problem, outcome.lists, policy_score, progress).lists)

@@ -1,0 +1,88 @@
+"""ER's objective (Eq. 8): accuracy given up + λ · c · (excess disparity / that before), plus a hiding term."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fairviz.base.arrays import EMPTY, Array, positions_in_group, slots
+from fairviz.base.progress import Progress
+from fairviz.mitigation.pool import slot_pool
+from fairviz.mitigation.problem import Options, Problem
+
+PENALTY_SCALE = 0.1
+# Hiding every shown item would cost this many times the whole original disparity.
+HIDING_WEIGHT = 4.0
+EXTRA_BEST, FAN_PLACES = 26, 14
+
+
+def candidate_items(problem: Problem, progress: Progress) -> Array:
+    """Each user's best items, then places for the items that rank this user highly, so the tail can rise."""
+    scores, (n_users, k) = problem.scores, problem.lists.shape
+    pool = slot_pool(scores, problem.lists, progress)
+    is_best = pool.utility >= -np.log(k + EXTRA_BEST + 0.5)
+    by_item = np.lexsort((-pool.utility, pool.items))
+    place_among_fans = np.empty(len(by_item))
+    place_among_fans[by_item] = positions_in_group(pool.items[by_item], pool.shape[1])
+    order = np.lexsort((np.where(is_best, -1e3 - pool.utility, place_among_fans), ~pool.current, pool.users))
+    users, items = pool.users[order], pool.items[order]
+    places = positions_in_group(users, n_users)
+    candidates = np.full((n_users, max(min(k + EXTRA_BEST + FAN_PLACES, places.max(initial=0) + 1), k)), EMPTY)
+    kept = places < candidates.shape[1]
+    candidates[users[kept], places[kept]] = items[kept]
+    return candidates
+
+
+class Objective:
+    """All of it lives on the device. The first columns of `items` are the user's original list."""
+
+    def __init__(self, problem: Problem, options: Options, progress: Progress) -> None:
+        scores, lists = problem.scores, problem.lists
+        self.device = torch.device(scores.device)
+        candidates = candidate_items(problem, progress)
+        standardised = np.full(candidates.shape, -np.inf, np.float32)
+        standardised[candidates != EMPTY] = scores.standardised(*slots(candidates))
+        self.is_open = (lists != EMPTY) & scores.table.movable[lists]
+        filled = np.arange(lists.shape[1]) < self.is_open.sum(axis=1, keepdims=True)
+
+        self.items, self.scores = self._put(candidates.clip(min=0)), self._put(standardised)
+        self.filled, self.original = self._put(filled), self._put(problem.coverage.astype(np.float32))
+        # Random lists have a standardised score of 0, so this is the gap between the lists and chance.
+        self.original_accuracy = float(standardised[:, : lists.shape[1]][filled].sum())
+        self.stake = max(abs(self.original_accuracy), 1e-9)
+        self.gains = self.scores.nan_to_num(neginf=0) / self.stake
+        pairs, tolerance = problem.pairs, problem.tolerance
+        self.first, self.second = self._put(pairs.first.astype(np.int64)), self._put(pairs.second.astype(np.int64))
+        self.betas = self._put((tolerance.numerators / tolerance.denominator).astype(np.float32))
+        self.excess_before = problem.violations(lists).excess
+        self.weight = options.weight * PENALTY_SCALE
+        self.protected = (self.original > 0) & self._put(scores.table.movable) & (not options.allow_hiding)
+        self.hiding_cost = self.weight * HIDING_WEIGHT / np.count_nonzero(problem.coverage)
+
+    def _put(self, array: Array) -> Tensor:
+        return torch.as_tensor(array, device=self.device)
+
+    def coverage(self, columns: Tensor) -> Tensor:
+        """Of lists given as users × k columns of `items`."""
+        items = self.items.gather(1, columns).ravel()
+        return torch.zeros_like(self.original).index_add_(0, items, self.filled.ravel().float())
+
+    def _excess(self, coverage: Tensor) -> tuple[Tensor, Tensor]:
+        one, other = coverage.index_select(0, self.first), coverage.index_select(0, self.second)
+        high = torch.maximum(one, other).clamp_(min=1)
+        gap = (one - other) / high
+        return (gap.abs() - self.betas).relu_(), gap.sign_().div_(high)
+
+    def terms(self, columns: Tensor) -> Tensor:
+        """The objective, accuracy given up, the share of excess disparity left, and items hidden."""
+        coverage = self.coverage(columns)
+        given_up = self.original_accuracy / self.stake - (self.gains.gather(1, columns) * self.filled).sum()
+        left = self._excess(coverage)[0].sum() / self.excess_before
+        hidden = (self.protected & (coverage == 0)).sum()
+        return torch.stack([given_up + self.weight * left + self.hiding_cost * hidden, given_up, left, hidden])
+
+    def slot_costs(self, coverage: Tensor) -> Tensor:
+        """∂ penalty / ∂ coverage. CD's denominator is held constant: its true derivative stalls at 0."""
+        excess, slopes = self._excess(coverage)
+        slopes = slopes * (excess > 0)
+        costs = torch.zeros_like(coverage).index_add_(0, self.first, slopes).index_add_(0, self.second, -slopes)
+        return costs * (self.weight / self.excess_before) - self.hiding_cost * (self.protected & (coverage < 1))

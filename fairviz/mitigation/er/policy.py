@@ -1,0 +1,80 @@
+"""ER's ranking policy: Plackett-Luce over the model's score plus a residual that starts at zero."""
+
+import torch
+from torch import Tensor, nn
+
+from fairviz.base.arrays import Array
+
+
+class OffsetResidual(nn.Module):
+    """One learned offset for each item."""
+
+    def __init__(self, n_items: int) -> None:
+        super().__init__()
+        self.offsets = nn.Parameter(torch.zeros(n_items))
+
+    def forward(self, users: Tensor, items: Tensor) -> Tensor:
+        return self.offsets.index_select(0, items.ravel()).view_as(items)
+
+
+class NeuralResidual(OffsetResidual):
+    """The offset plus the paper's NCF scorer: an element-wise product beside an MLP of 128, 64 and 32."""
+
+    def __init__(self, user_vectors: Array, item_vectors: Array, seed: int) -> None:
+        super().__init__(len(item_vectors))
+        self.users, self.items = nn.Parameter(torch.tensor(user_vectors)), nn.Parameter(torch.tensor(item_vectors))
+        width, random = user_vectors.shape[1], torch.Generator().manual_seed(seed)
+        self.layers = nn.ModuleList(nn.Linear(*sizes) for sizes in ((2 * width, 128), (128, 64), (64, 32)))
+        for name, weights in self.layers.named_parameters():
+            if name.endswith("weight"):
+                nn.init.kaiming_uniform_(weights, generator=random)
+            else:
+                nn.init.zeros_(weights)
+        self.readout = nn.Parameter(torch.zeros(width + 32))
+
+    def forward(self, users: Tensor, items: Tensor) -> Tensor:
+        user, item = torch.broadcast_tensors(
+            nn.functional.embedding(users, self.users), nn.functional.embedding(items, self.items)
+        )
+        hidden = torch.cat([user, item], dim=-1)
+        for layer in self.layers:
+            hidden = layer(hidden).relu()
+        return super().forward(users, items) + torch.cat([user * item, hidden], dim=-1) @ self.readout
+
+
+def weights_of(logits: Tensor) -> Tensor:
+    """exp(logits), scaled by row. Padding (−inf) gets 0; nothing else may underflow to it."""
+    shifted = (logits - logits.amax(dim=-1, keepdim=True)).clamp(min=-50)
+    return torch.where(logits > -torch.inf, shifted.exp(), 0)
+
+
+def sample_rankings(weights: Tensor, k: int, n_samples: int, random: torch.Generator) -> Tensor:
+    """samples × users × k columns, by Gumbel top-k in its exponential form."""
+    noise = torch.rand(n_samples, *weights.shape, generator=random, device=weights.device)
+    return (weights / noise.clamp_(1e-9, 1 - 1e-7).log_().neg_()).topk(k, dim=-1).indices
+
+
+def log_probability_gradient(weights: Tensor, rankings: Tensor, filled: Tensor, factors: Tensor) -> Tensor:
+    """Σ over samples of factor × ∂ log π(ranking) / ∂ logits (Eq. 9), as users × candidates.
+
+    A ranked candidate gains 1. Every candidate loses its probability at each draw that it was still in, and
+    each draw's denominator runs over all remaining candidates. `filled` masks the tail of short lists.
+    """
+    spread = weights.expand(len(rankings), -1, -1)
+    ranked = spread.gather(-1, rankings) * filled
+    # Summed from the small end: total minus the ranked would cancel to noise at low temperatures.
+    unranked = spread.scatter(-1, rankings, spread.gather(-1, rankings) - ranked)
+    remaining = ranked.flip(-1).cumsum(-1).flip(-1) + unranked.sum(-1, keepdim=True)
+    draws = (filled / remaining.clamp(min=1e-30)).cumsum(-1)
+    gradient = unranked.mul_(-draws[..., -1:] * factors[..., None])
+    return gradient.scatter_add_(-1, rankings, (filled * (1 - ranked * draws)) * factors[..., None]).sum(0)
+
+
+def reward_gradient(weights: Tensor, values: Tensor, filled: Tensor, n_samples: int, random: torch.Generator) -> Tensor:
+    """An unbiased estimate of ∂ E[sum of a list's `values`] / ∂ logits (Eq. 10–12).
+
+    Each sampled list is judged against the mean of that user's other samples.
+    """
+    rankings = sample_rankings(weights, filled.shape[1], n_samples, random)
+    rewards = (values.expand(n_samples, -1, -1).gather(-1, rankings) * filled).sum(-1)
+    return log_probability_gradient(weights, rankings, filled, (rewards - rewards.mean(0)) / (n_samples - 1))

@@ -1,0 +1,121 @@
+"""Training ER's policy by the score-function gradient, and keeping its best checkpoint."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fairviz.base.arrays import Array
+from fairviz.base.progress import Progress, Step
+from fairviz.mitigation.er.objective import Objective
+from fairviz.mitigation.er.policy import NeuralResidual, OffsetResidual, reward_gradient, weights_of
+from fairviz.mitigation.problem import Options, Outcome, Problem
+
+LIVE_STEPS, LIVE_SAMPLES, LIVE_RATE = 80, 4, 0.05
+MOMENTUM = 0.8
+FIRST_TEMPERATURE, LAST_TEMPERATURE = 0.1, 0.02
+PAPER_SAMPLES, PAPER_BATCH, PAPER_RATE, PAPER_PATIENCE, PAPER_MIN_GAIN = 30, 256, 0.001, 5, 0.01
+# Blocks of this many users stay in a CPU's cache, which more than doubles the speed.
+CPU_BLOCK, DEVICE_BLOCK = 2048, 65536
+
+
+class _Trainer:
+    def __init__(self, problem: Problem, options: Options, progress: Progress) -> None:
+        self.objective = objective = Objective(problem, options, progress)
+        table, self.paper = problem.scores.table, options.preset == "paper"
+        residual = (
+            NeuralResidual(table.users, table.items, options.seed) if self.paper else OffsetResidual(len(table.items))
+        )
+        self.residual = residual.to(objective.device)
+        self.random = torch.Generator(objective.device).manual_seed(options.seed)
+        self.users = torch.arange(len(problem.lists), device=objective.device)
+        self.block = CPU_BLOCK if objective.device.type == "cpu" or self.paper else DEVICE_BLOCK
+        self.k = problem.lists.shape[1]
+        self.columns = torch.arange(self.k, device=objective.device).repeat(len(self.users), 1)
+        # Adam by hand for a list of tensors: importing torch's optimisers takes longer than a whole run.
+        self.moments = [(torch.zeros_like(p), torch.zeros_like(p)) for p in self.residual.parameters()]
+        self.n_updates = 0
+
+    def logits(self, users: Tensor) -> Tensor:
+        return self.objective.scores[users] + self.residual(users[:, None], self.objective.items[users])
+
+    @torch.no_grad()
+    def rank(self, users: Tensor) -> None:
+        for block in users.split(self.block):
+            self.columns[block] = self.logits(block).topk(self.k).indices
+
+    def learn(self, users: Tensor, temperature: float, n_samples: int, rate: float) -> None:
+        objective = self.objective
+        costs = objective.slot_costs(objective.coverage(self.columns))
+        self.residual.zero_grad()
+        for block in users.split(self.block):
+            logits = self.logits(block)
+            values = objective.gains[block] - costs[objective.items[block]]
+            weights = weights_of(logits.detach() / temperature)
+            gradient = reward_gradient(weights, values, objective.filled[block], n_samples, self.random)
+            logits.backward(gradient * objective.stake)
+        self._ascend(rate)
+        self.rank(users)
+
+    @torch.no_grad()
+    def _ascend(self, rate: float) -> None:
+        self.n_updates += 1
+        for parameter, (mean, square) in zip(self.residual.parameters(), self.moments, strict=True):
+            assert parameter.grad is not None
+            mean.lerp_(parameter.grad, 1 - MOMENTUM)
+            square.lerp_(parameter.grad.square(), 0.01)
+            size = (square / (1 - 0.99**self.n_updates)).sqrt() + 1e-6
+            parameter += rate / (1 - MOMENTUM**self.n_updates) * mean / size
+
+    def live_steps(self, best: Tensor, progress: Progress) -> Iterator[float]:
+        for step in range(LIVE_STEPS):
+            done = step / (LIVE_STEPS - 1)
+            temperature = FIRST_TEMPERATURE * (LAST_TEMPERATURE / FIRST_TEMPERATURE) ** done
+            self.learn(self.users, temperature, LIVE_SAMPLES, LIVE_RATE * (1 - 0.95 * done))
+            yield done
+
+    def paper_steps(self, best: Tensor, progress: Progress) -> Iterator[float]:
+        """One step is one pass over the users."""
+        stalled = 0
+        while stalled < PAPER_PATIENCE:
+            before = float(best)
+            order = torch.randperm(len(self.users), generator=self.random, device=self.users.device)
+            for batch in order.split(PAPER_BATCH):
+                progress(Step("Training ER", stalled / PAPER_PATIENCE))
+                self.learn(batch, FIRST_TEMPERATURE, PAPER_SAMPLES, PAPER_RATE)
+            self.rank(self.users)
+            yield stalled / PAPER_PATIENCE
+            stalled = stalled + 1 if float(best) >= before * (1 - PAPER_MIN_GAIN) else 0
+
+
+def train_policy(
+    problem: Problem, options: Options, progress: Progress
+) -> tuple[Outcome, Callable[[Array, Array], Array]]:
+    """ER's lists, and the `score(users, items)` of the policy that gave them."""
+    if options.weight == 0 or not problem.violations(problem.lists).count:
+        return Outcome(problem.lists), problem.scores.standardised
+    trainer = _Trainer(problem, options, progress)
+    objective, residual = trainer.objective, trainer.residual
+    best = objective.terms(trainer.columns)[0].clone()
+    best_columns, best_state = trainer.columns.clone(), [p.detach().clone() for p in residual.parameters()]
+    curve = [{"step": 0.0, "objective": float(best), "accuracy_given_up": 0.0, "disparity_left": 1.0}]
+    for done in (trainer.paper_steps if trainer.paper else trainer.live_steps)(best, progress):
+        value, given_up, left, _ = objective.terms(trainer.columns).tolist()
+        if value < float(best):
+            best.fill_(value)
+            best_columns, best_state = trainer.columns.clone(), [p.detach().clone() for p in residual.parameters()]
+        curve.append({"step": len(curve), "objective": value, "accuracy_given_up": given_up, "disparity_left": left})
+        progress(Step("Training ER", done, curve[-1]))
+    for parameter, kept in zip(residual.parameters(), best_state, strict=True):
+        parameter.data = kept
+
+    @torch.no_grad()
+    def policy_score(users: Array, items: Array) -> Array:
+        pair = (torch.as_tensor(part.astype(np.int64), device=objective.device).split(2**16) for part in (users, items))
+        learned = torch.cat([residual(*block) for block in zip(*pair, strict=True)])
+        return problem.scores.standardised(users, items) + learned.cpu().numpy()
+
+    lists = problem.lists.copy()
+    lists[objective.is_open] = objective.items.gather(1, best_columns)[objective.filled].cpu().numpy()
+    return Outcome(lists, curve=tuple(curve)), policy_score

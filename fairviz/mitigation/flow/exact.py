@@ -1,0 +1,42 @@
+"""Flow's problem solved to optimality by CP-SAT. Only tiny instances allow it."""
+
+import numpy as np
+
+from fairviz.base.arrays import Array
+from fairviz.mitigation.pool import Pool
+from fairviz.mitigation.problem import Problem
+
+MAX_CELLS = 600
+COST_UNIT = 10_000
+
+
+def solve_exactly(problem: Problem, pool: Pool, weight: float, effort: float = 5) -> tuple[Array, Array] | None:
+    """The users and items of the best slots, or None if `effort` (about seconds) does not prove them best."""
+    from ortools.sat.python import cp_model
+
+    n_users, n_items = pool.shape
+    pool = pool.extended(problem.scores, *np.divmod(np.arange(n_users * n_items), n_items))
+    model = cp_model.CpModel()
+    taken = np.array([model.new_bool_var("") for _ in pool.users])
+    for user in np.unique(pool.users):
+        model.add(sum(taken[pool.users == user]) == int(pool.supply[user]))
+    coverage = [model.new_int_var(int(count > 0), n_users, "") for count in problem.coverage]
+    for item in np.unique(pool.items):
+        model.add(sum(taken[pool.items == item]) == coverage[item])
+    for item in np.setdiff1d(np.arange(n_items), pool.items):
+        model.add(coverage[item] == int(problem.coverage[item]))
+    pairs, scale = problem.pairs, problem.tolerance.denominator
+    violating = [model.new_bool_var("") for _ in range(len(pairs))]
+    numerators = problem.tolerance.of(np.arange(len(pairs))).tolist()
+    for first, second, numerator, violates in zip(pairs.first, pairs.second, numerators, violating, strict=True):
+        for one, other in ((first, second), (second, first)):
+            model.add(coverage[one] * scale >= coverage[other] * (scale - numerator)).only_enforce_if(~violates)
+    costs = np.rint(-pool.utility * COST_UNIT).astype(int).tolist() + [round(weight * COST_UNIT)] * len(pairs)
+    model.minimize(cp_model.LinearExpr.weighted_sum([*taken, *violating], costs))
+    solver = cp_model.CpSolver()
+    solver.parameters.num_workers, solver.parameters.max_deterministic_time = 1, effort
+    solver.parameters.linearization_level = 2
+    if solver.solve(model) != cp_model.OPTIMAL:
+        return None
+    chosen = np.array([solver.boolean_value(variable) for variable in taken], bool)
+    return pool.users[chosen], pool.items[chosen]
