@@ -4,6 +4,9 @@ from fairviz.base.errors import InputError
 
 UPLOAD_BYTES = 1_000 * 10**6
 UNPACKED_BYTES = 4_000 * 10**6
+# Real tables pack about tenfold, so beyond a modest size a far higher ratio is refused too.
+PACKING_RATIO = 50
+UNPACKED_BYTES_AT_ANY_RATIO = 250 * 10**6
 ARCHIVE_MEMBERS = 5_000
 ITEMS = 2_000_000
 USERS = 10_000_000

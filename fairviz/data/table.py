@@ -6,6 +6,7 @@ from itertools import islice
 
 import pandas as pd
 
+from fairviz.base.arrays import Array
 from fairviz.base.errors import InputError
 
 
@@ -33,3 +34,9 @@ def examples(values: Iterable[object], most: int = 5) -> str:
 
 def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}" + ("" if amount == 1 else "s")
+
+
+def vector_table(id_column: str, ids: Iterable[str], values: Array) -> pd.DataFrame:
+    frame = pd.DataFrame(values).add_prefix("e")
+    frame.insert(0, id_column, pd.array(list(ids), dtype="str"))
+    return frame

@@ -1,0 +1,83 @@
+"""One table or array found in a source, before its role is known."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from fairviz.base import limits
+from fairviz.base.errors import InputError
+from fairviz.data.schema import ITEM_ID, RATING, USER_ID
+from fairviz.data.table import Table
+
+INDEX_COLUMN = "(index)"
+
+
+@dataclass
+class Part(Table):
+    """Without a header the columns are '1', '2', …. An array has no ids: its rows are known by position."""
+
+    has_header: bool = True
+    is_array: bool = False
+
+
+def require_size(name: str, n_rows: int, n_columns: int) -> None:
+    # An id and a bias may stand beside the dimensions.
+    limits.require_within(n_columns - 2, limits.DIMENSIONS, "dimensions", name, "Reduce or transpose the vectors.")
+    limits.require_within(n_rows * n_columns, limits.TABLE_CELLS, "cells", name, "Export a part of the data.")
+
+
+def positions(n_columns: int) -> list[str]:
+    return [str(column + 1) for column in range(n_columns)]
+
+
+def from_array(name: str, array: np.ndarray) -> Part:
+    if array.ndim not in (1, 2):
+        raise InputError(f"{name} has {array.ndim} axes. Export a table: one row for each user or item.")
+    table = array[:, None] if array.ndim == 1 else array
+    require_size(name, *table.shape)
+    if table.dtype.kind in "fS":
+        table = table.astype(str if table.dtype.kind == "S" else np.result_type(table, np.float32), copy=False)
+    frame = pd.DataFrame(table, columns=positions(table.shape[1]), index=pd.RangeIndex(1, len(table) + 1))
+    return Part(frame, name, has_header=False, is_array=True)
+
+
+def from_frame(name: str, frame: pd.DataFrame) -> Part:
+    require_size(name, *frame.shape)
+    if any(level is not None and level not in frame.columns for level in frame.index.names):
+        frame = frame.reset_index()
+    elif not frame.index.equals(pd.RangeIndex(len(frame))):
+        frame = frame.reset_index(names=INDEX_COLUMN)
+    frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1)).set_axis(headers_of(name, list(frame.columns)), axis=1)
+    return Part(frame, name)
+
+
+def headers_of(name: str, cells: list[Any]) -> list[str]:
+    headers = [str(cell).strip() for cell in cells]
+    if headers and headers[0] in ("", "Unnamed: 0", "index"):
+        headers[0] = INDEX_COLUMN
+    headers = [header or f"(column {place + 1})" for place, header in enumerate(headers)]
+    if repeated := list(pd.Index(headers)[pd.Index(headers).duplicated()]):
+        raise InputError(f"{name}: two columns are called '{repeated[0]}'. Rename or remove one.")
+    return headers
+
+
+def from_object(name: str, value: Any) -> Part:
+    """A DataFrame, a users × items sparse matrix, an array, a tensor or a sequence."""
+    if isinstance(value, pd.DataFrame):
+        return from_frame(name, value)
+    if sparse.issparse(value):
+        users, items, ratings = sparse.find(value)
+        part = from_frame(name, pd.DataFrame({USER_ID: users, ITEM_ID: items, RATING: ratings}))
+        part.is_array = True
+        return part
+    if hasattr(value, "detach"):
+        value = value.detach().cpu()
+        value = value.float() if value.is_floating_point() and value.element_size() < 4 else value
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise InputError(f"{name} is not a table: its rows differ in length. Pass a DataFrame.") from error
+    return from_array(name, array)

@@ -1,0 +1,104 @@
+"""Opening a data set: a sample, a folder, a zip, uploads, or objects in memory."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from fairviz.base.errors import InputError
+from fairviz.base.files import APP_ROOT
+from fairviz.data.assemble import assemble
+from fairviz.data.dataset import Dataset
+from fairviz.data.intake.choices import Choices, flag_for
+from fairviz.data.intake.formats import read_source
+from fairviz.data.intake.names import ALL_ROLES, plain
+from fairviz.data.intake.part import Part, from_object
+from fairviz.data.intake.roles import assign_roles, read_for_role
+from fairviz.data.intake.sources import Source, from_path
+from fairviz.data.intake.tables import build_tables
+from fairviz.data.table import examples
+
+
+@dataclass(frozen=True)
+class Sample:
+    description: str
+    alpha: float | None = None
+
+
+SAMPLES = {
+    "movies": Sample(
+        "Real MovieLens ratings by 671 people, with a LightGCN model. From GroupLens (Harper and Konstan, "
+        "2015); not for commercial use."
+    ),
+    "shop": Sample("A synthetic shop: invented products in planted look-alike groups, with a popularity skew."),
+    "tiny": Sample("A synthetic café with six items and six guests, small enough to check by hand.", alpha=0.05),
+}
+
+
+def load_sample(name: str) -> Dataset:
+    dataset = open_sources(name, from_path(APP_ROOT / "sample_data" / name), {}, Choices())
+    sample = SAMPLES[name]
+    return replace(dataset, description=sample.description, default_alpha=sample.alpha, arguments=(name,))
+
+
+def load_dataset(source: str | os.PathLike[str] | None, by_role: Mapping[str, Any], choices: Choices) -> Dataset:
+    """`by_role` holds paths or objects, which win over the files of `source`. A real folder wins over a sample."""
+    if unknown := [role for role in by_role if role not in ALL_ROLES]:
+        raise InputError(f"Unknown role {examples(unknown)}. The roles are {', '.join(ALL_ROLES)}.")
+    if source is None and not by_role:
+        raise InputError(f"No data was given. Name a folder, or one of the samples: {', '.join(SAMPLES)}.")
+    path = None if source is None else Path(source).expanduser()
+    if path is not None and not path.exists():
+        if source not in SAMPLES:
+            raise InputError(f"{source} is neither a folder, a file nor a sample ({', '.join(SAMPLES)}).")
+        if not by_role:
+            return load_sample(str(source))
+        path = APP_ROOT / "sample_data" / str(source)
+    given: dict[str, Part] = {}
+    for role, value in by_role.items():
+        given |= _read_role(role, value, choices.encoding)
+    name = "my data" if path is None else path.resolve().name
+    dataset = open_sources(name, [] if path is None else from_path(path), given, choices)
+    return replace(dataset, arguments=_arguments(source, by_role, choices))
+
+
+def _read_role(role: str, value: Any, encoding: str) -> dict[str, Part]:
+    if not isinstance(value, str | os.PathLike):
+        return {role: from_object(role, value)}
+    file, _, inner = os.fspath(value).rpartition("#")
+    if Path(value).exists() or not file:
+        return read_for_role(from_path(Path(value).expanduser()), role, encoding)
+    parts = [part for source in from_path(Path(file)) for part in read_source(source, encoding, one_column=False)]
+    for part in parts:
+        if part.source.endswith(f"#{inner}"):
+            return {role: part}
+    raise InputError(f"{file} holds no '{inner}', only {examples(part.source for part in parts)}.")
+
+
+def open_sources(name: str, sources: Sequence[Source], given: Mapping[str, Part], choices: Choices) -> Dataset:
+    if choices.decimal not in (None, ",", "."):
+        raise InputError(f"The decimal mark is '{choices.decimal}'. Choose , or .")
+    parts, unused = assign_roles(sources, choices, given)
+    parts |= given
+    if not parts:
+        raise InputError(" ".join([f"{name} holds no table that fairviz can use. See docs/data.md.", *unused[:3]]))
+    headers = {plain(header) for part in parts.values() for header in part.frame.columns}
+    if strangers := [c for c in (*choices.where, *choices.columns.values()) if plain(c) not in headers]:
+        raise InputError(f"No table has a column {examples(strangers)}. Check --where and --column.")
+    dataset = assemble(name, build_tables(parts, choices))
+    return replace(dataset, notes=(*unused, *dataset.notes))
+
+
+def _arguments(source: object, by_role: Mapping[str, Any], choices: Choices) -> tuple[str, ...]:
+    """The command-line words that open the same data; none if it came from memory."""
+    if not all(isinstance(value, str | os.PathLike) for value in by_role.values()):
+        return ()
+    words = [] if source is None else [str(source)]
+    for role, value in by_role.items():
+        words += [flag_for(role), str(value)]
+    for flag, pairs in (("--column", choices.columns), ("--where", choices.where)):
+        for key, value in pairs.items():
+            words += [flag, f"{key}={value}"]
+    words += ["--encoding", choices.encoding] if choices.encoding != Choices().encoding else []
+    return (*words, *(["--decimal", choices.decimal] if choices.decimal else []))

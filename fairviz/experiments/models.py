@@ -1,0 +1,27 @@
+"""Trained models of an experiment, kept as dataset folders so that no model is trained twice."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+from fairviz.base.files import atomic_path
+from fairviz.base.progress import Progress
+from fairviz.data.dataset import Dataset
+from fairviz.data.intake.choices import Choices
+from fairviz.data.loading import load_dataset
+from fairviz.data.writing import write_folder
+from fairviz.recommenders.training import Recipe, train_model
+
+
+def trained_dataset(log: Dataset, recipe: Recipe, shelf: Path, progress: Progress) -> tuple[Dataset, dict[str, Any]]:
+    """The model's data set and its training figures. The figures are written last, and mark it as whole."""
+    folder = shelf / f"{log.name}-{recipe.model}-{recipe.seed}-{recipe.epochs or 'auto'}-{log.fingerprint[:8]}"
+    record = folder.with_name(f"{folder.name}.json")
+    if not record.exists():
+        training = train_model(log, recipe, progress)
+        shutil.rmtree(folder, ignore_errors=True)
+        write_folder(training.dataset.tables, folder)
+        with atomic_path(record) as draft:
+            draft.write_text(json.dumps(training.to_dict()))
+    return load_dataset(folder, {}, Choices()), json.loads(record.read_text())
