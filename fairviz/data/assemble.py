@@ -56,6 +56,11 @@ def assemble(name: str, tables: Mapping[str, Table]) -> Dataset:
     )
 
 
+def assemble_frames(name: str, frames: Mapping[str, pd.DataFrame]) -> Dataset:
+    """For tables that fairviz made itself, and so need no checking."""
+    return assemble(name, {role: Table(frame, role) for role, frame in frames.items()})
+
+
 def _ids(tables: Mapping[str, Table], roles: tuple[str, ...], column: str) -> pd.Index:
     found = [tables[role].frame[column] for role in roles if role in tables]
     if not found:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fairviz.auditing.settings import require_range
-from fairviz.base.arrays import Array, listed_in, slots
+from fairviz.base.arrays import EMPTY, Array, listed_in, slots
 from fairviz.base.errors import InputError
 from fairviz.base.progress import Progress
 from fairviz.data.scores import Scores
@@ -74,8 +74,11 @@ Solver = Callable[[Problem, Options, Progress], Outcome]
 
 def changed_slots(before: Array, after: Array) -> Array:
     """Rows of user, item out and item in, pairing what each list lost with what it gained."""
-    users, removed = slots(np.where(listed_in(before, after), -1, before))
-    _, added = slots(np.where(listed_in(after, before), -1, after))
+    lost, gained = (before != EMPTY) & ~listed_in(before, after), (after != EMPTY) & ~listed_in(after, before)
+    # Two supplied sets of lists may differ in length; what has no partner is no swap.
+    n_swaps = np.minimum(lost.sum(axis=1), gained.sum(axis=1))[:, None]
+    users, removed = slots(np.where(lost & (lost.cumsum(axis=1) <= n_swaps), before, EMPTY))
+    _, added = slots(np.where(gained & (gained.cumsum(axis=1) <= n_swaps), after, EMPTY))
     return np.column_stack([users, removed, added])
 
 

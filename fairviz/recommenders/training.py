@@ -10,11 +10,11 @@ from fairviz.base.errors import InputError
 from fairviz.base.progress import Progress, silent
 from fairviz.compute.device import choose_device, explain_full_device
 from fairviz.data import schema
-from fairviz.data.assemble import assemble
+from fairviz.data.assemble import assemble_frames
 from fairviz.data.dataset import Dataset
 from fairviz.data.lists import DEFAULT_K, top_lists
 from fairviz.data.schema import ITEM_ID, USER_ID
-from fairviz.data.table import Table, vector_table
+from fairviz.data.table import vector_table
 from fairviz.metrics.accuracy import Accuracy, per_user_accuracy
 from fairviz.recommenders.splitting import SPLITS, filter_log, split_log
 
@@ -86,7 +86,7 @@ def train_model(dataset: Dataset, recipe: Recipe, progress: Progress = silent) -
         raise InputError(f"{model.label} needs a knowledge_graph table (head, relation, tail). Or train LightGCN.")
     tables, notes = _split_tables(dataset, recipe)
     item_ids = pd.Index(pd.concat([table[ITEM_ID] for table in tables.values()]).unique()).sort_values()
-    log = _assemble(dataset.name, {schema.TRAIN: tables[schema.TRAIN], schema.ITEMS: item_ids.to_frame(name=ITEM_ID)})
+    log = assemble_frames(dataset.name, {schema.TRAIN: tables[schema.TRAIN], schema.ITEMS: item_ids.to_frame(name=ITEM_ID)})
     graph = None
     if model.needs_graph:
         graph = KnowledgeGraph.from_table(dataset.tables[schema.KNOWLEDGE_GRAPH], log.item_ids)
@@ -103,7 +103,7 @@ def train_model(dataset: Dataset, recipe: Recipe, progress: Progress = silent) -
     if (items := dataset.tables.get(schema.ITEMS)) is not None and (used := items[ITEM_ID].isin(item_ids)).any():
         tables[schema.ITEMS] = items[used]
         notes += [f"{(~used).sum():,} items have no interaction, and get no vector."] * (not used.all())
-    trained = replace(_assemble(f"{dataset.name} · {model.label}", tables), description=dataset.description)
+    trained = replace(assemble_frames(f"{dataset.name} · {model.label}", tables), description=dataset.description)
     accuracy = None
     if trained.relevant is not None:
         lists = top_lists(trained, DEFAULT_K, device).items
@@ -112,10 +112,6 @@ def train_model(dataset: Dataset, recipe: Recipe, progress: Progress = silent) -
     return Training(
         recipe.model, trained, fitted.epochs, fitted.validation_ndcg, accuracy, device, seconds, tuple(notes), fitted.curve
     )
-
-
-def _assemble(name: str, tables: Mapping[str, pd.DataFrame]) -> Dataset:
-    return assemble(name, {role: Table(frame, role) for role, frame in tables.items()})
 
 
 def _split_tables(dataset: Dataset, recipe: Recipe) -> tuple[dict[str, pd.DataFrame], list[str]]:

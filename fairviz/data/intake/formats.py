@@ -40,7 +40,7 @@ def read_source(source: Source, encoding: str, *, one_column: bool) -> list[Part
         if suffix == ".npy":
             return [from_array(name, _array(name, data))]
         if suffix in (".npz", ".safetensors"):
-            arrays = _npz(name, data) if suffix == ".npz" else _safetensors(data)
+            arrays = read_arrays(name, data) if suffix == ".npz" else _safetensors(data)
             return [from_array(f"{name}#{key}", array) for key, array in arrays if array.ndim in (1, 2)]
         text = decode(name, data, encoding)
         return [read_text(name, text, one_column=one_column) if suffix in TEXT else _json_lines(name, text)]
@@ -69,7 +69,7 @@ def _array(name: str, data: bytes) -> np.ndarray:
     return np.load(io.BytesIO(data), allow_pickle=False)
 
 
-def _npz(name: str, data: bytes) -> Iterator[tuple[str, np.ndarray]]:
+def read_arrays(name: str, data: bytes) -> Iterator[tuple[str, np.ndarray]]:
     archive = checked_zip(name, data)
     for member in archive.namelist():
         key = member.removesuffix(".npy")

@@ -1,0 +1,3 @@
+from fairviz.cli.main import main
+
+main()

@@ -1,0 +1,97 @@
+"""The items as points. One WebGL trace with numeric colours is far cheaper than a trace for each group."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairviz.auditing.audit import Audit
+from fairviz.base.arrays import Array
+from fairviz.charts.style import (
+    CLUSTER_COLOURS,
+    COVERAGE_SCALE,
+    MUTED,
+    UNFAIRNESS_SCALE,
+    VIOLATING,
+    Chart,
+    axis,
+    chart,
+    dots,
+    line,
+    text,
+)
+
+MAX_POINTS, MAX_LINES = 30_000, 1_000
+
+
+@dataclass(frozen=True)
+class Colouring:
+    """Higher `values` are drawn on top."""
+
+    values: Array
+    marker: dict[str, Any]
+    legend: tuple[tuple[str, str], ...] = ()
+
+
+def _groups(places: Array, names: list[str]) -> Colouring:
+    """`places` holds each item's place among `names`, or -1 for the grey rest."""
+    top = len(CLUSTER_COLOURS)
+    scale = [[step / top, colour] for step, colour in enumerate([MUTED, *CLUSTER_COLOURS])]
+    legend = (*zip(names, CLUSTER_COLOURS, strict=False), ("other", MUTED))
+    return Colouring(places + 1, {"colorscale": scale, "cmin": 0, "cmax": top}, legend)
+
+
+def by_cluster(clusters: Array, ranked: pd.DataFrame) -> Colouring:
+    leading = ranked.head(len(CLUSTER_COLOURS))
+    return _groups(leading.index.get_indexer(clusters), list(leading["name"]))
+
+
+def by_column(column: pd.Series) -> Colouring:
+    """The commonest values. Of a list such as 'Comedy|Drama', the first entry that not every item has."""
+    entries = column.fillna("").str.split("|").explode()
+    counts = entries.value_counts()
+    entries = entries[(entries != "") & ((entries.map(counts) < len(column) * 0.9) | (len(counts) == 1))]
+    values = entries.groupby(level=0).first().reindex(column.index)
+    leading = values.value_counts().head(len(CLUSTER_COLOURS)).index
+    return _groups(leading.get_indexer(values), list(leading))
+
+
+def by_count(counts: Array, title: str, *, is_unfairness: bool, top: int) -> Colouring:
+    ticks = [tick for tick in (0, 1, 3, 10, 30, 100, 300, 1000, 3000, 10_000) if tick <= top]
+    bar = {"title": {"text": title, "side": "right"}, "tickvals": np.log1p(ticks), "ticktext": ticks, "thickness": 10}
+    scale = [[0, MUTED], [0.001, (UNFAIRNESS_SCALE if is_unfairness else COVERAGE_SCALE)[0][1]]]
+    scale += (UNFAIRNESS_SCALE if is_unfairness else COVERAGE_SCALE)[1:]
+    marker = {"colorscale": scale, "cmin": 0, "cmax": np.log1p(max(top, 1)), "colorbar": bar}
+    return Colouring(np.log1p(counts).round(2), marker)
+
+
+def item_map(
+    audit: Audit, layout: Array, colouring: Colouring, *, with_lines: bool, item: int | None, near: Array, view: str
+) -> Chart:
+    """Zoom is kept for as long as `view` stays the same."""
+    dataset, coverage = audit.dataset, audit.coverage
+    shown = np.arange(0, dataset.n_items, -(-dataset.n_items // MAX_POINTS))
+    shown = shown[np.argsort(colouring.values[shown], kind="stable")]
+    labels = dataset.memo.get("hover", lambda: np.array([text(title) for title in dataset.titles], object))
+    layout = layout.astype(float).round(3)
+
+    def points(name: str, items: Array, marker: dict[str, Any], **more: Any) -> dict[str, Any]:
+        hover = [f"{label}<br>in {n} lists" for label, n in zip(labels[items], coverage[items].tolist(), strict=True)]
+        return dots(name, *layout[items].T, marker, hover, type="scattergl", customdata=items, **more)
+
+    size = 14 if dataset.n_items < 50 else 6 if dataset.n_items < 5000 else 4
+    marker = colouring.marker | {"color": colouring.values[shown], "size": size, "opacity": 0.85}
+    named = {"mode": "markers+text", "text": labels[shown], "textposition": "top center"} if len(shown) < 30 else {}
+    traces = [points("items", shown, marker, showlegend=False, **named)]
+    if with_lines:
+        ends = [layout[side] for side in audit.sides(audit.worst_pairs(MAX_LINES))]
+        path = np.stack([*ends, np.full_like(ends[0], np.nan)], axis=1).reshape(-1, 2)
+        traces.append(line("violating pair", *path.T, VIOLATING, type="scattergl", opacity=0.3, hoverinfo="skip"))
+    if item is not None:
+        traces.append(points("its look-alikes", near, {"symbol": "circle-open", "size": size + 6, "color": VIOLATING}))
+        star = {"symbol": "star", "size": size + 14, "color": "#FFD400", "line": {"width": 1.5, "color": "#222"}}
+        traces.append(points("chosen item", np.array([item]), star))
+    traces += [dots(text(name, 26), [None], [None], {"color": colour, "size": 9}, None) for name, colour in colouring.legend]
+    legend = {"orientation": "h", "y": 0, "yanchor": "top", "itemclick": False, "itemdoubleclick": False, "font": {"size": 11}}
+    return chart(traces, axis(visible=False), axis(visible=False), 500, uirevision=view, legend=legend, dragmode="zoom")

@@ -1,0 +1,75 @@
+"""Commands that look at lists and change nothing."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fairviz.auditing.audit import run_audit
+from fairviz.auditing.intake import intake_report
+from fairviz.auditing.measuring import measure_dataset
+from fairviz.auditing.settings import Settings, require_range
+from fairviz.cli import output
+from fairviz.cli.options import Json, Save, data_flags, over_saved, settings_flags, with_groups
+from fairviz.data.writing import write_table
+from fairviz.experiments.saved import Analysis, write_analysis
+from fairviz.stories.measures import limits_that_apply, measures_table
+
+
+@with_groups(open_data=data_flags)
+def intake(open_data: Callable[[], Analysis], as_json: Json = False) -> None:
+    """Show what was read from where, what did not line up, and what that leaves possible."""
+    dataset = open_data().dataset
+    found = intake_report(dataset)
+    if as_json:
+        return output.show_json({"n_users": dataset.n_users, "n_items": dataset.n_items} | found.to_dict())
+    output.say(f"{dataset.name}: {dataset.n_users:,} users, {dataset.n_items:,} items", style="bold")
+    output.show_table(found.tables)
+    output.show_notes([*found.notes, *filter(None, [found.reproduction_note])])
+    output.say(*(f"{name}: {f'lacks {lack}' if lack else 'ready'}" for name, lack in found.features.items()))
+
+
+@with_groups(open_data=data_flags, settings=settings_flags)
+def audit(
+    open_data: Callable[[], Analysis],
+    settings: Settings,
+    recommended_only: Annotated[bool, typer.Option("--recommended-only", help="Count only shown items.")] = False,
+    fail_above: Annotated[float | None, typer.Option(metavar="BIAS", help="Exit 1 if the bias is higher.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Write the violating pairs, as CSV or Parquet.")] = None,
+    save: Save = None,
+    as_json: Json = False,
+) -> None:
+    """Count the look-alike pairs that get unequal reach."""
+    require_range("--fail-above", fail_above, 0, 1)
+    with output.progress_bar() as progress:
+        analysis = open_data()
+        settings = replace(over_saved(settings, analysis), recommended_only=recommended_only)
+        result = run_audit(analysis.dataset, settings, progress)
+    if out:
+        write_table(result.violations(), out)
+    if save:
+        write_analysis(replace(analysis, settings=result.settings), save)
+    if as_json:
+        output.show_json(result.to_dict())
+    else:
+        output.show_notes(filter(None, [intake_report(analysis.dataset).reproduction_note]))
+        output.show_audit(result)
+    # An undefined bias fails too: a gate that compared no pair has shown nothing.
+    if fail_above is not None and (result.bias is None or result.bias > fail_above):
+        reason = "is undefined, as no pair is similar" if result.bias is None else f"{result.bias:.4g} is above {fail_above:g}"
+        output.say(f"Failed: bias {reason}.", stderr=True)
+        raise typer.Exit(1)
+
+
+@with_groups(open_data=data_flags, settings=settings_flags)
+def measures(open_data: Callable[[], Analysis], settings: Settings, as_json: Json = False) -> None:
+    """Compute the nine exposure measures. VoCD counts all pairs at β = 0, unless α or β is given."""
+    with output.progress_bar() as progress:
+        analysis = open_data()
+        result = measure_dataset(analysis.dataset, replace(settings, k=over_saved(settings, analysis).k), progress)
+    if as_json:
+        return output.show_json(result.to_dict())
+    output.show_table(measures_table(result))
+    output.show_notes(limits_that_apply(result))

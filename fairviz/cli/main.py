@@ -1,0 +1,57 @@
+"""The `fairviz` command."""
+
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from fairviz.base.errors import InputError
+from fairviz.cli import changing, checking, making, output
+from fairviz.cli.options import data_flags, with_groups
+from fairviz.experiments.saved import Analysis
+
+app = typer.Typer(
+    help="See whether a recommender treats look-alike items alike, and what it costs to fix.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@with_groups(open_data=data_flags)
+def serve(
+    open_data: Callable[[str], Analysis],
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")] = None,
+    host: Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 lets other machines in.")] = "localhost",
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")] = False,
+    no_uploads: Annotated[bool, typer.Option("--no-uploads", help="Let visitors neither upload nor train.")] = False,
+) -> None:
+    """Open the dashboard. This is what `fairviz` alone does."""
+    analysis = open_data("movies")
+    from fairviz.ui.server import launch
+
+    launch(analysis, host=host, port=port, browser=not no_browser, uploads=not no_uploads)
+
+
+for command in (
+    serve,
+    checking.intake,
+    checking.audit,
+    changing.mitigate,
+    checking.measures,
+    changing.compare,
+    changing.sweep,
+    changing.report,
+    making.train,
+    making.sample,
+    making.experiment,
+):
+    app.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app((sys.argv[1:] if arguments is None else arguments) or ["serve"], prog_name="fairviz")
+    except InputError as error:
+        output.say(f"Error: {error}", stderr=True)
+        sys.exit(2)

@@ -1,0 +1,90 @@
+"""Commands that make data: models, samples and the paper's experiment."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fairviz.base import limits
+from fairviz.base.errors import InputError
+from fairviz.base.files import APP_ROOT, atomic_path
+from fairviz.cli import output
+from fairviz.cli.options import Device, Json, Scheduler, Seed, data_flags, with_groups
+from fairviz.data.loading import SAMPLES, load_sample
+from fairviz.data.shop import synthetic_shop
+from fairviz.data.writing import require_new_folder, write_folder, write_table
+from fairviz.experiments.paper import accuracy_loss_table, read_experiment, run_experiment
+from fairviz.experiments.saved import Analysis
+from fairviz.recommenders.training import MODELS, Recipe, train_model
+
+NewFolder = Annotated[Path, typer.Option(metavar="FOLDER", help="A new folder for the data set.")]
+
+
+@with_groups(open_data=data_flags)
+def train(
+    open_data: Callable[[], Analysis],
+    out: NewFolder,
+    model: Annotated[str, typer.Option(metavar="|".join(MODELS), help="The recommender to train.")] = "lightgcn",
+    split: Annotated[str, typer.Option(metavar="random|time", help="How to split, if there is no test.")] = "random",
+    min_rating: Annotated[float | None, typer.Option(help="Keep only interactions rated this or higher.")] = None,
+    core: Annotated[int, typer.Option(help="Keep only users and items with this many interactions.")] = 1,
+    epochs: Annotated[int | None, typer.Option(help="The most epochs before the finishing ones.")] = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+    as_json: Json = False,
+) -> None:
+    """Turn an interaction log into a dataset folder with embeddings."""
+    recipe = Recipe(model=model, seed=seed, epochs=epochs, split=split, min_rating=min_rating, core=core, device=device)
+    require_new_folder(out)
+    with output.progress_bar() as progress:
+        log = open_data().dataset
+        training = train_model(log, recipe, progress)
+    write_folder(training.dataset.tables, out)
+    if as_json:
+        return output.show_json(training.to_dict() | {"notes": [*log.notes, *training.notes]})
+    output.show_notes([*log.notes, *training.notes])
+    accuracy = f" NDCG@10 on test is {training.accuracy.ndcg:.4f}." if training.accuracy else ""
+    output.say(f"Trained {MODELS[model].label} for {training.epochs} epochs in {training.seconds:.0f} s.{accuracy}")
+    output.say(f"Next: fairviz serve {out}")
+
+
+def sample(
+    name: Annotated[str | None, typer.Argument(help="Leave it out to list the samples.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FOLDER", help="A new folder for the data set.")] = None,
+    users: Annotated[int | None, typer.Option(max=limits.USERS, help="Generate a shop with this many users.")] = None,
+    items: Annotated[int | None, typer.Option(max=limits.ITEMS, help="Generate a shop with this many items.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="For a generated shop.")] = 0,
+) -> None:
+    """List the samples, copy one to a folder, or generate a synthetic shop of any size."""
+    if name is None:
+        return output.say(*(f"{key}: {each.description}" for key, each in SAMPLES.items()))
+    generated = users is not None or items is not None or seed != 0
+    if name not in SAMPLES or (generated and name != "shop"):
+        raise InputError(f"Choose one of {', '.join(SAMPLES)}. Only shop takes --users, --items and --seed.")
+    folder = out or Path(name)
+    require_new_folder(folder)
+    shipped = load_sample(name)
+    size = shipped.n_users if users is None else users, shipped.n_items if items is None else items
+    write_folder(synthetic_shop(*size, seed=seed) if generated else shipped.tables, folder)
+    (folder / "README.md").write_bytes((APP_ROOT / "sample_data" / name / "README.md").read_bytes())
+    output.say(f"Wrote {folder}.")
+
+
+def experiment(
+    config: Annotated[Path, typer.Argument(help="A TOML file that names data sets, models and settings.")],
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="For the models and results. Give it again to resume.")],
+    data: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Holds the data sets. Default: the config's.")] = None,
+    scheduler: Scheduler = None,
+    device: Device = "auto",
+) -> None:
+    """Repeat the paper's experiment: train each model, then sweep every method over α and β."""
+    from fairviz.reporting.report import render_experiment
+
+    with output.progress_bar() as progress:
+        for results in run_experiment(read_experiment(config), data or config.parent, out, device, scheduler, progress):
+            write_table(results, out / "results.csv")
+    write_table(accuracy_loss_table(results), out / "table2.csv")
+    with atomic_path(out / "figures.html") as draft:
+        draft.write_text(render_experiment(results), "utf-8")
+    output.say(f"Wrote results.csv, table2.csv and figures.html to {out}.")

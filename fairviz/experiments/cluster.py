@@ -1,0 +1,54 @@
+"""A sweep on Dask distributed."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+
+from fairviz.auditing.audit import run_audit
+from fairviz.base.errors import InputError
+from fairviz.base.progress import Progress, Step
+from fairviz.data.dataset import Dataset
+from fairviz.experiments.runs import Task, cached_run, pack_run, store_run, unpack_run
+from fairviz.mitigation.result import Mitigation
+from fairviz.mitigation.run import check_request, run_mitigation
+
+
+def _hold(dataset: Dataset) -> Dataset:
+    return dataset
+
+
+def _work(dataset: Dataset, task: Task) -> bytes:
+    return pack_run(run_mitigation(run_audit(dataset, task.settings), task.method, task.options))
+
+
+def run_on_cluster(
+    dataset: Dataset, tasks: Sequence[Task], scheduler: str, progress: Progress
+) -> Iterator[tuple[Task, Mitigation]]:
+    try:
+        from distributed import Client, as_completed
+    except ImportError as error:
+        raise InputError('--scheduler needs Dask. Install fairviz with its extra: pip install ".[cluster]".') from error
+
+    audits, missing = {task: run_audit(dataset, task.settings) for task in tasks}, []
+    for task in tasks:
+        check_request(audits[task], task.method, task.options)
+        if (result := cached_run(audits[task], task)) is None:
+            missing.append(task)
+        else:
+            yield task, result
+    if not missing:
+        return
+    try:
+        client = Client(scheduler, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {scheduler}. Check the address.") from error
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        # The result of a task, where scattered data would be lost with its worker. Each worker fetches it once.
+        shared = client.submit(_hold, dataset, key=f"dataset-{dataset.fingerprint}")
+        futures = {client.submit(_work, shared, task, pure=False): task for task in missing}
+        for done, future in enumerate(as_completed(futures, loop=client.loop), 1):
+            task = futures[future]
+            result = unpack_run(future.result(), audits[task])
+            store_run(result, task)
+            progress(Step(f"Run {done} of {len(missing)}", done / len(missing)))
+            yield task, result

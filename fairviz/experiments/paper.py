@@ -1,0 +1,106 @@
+"""The paper's §6 from a small config file: train each model, then sweep every method over α and β."""
+
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from fairviz.auditing.settings import PAPER_BETAS, Settings
+from fairviz.base.errors import InputError
+from fairviz.base.progress import Progress, Step
+from fairviz.data.dataset import Dataset
+from fairviz.data.intake.choices import Choices
+from fairviz.data.loading import load_dataset
+from fairviz.experiments.models import trained_dataset
+from fairviz.experiments.sweep import PAPER_SHARES, plan_tasks, sweep_table
+from fairviz.mitigation.problem import Options
+from fairviz.mitigation.registry import METHODS, method_named
+from fairviz.recommenders.training import Recipe
+
+SHIPPED_RESULTS = Path(__file__).with_name("paper_results.csv")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment:
+    datasets: tuple[str, ...]
+    models: tuple[str, ...] = ("cke", "kgat", "lightgcn")
+    methods: tuple[str, ...] = tuple(METHODS)
+    similar_shares: tuple[float, ...] = PAPER_SHARES
+    betas: tuple[float, ...] = PAPER_BETAS
+    lambdas: tuple[float, ...] = (0.25, 1.0, 4.0)
+    max_score_loss: float = 0.02
+    epochs: int | None = None
+    seed: int = 0
+
+    def settings(self, device: str) -> list[Settings]:
+        return [Settings(similar_share=s, beta=b, device=device) for s in self.similar_shares for b in self.betas]
+
+    def recipes(self, device: str) -> list[Recipe]:
+        return [Recipe(model=model, seed=self.seed, epochs=self.epochs, device=device) for model in self.models]
+
+
+def read_experiment(path: Path) -> Experiment:
+    try:
+        config = tomllib.loads(path.read_text("utf-8-sig"))
+        for key in ("datasets", "models", "methods", "similar_shares", "betas", "lambdas"):
+            if key in config:
+                if not isinstance(config[key], list) or not config[key]:
+                    raise ValueError(f"{key} must be a list that is not empty")
+                config[key] = tuple(config[key])
+        experiment = Experiment(**config)
+        # Everything is checked now, not after the first hour of training.
+        experiment.recipes("cpu")
+        plan_tasks(experiment.settings("cpu"), experiment.methods, experiment.lambdas, Options())
+        Options(max_score_loss=experiment.max_score_loss)
+    except (OSError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: {error}. docs/experiment.md describes the file.") from error
+    return experiment
+
+
+def run_experiment(
+    experiment: Experiment, data_folder: Path, out: Path, device: str, scheduler: str | None, progress: Progress
+) -> Iterator[pd.DataFrame]:
+    """The table so far, after each model. Models are kept under `out`, and runs in the cache."""
+    logs, tables = [load_dataset(data_folder / name, {}, Choices()) for name in experiment.datasets], []
+    for log in logs:
+        for recipe in experiment.recipes(device):
+
+            def report(step: Step, where: str = f"{log.name}, {recipe.model}") -> None:
+                progress(Step(f"{where}: {step.stage}", step.fraction))
+
+            dataset, training = trained_dataset(log, recipe, out / "models", report)
+            table = _sweep_model(experiment, dataset, device, scheduler, report)
+            ndcg = training["accuracy"] and training["accuracy"]["ndcg"]
+            tables.append(pd.DataFrame({"dataset": log.name, "model": recipe.model, "ndcg_before": ndcg, **table}))
+            yield pd.concat(tables, ignore_index=True)
+
+
+def _sweep_model(
+    experiment: Experiment, dataset: Dataset, device: str, scheduler: str | None, progress: Progress
+) -> pd.DataFrame:
+    options, grid = Options(seed=experiment.seed), experiment.settings(device)
+    # HB is ER followed by GS, so it takes ER's λ.
+    tuned_as = {name: "er" if name == "hb" else name for name in experiment.methods}
+    tuned = sorted({name for name in tuned_as.values() if not method_named(name).why_no_lambda})
+    middle = replace(grid[len(grid) // 2], beta=max(experiment.betas))
+    trials = plan_tasks([middle], tuned, experiment.lambdas, options) if tuned else []
+    results, _ = sweep_table(dataset, trials, progress, scheduler)
+    lambdas = dict.fromkeys(METHODS, min(experiment.lambdas))
+    for task, result in zip(trials, results, strict=True):
+        if result.score_loss is not None and result.score_loss <= experiment.max_score_loss:
+            lambdas[task.method] = max(lambdas[task.method], task.options.weight)
+    tasks = [task for name in tuned_as for task in plan_tasks(grid, [name], [lambdas[tuned_as[name]]], options)]
+    _, table = sweep_table(dataset, tasks, progress, scheduler)
+    table.insert(0, "similar_share", [task.settings.similar_share for task in tasks])
+    return table.drop(columns="lipschitz")
+
+
+def accuracy_loss_table(results: pd.DataFrame) -> pd.DataFrame:
+    """The counterpart of the paper's Table 2: losses in percent, with a column for each share and β."""
+    keys = ["dataset", "model", "method", "similar_share", "beta"]
+    long = results.melt(keys, ["ndcg_loss", "precision_loss", "recall_loss"], "measure").astype({"value": float})
+    wide = long.pivot_table("value", ["dataset", "model", "measure", "method"], ["similar_share", "beta"]) * 100
+    wide.columns = [f"{share:.1%} of pairs, β {beta:g}" for share, beta in wide.columns]
+    return wide.round(2).reset_index()

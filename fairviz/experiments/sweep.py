@@ -1,0 +1,112 @@
+"""Many runs over methods, λ, α and β. Finished runs are cached, so an interrupted sweep resumes."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from fairviz.auditing.settings import Settings
+from fairviz.base.progress import Progress, Step, silent
+from fairviz.data.dataset import Dataset
+from fairviz.experiments.cluster import run_on_cluster
+from fairviz.experiments.runs import Task, run_task
+from fairviz.mitigation.problem import Options
+from fairviz.mitigation.registry import METHODS, method_named
+from fairviz.mitigation.result import Mitigation
+
+LAMBDAS = (1 / 16, 1 / 4, 1.0, 4.0, 16.0)
+PAPER_SHARES = (0.001, 0.005, 0.01)
+
+
+def plan_tasks(
+    all_settings: Iterable[Settings], methods: Sequence[str] | None, lambdas: Sequence[float], options: Options
+) -> list[Task]:
+    """λ nearest to 1 comes first, so that a plot takes shape early. No methods means all that apply."""
+    tasks = []
+    for settings in all_settings:
+        able = [name for name, method in METHODS.items() if settings.lipschitz is None or not method.why_no_lipschitz]
+        for lam in sorted(lambdas, key=lambda lam: abs(math.log(lam)) if lam > 0 else math.inf):
+            tasks += [Task(settings, name, options_for(name, replace(options, lam=lam))) for name in methods or able]
+    return list(dict.fromkeys(tasks))
+
+
+def options_for(name: str, options: Options) -> Options:
+    """Only the options that the method reads, so that equal runs are recognised as equal."""
+    method = method_named(name)
+    if method.why_no_lambda:
+        options = replace(options, lam=None)
+    return options if method.uses_er else replace(options, allow_hiding=False, preset=Options().preset)
+
+
+def run_sweep(
+    dataset: Dataset, tasks: Sequence[Task], progress: Progress = silent, scheduler: str | None = None
+) -> Iterator[tuple[Task, Mitigation]]:
+    """Results as they arrive: in order in this process, in any order from a Dask scheduler."""
+    if scheduler is not None:
+        yield from run_on_cluster(dataset, tasks, scheduler, progress)
+        return
+    for done, task in enumerate(tasks):
+
+        def report(step: Step, done: int = done, task: Task = task) -> None:
+            progress(Step(f"Run {done + 1} of {len(tasks)}, {METHODS[task.method].label}", done / len(tasks)))
+
+        report(Step("", 0))
+        yield task, run_task(dataset, task, report)
+
+
+def pareto_front(results: Sequence[Mitigation]) -> list[Mitigation]:
+    """The runs that no other beats on both bias reduction and cost, cheapest first."""
+    points = [(r.cost, -r.bias_reduction, place) for place, r in enumerate(results) if r.cost is not None and r.bias_reduction is not None]
+    front, best = [], math.inf
+    for _, bias_left, place in sorted(points):
+        if bias_left < best:
+            front.append(results[place])
+            best = bias_left
+    return front
+
+
+def results_table(results: Sequence[Mitigation]) -> pd.DataFrame:
+    """One tidy row a run. `pareto` compares runs with the same α and β."""
+    groups: dict[Settings, list[Mitigation]] = {}
+    for result in results:
+        groups.setdefault(result.before.settings, []).append(result)
+    front = [result for group in groups.values() for result in pareto_front(group)]
+    return pd.DataFrame([_row(result) | {"pareto": result in front} for result in results])
+
+
+def sweep_table(
+    dataset: Dataset, tasks: Sequence[Task], progress: Progress = silent, scheduler: str | None = None
+) -> tuple[list[Mitigation], pd.DataFrame]:
+    """Every result, and their table, in the order of the tasks."""
+    finished = dict(run_sweep(dataset, tasks, progress, scheduler))
+    results = [finished[task] for task in tasks]
+    return results, results_table(results)
+
+
+def _row(result: Mitigation) -> dict[str, object]:
+    before, after, loss = result.before, result.after, result.accuracy_loss
+    low, high = result.ndcg_loss_interval or (None, None)
+    return {
+        "method": result.method,
+        "lambda": result.lam,
+        "alpha": before.alpha,
+        "beta": before.beta,
+        "lipschitz": before.lipschitz,
+        "k": before.k,
+        "similar_pairs": before.similar_pairs,
+        "bias_before": before.bias,
+        "bias_after": after.bias,
+        "bias_reduction": result.bias_reduction,
+        "items_hidden": result.items_hidden,
+        "score_loss": result.score_loss,
+        "ndcg_loss": loss and loss.ndcg,
+        "ndcg_loss_low": low,
+        "ndcg_loss_high": high,
+        "precision_loss": loss and loss.precision,
+        "recall_loss": loss and loss.recall,
+        "trade_off": result.trade_off,
+        "gini_before": before.exposure.gini,
+        "gini_after": after.exposure.gini,
+        "seconds": result.seconds,
+    }

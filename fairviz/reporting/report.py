@@ -1,0 +1,73 @@
+"""One HTML file that needs no network: the finding, the charts, the worst pairs, and how to repeat it."""
+
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from typing import Any
+
+import jinja2
+import pandas as pd
+from plotly.offline import get_plotlyjs
+
+from fairviz.auditing.audit import Audit
+from fairviz.auditing.breakdown import ranked_clusters
+from fairviz.auditing.intake import intake_report
+from fairviz.charts import disparity, overview, tradeoffs
+from fairviz.charts.style import Chart, as_json
+from fairviz.experiments.paper import accuracy_loss_table
+from fairviz.metrics.exposure import exposure_measures
+from fairviz.mitigation.explain import item_changes
+from fairviz.mitigation.result import Mitigation
+from fairviz.stories import findings
+from fairviz.stories.measures import measures_table
+
+PAIRS_LISTED = 20
+_templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined)
+
+
+def _render(template: str, charts: Mapping[str, Chart], **values: Any) -> str:
+    for figure in charts.values():
+        for trace in figure["data"]:
+            # WebGL canvases print badly, and need a graphics driver.
+            trace["type"] = trace["type"].replace("scattergl", "scatter")
+    figures = {title: as_json(figure) for title, figure in charts.items()}
+    return _templates.get_template(template).render(charts=figures, plotly=get_plotlyjs(), version=version("fairviz"), **values)
+
+
+def render_report(audit: Audit, result: Mitigation | None = None, others: Sequence[Mitigation] = ()) -> str:
+    """`others` are more runs at the same settings, for the trade-off plot."""
+    charts = {"How often each item is shown": overview.long_tail(audit.coverage, result and result.after.coverage)}
+    if audit.similar_pairs:
+        drawn = len(disparity.sampled_pairs(audit))
+        charts[f"Coverage of look-alikes ({drawn:,} of {audit.similar_pairs:,} pairs)"] = disparity.coverage_cone(audit)
+    if audit.violating_pairs:
+        charts["Clusters with the most violations"] = disparity.cluster_bars(ranked_clusters(audit))
+    audit_charts, runs = list(charts), []
+    if result is not None:
+        labels = {findings.run_label(run): run for run in (*others, result) if run.before.settings == audit.settings}
+        runs = list(labels.values())
+        charts["Benefit against cost"] = tradeoffs.trade_off_plot(runs, result)
+        charts["Who gains and who loses most"] = tradeoffs.winners_and_losers(item_changes(result))
+    before = exposure_measures(audit.exposure.lists, audit.n_items)
+    after = result and exposure_measures(result.after.exposure.lists, audit.n_items)
+    return _render(
+        "report.html",
+        charts,
+        audit=audit,
+        result=result,
+        runs=runs,
+        audit_charts=audit_charts,
+        words=findings,
+        pairs=audit.violations(PAIRS_LISTED).to_dict("records"),
+        measures=measures_table(before, after).drop(columns="asks"),
+        intake=intake_report(audit.dataset),
+    )
+
+
+def render_experiment(results: pd.DataFrame) -> str:
+    """The counterparts of the paper's Figure 2, Table 2 and Figure 3."""
+    charts = {
+        f"{title}: {dataset}, {model}": tradeoffs.experiment_bars(rows, column)
+        for title, column in (("Figure 2, bias reduction", "bias_reduction"), ("Figure 3, trade-off", "trade_off"))
+        for (dataset, model), rows in results.groupby(["dataset", "model"], sort=False)
+    }
+    return _render("experiment.html", charts, losses=accuracy_loss_table(results))

@@ -1,0 +1,100 @@
+"""What each exposure measure says, where it misleads on the data at hand, and where the measures disagree."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from fairviz.metrics.exposure import Measures
+
+
+@dataclass(frozen=True)
+class About:
+    asks: str
+    higher_is_fairer: bool
+
+
+MEASURES = {
+    "Jain": About("How evenly are the slots spread?", True),
+    "QF": About("What share of the items is shown at all?", True),
+    "Ent": About("How hard is it to guess the item in a slot?", True),
+    "Gini": About("How unequal is coverage?", False),
+    "Gini-w": About("How unequal is coverage, when top ranks count more?", False),
+    "FSat": About("What share of the items gets its even share?", True),
+    "VoCD": About("How far apart is the coverage of similar shown items?", False),
+    "II-D": About("How far is each user's attention from random?", False),
+    "AI-D": About("How far is each item's total attention from random?", False),
+}
+ADVICE = (
+    "Rampisela et al. advise the original measures for judging how much fairer one system is than another, and "
+    "the corrected ones for judging how close a system is to the fairest that is possible. With fewer slots than "
+    "items, they advise a measure other than FSat."
+)
+
+
+def plain_value(measures: Measures, name: str) -> float | None:
+    """The original measure. For entropy, the form that skips unshown items and so is always defined."""
+    return measures["Ent_def" if name == "Ent" else f"{name}_ori"]
+
+
+def limits_that_apply(measures: Measures) -> list[str]:
+    m, n, k = measures.n_users, measures.n_items, measures.k
+    found = list(measures.notes)
+    if measures.reach and m * k < n:
+        found.append(f"Fewer slots ({m * k:,}) than items ({n:,}): FSat is always 1, and the others cannot look fair.")
+    elif measures.reach and m * k % n:
+        found.append(
+            f"{m * k:,} slots do not divide among {n:,} items, so even the fairest lists score "
+            f"{measures.reach['Jain'].fairest:.4f} on Jain and {measures.reach['Gini'].fairest:.4f} on Gini."
+        )
+    if measures.reach and not measures.reach["Gini-w"].exact:
+        found.append("The fairest Gini-w and AI-D are not known for this shape; 0 stands in, and may be out of reach.")
+    if (fsat := measures["FSat_our"]) is not None and fsat < 0:
+        found.append("Corrected FSat is below 0: these lists satisfy fewer items than identical lists would.")
+    for reason in dict.fromkeys(measures.reasons.values()):
+        keys = ", ".join(key for key, why in measures.reasons.items() if why == reason)
+        found.append(f"Undefined here ({keys}): {reason}")
+    if measures.items_shown < n:
+        found.append(f"VoCD ignores the items that no one is shown ({n - measures.items_shown:,} here).")
+    found.append("QF counts an item shown once like one shown to everyone.")
+    if measures.reach:
+        found.append("With one list a user, II-D depends on n and k alone, so no change of lists can move it.")
+    return found
+
+
+def direction(name: str, before: Measures, after: Measures) -> str:
+    old, new = plain_value(before, name), plain_value(after, name)
+    if old is None or new is None:
+        return "undefined"
+    if abs(new - old) <= 1e-9 * max(abs(old), 1e-9):
+        return "unchanged"
+    return "fairer" if (new > old) == MEASURES[name].higher_is_fairer else "less fair"
+
+
+def agreement(before: Measures, after: Measures, bias_reduction: float | None) -> str:
+    """Whether the measures and (α, β)-bias give the same verdict on a change of lists."""
+    votes = {name: direction(name, before, after) for name in MEASURES}
+    if bias_reduction is not None:
+        votes["(α, β)-bias"] = "fairer" if bias_reduction > 0 else "less fair" if bias_reduction < 0 else "unchanged"
+    fairer, worse = (", ".join(name for name in votes if votes[name] == vote) for vote in ("fairer", "less fair"))
+    if fairer and worse:
+        return f"The measures disagree. Fairer by {fairer}; less fair by {worse}."
+    if not fairer and not worse:
+        return "No measure moves."
+    return f"Every measure that moves calls the new lists {'fairer' if fairer else 'less fair'}: {fairer or worse}."
+
+
+def measures_table(before: Measures, after: Measures | None = None) -> pd.DataFrame:
+    def shown(measures: Measures, key: str) -> str:
+        if key not in measures.values:
+            return "none exists"
+        return "undefined" if measures[key] is None else f"{measures[key]:.4g}"
+
+    rows = []
+    for name, about in MEASURES.items():
+        row = {"measure": name, "fairer is": "higher" if about.higher_is_fairer else "lower"}
+        for column, suffix in (("original", "ori"), ("corrected", "our")):
+            row[column] = shown(before, f"{name}_{suffix}")
+            if after is not None:
+                row[f"{column}, after"] = shown(after, f"{name}_{suffix}")
+        rows.append(row | ({"verdict": direction(name, before, after)} if after else {}) | {"asks": about.asks})
+    return pd.DataFrame(rows)
