@@ -84,7 +84,9 @@ def mitigate(
     **settings: Any,
 ) -> Mitigation:
     """Make the lists fairer with 'flow', 'gs', 'er', 'mc' or 'hb'. The settings are those of `audit`."""
-    options = Options(lam=lam, strict=strict, max_score_loss=max_score_loss, allow_hiding=allow_hiding, preset=preset, seed=seed)
+    options = Options(
+        lam=lam, strict=strict, max_score_loss=max_score_loss, allow_hiding=allow_hiding, preset=preset, seed=seed
+    )
     return run_mitigation(_audit_for_change(data, settings, progress), method, options, progress)
 
 

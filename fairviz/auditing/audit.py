@@ -153,7 +153,7 @@ def run_audit(dataset: Dataset, settings: Settings, progress: Progress = silent)
 def _count(exposure: Exposure, all_pairs: Pairs, settings: Settings, notes: tuple[str, ...]) -> Audit:
     coverage, pairs = exposure.coverage, all_pairs
     if settings.recommended_only:
-        pairs = pairs.select((coverage[pairs.first] > 0) & (coverage[pairs.second] > 0), pairs.alpha)
+        pairs = pairs.among(coverage > 0)
     tolerance = settings.tolerance(pairs)
     found = find_violations(coverage, pairs, tolerance)
     return Audit(

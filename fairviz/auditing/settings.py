@@ -67,7 +67,7 @@ def resolve_alpha(
     if settings.alpha is not None:
         return settings.alpha, ()
     if settings.similar_share is not None:
-        return finder.alpha_for(math.ceil(round(settings.similar_share * finder.total, 6)), progress), ()
+        return finder.alpha_for_share(settings.similar_share, progress), ()
     if dataset.default_alpha is not None:
         return dataset.default_alpha, ()
     wanted = math.ceil(max(DEFAULT_SHARE * finder.total, dataset.n_items / 2))

@@ -68,7 +68,9 @@ def cluster_heatmap(audit: Audit, items: Array) -> Chart:
     }
     step = -(-len(items) // 20)
     titles = [text(title, 22) for title in audit.dataset.titles[items][::step]]
-    x = axis("lists that hold the item", tickvals=places[::step], ticktext=coverage[::step], showgrid=False, zeroline=False)
+    x = axis(
+        "lists that hold the item", tickvals=places[::step], ticktext=coverage[::step], showgrid=False, zeroline=False
+    )
     y = axis(tickvals=places[::step], ticktext=titles, autorange="reversed", showgrid=False, zeroline=False)
     return chart([cells], x, y | {"tickfont": {"size": 11}}, 380)
 
@@ -77,7 +79,10 @@ def _pair_dots(audit: Audit, x: Array, y: Array, chosen: Array) -> list[dict[str
     more, less = audit.sides(chosen)
     titles, coverage, violating = audit.dataset.titles, audit.coverage, audit.violating[chosen]
     hover = np.array(
-        [f"{text(titles[a], 45)}: {coverage[a]}<br>{text(titles[b], 45)}: {coverage[b]}" for a, b in zip(more, less, strict=True)]
+        [
+            f"{text(titles[a], 45)}: {coverage[a]}<br>{text(titles[b], 45)}: {coverage[b]}"
+            for a, b in zip(more, less, strict=True)
+        ]
     )
     kinds = (
         ("violates, both shown", violating & (coverage[less] > 0), VIOLATING, "circle"),
@@ -86,7 +91,9 @@ def _pair_dots(audit: Audit, x: Array, y: Array, chosen: Array) -> list[dict[str
     )
     style = {"size": 5, "opacity": 0.55} if len(chosen) > 50 else {"size": 12}
     return [
-        dots(name, x[kind], y[kind], style | {"color": colour, "symbol": symbol}, hover[kind].tolist(), type="scattergl")
+        dots(
+            name, x[kind], y[kind], style | {"color": colour, "symbol": symbol}, hover[kind].tolist(), type="scattergl"
+        )
         for name, kind, colour, symbol in kinds
     ]
 

@@ -92,6 +92,15 @@ def item_map(
         traces.append(points("its look-alikes", near, {"symbol": "circle-open", "size": size + 6, "color": VIOLATING}))
         star = {"symbol": "star", "size": size + 14, "color": "#FFD400", "line": {"width": 1.5, "color": "#222"}}
         traces.append(points("chosen item", np.array([item]), star))
-    traces += [dots(text(name, 26), [None], [None], {"color": colour, "size": 9}, None) for name, colour in colouring.legend]
-    legend = {"orientation": "h", "y": 0, "yanchor": "top", "itemclick": False, "itemdoubleclick": False, "font": {"size": 11}}
+    traces += [
+        dots(text(name, 26), [None], [None], {"color": colour, "size": 9}, None) for name, colour in colouring.legend
+    ]
+    legend = {
+        "orientation": "h",
+        "y": 0,
+        "yanchor": "top",
+        "itemclick": False,
+        "itemdoubleclick": False,
+        "font": {"size": 11},
+    }
     return chart(traces, axis(visible=False), axis(visible=False), 500, uirevision=view, legend=legend, dragmode="zoom")

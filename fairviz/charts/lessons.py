@@ -15,7 +15,10 @@ def coverage_with_pairs(audit: Audit, order: list[str], top: int | None = None) 
     bend, named = np.linspace(0, np.pi, 20), set()
     for first, second, violates in zip(audit.pairs.first, audit.pairs.second, audit.violating, strict=True):
         left, right = sorted((places[first], places[second]))
-        x, y = left + (right - left) * (1 - np.cos(bend)) / 2, -np.sin(bend) * top * min(0.06 + 0.08 * (right - left), 0.3)
+        x, y = (
+            left + (right - left) * (1 - np.cos(bend)) / 2,
+            -np.sin(bend) * top * min(0.06 + 0.08 * (right - left), 0.3),
+        )
         name, colour, dash = ("unfair pair", VIOLATING, "solid") if violates else ("fair pair", FAIR, "dot")
         traces.append(line(name, x, y, colour, dash, showlegend=name not in named, hoverinfo="skip"))
         named.add(name)

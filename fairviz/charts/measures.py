@@ -20,39 +20,59 @@ def achievable_ranges(before: Measures, after: Measures | None = None) -> Chart:
         traces.append(track | {"line": {"color": GRID, "width": 14}})
         ends = (f"{reach.unfairest:.3g}", f"{reach.fairest:.3g}" + ("" if reach.exact else " (bound)"))
         labels += [
-            {"x": x, "y": row, "text": end, "xanchor": anchor, "xshift": shift, "showarrow": False, "font": {"size": 11}}
+            {
+                "x": x,
+                "y": row,
+                "text": end,
+                "xanchor": anchor,
+                "xshift": shift,
+                "showarrow": False,
+                "font": {"size": 11},
+            }
             for x, end, anchor, shift in zip((0, 1), ends, ("right", "left"), (-9, 9), strict=True)
         ]
         if abs(span) < 1e-15:
             labels.append({"x": 0.5, "y": row, "text": "the same for any lists", "showarrow": False})
             continue
-        for when, measures, colour, symbol in (("before", before, BEFORE, "circle"), ("after", after, AFTER, "diamond")):
+        for when, measures, colour, symbol in (
+            ("before", before, BEFORE, "circle"),
+            ("after", after, AFTER, "diamond"),
+        ):
             if measures is not None and (value := plain_value(measures, name)) is not None:
                 marker, hover = {"color": colour, "size": 14, "symbol": symbol}, f"{name}, {when}: {value:.4g}"
                 first = after is not None and not any(trace["name"] == when for trace in traces)
                 traces.append(dots(when, [(value - reach.unfairest) / span], [row], marker, hover, showlegend=first))
     names = [f"{name} {'↑' if about.higher_is_fairer else '↓'}" for name, about in MEASURES.items()]
     x = axis(tickvals=[0, 1], ticktext=["unfairest", "fairest"], range=[-0.18, 1.28], fixedrange=True, zeroline=False)
-    y = axis(tickvals=list(range(len(names))), ticktext=names, range=[len(names) - 0.5, -0.5], showgrid=False, zeroline=False)
+    y = axis(
+        tickvals=list(range(len(names))), ticktext=names, range=[len(names) - 0.5, -0.5], showgrid=False, zeroline=False
+    )
     return chart(traces, x, y, 350, annotations=labels)
 
 
 def lorenz_curve(before: Array, after: Array | None = None) -> Chart:
     places = np.r_[0, len(before) - curve_points(len(before))[::-1]]
     traces = [line("equal exposure", [0, 1], [0, 1], FAIR, "dot")]
-    for name, coverage, colour in (("before" if after is not None else "these lists", before, BEFORE), ("after", after, AFTER)):
+    for name, coverage, colour in (
+        ("before" if after is not None else "these lists", before, BEFORE),
+        ("after", after, AFTER),
+    ):
         if coverage is not None:
             shares = np.r_[0, np.cumsum(np.sort(coverage))] / max(coverage.sum(), 1)
             hover = "The least shown %{x:.0%} of items get %{y:.1%} of the slots<extra></extra>"
             traces.append(line(name, places / len(before), shares[places], colour, hovertemplate=hover))
-    return chart(traces, axis("share of items, least shown first", tickformat=".0%"), axis("share of slots", tickformat=".0%"))
+    return chart(
+        traces, axis("share of items, least shown first", tickformat=".0%"), axis("share of slots", tickformat=".0%")
+    )
 
 
 def measures_against_k(by_k: Mapping[int, Measures], *, corrected: bool) -> Chart:
     traces = []
     for name, colour in zip(MEASURES, CLUSTER_COLOURS, strict=False):
         if not corrected or f"{name}_our" in next(iter(by_k.values())).values:
-            values = [measures[f"{name}_our"] if corrected else plain_value(measures, name) for measures in by_k.values()]
+            values = [
+                measures[f"{name}_our"] if corrected else plain_value(measures, name) for measures in by_k.values()
+            ]
             arrow, dash = ("↑", "solid") if MEASURES[name].higher_is_fairer else ("↓", "dash")
             traces.append(line(f"{name} {arrow}", list(by_k), values, colour, dash, mode="lines+markers"))
     return chart(traces, axis("k, the length of a list"), axis("corrected value" if corrected else "original value"))

@@ -35,7 +35,15 @@ def distance_histogram(sorted_distances: Array, alpha: float) -> Chart:
         "hovertemplate": "%{y:.3%} of pairs lie near %{x:.2f}<extra></extra>",
     }
     mark = {"x": alpha, "y": 1, "yref": "paper", "text": f"α = {alpha:.3g}", "showarrow": False, "xanchor": "left"}
-    cut = {"type": "line", "x0": alpha, "x1": alpha, "y0": 0, "y1": 1, "yref": "paper", "line": {"color": AFTER, "dash": "dot"}}
+    cut = {
+        "type": "line",
+        "x0": alpha,
+        "x1": alpha,
+        "y0": 0,
+        "y1": 1,
+        "yref": "paper",
+        "line": {"color": AFTER, "dash": "dot"},
+    }
     y = axis("share of pairs (log scale)", type="log", dtick=1, tickformat="~%")
     return chart([bars], axis("distance (0 = identical)"), y, 270, shapes=[cut], annotations=[mark], bargap=0.05)
 

@@ -18,7 +18,18 @@ FAIR, VIOLATING, NEVER_SHOWN = "#009E73", "#D55E00", "#CC79A7"
 GRID = "rgba(128,128,128,0.2)"
 UNFAIRNESS_SCALE = [[0, "#FDF0E3"], [0.5, "#F0A860"], [1, "#B04400"]]
 COVERAGE_SCALE = [[0, "#C9DDF0"], [0.5, "#3D95D8"], [1, "#1B4F9C"]]
-CLUSTER_COLOURS = ["#E69F00", "#56B4E9", "#44AA99", "#D4C400", "#0072B2", "#CC6677", "#AA4499", "#999933", "#8866DD", "#A6611A"]
+CLUSTER_COLOURS = [
+    "#E69F00",
+    "#56B4E9",
+    "#44AA99",
+    "#D4C400",
+    "#0072B2",
+    "#CC6677",
+    "#AA4499",
+    "#999933",
+    "#8866DD",
+    "#A6611A",
+]
 METHOD_MARKS = {
     "flow": (AFTER, "circle"),
     "gs": ("#E69F00", "square"),
@@ -35,7 +46,13 @@ def text(title: str, length: int = 70) -> str:
 
 
 def axis(title: str = "", **more: Any) -> dict[str, Any]:
-    return {"title": {"text": title, "standoff": 6}, "gridcolor": GRID, "zerolinecolor": GRID, "automargin": True, **more}
+    return {
+        "title": {"text": title, "standoff": 6},
+        "gridcolor": GRID,
+        "zerolinecolor": GRID,
+        "automargin": True,
+        **more,
+    }
 
 
 def chart(traces: list[dict[str, Any]], x: dict[str, Any], y: dict[str, Any], height: int = 300, **more: Any) -> Chart:
@@ -53,7 +70,15 @@ def chart(traces: list[dict[str, Any]], x: dict[str, Any], y: dict[str, Any], he
 
 
 def line(name: str, x: Any, y: Any, colour: str, dash: str = "solid", **more: Any) -> dict[str, Any]:
-    return {"type": "scatter", "mode": "lines", "name": name, "x": x, "y": y, "line": {"color": colour, "dash": dash}, **more}
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "name": name,
+        "x": x,
+        "y": y,
+        "line": {"color": colour, "dash": dash},
+        **more,
+    }
 
 
 def dots(name: str, x: Any, y: Any, marker: dict[str, Any], hover: Any, **more: Any) -> dict[str, Any]:

@@ -21,8 +21,14 @@ def _hover(result: Mitigation) -> str:
     )
 
 
-def trade_off_plot(runs: Sequence[Mitigation], current: Mitigation | None = None, *, full: bool = False) -> Chart:
+def trade_off_plot(
+    runs: Sequence[Mitigation], current: Mitigation | None = None, *, full: bool = False, by_score: bool = False
+) -> Chart:
     """A point's `customdata` is its place in `runs`. `full` adds λ curves, intervals and the Pareto front."""
+
+    def cost(run: Mitigation) -> float | None:
+        return run.score_loss if by_score else run.cost
+
     traces: list[dict[str, Any]] = [dots("as it is", [0], [0], {"color": BEFORE, "size": 9}, "the original lists")]
     if full and (front := pareto_front(runs)):
         x, y = [run.cost for run in front], [run.bias_reduction for run in front]
@@ -34,7 +40,7 @@ def trade_off_plot(runs: Sequence[Mitigation], current: Mitigation | None = None
             continue
         comparable = [current is None or run.before.settings == current.before.settings for run in own]
         marker = {"color": colour, "symbol": symbol, "size": 11, "opacity": [1 if same else 0.3 for same in comparable]}
-        x, y = [run.cost for run in own], [run.bias_reduction for run in own]
+        x, y = [cost(run) for run in own], [run.bias_reduction for run in own]
         trace = dots(method_label(method), x, y, marker, [_hover(run) for run in own], customdata=places)
         hidden = [f"{run.items_hidden:,} hidden" if run.items_hidden else "" for run in own]
         trace |= {"mode": "markers+text", "text": hidden, "textposition": "bottom right", "textfont": {"size": 10}}
@@ -45,9 +51,9 @@ def trade_off_plot(runs: Sequence[Mitigation], current: Mitigation | None = None
         traces.append(trace)
     if current is not None:
         ring = {"symbol": "circle-open", "size": 24, "color": VIOLATING, "line": {"width": 2}}
-        traces.append(dots("this run", [current.cost], [current.bias_reduction], ring, None, hoverinfo="skip"))
-    cost = "accuracy loss (NDCG)" if not runs or runs[0].accuracy_loss else "score loss"
-    x_axis, y_axis = axis(f"{cost} → worse", tickformat=".1~%"), axis("bias reduction → better", tickformat=".0%")
+        traces.append(dots("this run", [cost(current)], [current.bias_reduction], ring, None, hoverinfo="skip"))
+    name = "score loss" if by_score or (runs and not runs[0].accuracy_loss) else "accuracy loss (NDCG)"
+    x_axis, y_axis = axis(f"{name} → worse", tickformat=".1~%"), axis("bias reduction → better", tickformat=".0%")
     return chart(traces, x_axis, y_axis, 420 if full else 300)
 
 
@@ -62,7 +68,9 @@ def training_curve(points: Sequence[Mapping[str, float]]) -> Chart:
     checked = [point for point in points if "validation_ndcg" in point]
     traces = [
         line("loss", [point["epoch"] for point in points], [point["loss"] for point in points], VIOLATING),
-        line("validation NDCG", [p["epoch"] for p in checked], [p["validation_ndcg"] for p in checked], AFTER, yaxis="y2"),
+        line(
+            "validation NDCG", [p["epoch"] for p in checked], [p["validation_ndcg"] for p in checked], AFTER, yaxis="y2"
+        ),
     ]
     second = axis("validation NDCG", overlaying="y", side="right", showgrid=False)
     return chart(traces, axis("epoch"), axis("loss"), yaxis2=second)

@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from fairviz.auditing.audit import Audit, run_audit
-from fairviz.auditing.settings import PAPER_BETAS, Settings
+from fairviz.auditing.settings import Settings
 from fairviz.base.errors import InputError
 from fairviz.base.files import atomic_path
 from fairviz.base.progress import Progress
@@ -28,7 +27,7 @@ from fairviz.cli.options import (
 )
 from fairviz.data.writing import write_table
 from fairviz.experiments.saved import Analysis, write_analysis
-from fairviz.experiments.sweep import LAMBDAS, PAPER_SHARES, plan_tasks, sweep_table
+from fairviz.experiments.sweep import LAMBDAS, paper_grid, plan_tasks, sweep_table
 from fairviz.mitigation.problem import Options
 from fairviz.mitigation.registry import METHODS, method_named
 from fairviz.mitigation.result import Mitigation
@@ -113,8 +112,7 @@ def sweep(
     with output.progress_bar() as progress:
         analysis = open_data()
         settings = over_saved(settings, analysis)
-        cells: list[dict[str, Any]] = [{"similar_share": s, "beta": b} for s in PAPER_SHARES for b in PAPER_BETAS]
-        all_settings = [replace(settings, alpha=None, lipschitz=None, **cell) for cell in cells] if grid else [settings]
+        all_settings = paper_grid(settings) if grid else [settings]
         names = [name.strip() for name in methods.split(",")] if methods else None
         options = Options(allow_hiding=allow_hiding, seed=seed)
         tasks = plan_tasks(all_settings, names, _numbers("--lambdas", lambdas), options)
@@ -134,7 +132,9 @@ def report(
     open_data: Callable[[], Analysis],
     settings: Settings,
     options: Options,
-    method: Annotated[str, typer.Option(metavar="|".join([*METHODS, "compare", "none"]), help="The fix to show.")] = "flow",
+    method: Annotated[
+        str, typer.Option(metavar="|".join([*METHODS, "compare", "none"]), help="The fix to show.")
+    ] = "flow",
     out: Annotated[Path, typer.Option(help="The HTML file to write.")] = Path("fairviz-report.html"),
 ) -> None:
     """Write one self-contained HTML file with the finding, the charts and the cost of a fix."""

@@ -58,7 +58,11 @@ def audit(
         output.show_audit(result)
     # An undefined bias fails too: a gate that compared no pair has shown nothing.
     if fail_above is not None and (result.bias is None or result.bias > fail_above):
-        reason = "is undefined, as no pair is similar" if result.bias is None else f"{result.bias:.4g} is above {fail_above:g}"
+        reason = (
+            "is undefined, as no pair is similar"
+            if result.bias is None
+            else f"{result.bias:.4g} is above {fail_above:g}"
+        )
         output.say(f"Failed: bias {reason}.", stderr=True)
         raise typer.Exit(1)
 

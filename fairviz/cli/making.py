@@ -74,7 +74,9 @@ def sample(
 def experiment(
     config: Annotated[Path, typer.Argument(help="A TOML file that names data sets, models and settings.")],
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="For the models and results. Give it again to resume.")],
-    data: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Holds the data sets. Default: the config's.")] = None,
+    data: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Holds the data sets. Default: the config's.")
+    ] = None,
     scheduler: Scheduler = None,
     device: Device = "auto",
 ) -> None:

@@ -62,7 +62,9 @@ def _file_option(help_text: str, metavar: str) -> Any:
 
 
 def data_flags(
-    data: Annotated[str | None, typer.Argument(help=f"A folder, a zip, a {SUFFIX} file, or movies, shop or tiny.")] = None,
+    data: Annotated[
+        str | None, typer.Argument(help=f"A folder, a zip, a {SUFFIX} file, or movies, shop or tiny.")
+    ] = None,
     column: Annotated[list[str] | None, _file_option("Name a column, as user_id=Shopper.", "NAME=HEADER")] = None,
     where: Annotated[list[str] | None, _file_option("Keep only these rows, as Algorithm=ALS.", "HEADER=VALUE")] = None,
     encoding: Annotated[str, _file_option("Of text files without a byte-order mark.", "NAME")] = "utf-8",
@@ -127,7 +129,11 @@ def method_flags(
     strict: Annotated[bool, typer.Option("--strict", help="Flow: no violating pair, whatever it costs.")] = False,
     max_score_loss: Annotated[float | None, typer.Option(help="The fairest result within this score loss.")] = None,
     allow_hiding: AllowHiding = False,
-    preset: Annotated[str, typer.Option(help="ER's settings: live, or the paper's network.", metavar="live|paper")] = "live",
+    preset: Annotated[
+        str, typer.Option(help="ER's settings: live, or the paper's network.", metavar="live|paper")
+    ] = "live",
     seed: Seed = 0,
 ) -> Options:
-    return Options(lam=lam, strict=strict, max_score_loss=max_score_loss, allow_hiding=allow_hiding, preset=preset, seed=seed)
+    return Options(
+        lam=lam, strict=strict, max_score_loss=max_score_loss, allow_hiding=allow_hiding, preset=preset, seed=seed
+    )

@@ -28,9 +28,7 @@ class Accelerator:
             scores[rows, :width], items[rows, :width] = ordered[:, :width], order[:, :width]
         return items.masked_fill(scores == -torch.inf, EMPTY).cpu().numpy(), scores.cpu().numpy()
 
-    def rank_profile(
-        self, factors: Factors, knot_ranks: Array, n_fans: int, progress: Progress
-    ) -> tuple[Array, Array]:
+    def rank_profile(self, factors: Factors, knot_ranks: Array, n_fans: int, progress: Progress) -> tuple[Array, Array]:
         n_items, no_fan = len(factors.items), 1 << 62
         columns = self._put(n_items - np.clip(knot_ranks, 1, np.maximum(factors.choices(), 1)[:, None]))
         knots = torch.empty(columns.shape, device=self.device)
@@ -66,9 +64,7 @@ class Accelerator:
     def _block_height(self, width: int) -> int:
         return max(min(self._free_bytes() // BYTES_PER_CELL, MAX_BLOCK_CELLS) // max(width, 1), 1)
 
-    def _score_blocks(
-        self, factors: Factors, stage: str, progress: Progress
-    ) -> Iterator[tuple[slice, torch.Tensor]]:
+    def _score_blocks(self, factors: Factors, stage: str, progress: Progress) -> Iterator[tuple[slice, torch.Tensor]]:
         users, items, withheld = self._put(factors.users), self._put(factors.items), self._put(~factors.offered)
         seen_users, seen_items = (self._put(part.astype(np.int64)) for part in factors.seen_in(0, len(users)))
         height = self._block_height(len(items))

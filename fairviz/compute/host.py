@@ -34,9 +34,7 @@ class Host:
             _keep_best(block, items[rows], scores[rows])
         return items, scores
 
-    def rank_profile(
-        self, factors: Factors, knot_ranks: Array, n_fans: int, progress: Progress
-    ) -> tuple[Array, Array]:
+    def rank_profile(self, factors: Factors, knot_ranks: Array, n_fans: int, progress: Progress) -> tuple[Array, Array]:
         """Each user's score at `knot_ranks`, and each item's fans: the users who rank it highest."""
         n_items = len(factors.items)
         wanted = np.clip(knot_ranks, 1, np.maximum(factors.choices(), 1)[:, None])

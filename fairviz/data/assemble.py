@@ -105,9 +105,7 @@ def rows_of(ids: pd.Index, column: pd.Series) -> Array:
 class _Aligner:
     """Turns each table into arrays over the same users and items."""
 
-    def __init__(
-        self, tables: Mapping[str, Table], user_ids: pd.Index, item_ids: pd.Index, notes: list[str]
-    ) -> None:
+    def __init__(self, tables: Mapping[str, Table], user_ids: pd.Index, item_ids: pd.Index, notes: list[str]) -> None:
         self.tables, self.notes = tables, notes
         self.ids = {USER_ID: user_ids, ITEM_ID: item_ids}
         self.shape = (len(user_ids), len(item_ids))

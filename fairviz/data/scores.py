@@ -229,9 +229,7 @@ def _offers(table: ScoreTable, users: Array, items: Array) -> Array:
 
 
 @kernel
-def _log_ranks(
-    table: ScoreTable, knot_ranks: Array, knots: Array, choices: Array, users: Array, items: Array
-) -> Array:
+def _log_ranks(table: ScoreTable, knot_ranks: Array, knots: Array, choices: Array, users: Array, items: Array) -> Array:
     log_ranks = np.empty(len(users))
     starts, head_items, head_ranks = table.head_starts, table.head_items, table.head_ranks
     user_vectors, item_vectors = table.users, table.items

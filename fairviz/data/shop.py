@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from fairviz.base.arrays import Array, unit_rows
 from fairviz.base.errors import InputError
@@ -11,7 +12,6 @@ from fairviz.compute.host import Host
 from fairviz.data import schema
 from fairviz.data.schema import ITEM_ID, TITLE, USER_ID
 from fairviz.data.table import vector_table
-from scipy import sparse
 
 GOODS = (
     *("kettle", "teapot", "lamp", "backpack", "blanket", "notebook", "umbrella", "speaker", "mug", "scarf"),

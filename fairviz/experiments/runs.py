@@ -48,7 +48,9 @@ def pack_run(result: Mitigation) -> bytes:
     }
     arrays = {"lists": outcome.lists, "blocking_items": outcome.blocking_items}
     arrays |= {} if outcome.swaps is None else {"swaps": outcome.swaps}
-    np.savez_compressed(stream, allow_pickle=False, details=np.frombuffer(json.dumps(details).encode(), np.uint8), **arrays)
+    np.savez_compressed(
+        stream, allow_pickle=False, details=np.frombuffer(json.dumps(details).encode(), np.uint8), **arrays
+    )
     return stream.getvalue()
 
 
@@ -65,7 +67,9 @@ def unpack_run(data: bytes, before: Audit) -> Mitigation:
         fits = fits and within(swaps[:, 0], 0, before.n_users) and within(swaps[:, 1:], 0, before.n_items)
     if not fits:
         raise InputError("A stored run does not fit its data.")
-    outcome = Outcome(lists.astype(np.int32), swaps, tuple(details["curve"]), arrays["blocking_items"], tuple(details["notes"]))
+    outcome = Outcome(
+        lists.astype(np.int32), swaps, tuple(details["curve"]), arrays["blocking_items"], tuple(details["notes"])
+    )
     options = Options(**details["options"])
     return evaluate(before, details["method"], options, outcome, lam=details["lambda"], seconds=details["seconds"])
 

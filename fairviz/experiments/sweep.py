@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from fairviz.auditing.settings import Settings
+from fairviz.auditing.settings import PAPER_BETAS, Settings
 from fairviz.base.progress import Progress, Step, silent
 from fairviz.data.dataset import Dataset
 from fairviz.experiments.cluster import run_on_cluster
@@ -17,6 +17,12 @@ from fairviz.mitigation.result import Mitigation
 
 LAMBDAS = (1 / 16, 1 / 4, 1.0, 4.0, 16.0)
 PAPER_SHARES = (0.001, 0.005, 0.01)
+
+
+def paper_grid(settings: Settings) -> list[Settings]:
+    """The same settings at the paper's three α and three β."""
+    base = replace(settings, alpha=None, lipschitz=None)
+    return [replace(base, similar_share=share, beta=beta) for share in PAPER_SHARES for beta in PAPER_BETAS]
 
 
 def plan_tasks(
@@ -57,7 +63,11 @@ def run_sweep(
 
 def pareto_front(results: Sequence[Mitigation]) -> list[Mitigation]:
     """The runs that no other beats on both bias reduction and cost, cheapest first."""
-    points = [(r.cost, -r.bias_reduction, place) for place, r in enumerate(results) if r.cost is not None and r.bias_reduction is not None]
+    points = [
+        (r.cost, -r.bias_reduction, place)
+        for place, r in enumerate(results)
+        if r.cost is not None and r.bias_reduction is not None
+    ]
     front, best = [], math.inf
     for _, bias_left, place in sorted(points):
         if bias_left < best:

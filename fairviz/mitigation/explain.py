@@ -45,12 +45,15 @@ def binding_neighbours(result: Mitigation, item: int) -> pd.DataFrame:
     return table.sort_values("binds", ascending=False, kind="stable")
 
 
-def swap_log(result: Mitigation, most: int | None = None) -> pd.DataFrame:
+def swaps_of(result: Mitigation) -> Array:
     """The method's own steps where it took steps, else what each list lost paired with what it gained."""
-    swaps = result.outcome.swaps
-    if swaps is None:
-        swaps = changed_slots(result.before.exposure.lists, result.after.exposure.lists)
-    (users, removed, added), dataset = swaps[:most].T, result.before.dataset
+    if result.outcome.swaps is not None:
+        return result.outcome.swaps
+    return changed_slots(result.before.exposure.lists, result.after.exposure.lists)
+
+
+def swap_log(result: Mitigation, most: int | None = None) -> pd.DataFrame:
+    (users, removed, added), dataset = swaps_of(result)[:most].T, result.before.dataset
     return pd.DataFrame(
         {
             USER_ID: dataset.user_ids[users],

@@ -14,9 +14,7 @@ def greedy_substitution(problem: Problem, options: Options, progress: Progress) 
     return substitute(problem, problem.lists, problem.scores.of, progress)
 
 
-def substitute(
-    problem: Problem, lists: Array, score: Callable[[Array, Array], Array], progress: Progress
-) -> Outcome:
+def substitute(problem: Problem, lists: Array, score: Callable[[Array, Array], Array], progress: Progress) -> Outcome:
     """GS on any lists and any `score(users, items)`."""
     progress(Step("Clustering", 0))
     clusters, lists = problem.clusters(), lists.copy()

@@ -92,9 +92,7 @@ def _show(model: BPR, interactions: sparse.csr_array) -> torch.Tensor:
     return torch.as_tensor(users.astype(np.int64) * model.n_items + items, device=model.device)
 
 
-def _epoch(
-    model: BPR, optimiser: torch.optim.Optimizer, edges: torch.Tensor, step: Step, progress: Progress
-) -> float:
+def _epoch(model: BPR, optimiser: torch.optim.Optimizer, edges: torch.Tensor, step: Step, progress: Progress) -> float:
     model.start_epoch()
     shuffled = edges[torch.randperm(len(edges), generator=model.random, device=model.device)]
     users, taken = shuffled // model.n_items, shuffled % model.n_items

@@ -148,8 +148,7 @@ class KGAT(_TransR):
             projected = self.nodes @ space
             query = torch.tanh(projected + shift)
             logits += [
-                (_rows(query, heads) * _rows(projected, tails)).sum(dim=1)
-                for heads, tails in facts.split(2**14, dim=1)
+                (_rows(query, heads) * _rows(projected, tails)).sum(dim=1) for heads, tails in facts.split(2**14, dim=1)
             ]
         weights = torch.cat(logits).clamp(-30, 30).exp().cpu().numpy()
         heads, tails = self.links.T

@@ -86,7 +86,9 @@ def train_model(dataset: Dataset, recipe: Recipe, progress: Progress = silent) -
         raise InputError(f"{model.label} needs a knowledge_graph table (head, relation, tail). Or train LightGCN.")
     tables, notes = _split_tables(dataset, recipe)
     item_ids = pd.Index(pd.concat([table[ITEM_ID] for table in tables.values()]).unique()).sort_values()
-    log = assemble_frames(dataset.name, {schema.TRAIN: tables[schema.TRAIN], schema.ITEMS: item_ids.to_frame(name=ITEM_ID)})
+    log = assemble_frames(
+        dataset.name, {schema.TRAIN: tables[schema.TRAIN], schema.ITEMS: item_ids.to_frame(name=ITEM_ID)}
+    )
     graph = None
     if model.needs_graph:
         graph = KnowledgeGraph.from_table(dataset.tables[schema.KNOWLEDGE_GRAPH], log.item_ids)
@@ -96,7 +98,9 @@ def train_model(dataset: Dataset, recipe: Recipe, progress: Progress = silent) -
         notes.append(f"{left_out:,} facts name an entity that occurs only once, and are left out.")
     with explain_full_device(device):
         epochs = recipe.epochs or model.max_epochs
-        fitted = fit(recipe.model, log.seen, graph, seed=recipe.seed, device=device, max_epochs=epochs, progress=progress)
+        fitted = fit(
+            recipe.model, log.seen, graph, seed=recipe.seed, device=device, max_epochs=epochs, progress=progress
+        )
 
     tables[schema.ITEM_EMBEDDINGS] = vector_table(ITEM_ID, log.item_ids, fitted.item_vectors)
     tables[schema.USER_EMBEDDINGS] = vector_table(USER_ID, log.user_ids, fitted.user_vectors)
@@ -110,7 +114,15 @@ def train_model(dataset: Dataset, recipe: Recipe, progress: Progress = silent) -
         accuracy = Accuracy(*per_user_accuracy(lists, trained.relevant, trained.relevant_counts).mean(axis=0).tolist())
     seconds = time.perf_counter() - started
     return Training(
-        recipe.model, trained, fitted.epochs, fitted.validation_ndcg, accuracy, device, seconds, tuple(notes), fitted.curve
+        recipe.model,
+        trained,
+        fitted.epochs,
+        fitted.validation_ndcg,
+        accuracy,
+        device,
+        seconds,
+        tuple(notes),
+        fitted.curve,
     )
 
 

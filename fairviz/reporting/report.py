@@ -21,7 +21,9 @@ from fairviz.stories import findings
 from fairviz.stories.measures import measures_table
 
 PAIRS_LISTED = 20
-_templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined)
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
+)
 
 
 def _render(template: str, charts: Mapping[str, Chart], **values: Any) -> str:
@@ -30,7 +32,9 @@ def _render(template: str, charts: Mapping[str, Chart], **values: Any) -> str:
             # WebGL canvases print badly, and need a graphics driver.
             trace["type"] = trace["type"].replace("scattergl", "scatter")
     figures = {title: as_json(figure) for title, figure in charts.items()}
-    return _templates.get_template(template).render(charts=figures, plotly=get_plotlyjs(), version=version("fairviz"), **values)
+    return _templates.get_template(template).render(
+        charts=figures, plotly=get_plotlyjs(), version=version("fairviz"), **values
+    )
 
 
 def render_report(audit: Audit, result: Mitigation | None = None, others: Sequence[Mitigation] = ()) -> str:

@@ -47,6 +47,10 @@ class Pairs:
     def select(self, chosen: slice | Array, alpha: float) -> "Pairs":
         return Pairs(alpha, self.first[chosen], self.second[chosen], self.distance[chosen], self.n_items)
 
+    def among(self, items: Array) -> "Pairs":
+        """The pairs of which both items are in this mask."""
+        return self.select(items[self.first] & items[self.second], self.alpha)
+
     def per_item(self, chosen: Array | slice = slice(None)) -> Array:
         """How many of the chosen pairs each item is in."""
         ends = self.first[chosen], self.second[chosen]
@@ -89,6 +93,9 @@ class PairFinder:
             found = self._widen(min(self.estimate_alpha(reach) + SEARCH_SLACK * margin, 2.0), progress)
             margin *= 1.5
         return float(found.distance[n_pairs - 1])
+
+    def alpha_for_share(self, share: float, progress: Progress = silent) -> float:
+        return self.alpha_for(math.ceil(round(share * self.total, 6)), progress)
 
     def estimate_alpha(self, n_pairs: float) -> float:
         place = math.ceil(n_pairs / max(self.total, 1) * len(self.sample))

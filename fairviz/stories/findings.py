@@ -1,7 +1,10 @@
 """Audits and mitigations in plain words. Everything here is plain text; whoever shows it escapes it."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+import pandas as pd
 
 from fairviz.auditing.audit import Audit
 from fairviz.data.table import count
@@ -11,6 +14,7 @@ from fairviz.mitigation.registry import METHODS
 from fairviz.mitigation.result import COMPARISON, Mitigation
 
 MANY_HIDDEN = 0.05
+MODEST_COST = 0.05
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,20 @@ def headline(audit: Audit) -> str:
     )
 
 
+def neighbourhood(audit: Audit, item: int, near: pd.DataFrame) -> str:
+    opening = f"“{short(audit.dataset.titles[item], 80)}” is shown to {audience(audit.coverage[item])}"
+    if near.empty:
+        return f"{opening}, and has no look-alike at this α."
+    return f"{opening}. Of {count(len(near), 'look-alike')}, its reach is unfairly far from {near['violates'].sum():,}."
+
+
+def cluster_sentence(cluster: pd.Series) -> str:
+    return (
+        f"Among {cluster['items']} items that all look like “{short(cluster['name'])}”, one is shown to "
+        f"{audience(cluster['most'])} and another to {audience(cluster['least'])}."
+    )
+
+
 def violation_split(audit: Audit) -> str:
     both = audit.violating_pairs - audit.violating_never_shown
     return f"{audit.violating_never_shown:,} one never shown · {both:,} both shown"
@@ -95,7 +113,9 @@ def audit_figures(audit: Audit) -> list[Figure]:
         Figure(
             f"Accuracy (NDCG@{audit.k})",
             f"{accuracy.ndcg:.4f}" if accuracy else "unknown",
-            f"precision {accuracy.precision:.3f} · recall {accuracy.recall:.3f}" if accuracy else "there is no test data",
+            f"precision {accuracy.precision:.3f} · recall {accuracy.recall:.3f}"
+            if accuracy
+            else "there is no test data",
             "How well the lists find the items that users went on to choose. 1 is perfect.",
         ),
     ]
@@ -108,7 +128,11 @@ def verdict(result: Mitigation) -> str:
     change = after.violating_pairs - before.violating_pairs
     counts = f"from {before.violating_pairs:,} to {after.violating_pairs:,}"
     subject = "The new lists take" if result.method == COMPARISON else f"{label} {'cuts' if change < 0 else 'raises'}"
-    effect = f"{subject} the unfair pairs {counts}" if change else f"{label}: the unfair pairs stay at {after.violating_pairs:,}"
+    effect = (
+        f"{subject} the unfair pairs {counts}"
+        if change
+        else f"{label}: the unfair pairs stay at {after.violating_pairs:,}"
+    )
     if result.cost is None:
         return f"{effect}."
     what = "accuracy" if result.accuracy_loss else "the model's score"
@@ -144,6 +168,51 @@ def mitigation_figures(result: Mitigation) -> list[Figure]:
             "How far the lists moved from the model's best (0%) toward random ones (100%). It needs no test data.",
         ),
     ]
+
+
+def why_it_moved(result: Mitigation, item: int, near: pd.DataFrame) -> str:
+    """`near` is the item's table from `binding_neighbours`."""
+    title, old, new = (
+        short(result.before.dataset.titles[item]),
+        result.before.coverage[item],
+        result.after.coverage[item],
+    )
+    if old == new:
+        return f"“{title}” is still shown to {audience(old)}."
+    moved, binding = f"“{title}” went from {old:,} to {count(new, 'list')}.", near[near["binds"]]
+    if len(binding):
+        first = binding.iloc[0]
+        return (
+            f"{moved} At {old:,} it would violate with {count(len(binding), 'look-alike')} that it now matches, "
+            f"such as “{short(first['title'])}” at {first['after']:,}."
+        )
+    if near.empty:
+        return f"{moved} It has no look-alike: it {'took slots that others gave up' if new > old else 'gave slots to others'}."
+    return f"{moved} No pair of its own became fair by that: it narrowed a gap, or balanced moves elsewhere."
+
+
+def best_trade_off(results: Sequence[Mitigation]) -> str:
+    helpful = [result for result in results if result.cost is not None and (result.bias_reduction or 0) > 0]
+    if not helpful:
+        return "Which method gives the most fairness for the least cost? Results appear as they arrive."
+    modest = [result for result in helpful if (result.cost or 0) <= MODEST_COST]
+    best = max(modest, key=lambda r: r.bias_reduction or 0) if modest else min(helpful, key=lambda r: r.cost or 0)
+    loss = "accuracy loss" if best.accuracy_loss else "score loss"
+    opening = (
+        f"Within {MODEST_COST:.0%} {loss}, the best"
+        if modest
+        else f"No run stays within {MODEST_COST:.0%} {loss}. The cheapest"
+    )
+    return (
+        f"{opening} is {run_label(best)}: {percent(best.bias_reduction)} less bias at {percent(best.cost)}, "
+        f"with {count(best.items_hidden, 'item')} hidden."
+    )
+
+
+def reduction_range(label: str, reductions: Sequence[float | None]) -> str:
+    if not (known := [reduction for reduction in reductions if reduction is not None]):
+        return f"How does {label} do at other α and β?"
+    return f"Across α and β, {label} reduces the bias by {percent(min(known))} to {percent(max(known))}."
 
 
 def warnings(result: Mitigation) -> list[str]:

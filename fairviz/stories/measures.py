@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
+from fairviz.base.arrays import Array
 from fairviz.metrics.exposure import Measures
 
 
@@ -34,6 +36,15 @@ ADVICE = (
 def plain_value(measures: Measures, name: str) -> float | None:
     """The original measure. For entropy, the form that skips unshown items and so is always defined."""
     return measures["Ent_def" if name == "Ent" else f"{name}_ori"]
+
+
+def concentration(coverage: Array) -> str:
+    top = max(len(coverage) // 10, 1)
+    share = np.sort(coverage)[-top:].sum() / max(coverage.sum(), 1)
+    return (
+        f"The most shown {top:,} of {len(coverage):,} items take {share:.0%} of all slots, "
+        f"and {(coverage == 0).sum():,} get none."
+    )
 
 
 def limits_that_apply(measures: Measures) -> list[str]:

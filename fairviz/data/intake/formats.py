@@ -60,7 +60,9 @@ def _parquet(name: str, data: bytes) -> pa.Table:
 
 def _array(name: str, data: bytes) -> np.ndarray:
     stream, npy = io.BytesIO(data), np.lib.format
-    shape, _, dtype = (npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0)(stream)
+    shape, _, dtype = (npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0)(
+        stream
+    )
     if dtype.hasobject:
         raise InputError(f"{name} holds Python objects, which only unpickling could read. {_RECIPES}")
     require_size(name, math.prod(shape[:1]), math.prod(shape[1:]))

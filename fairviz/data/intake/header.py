@@ -60,7 +60,8 @@ def _looks_like_header(row: list[str], below: list[list[str]]) -> bool:
         return False
     columns = zip(row, *below, strict=False)
     return any(
-        all(is_number(cell) for cell in cells) or (not re.search(r"\d", top) and all(re.search(r"\d", c) for c in cells))
+        all(is_number(cell) for cell in cells)
+        or (not re.search(r"\d", top) and all(re.search(r"\d", c) for c in cells))
         for top, *cells in columns
     )
 

@@ -30,7 +30,9 @@ def read_for_role(sources: Sequence[Source], role: str, encoding: str) -> dict[s
     return {role: fitting[0], **{names.LIST_SCORES: part for part in scores}}
 
 
-def assign_roles(sources: Sequence[Source], choices: Choices, taken: Collection[str]) -> tuple[dict[str, Part], list[str]]:
+def assign_roles(
+    sources: Sequence[Source], choices: Choices, taken: Collection[str]
+) -> tuple[dict[str, Part], list[str]]:
     """Parts by role, and a note for each file that plays none. Roles in `taken` were given apart."""
     claims: dict[str, list[tuple[int, Part]]] = defaultdict(list)
     unused, unknown = [], []
@@ -45,7 +47,11 @@ def assign_roles(sources: Sequence[Source], choices: Choices, taken: Collection[
         try:
             parts = read_source(source, choices.encoding, one_column=role in _ONE_COLUMN_ROLES)
         except InputError as error:
-            if is_required or source.suffix in _BUNDLES or (source.suffix in READABLE and (role or source.suffix != ".txt")):
+            if (
+                is_required
+                or source.suffix in _BUNDLES
+                or (source.suffix in READABLE and (role or source.suffix != ".txt"))
+            ):
                 raise
             unused.append(f"Not used: {error}")
             continue

@@ -161,5 +161,7 @@ def _one_row_each(items: Table) -> Table:
 def _knowledge_graph(cells: Cells) -> Table:
     columns = schema.ID_COLUMNS[schema.KNOWLEDGE_GRAPH]
     part = cells.part
-    found = {name: cells.ids(part.frame[cells.require(name, position=place)], name) for place, name in enumerate(columns)}
+    found = {
+        name: cells.ids(part.frame[cells.require(name, position=place)], name) for place, name in enumerate(columns)
+    }
     return Table(pd.DataFrame(found), part.source, part.notes)

@@ -157,7 +157,9 @@ def _word2vec(name: str, text: str, n_vectors: int, n_dimensions: int) -> Part:
     lines = [header, *("\t".join(line.rstrip().rsplit(" ", n_dimensions)) for line in text.splitlines()[1:])]
     part = _delimited(name, "\n".join(lines), lines[:ROWS_SEARCHED], "\t")
     if len(part.frame) != n_vectors:
-        raise part.error(f"its first line announces {n_vectors:,} vectors, but {len(part.frame):,} follow. Export it again.")
+        raise part.error(
+            f"its first line announces {n_vectors:,} vectors, but {len(part.frame):,} follow. Export it again."
+        )
     return part
 
 

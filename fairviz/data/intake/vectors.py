@@ -42,7 +42,9 @@ def read_vectors(cells: Cells) -> Vectors:
         part.note(f"the column '{title}' is not a dimension and is not used. Titles go in an items table.")
     if not columns:
         raise part.error("it holds no vectors. Put one column for each dimension beside the id.")
-    nested = [column for column in columns[:8] if holds_lists(part.frame[column])] or names.matching(columns, names.VECTOR)
+    nested = [column for column in columns[:8] if holds_lists(part.frame[column])] or names.matching(
+        columns, names.VECTOR
+    )
     if len(nested) == 1 and not is_number(str(part.frame[nested[0]].iloc[0])):
         values = _unnest(cells, nested[0])
         if unused := [column for column in columns if column != nested[0]]:

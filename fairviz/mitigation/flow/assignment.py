@@ -16,7 +16,9 @@ COST_UNIT = 1000
 MISS_COST = 200 * COST_UNIT
 
 
-def assign(scores: Scores, pool: Pool, plan: Array, lowest: Array, user_prices: Array, progress: Progress) -> tuple[Array, Array]:
+def assign(
+    scores: Scores, pool: Pool, plan: Array, lowest: Array, user_prices: Array, progress: Progress
+) -> tuple[Array, Array]:
     """Users and items of slots that give every user as many as now, and every item its plan if it can be met."""
     n_users, n_items = pool.shape
     pool = _with_more_fans(scores, pool, plan)

@@ -31,7 +31,9 @@ def flow(problem: Problem, options: Options, progress: Progress) -> Outcome:
     if options.strict:
         return _strict(problem, pool, land, prices, progress)
     weight = pair_weight(problem, options.weight)
-    plan, prices = plan_coverage(land, pool, problem.coverage, prices, weight, progress, total=int(problem.coverage.sum()))
+    plan, prices = plan_coverage(
+        land, pool, problem.coverage, prices, weight, progress, total=int(problem.coverage.sum())
+    )
     lists = as_lists(problem, assign(problem.scores, pool, plan, land.lowest, prices, progress))
     return Outcome(min(problem.lists, lists, key=lambda lists: objective(problem, lists, options.weight)))
 

@@ -17,7 +17,15 @@ PRICE_RANGE = 8.0
 
 
 def plan_coverage(
-    land: Landscape, pool: Pool, start: Array, user_prices: Array, weight: float, progress: Progress, *, total: int, rigid: bool = False
+    land: Landscape,
+    pool: Pool,
+    start: Array,
+    user_prices: Array,
+    weight: float,
+    progress: Progress,
+    *,
+    total: int,
+    rigid: bool = False,
 ) -> tuple[Array, Array]:
     """A plan that sums to `total`, and the users' prices that go with it.
 
@@ -70,7 +78,9 @@ def _shift_groups(land: Landscape, plan: Array, price: float, weight: float, rat
     fuse(land, plan, np.maximum(lower, land.lowest), price, weight)
 
 
-def _approach_total(plan: Array, total: int, price: float, relax: Callable[[Array, float], None]) -> tuple[Array, float]:
+def _approach_total(
+    plan: Array, total: int, price: float, relax: Callable[[Array, float], None]
+) -> tuple[Array, float]:
     """Bisect the price at which `relax` brings the plan close to the total."""
     relax(plan, price)
     direction = np.sign(plan.sum() - total)

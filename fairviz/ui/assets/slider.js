@@ -1,0 +1,27 @@
+// A range input that reports during the drag. Streamlit's own slider reports only on release.
+const THROTTLE_MS = 180;
+
+export default function ({ data, parentElement, setStateValue }) {
+  const input = parentElement.querySelector("input");
+  const output = parentElement.querySelector("output");
+  const show = (text) => { output.textContent = text; input.setAttribute("aria-valuetext", text); };
+  parentElement.querySelector(".name").textContent = data.label;
+  parentElement.querySelector(".hint").title = data.help;
+  input.setAttribute("aria-label", data.label);
+  input.setAttribute("aria-description", data.help);
+  input.max = data.stops.length - 1;
+  input.disabled = data.disabled;
+  // An answer to an earlier position must not pull the handle back.
+  if (!input.timer && (input.sent === undefined || input.sent === data.answered)) {
+    input.value = data.index;
+    show(data.text);
+  }
+  input.oninput = () => {
+    show(data.stops[input.value]);
+    const wait = Math.max((input.sent ?? 0) + THROTTLE_MS - Date.now(), 0);
+    input.timer ||= setTimeout(() => {
+      Object.assign(input, { timer: 0, sent: Date.now() });
+      setStateValue("moved", { index: Number(input.value), sent: input.sent });
+    }, wait);
+  };
+}

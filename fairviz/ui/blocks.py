@@ -1,0 +1,79 @@
+"""Text on the pages. Anything that may hold a user's words goes through here, never through Markdown."""
+
+from collections.abc import Callable, Sequence
+from html import escape
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from fairviz.data.writing import to_csv
+from fairviz.stories.findings import Figure
+
+TABLE_ROWS = 500
+_PERCENT = ("disparity", "bias_", "_loss")
+
+
+def finding(text: str) -> None:
+    st.html(f'<h1 class="fv-finding">{escape(text)}</h1>')
+
+
+def text(words: str, *, quiet: bool = False) -> None:
+    st.html(f'<p class="fv-text{" fv-quiet" * quiet}">{escape(words)}</p>')
+
+
+def heading(title: str, explanation: str = "") -> None:
+    st.html(f'<p class="fv-text"><b>{escape(title)}</b> <span class="fv-quiet">{escape(explanation)}</span></p>')
+
+
+def notice(lines: str | Sequence[str], kind: str = "info") -> None:
+    lines = [lines] if isinstance(lines, str) else lines
+    if lines:
+        items = "".join(f"<li>{escape(line)}</li>" for line in lines)
+        body = escape(lines[0]) if len(lines) == 1 else f"<ul>{items}</ul>"
+        st.html(f'<div class="fv-notice {kind}" role="{"alert" if kind == "error" else "note"}">{body}</div>')
+
+
+def figures(cards: Sequence[Figure]) -> None:
+    boxes = "".join(
+        f'<div class="fv-figure" title="{escape(card.meaning)}">{escape(card.label)}<b>{escape(card.value)}</b>'
+        f"<small>{escape(card.detail)}</small></div>"
+        for card in cards
+    )
+    st.html(f'<div class="fv-figures">{boxes}</div>')
+
+
+def table(
+    frame: pd.DataFrame,
+    *,
+    total: int | None = None,
+    key: str | None = None,
+    on_pick: Callable[[int], None] | None = None,
+    height: int | None = None,
+) -> None:
+    """`on_pick` gets the index label of the row that was ticked, however the visitor sorted the table."""
+    shown, config, more = frame.head(TABLE_ROWS), {}, dict[str, Any]()
+    for column in map(str, frame.columns):
+        label = column.replace("_", " ")
+        if frame[column].dtype.kind == "f":
+            is_share = any(mark in column for mark in _PERCENT)
+            config[column] = st.column_config.NumberColumn(label, format="percent" if is_share else "%.3g")
+        else:
+            config[column] = st.column_config.Column(label, width="medium" if "title" in column else None)
+    if on_pick is not None:
+
+        def picked() -> None:
+            if rows := st.session_state[str(key)].selection.rows:
+                on_pick(int(shown.index[rows[0]]))
+
+        more = {"on_select": picked, "selection_mode": "single-row"}
+    st.dataframe(shown, hide_index=True, column_config=config, key=key, height=height or "auto", placeholder="", **more)
+    if (total or len(frame)) > len(shown):
+        text(f"Showing the first {len(shown):,} of {total or len(frame):,} rows.", quiet=True)
+
+
+def download(label: str, make: Callable[[], pd.DataFrame], name: str, **more: Any) -> None:
+    """`make` runs only on a click, and cannot see the session."""
+    st.download_button(
+        label, lambda: to_csv(make()), f"{name}.csv", "text/csv", on_click="ignore", icon=":material/download:", **more
+    )

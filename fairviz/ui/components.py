@@ -1,0 +1,94 @@
+"""The three parts of the pages that run in the browser: charts, live sliders and the address bar."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+from streamlit import runtime
+
+from fairviz.charts.style import Chart, as_json
+
+ASSETS = Path(__file__).with_name("assets")
+_MARKUP = {
+    "plot": '<div class="fv-plot" role="img" style="color: var(--st-text-color)"></div>',
+    "slider": '<div><span class="name"></span><span class="hint">ⓘ</span></div><output></output><input type="range" min="0">',
+    "address": "<span></span>",
+}
+
+
+@cache
+def _component(name: str, server: object) -> Callable[..., Any]:
+    """Registered once for each server; the tests start several in one process."""
+    return st.components.v2.component(
+        f"fairviz_{name}",
+        html=_MARKUP[name],
+        js=(ASSETS / f"{name}.js").read_text("utf-8"),
+        css=(ASSETS / "slider.css").read_text("utf-8") if name == "slider" else None,
+        # Plotly puts its styles in the document's head, which a shadow root would not see.
+        isolate_styles=name == "slider",
+    )
+
+
+def _mount(name: str, **arguments: Any) -> None:
+    _component(name, runtime.get_instance())(**arguments)
+
+
+def plot(
+    figure: Chart,
+    key: str,
+    description: str,
+    *,
+    on_click: Callable[[Any], None] | None = None,
+    on_lasso: Callable[[list[int]], None] | None = None,
+) -> None:
+    """A callback gets the `customdata` of what was picked, or [row, column] of a heatmap's cell."""
+
+    def relay(event: str, callback: Callable[[Any], None] | None) -> Callable[[], None]:
+        def call() -> None:
+            if callback and (sent := st.session_state[key].get(event)):
+                callback(sent["picked"])
+
+        return call
+
+    data = {"figure": as_json(figure), "height": figure["layout"]["height"], "description": description}
+    data |= {"clickable": on_click is not None, "tools": on_lasso is not None}
+    _mount(
+        "plot", key=key, data=data, on_click_change=relay("click", on_click), on_lasso_change=relay("lasso", on_lasso)
+    )
+
+
+def live_slider(
+    label: str,
+    stops: Sequence[float],
+    value: float,
+    on_move: Callable[[float], None],
+    *,
+    key: str,
+    help: str,
+    describe: Callable[[float], str] = "{:g}".format,
+    text: str | None = None,
+    disabled: bool = False,
+) -> None:
+    """`value` need not be a stop. `text` replaces its description once the server has answered."""
+
+    def moved() -> None:
+        on_move(stops[min(max(int(st.session_state[key]["moved"]["index"]), 0), len(stops) - 1)])
+
+    last = st.session_state.get(key, {}).get("moved") or {}
+    data = {
+        "label": label,
+        "help": help,
+        "stops": [describe(stop) for stop in stops],
+        "index": min(range(len(stops)), key=lambda index: abs(stops[index] - value)),
+        "text": text or describe(value),
+        "answered": last.get("sent"),
+        "disabled": disabled,
+    }
+    _mount("slider", key=key, data=data, on_moved_change=moved)
+
+
+def set_address(query: str, page: str) -> None:
+    """`page` makes this run again after a switch of pages, which clears the query."""
+    _mount("address", key="address", data={"query": query, "page": page})

@@ -1,0 +1,80 @@
+"""Starting and stopping the server."""
+
+import asyncio
+import gc
+import subprocess
+import sys
+import threading
+import tomllib
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager
+from typing import Any
+
+import streamlit as st
+from plotly.offline import get_plotlyjs
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+from streamlit import net_util
+
+from fairviz.base.files import APP_ROOT
+from fairviz.compute.device import available_devices
+from fairviz.experiments.saved import Analysis
+from fairviz.ui.jobs import JOBS
+from fairviz.ui.library import LIBRARY
+from fairviz.ui.shell import main
+
+# The first page gets both cores before anything is compiled for the later ones.
+WARM_UP_AFTER_SECONDS = 8
+
+
+def _plotly_js(request: Request) -> Response:
+    return Response(get_plotlyjs(), media_type="text/javascript", headers={"Cache-Control": "max-age=86400"})
+
+
+def _load_torch() -> None:
+    available_devices()
+    # Libraries' objects live for good, so the collector need not walk them again.
+    gc.freeze()
+
+
+async def _keep_house() -> None:
+    await asyncio.sleep(WARM_UP_AFTER_SECONDS)
+    with subprocess.Popen([sys.executable, "-P", "-m", "fairviz.ui.warmup"]) as warm_up:
+        try:
+            while True:
+                await asyncio.sleep(30)
+                warm_up.poll()
+                LIBRARY.drop_old_uploads()
+        finally:
+            warm_up.kill()
+
+
+@asynccontextmanager
+async def _lifespan(app: st.App) -> AsyncIterator[None]:
+    threading.Thread(target=_load_torch, daemon=True).start()
+    housekeeping = asyncio.create_task(_keep_house())
+    yield
+    housekeeping.cancel()
+    JOBS.shut_down()
+
+
+def app_arguments() -> dict[str, Any]:
+    # Streamlit would ask outside hosts for this machine's addresses whenever a foreign page tries to connect.
+    net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+    return {"routes": [Route("/fairviz/plotly.js", _plotly_js)], "lifespan": _lifespan}
+
+
+def _dotted(tables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in tables.items():
+        yield from _dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
+
+
+def launch(analysis: Analysis, *, host: str, port: int | None, browser: bool, uploads: bool) -> None:
+    LIBRARY.serve(analysis)
+    LIBRARY.accepts_uploads = uploads
+    config = dict(_dotted(tomllib.loads((APP_ROOT / ".streamlit" / "config.toml").read_text("utf-8"))))
+    config |= {"server.address": host, "server.headless": not browser} | ({"server.port": port} if port else {})
+    # Visitors reach a server that listens everywhere under names that it cannot know.
+    config["server.allowedHosts"] = ["*"] if host in ("0.0.0.0", "::") else [*config["server.allowedHosts"], host]
+    st.App(main, **app_arguments()).run(config=config)

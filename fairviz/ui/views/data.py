@@ -1,0 +1,64 @@
+"""Data: what was read, your own files, and training a model."""
+
+import streamlit as st
+
+from fairviz.auditing.intake import intake_report
+from fairviz.base.errors import InputError
+from fairviz.data.loading import SAMPLES
+from fairviz.ui import blocks, exports, session
+from fairviz.ui.library import LIBRARY
+from fairviz.ui.views import training, upload
+
+FEATURES = {
+    "audit": "the audit of look-alikes",
+    "mitigate": "mitigation",
+    "exact_scores": "the model's own scores",
+    "measures": "the nine measures",
+    "accuracy": "accuracy (NDCG)",
+    "compare": "comparing two sets of lists",
+    "train": "training BPR or LightGCN",
+    "train_with_graph": "training CKE or KGAT",
+}
+
+
+def show() -> None:
+    dataset = session.dataset()
+    report = intake_report(dataset)
+    lacks = report.features["audit"]
+    status = f"An audit needs {lacks}." if lacks else "It is ready to audit."
+    blocks.finding(f"{dataset.name} has {dataset.n_users:,} users and {dataset.n_items:,} items. {status}")
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        blocks.heading("What was read.")
+        blocks.table(report.tables)
+        blocks.notice([*report.notes, *filter(None, [report.reproduction_note])] or "Everything lined up.")
+        if ready := [FEATURES[name] for name, lack in report.features.items() if not lack]:
+            blocks.heading("Ready:", ", ".join(ready) + ".")
+        if missing := [f"{FEATURES[name]} (needs {lack})" for name, lack in report.features.items() if lack]:
+            blocks.heading("Not available:", "; ".join(missing) + ".")
+        with st.container(horizontal=True):
+            if not lacks or not report.features["measures"]:
+                st.button(
+                    "See the finding",
+                    on_click=session.go_to,
+                    args=("measures" if lacks else "overview",),
+                    type="primary",
+                )
+            try:
+                audit = None if lacks else session.audit()
+            except InputError:
+                audit = None  # The other pages explain a setting that is past a limit.
+            result = st.session_state.get("last_result")
+            exports.buttons(audit, result if audit and result and result.before.settings == audit.settings else None)
+    with right:
+        if LIBRARY.accepts_uploads:
+            upload.show()
+        else:
+            blocks.notice("Uploads and training are switched off on this server.")
+        blocks.heading("Or open a sample.")
+        for name, sample in SAMPLES.items():
+            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+                st.button(name, on_click=session.use_data, args=(name,), width=80)
+                blocks.text(sample.description, quiet=True)
+    if LIBRARY.accepts_uploads and not report.features["train"]:
+        training.show(dataset, has_graph=not report.features["train_with_graph"], is_needed=bool(lacks))

@@ -1,0 +1,117 @@
+"""Disparity: the worst clusters, and every violating pair."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from fairviz.auditing.audit import Audit
+from fairviz.auditing.breakdown import ranked_clusters
+from fairviz.charts import disparity as charts
+from fairviz.mitigation.result import Mitigation
+from fairviz.stories import findings
+from fairviz.ui import blocks, pickers, session, state
+from fairviz.ui.components import plot
+
+CLUSTERS_OFFERED = 100
+
+
+def show() -> None:
+    before = session.audit()
+    if not before.similar_pairs:
+        return blocks.finding(findings.headline(before))
+    dataset, ranked = before.dataset, ranked_clusters(before)
+    member = pickers.row_of(dataset.item_ids, "cluster")
+    chosen = before.clusters()[member] if member is not None else None
+    cluster = int(chosen if chosen is not None and chosen in ranked.index else ranked.index[0])
+    blocks.finding(
+        findings.cluster_sentence(ranked.loc[cluster]) if before.violating_pairs else findings.headline(before)
+    )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        _choose_cluster(before, ranked, cluster)
+        with st.container():
+            result = pickers.after_switch("Compare with the lists after")
+    _heatmaps(before, result, ranked, cluster)
+
+    audit = result.after if result else before
+    when = f"After {findings.run_label(result)}. " if result else ""
+    drawn = len(charts.sampled_pairs(audit))
+    sample = f"An even sample of {drawn:,} of {audit.similar_pairs:,} pairs." if drawn < audit.similar_pairs else ""
+    cone, distance = st.columns(2)
+    with cone:
+        blocks.heading("Fair pairs lie near the diagonal.", when + sample)
+        plot(charts.coverage_cone(audit), "cone", "Coverage of each item against its look-alike's")
+    with distance:
+        blocks.heading("Pairs above the line violate.", when + sample)
+        plot(charts.gap_against_distance(audit), "gap", "Coverage gap against distance")
+    if audit.violating_pairs:
+        _pairs(audit, when)
+
+
+def _choose_cluster(audit: Audit, ranked: pd.DataFrame, cluster: int) -> None:
+    offered = list(dict.fromkeys([*ranked.index[:CLUSTERS_OFFERED], cluster]))
+    names = {
+        audit.dataset.item_ids[number]: f"{place}. {findings.short(row['name'], 50)} ({row['items']} items)"
+        for place, (number, row) in enumerate(zip(offered, ranked.loc[offered].to_dict("records"), strict=True), 1)
+    }
+    st.session_state["widget_cluster"] = audit.dataset.item_ids[cluster]
+    st.selectbox(
+        f"Cluster (the worst {len(names):,} of {len(ranked):,})",
+        list(names),
+        format_func=names.__getitem__,
+        key="widget_cluster",
+        on_change=lambda: state.put("cluster", st.session_state["widget_cluster"]),
+        help="An α-cluster is a group in which every two items are look-alikes. It is named after its most shown item.",
+    )
+
+
+def _heatmaps(before: Audit, result: Mitigation | None, ranked: pd.DataFrame, cluster: int) -> None:
+    members = np.flatnonzero(before.clusters() == cluster)
+    items = charts.heatmap_items(members, before.coverage)
+    thinned = f" Showing {len(items)} of {len(members)} items." if len(items) < len(members) else ""
+
+    def bars() -> None:
+        blocks.heading("The worst clusters.", "Click one to open it.")
+        plot(
+            charts.cluster_bars(ranked),
+            "clusters",
+            "Clusters ranked by violating pairs",
+            on_click=lambda number: state.put("cluster", before.dataset.item_ids[number]),
+        )
+
+    left, right = st.columns(2)
+    with left:
+        blocks.heading(
+            "Before." if result else "Every pair in this cluster.", "Darker is a wider gap in reach." + thinned
+        )
+        plot(charts.cluster_heatmap(before, items), "heatmap_before", "Coverage gap of each pair in the cluster")
+    with right:
+        if result is None:
+            return bars()
+        blocks.heading(f"After {findings.run_label(result)}.", "The same items, in the same order.")
+        plot(charts.cluster_heatmap(result.after, items), "heatmap_after", "Coverage gap of each pair, after the fix")
+    bars()
+
+
+def _pairs(audit: Audit, when: str) -> None:
+    dataset = audit.dataset
+    blocks.heading(
+        f"{audit.violating_pairs:,} violating pairs.",
+        f"{when}{findings.violation_split(audit)}. Tick one to see it on the map.",
+    )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        query = st.text_input("Search the pairs by title", icon=":material/search:").strip()
+        found = pickers.matches(dataset, query) if query else np.ones(dataset.n_items, bool)
+        among = found[audit.pairs.first] | found[audit.pairs.second]
+        blocks.download(
+            "Download the pairs", lambda: audit.pair_table(audit.worst_pairs(among=among)), "violating-pairs"
+        )
+    chosen = audit.worst_pairs(blocks.TABLE_ROWS, among)
+
+    def open_item(item: int) -> None:
+        pickers.choose_item(dataset, item)
+        session.go_to("item_map")
+
+    table = audit.pair_table(chosen).drop(columns=["item_id", "other_item_id"]).set_axis(audit.sides(chosen)[0])
+    blocks.table(
+        table, total=int((audit.violating & among).sum()), key=f"pairs_{hash(chosen.tobytes())}", on_pick=open_item
+    )

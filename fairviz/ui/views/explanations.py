@@ -1,0 +1,98 @@
+"""The lower half of the Mitigate page: why each item moved, and what each user got."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from fairviz.charts.overview import long_tail
+from fairviz.charts.tradeoffs import loss_by_tenth, winners_and_losers
+from fairviz.mitigation import explain
+from fairviz.mitigation.result import Mitigation
+from fairviz.stories import findings
+from fairviz.ui import blocks, pickers, state
+from fairviz.ui.components import plot
+
+
+def show(result: Mitigation) -> None:
+    views = {"Items": _items, "Users": _users, "Swap log": _swaps, "Pairs that remain": _remaining}
+    for tab, view in zip(st.tabs(list(views), key="explanation", on_change="rerun"), views.values(), strict=True):
+        if tab.open:
+            with tab:
+                view(result)
+
+
+def _items(result: Mitigation) -> None:
+    dataset, changes = result.before.dataset, explain.item_changes(result)
+    if changes.empty:
+        return blocks.text("No item's coverage changed.")
+    item = pickers.row_of(dataset.item_ids, "item")
+    item = int(changes.index[0]) if item is None else item
+    left, right = st.columns(2)
+    with left:
+        if result.curve:
+            blocks.heading("Winners and losers.", f"The largest of {len(changes):,} changes.")
+            plot(
+                winners_and_losers(changes),
+                "winners",
+                "Items that gain and lose most",
+                on_click=lambda picked: pickers.choose_item(dataset, picked),
+            )
+        blocks.heading("Reach of each item, before and after.")
+        plot(long_tail(result.before.coverage, result.after.coverage), "tails", "Coverage before and after")
+        blocks.download("Download every change", lambda: changes, "coverage-changes")
+        if result.items_hidden:
+            blocks.heading("Items hidden.", "They were shown before, and to no one now.")
+            blocks.table(changes[changes["hidden"]][["title", "before"]], height=220)
+    with right:
+        pickers.item_search(dataset, result.before.coverage)
+        near = explain.binding_neighbours(result, item)
+        blocks.text(findings.why_it_moved(result, item, near))
+        if len(near):
+            blocks.table(near.drop(columns="disparity"), height=280)
+
+
+def _users(result: Mitigation) -> None:
+    dataset, losses = result.before.dataset, explain.user_losses(result)
+    left, right = st.columns(2)
+    with left:
+        worst = findings.percent(explain.worst_tenth(losses))
+        blocks.heading(
+            f"The worst-off tenth of users lose {worst} of their score.",
+            f"{(losses != 0).sum():,} of {len(losses):,} lists change.",
+        )
+        plot(loss_by_tenth(losses), "user_losses", "Score loss by tenth of users")
+    user = pickers.row_of(dataset.user_ids, "user")
+    with right:
+        typed = st.text_input("User id", placeholder="The user who loses most", **state.bound("user"))
+        if user is None:
+            user = int(np.argmax(losses))
+            blocks.notice(["There is no user with that id."] if typed else [], "warning")
+        history = dataset.titles[dataset.seen[[user]].indices]
+        blocks.heading(
+            f"User {dataset.user_ids[user]} loses {findings.percent(losses[user])}.",
+            f"Items in their history: {len(history):,}.",
+        )
+        blocks.table(pd.DataFrame({"history": history}), height=180)
+    for column, name, table in zip(st.columns(2), ("Before", "After"), explain.user_lists(result, user), strict=True):
+        with column:
+            blocks.heading(name)
+            blocks.table(table)
+
+
+def _swaps(result: Mitigation) -> None:
+    log = explain.swap_log(result, blocks.TABLE_ROWS)
+    order = "in the order made" if result.outcome.swaps is not None else "user by user"
+    blocks.heading(f"{len(explain.swaps_of(result)):,} swaps,", f"{order}. Scores are the model's own.")
+    blocks.table(log.drop(columns=["removed_item_id", "added_item_id"]), total=len(explain.swaps_of(result)))
+    blocks.download("Download the swap log", lambda: explain.swap_log(result), "swaps")
+
+
+def _remaining(result: Mitigation) -> None:
+    after = result.after
+    if not after.violating_pairs:
+        return blocks.text("No pair violates.")
+    blocks.heading(f"{after.violating_pairs:,} pairs still violate.", findings.violation_split(after))
+    blocks.table(
+        after.violations(blocks.TABLE_ROWS).drop(columns=["item_id", "other_item_id"]), total=after.violating_pairs
+    )
+    blocks.download("Download these pairs", after.violations, "remaining-pairs")

@@ -1,0 +1,113 @@
+"""Item map: where the look-alikes are, and one item's neighbourhood."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from fairviz.auditing.audit import Audit
+from fairviz.auditing.breakdown import neighbours, ranked_clusters
+from fairviz.base.arrays import Array
+from fairviz.charts import item_map as charts
+from fairviz.data.dataset import Dataset
+from fairviz.similarity.layout import MIN_POINTS, cached_umap_layout, pca_layout
+from fairviz.stories import findings
+from fairviz.ui import blocks, pickers, session, state
+from fairviz.ui.components import plot
+
+BUILT_IN_COLOURS = {"cluster": "α-cluster (the 10 worst)", "coverage": "Coverage", "violations": "Violations"}
+
+
+def show() -> None:
+    before = session.audit()
+    dataset = before.dataset
+    headline = st.container()
+    left, right = st.columns([5, 3])
+    with left:
+        colours, switches = st.columns(2)
+        columns = {f"column:{name}": name for name in dataset.items.columns if name != "title"}
+        names = BUILT_IN_COLOURS | columns
+        colour = colours.selectbox(
+            "Colour by", list(names), format_func=names.__getitem__, **state.bound("colour", list(names))
+        )
+        with switches.container(gap=None):
+            with_lines = st.toggle("Draw violating pairs", **state.bound("lines"))
+            result = pickers.after_switch()
+    audit = result.after if result else before
+    item = pickers.row_of(dataset.item_ids, "item")
+    if item is None:
+        item = int(before.sides(before.worst_pairs(1))[0][0] if before.violating_pairs else before.coverage.argmax())
+    near = neighbours(audit, item)
+    with headline:
+        blocks.finding(findings.neighbourhood(audit, item, near))
+
+    with left:
+        picture = st.container()
+        layout, kind = _layout(dataset)
+    with picture:
+        colouring = _colouring(colour, before, audit)
+        view = f"{session.data_key()} {kind}"
+        plot(
+            charts.item_map(
+                audit, layout, colouring, with_lines=with_lines, item=item, near=near.index.to_numpy(), view=view
+            ),
+            "map",
+            "Map of the items; nearby points are alike",
+            on_click=lambda picked: pickers.choose_item(dataset, picked),
+            on_lasso=lambda picked: st.session_state.update(lasso=picked),
+        )
+        blocks.text(_caption(audit, kind, with_lines), quiet=True)
+    with right:
+        pickers.item_search(dataset, audit.coverage)
+        blocks.heading("Its look-alikes,", "nearest first. Tick one to go to it.")
+        key = f"near_{item}_{audit.alpha}"
+        shown = near[["title", "coverage", "violates", "distance"]]
+        blocks.table(shown, key=key, on_pick=lambda other: pickers.choose_item(dataset, other), height=420)
+    if lasso := st.session_state.get("lasso"):
+        _lassoed(audit, np.array(lasso))
+
+
+def _caption(audit: Audit, kind: str, with_lines: bool) -> str:
+    parts = [f"{kind} layout: nearby points are alike. Click a point, scroll to zoom, or lasso for a table."]
+    parts.append("Clusters and look-alikes come from the full vectors, not from this picture.")
+    if audit.n_items > charts.MAX_POINTS:
+        parts.append(f"An even sample of at most {charts.MAX_POINTS:,} of the {audit.n_items:,} items is drawn.")
+    if with_lines and audit.violating_pairs > charts.MAX_LINES:
+        parts.append(f"Lines join the worst {charts.MAX_LINES:,} of {audit.violating_pairs:,} violating pairs.")
+    return " ".join(parts)
+
+
+def _layout(dataset: Dataset) -> tuple[Array, str]:
+    """PCA at once, and UMAP when it is ready."""
+    vectors = dataset.similarity_vectors
+    assert vectors is not None
+    if dataset.n_items >= MIN_POINTS:
+        if dataset.layout is not None:
+            return dataset.layout, "UMAP"
+        job = session.start("layout", None, lambda job: cached_umap_layout(vectors, dataset.fingerprint, job.report))
+        if job.finished.wait(0.05) and not job.error:
+            return job.result, "UMAP"
+        session.follow(job)
+    return dataset.memo.get("pca", lambda: pca_layout(vectors)), "PCA"
+
+
+def _colouring(colour: str, before: Audit, audit: Audit) -> charts.Colouring:
+    """Scales come from the original lists, so that before and after can be compared."""
+    if colour == "cluster":
+        return charts.by_cluster(before.clusters(), ranked_clusters(before))
+    if colour == "coverage":
+        return charts.by_count(audit.coverage, "lists", is_unfairness=False, top=int(before.coverage.max()))
+    if colour == "violations":
+        counts, original = (each.pairs.per_item(each.violating) for each in (audit, before))
+        return charts.by_count(counts, "violating pairs", is_unfairness=True, top=int(original.max()))
+    dataset = audit.dataset
+    return dataset.memo.get(colour, lambda: charts.by_column(dataset.items[colour.removeprefix("column:")]))
+
+
+def _lassoed(audit: Audit, items: Array) -> None:
+    dataset = audit.dataset
+    columns = {"item_id": dataset.item_ids[items], "title": dataset.titles[items], "coverage": audit.coverage[items]}
+    table = pd.DataFrame(columns | {"violating_pairs": audit.pairs.per_item(audit.violating)[items]}).set_axis(items)
+    table = table.sort_values("coverage", ascending=False, kind="stable")
+    blocks.heading(f"{len(items):,} items in the lasso.")
+    blocks.table(table, key=f"lasso_{hash(items.tobytes())}", on_pick=lambda item: pickers.choose_item(dataset, item))
+    blocks.download("Download these items", lambda: table, "items")

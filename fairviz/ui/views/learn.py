@@ -1,0 +1,90 @@
+"""Learn: short lessons, each with a question, something to try and a takeaway."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import streamlit as st
+
+from fairviz.ui import blocks, state
+from fairviz.ui.views.lessons import challenge, definition, measures, methods
+
+
+@dataclass(frozen=True)
+class Lesson:
+    name: str
+    question: str
+    task: str
+    takeaway: str
+    run: Callable[[], None]
+
+
+LESSONS = (
+    Lesson(
+        "α and β",
+        "If A is like B, and B is like C, is A like C?",
+        "Raise α until Espresso and Latte are look-alikes too. Then make every pair fair, by β or by coverage.",
+        "α chooses which pairs are compared, and β how far their reach may differ. Likeness is not transitive, "
+        "so look-alikes form chains, not tidy groups.",
+        definition.alpha_and_beta,
+    ),
+    Lesson(
+        "GS",
+        "Can evening out two look-alikes make things worse?",
+        "Step through the swaps. Then set Latte and Mocha to 2 lists each, and step through again.",
+        "GS looks only inside a cluster. Lifting an item to match one neighbour can pull it away from others.",
+        methods.greedy_steps,
+    ),
+    Lesson(
+        "ER and λ",
+        "What does a little more fairness cost?",
+        "Move λ from 0 to 16, and watch where the curve flattens.",
+        "λ is an exchange rate between the model's score and fairness. The first gains are nearly free; the last are dear.",
+        methods.what_lambda_buys,
+    ),
+    Lesson(
+        "Levelling down",
+        "Can a recommender become perfectly fair by showing nothing?",
+        "Hand the coffees' slots to Cake, one at a time, until the bias is 0.",
+        "Two items that no one sees count as fair. Always read items hidden beside bias reduction.",
+        definition.levelling_down,
+    ),
+    Lesson(
+        "Jain's 0.89",
+        "Why do the fairest possible lists score only 0.89?",
+        "Try to beat 0.89 by editing the two lists. Then add a third guest.",
+        "When the slots do not divide among the items, a perfect 1 is out of reach. The correction rescales to what is possible.",
+        measures.jain,
+    ),
+    Lesson(
+        "Blind spots",
+        "What can each measure not see?",
+        "Take Tea out of every list. Grow the menu past 6 items. Give everyone Espresso. Move Tea's vector.",
+        "Every measure has a blind spot, so read several, and check which limits apply to your data.",
+        measures.blind_spots,
+    ),
+    Lesson(
+        "Challenge",
+        "Can you remove every violation, at the least cost?",
+        "Edit the guests' lists until no pair is unfair and nothing is hidden. Keep the score loss low.",
+        "Sometimes a slot has to leave its cluster, which GS never allows. Flow plans all the coverage first.",
+        challenge.by_hand,
+    ),
+)
+
+
+def show() -> None:
+    numbers = list(range(1, len(LESSONS) + 1))
+    st.pills(
+        "Lesson",
+        numbers,
+        format_func=lambda number: f"{number} · {LESSONS[number - 1].name}",
+        required=True,
+        label_visibility="collapsed",
+        **state.bound("lesson"),
+    )
+    lesson = LESSONS[state.get("lesson") - 1]
+    blocks.finding(lesson.question)
+    blocks.heading("Try this:", lesson.task)
+    with st.container(key=f"lesson_{state.get('lesson')}"):
+        lesson.run()
+    blocks.notice(f"Takeaway: {lesson.takeaway}")

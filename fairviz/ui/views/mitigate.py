@@ -1,0 +1,152 @@
+"""Mitigate: choose a method, move λ, and see the benefit beside the cost."""
+
+import streamlit as st
+
+from fairviz.charts.overview import long_tail
+from fairviz.charts.tradeoffs import er_curve, trade_off_plot, winners_and_losers
+from fairviz.mitigation.explain import item_changes
+from fairviz.mitigation.registry import METHODS
+from fairviz.mitigation.result import COMPARISON, Mitigation
+from fairviz.stories import findings
+from fairviz.ui import blocks, exports, pickers, session, state
+from fairviz.ui.components import live_slider, plot
+from fairviz.ui.jobs import Job
+from fairviz.ui.views import explanations
+
+LAMBDAS = [
+    0.0,
+    *(2.0**power if power % 1 == 0 else float(f"{2**power:.2g}") for power in (n / 2 for n in range(-8, 9))),
+]
+BUDGETS = [0, 0.001, 0.002, 0.005, 0.0075, 0.01, 0.015, 0.02, 0.03, 0.04, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3]
+GOALS = {"lambda": "Set λ", "budget": "Budget", "strict": "Strict"}
+LAMBDA_HELP = "0 leaves the lists as they are. A larger λ gives up more of the model's score to mend more pairs."
+
+
+def show() -> None:
+    before = session.audit()
+    headline = st.container()
+    _controls()
+    result, job = session.mitigation()
+    shown = result or (None if job and job.error else st.session_state.get("last_result"))
+    with headline:
+        blocks.finding(findings.verdict(shown) if shown else findings.headline(before))
+    with st.container():
+        if job and job.error:
+            return session.follow(job)
+        blocks.figures(findings.mitigation_figures(shown) if shown else findings.audit_figures(before))
+
+    left, right = st.columns(2)
+    with left:
+        runs = list(session.runs())
+        blocks.heading("Every run so far.", "Up and left is better. Click one to go back to it.")
+        plot(
+            trade_off_plot(runs, shown),
+            "runs",
+            "Bias reduction against cost",
+            on_click=lambda place: load_run(runs[place]),
+        )
+    with right:
+        if job is not None:
+            _working(job, shown)
+        elif shown is not None:
+            _second_chart(shown)
+    if result is not None:
+        blocks.notice(findings.warnings(result), "warning" if result.blocking_items or result.items_hidden else "info")
+        with st.container(horizontal=True):
+            blocks.download("Download the new lists", result.recommendations, "recommendations", type="primary")
+            exports.buttons(before, result)
+        explanations.show(result)
+
+
+def load_run(result: Mitigation) -> None:
+    if result.before.settings != session.audit().settings:
+        state.use_settings(result.before.settings)
+    state.use_method_of(result)
+
+
+def _controls() -> None:
+    names = [*METHODS, *[COMPARISON] * (session.dataset().new_lists is not None)]
+    choice, aim, slider = st.columns([4, 3, 3])
+    name = session.method()
+    choice.segmented_control(
+        "Method", names, format_func=findings.method_label, required=True, **state.bound("method", names)
+    )
+    if name == COMPARISON:
+        return blocks.text("Your new_recommendations, set against today's lists as they are.", quiet=True)
+    method, goals = METHODS[name], state.goals(name)
+    goal = aim.segmented_control(
+        "Goal",
+        goals,
+        format_func=GOALS.__getitem__,
+        required=True,
+        help="Budget finds the fairest result within a score loss. Strict (Flow only) allows no violation, at any cost.",
+        **state.bound("goal", goals),
+    )
+    with slider:
+        if goal == "budget":
+            live_slider(
+                "Most score to give up",
+                BUDGETS,
+                state.get("budget"),
+                lambda stop: state.put("budget", stop),
+                key="budget_slider",
+                help="The largest score loss to accept. No test data is used to meet it.",
+                describe=lambda budget: f"{100 * budget:g}%",
+            )
+        else:
+            reason = "not used when strict" if goal == "strict" else method.why_no_lambda and f"{method.label} has no λ"
+            live_slider(
+                "λ: how much fairness counts",
+                LAMBDAS,
+                state.get("lambda"),
+                lambda stop: state.put("lambda", stop),
+                key="lambda_slider",
+                help=method.why_no_lambda or LAMBDA_HELP,
+                text=reason or None,
+                disabled=bool(reason),
+            )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        blocks.text(f"{method.summary} {method.why_no_lambda}", quiet=True)
+        if method.uses_er:
+            st.toggle(
+                "Allow hiding",
+                help="The paper's objective: two unseen items count as fair.",
+                **state.bound("allow_hiding"),
+            )
+        if method.uses_er or name == "mc":
+            with st.popover("More"):
+                st.number_input(
+                    "Seed", 0, 2**31 - 1, help="The same seed gives the same result.", **state.bound("seed")
+                )
+                if method.uses_er:
+                    presets = {"live": "Live: an offset for each item", "paper": "The paper's network (slow)"}
+                    st.radio("ER's settings", list(presets), format_func=presets.__getitem__, **state.bound("preset"))
+
+
+def _working(job: Job, previous: Mitigation | None) -> None:
+    def draw() -> None:
+        if job.points:
+            plot(er_curve(list(job.points)), "live_curve", "ER's training curve so far")
+
+    blocks.heading(
+        "Working.", f"The figures above are still those of {findings.run_label(previous)}." if previous else ""
+    )
+    session.watch(job, draw)
+
+
+def _second_chart(result: Mitigation) -> None:
+    changes, dataset = item_changes(result), result.before.dataset
+    if result.curve:
+        blocks.heading("ER's training.", "The best step is kept.")
+        plot(er_curve(result.curve), "curve", "ER's training curve")
+    elif len(changes):
+        blocks.heading("Winners and losers.", f"The largest of {len(changes):,} changes.")
+        plot(
+            winners_and_losers(changes),
+            "winners",
+            "Items that gain and lose most",
+            on_click=lambda item: pickers.choose_item(dataset, item),
+        )
+    else:
+        blocks.heading("No item's reach changed.")
+        plot(long_tail(result.before.coverage), "unchanged", "Coverage of every item")

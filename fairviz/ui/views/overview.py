@@ -1,0 +1,80 @@
+"""Overview: the finding in one sentence, and how it depends on α and β."""
+
+import math
+
+import numpy as np
+import streamlit as st
+
+from fairviz.auditing.audit import Audit
+from fairviz.auditing.breakdown import bias_grid
+from fairviz.charts.overview import bias_heatmap, distance_histogram, long_tail
+from fairviz.metrics.disparity import Tolerance
+from fairviz.similarity.pairs import PairFinder, pair_finder
+from fairviz.stories import findings
+from fairviz.ui import blocks, pickers, session, state
+from fairviz.ui.components import plot
+from fairviz.ui.sidebar import PAIRS_AHEAD, share_stops
+
+GRID_BETAS, GRID_SLOPES = (0.01, 0.05, 0.1, 0.25, 0.5, 0.9), (0.05, 0.1, 0.2, 0.5, 1, 2)
+
+
+def show() -> None:
+    with st.spinner("Auditing…"):
+        audit = session.audit(recommended_only=state.get("recommended_only"))
+    dataset, finder = audit.dataset, pair_finder(audit.dataset, audit.settings.device)
+    blocks.finding(findings.headline(audit))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if audit.violating_pairs:
+            st.button(
+                "See this pair on the map", on_click=_open_worst_pair, args=(audit,), icon=":material/scatter_plot:"
+            )
+            st.button("Fix it", on_click=session.go_to, args=("mitigate",), type="primary", icon=":material/balance:")
+        help_text = "Leave out pairs with an item that no one is shown. This changes the Overview alone."
+        st.toggle("Count only items that are shown", help=help_text, **state.bound("recommended_only"))
+    blocks.figures(findings.audit_figures(audit))
+
+    tail, distances, grid = st.columns(3)
+    with tail:
+        blocks.heading("Reach of each item.", f"{dataset.n_items - audit.items_shown:,} are shown to no one.")
+        plot(long_tail(audit.coverage), "long_tail", "Coverage of every item, most shown first")
+    if finder.total:
+        with distances:
+            sampled = len(finder.sample) != finder.total
+            blocks.heading("How alike items are.", "Blue is within α" + (" (a sample)." if sampled else "."))
+            plot(distance_histogram(finder.sample, audit.alpha), "distances", "Histogram of pair distances")
+        with grid:
+            blocks.heading("Bias at other settings.", "Click a cell to use it.")
+            _grid(audit, finder)
+    if audit.violating_pairs:
+        blocks.heading("The worst pairs.", "Coverage is the number of lists that hold an item.")
+        blocks.table(audit.violations(10).drop(columns=["item_id", "other_item_id"]))
+    blocks.notice(audit.notes)
+
+
+def _open_worst_pair(audit: Audit) -> None:
+    pickers.choose_item(audit.dataset, audit.sides(audit.worst_pairs(1))[0][0])
+    session.go_to("item_map")
+
+
+def _grid(audit: Audit, finder: PairFinder) -> None:
+    stops = [share for share in share_stops(finder) if share * finder.total <= PAIRS_AHEAD]
+    shares = [s for s in (0.0001, 0.001, 0.005, 0.01, 0.02) if s * finder.total >= 1 and s <= stops[-1] * 1.001]
+    shares = shares if len(shares) > 2 else stops[:: math.ceil(len(stops) / 5)]
+    name, levels = ("beta", GRID_BETAS) if audit.lipschitz is None else ("lipschitz", GRID_SLOPES)
+
+    def compute() -> np.ndarray:
+        alphas = [finder.alpha_for_share(share) for share in shares]
+        pairs = finder.within(alphas[-1])
+        pairs = pairs.among(audit.coverage > 0) if audit.settings.recommended_only else pairs
+        tolerances = [
+            Tolerance.constant(v) if name == "beta" else Tolerance.lipschitz(v, pairs.distance) for v in levels
+        ]
+        return bias_grid(audit.coverage, pairs, alphas, tolerances)
+
+    values = audit.dataset.memo.get(("grid", audit.k, name, audit.settings.recommended_only), compute)
+    plot(
+        bias_heatmap(values, shares, levels, "β" if name == "beta" else "L"),
+        "bias_grid",
+        "Bias for several values of α and β",
+        on_click=lambda cell: state.update(alpha=None, share=shares[cell[1]], **{name: levels[cell[0]]}),
+    )

@@ -1,0 +1,140 @@
+"""Trade-offs: every method over λ on one plot, the α × β grid, and the paper's experiment."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import streamlit as st
+
+from fairviz.auditing.audit import Audit
+from fairviz.charts.tradeoffs import experiment_bars, trade_off_plot
+from fairviz.experiments.paper import SHIPPED_RESULTS
+from fairviz.experiments.runs import Task
+from fairviz.experiments.sweep import LAMBDAS, paper_grid, plan_tasks, results_table, run_sweep
+from fairviz.mitigation.problem import Options
+from fairviz.mitigation.registry import METHODS
+from fairviz.mitigation.result import Mitigation
+from fairviz.stories import findings
+from fairviz.ui import blocks, session, state
+from fairviz.ui.components import plot
+from fairviz.ui.jobs import Job
+from fairviz.ui.views.mitigate import load_run
+
+COLUMNS = ["bias_reduction", "items_hidden", "ndcg_loss", "ndcg_loss_low", "ndcg_loss_high", "score_loss", "trade_off"]
+
+
+def show() -> None:
+    headline = st.container()
+    views = {"All methods": _methods, "α × β grid": _grid, "The paper's experiment": _experiment}
+    for tab, view in zip(st.tabs(list(views), key="tradeoff_view", on_change="rerun"), views.values(), strict=True):
+        if tab.open:
+            with tab:
+                finding = view()
+            with headline:
+                blocks.finding(finding)
+
+
+def _sweep(audit: Audit, tasks: Sequence[Task]) -> tuple[list[Mitigation], Job]:
+    def work(job: Job) -> None:
+        for _, result in run_sweep(audit.dataset, tasks, job.report):
+            job.partial.append(result)
+
+    job = session.start("sweep", tuple(tasks), work)
+    job.finished.wait(0.15)
+    return list(job.partial), job
+
+
+def _progress(job: Job, n_drawn: int) -> None:
+    with st.container():
+        if job.error:
+            session.follow(job)
+        elif not job.finished.is_set() or len(job.partial) > n_drawn:
+            session.watch(job, until=lambda: len(job.partial) > n_drawn)
+
+
+def _options() -> Options:
+    return Options(allow_hiding=state.get("allow_hiding"), seed=state.get("seed"))
+
+
+def _open(result: Mitigation) -> None:
+    load_run(result)
+    session.go_to("mitigate")
+
+
+def _methods() -> str:
+    audit = session.audit()
+    if not audit.violating_pairs:
+        return "There is nothing to trade off. " + findings.headline(audit)
+    results, job = _sweep(audit, plan_tasks([audit.settings], None, LAMBDAS, _options()))
+    whiskers = " Whiskers are 95% intervals over users." if audit.accuracy else ""
+    blocks.heading("Up and left is better.", f"Lines follow λ from 1/16 to 16.{whiskers} Click a point to load it.")
+    plot(
+        trade_off_plot(results, full=True),
+        "sweep",
+        "Bias reduction against cost, for every method",
+        on_click=lambda place: _open(results[place]),
+    )
+    _progress(job, len(results))
+    if audit.lipschitz is not None:
+        blocks.notice([f"{m.label} is left out: {m.why_no_lipschitz}." for m in METHODS.values() if m.why_no_lipschitz])
+    if results:
+        table = results_table(results).sort_values(["method", "lambda"])
+        blocks.heading(
+            "Every run.",
+            "Trade-off is the paper's T: bias reduction over NDCG loss. No run beats a Pareto one on both.",
+        )
+        blocks.table(
+            table[["method", "lambda", *COLUMNS, "gini_after", "pareto"]],
+            key=f"sweep_{len(results)}",
+            on_pick=lambda place: _open(results[place]),
+        )
+        blocks.download("Download the table", lambda: table, "sweep")
+    return findings.best_trade_off(results)
+
+
+def _grid() -> str:
+    audit = session.audit()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.segmented_control(
+            "Method",
+            list(METHODS),
+            format_func=findings.method_label,
+            required=True,
+            **state.bound("method", list(METHODS)),
+        )
+        blocks.text(
+            f"At the paper's three α and three β, with λ = {state.get('lambda'):g} from the Mitigate page.", quiet=True
+        )
+    tasks = plan_tasks(paper_grid(audit.settings), [str(name)], [state.get("lambda")], _options())
+    results, job = _sweep(audit, tasks)
+    _progress(job, len(results))
+    if results:
+        table = results_table(results)
+        table.insert(0, "similar_share", [task.settings.similar_share for task in tasks[: len(results)]])
+        blocks.table(table[["similar_share", "alpha", "beta", "bias_before", *COLUMNS]])
+        blocks.download("Download the grid", lambda: table, "alpha-beta-grid")
+    return findings.reduction_range(findings.method_label(str(name)), [result.bias_reduction for result in results])
+
+
+def _experiment() -> str:
+    session.leave("sweep")
+    results = pd.read_csv(SHIPPED_RESULTS)
+    with st.container(horizontal=True):
+        dataset = st.selectbox("Data", results["dataset"].unique())
+        model = st.selectbox("Model", results[results["dataset"] == dataset]["model"].unique())
+        figures = {
+            "bias_reduction": "Bias reduction (Figure 2)",
+            "ndcg_loss": "NDCG loss (Table 2)",
+            "trade_off": "Trade-off T (Figure 3)",
+        }
+        column = st.selectbox("Figure", list(figures), format_func=figures.__getitem__)
+    rows = results[(results["dataset"] == dataset) & (results["model"] == model)]
+    plot(experiment_bars(rows, column), "experiment", figures[column])
+    blocks.text(
+        "Our repeat of Wang and Wang's §6 on the Amazon reviews of McAuley et al. The sidebar does not apply here.",
+        quiet=True,
+    )
+    blocks.table(rows[["method", "lambda", "similar_share", "beta", *COLUMNS]])
+    blocks.download("Download all results", lambda: results, "paper-experiment")
+    means = rows.groupby("method")[["bias_reduction", "ndcg_loss"]].mean()
+    best, dearest = (findings.method_label(means[column].idxmax()) for column in means)
+    return f"On average here, {best} removes the most bias and {dearest} costs the most accuracy."

@@ -1,0 +1,68 @@
+"""The training form of the Data page."""
+
+import streamlit as st
+
+from fairviz.charts.tradeoffs import training_curve
+from fairviz.data import schema
+from fairviz.data.dataset import Dataset
+from fairviz.experiments.saved import Analysis
+from fairviz.recommenders.training import MODELS, Recipe, Training, train_model
+from fairviz.ui import blocks, session, state
+from fairviz.ui.components import plot
+from fairviz.ui.library import LIBRARY
+
+SPLITS = {"random": "70/30 at random", "time": "70/30 by time"}
+
+
+def show(dataset: Dataset, *, has_graph: bool, is_needed: bool) -> None:
+    with st.expander("Train a model on these interactions", expanded=is_needed):
+        recipe, wanted = _form(dataset, has_graph), st.session_state.get("training")
+        if recipe is not None:
+            wanted = st.session_state["training"] = (session.data_key(), recipe)
+        if wanted is None or wanted[0] != session.data_key():
+            return
+        job = session.start("train", wanted[1], lambda job: train_model(dataset, wanted[1], job.report))
+
+        def curve() -> None:
+            plot(training_curve(list(job.points)), "training_curve", "Loss and validation NDCG by epoch")
+
+        if not job.finished.is_set() or job.error:
+            st.button("Cancel", on_click=_cancel)
+            return session.follow(job, curve)
+        done: Training = job.result
+        accuracy = f" NDCG@10 on test is {done.accuracy.ndcg:.4f}." if done.accuracy else ""
+        blocks.notice(
+            [f"Trained for {done.epochs} epochs in {done.seconds:.0f} s on {done.device}.{accuracy}", *done.notes]
+        )
+        st.button("Audit this model", on_click=_use, args=(done,), type="primary")
+        curve()
+
+
+def _form(dataset: Dataset, has_graph: bool) -> Recipe | None:
+    columns = dataset.tables[schema.TRAIN].columns
+    models = [name for name, model in MODELS.items() if has_graph or not model.needs_graph]
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        model = st.selectbox("Model", models, 1, format_func=lambda name: MODELS[name].label)
+        split = st.selectbox(
+            "Split",
+            list(SPLITS)[: 1 + (schema.TIMESTAMP in columns)],
+            format_func=lambda name: "as supplied" if schema.TEST in dataset.tables else SPLITS[name],
+            disabled=schema.TEST in dataset.tables,
+        )
+        rating = st.number_input("Lowest rating kept", value=None, disabled=schema.RATING not in columns)
+        core = st.number_input("k-core", 1, help="Keep only users and items with at least this many interactions.")
+        seed = st.number_input("Seed", 0, 2**31 - 1)
+        if not st.button("Train"):
+            return None
+    return Recipe(model=model, split=split, min_rating=rating, core=core, seed=seed, device=state.get("device"))
+
+
+def _cancel() -> None:
+    session.leave("train")
+    st.session_state["training"] = None
+
+
+def _use(training: Training) -> None:
+    _cancel()
+    session.use_data(LIBRARY.add(Analysis(training.dataset)))
+    session.go_to("overview")

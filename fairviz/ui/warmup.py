@@ -1,0 +1,17 @@
+"""Compiles every loop into numba's disk cache. The server runs this beside itself, once for each install."""
+
+from fairviz.auditing.audit import run_audit
+from fairviz.auditing.settings import Settings
+from fairviz.mitigation.problem import Options
+from fairviz.mitigation.run import run_mitigation
+from fairviz.stories.examples import small_shop
+
+
+def compile_loops() -> None:
+    audit = run_audit(small_shop(), Settings(device="cpu"))
+    for method in ("flow", "gs"):
+        run_mitigation(audit, method, Options())
+
+
+if __name__ == "__main__":
+    compile_loops()

@@ -1,0 +1,3 @@
+from fairviz.ui.views.data import show
+
+show()

@@ -1,0 +1,3 @@
+from fairviz.ui.views.disparity import show
+
+show()

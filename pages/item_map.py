@@ -1,0 +1,3 @@
+from fairviz.ui.views.item_map import show
+
+show()

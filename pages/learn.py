@@ -1,0 +1,3 @@
+from fairviz.ui.views.learn import show
+
+show()

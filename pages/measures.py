@@ -1,0 +1,3 @@
+from fairviz.ui.views.measures import show
+
+show()

@@ -1,0 +1,3 @@
+from fairviz.ui.views.mitigate import show
+
+show()

@@ -1,0 +1,3 @@
+from fairviz.ui.views.overview import show
+
+show()

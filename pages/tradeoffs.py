@@ -1,0 +1,3 @@
+from fairviz.ui.views.tradeoffs import show
+
+show()
