@@ -74,7 +74,7 @@ def neighbourhood(audit: Audit, item: int, near: pd.DataFrame) -> str:
     opening = f"“{short(audit.dataset.titles[item], 80)}” is shown to {audience(audit.coverage[item])}"
     if near.empty:
         return f"{opening}, and has no look-alike at this α."
-    return f"{opening}. Of {count(len(near), 'look-alike')}, its reach is unfairly far from {near['violates'].sum():,}."
+    return f"{opening}. That is unfairly far from {near['violates'].sum():,} of its {count(len(near), 'look-alike')}."
 
 
 def cluster_sentence(cluster: pd.Series) -> str:
@@ -146,7 +146,7 @@ def mitigation_figures(result: Mitigation) -> list[Figure]:
         Figure(
             "Bias reduction",
             percent(result.bias_reduction),
-            f"left: {violation_split(after)}",
+            f"still unfair: {violation_split(after)}",
             "The fall in violating pairs, as a share of those before. Negative means more bias.",
         ),
         Figure(

@@ -13,7 +13,8 @@ from fairviz.charts.style import Chart, as_json
 ASSETS = Path(__file__).with_name("assets")
 _MARKUP = {
     "plot": '<div class="fv-plot" role="img" style="color: var(--st-text-color)"></div>',
-    "slider": '<div><span class="name"></span><span class="hint">ⓘ</span></div><output></output><input type="range" min="0">',
+    "slider": '<div class="label"><span class="name"></span><span class="hint">?</span></div>'
+    '<output></output><input type="range" min="0">',
     "address": "<span></span>",
 }
 

@@ -159,7 +159,7 @@ def _tolerance() -> None:
         live_slider(label, SLOPES, slope, lambda stop: state.put("lipschitz", stop), key="slope_slider", help=help_text)
     st.session_state["use_slope"] = slope is not None
     st.toggle(
-        "Closer pairs must match better",
+        "Stricter for closer pairs",
         key="use_slope",
         on_change=lambda: state.put("lipschitz", 0.5 if st.session_state["use_slope"] else None),
         help="Lipschitz fairness: in place of one β, each pair may differ by L times its distance.",

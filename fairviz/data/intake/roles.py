@@ -27,7 +27,7 @@ def read_for_role(sources: Sequence[Source], role: str, encoding: str) -> dict[s
             f"{examples(part.source for part in parts)}. Pick one as FILE#NAME."
         )
     scores = [part for part in parts if role in schema.LIST_ROLES and _claim(part, Choices())[1] == names.LIST_SCORES]
-    return {role: fitting[0], **{names.LIST_SCORES: part for part in scores}}
+    return {role: fitting[0]} | ({names.LIST_SCORES: scores[0]} if scores else {})
 
 
 def assign_roles(

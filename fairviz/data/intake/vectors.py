@@ -89,11 +89,11 @@ def split_folded_bias(users: Vectors, items: Vectors) -> None:
     folded = []
     for ones, biased in ((users, items), (items, users)):
         constant = np.flatnonzero((ones.values[:1000] == 1).all(axis=0))
-        if len(constant) == 1 and constant[0] in (0, 1, width - 1) and biased.bias is None:
-            if (ones.values[:, constant[0]] == 1).all():
-                biased.bias = biased.values[:, constant[0]]
-                folded.append(constant[0])
-                biased.part.note(f"column {constant[0] + 1} is a bias: it counts in scores, not in similarity.")
+        column = constant[0] if len(constant) == 1 else None
+        if column in (0, 1, width - 1) and biased.bias is None and (ones.values[:, column] == 1).all():
+            biased.bias = biased.values[:, column]
+            folded.append(constant[0])
+            biased.part.note(f"column {constant[0] + 1} is a bias: it counts in scores, not in similarity.")
     if folded:
         users.values, items.values = (np.delete(side.values, folded, axis=1) for side in (users, items))
 

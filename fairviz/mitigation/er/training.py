@@ -12,11 +12,12 @@ from fairviz.mitigation.er.objective import Objective
 from fairviz.mitigation.er.policy import NeuralResidual, OffsetResidual, reward_gradient, weights_of
 from fairviz.mitigation.problem import Options, Outcome, Problem
 
-LIVE_STEPS, LIVE_SAMPLES, LIVE_RATE = 80, 4, 0.05
-MOMENTUM = 0.8
-FIRST_TEMPERATURE, LAST_TEMPERATURE = 0.1, 0.02
+# Few users make noisy gradients and cheap steps, so they get more and smaller ones.
+FEWEST_STEPS, MOST_STEPS, USER_STEPS = 80, 240, 400_000
+LIVE_SAMPLES, LIVE_RATE, MOMENTUM = 4, 0.05, 0.7
+FIRST_TEMPERATURE, LAST_TEMPERATURE = 0.15, 0.02
 PAPER_SAMPLES, PAPER_BATCH, PAPER_RATE, PAPER_PATIENCE, PAPER_MIN_GAIN = 30, 256, 0.001, 5, 0.01
-# Blocks of this many users stay in a CPU's cache, which more than doubles the speed.
+# On a CPU, blocks are small enough to stay in its cache.
 CPU_BLOCK, DEVICE_BLOCK = 2048, 65536
 
 
@@ -69,10 +70,12 @@ class _Trainer:
             parameter += rate / (1 - MOMENTUM**self.n_updates) * mean / size
 
     def live_steps(self, best: Tensor, progress: Progress) -> Iterator[float]:
-        for step in range(LIVE_STEPS):
-            done = step / (LIVE_STEPS - 1)
+        n_steps = min(max(USER_STEPS // len(self.users), FEWEST_STEPS), MOST_STEPS)
+        rate = LIVE_RATE * (FEWEST_STEPS / n_steps) ** 0.75
+        for step in range(n_steps):
+            done = step / (n_steps - 1)
             temperature = FIRST_TEMPERATURE * (LAST_TEMPERATURE / FIRST_TEMPERATURE) ** done
-            self.learn(self.users, temperature, LIVE_SAMPLES, LIVE_RATE * (1 - 0.95 * done))
+            self.learn(self.users, temperature, LIVE_SAMPLES, rate * (1 - 0.95 * done))
             yield done
 
     def paper_steps(self, best: Tensor, progress: Progress) -> Iterator[float]:

@@ -45,10 +45,12 @@ def show() -> None:
         layout, kind = _layout(dataset)
     with picture:
         colouring = _colouring(colour, before, audit)
+        # Rings cover the colours, so they wait until an item is chosen.
+        ringed = near.index.to_numpy()[: None if state.get("item") else 0]
         view = f"{session.data_key()} {kind}"
         plot(
             charts.item_map(
-                audit, layout, colouring, with_lines=with_lines, item=item, near=near.index.to_numpy(), view=view
+                audit, layout, colouring, with_lines=with_lines, item=item, near=ringed, view=view
             ),
             "map",
             "Map of the items; nearby points are alike",
@@ -60,7 +62,7 @@ def show() -> None:
         pickers.item_search(dataset, audit.coverage)
         blocks.heading("Its look-alikes,", "nearest first. Tick one to go to it.")
         key = f"near_{item}_{audit.alpha}"
-        shown = near[["title", "coverage", "violates", "distance"]]
+        shown = near[["title", "coverage", "violates"]]
         blocks.table(shown, key=key, on_pick=lambda other: pickers.choose_item(dataset, other), height=420)
     if lasso := st.session_state.get("lasso"):
         _lassoed(audit, np.array(lasso))

@@ -77,7 +77,7 @@ def _methods() -> str:
     if audit.lipschitz is not None:
         blocks.notice([f"{m.label} is left out: {m.why_no_lipschitz}." for m in METHODS.values() if m.why_no_lipschitz])
     if results:
-        table = results_table(results).sort_values(["method", "lambda"])
+        table = results_table(results).sort_values("bias_reduction", ascending=False)
         blocks.heading(
             "Every run.",
             "Trade-off is the paper's T: bias reduction over NDCG loss. No run beats a Pareto one on both.",
