@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from playwright.sync_api import Browser, Locator, Page, Playwright
+from playwright.sync_api import Browser, Locator, Page, Playwright, sync_playwright
 
 
 def free_port() -> int:
@@ -66,3 +66,9 @@ def move(page: Page, symbol: str, key: str = "ArrowRight", times: int = 1) -> No
     slider = page.locator(f'input[type=range][aria-label^="{symbol}"]')
     for _ in range(times):
         slider.press(key)
+
+
+if __name__ == "__main__":
+    # Exits 0 only if a browser starts, which tells `make test` whether to fetch one.
+    with sync_playwright() as driver:
+        chromium(driver).close()

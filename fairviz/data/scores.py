@@ -68,10 +68,6 @@ class Scores:
     def of(self, users: Array, items: Array) -> Array:
         return _scores(self.table, users.astype(np.int32), items.astype(np.int32))
 
-    def block(self, users: Array, items: Array) -> Array:
-        """A len(users) × len(items) matrix of scores."""
-        return self.of(np.repeat(users, len(items)), np.tile(items, len(users))).reshape(len(users), -1)
-
     def may_offer(self, users: Array, items: Array) -> Array:
         return _offers(self.table, users.astype(np.int32), items.astype(np.int32))
 

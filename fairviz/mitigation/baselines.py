@@ -14,6 +14,12 @@ from fairviz.mitigation.problem import Options, Outcome, Problem
 
 def minimum_coverage(problem: Problem, options: Options, progress: Progress) -> Outcome:
     """Lift every item to half the mean coverage, taking slots from the most covered items."""
+    # α and β play no part, so moving them needs no new run.
+    key = ("mc", problem.scores.device, problem.lists.shape[1], options.seed)
+    return problem.scores.dataset.memo.get(key, lambda: _lift_to_minimum(problem, options, progress))
+
+
+def _lift_to_minimum(problem: Problem, options: Options, progress: Progress) -> Outcome:
     scores, lists, coverage = problem.scores, problem.lists.copy(), problem.coverage
     movable = scores.table.movable
     minimum = -(-int(coverage.sum()) // (2 * len(coverage)))

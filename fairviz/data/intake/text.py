@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-import webencodings
 
 from fairviz.base.errors import InputError
 from fairviz.data.intake.choices import Ambiguous
@@ -22,6 +21,8 @@ _HEAD_CHARACTERS = 2**21
 
 
 def decode(name: str, data: bytes, encoding: str) -> str:
+    import webencodings
+
     try:
         return webencodings.decode(data, encoding, errors="strict")[0]
     except UnicodeDecodeError as error:

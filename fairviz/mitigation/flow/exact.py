@@ -10,11 +10,13 @@ MAX_CELLS = 600
 COST_UNIT = 10_000
 
 
-def solve_exactly(problem: Problem, pool: Pool, weight: float, effort: float = 5) -> tuple[Array, Array] | None:
-    """The users and items of the best slots, or None if `effort` (about seconds) does not prove them best."""
+def solve_exactly(problem: Problem, pool: Pool, weight: float, effort: float) -> tuple[Array, Array] | None:
+    """The users and items of the best slots. None if it is too large to prove them best in about `effort` seconds."""
+    n_users, n_items = pool.shape
+    if n_users * n_items > MAX_CELLS:
+        return None
     from ortools.sat.python import cp_model
 
-    n_users, n_items = pool.shape
     pool = pool.extended(problem.scores, *np.divmod(np.arange(n_users * n_items), n_items))
     model = cp_model.CpModel()
     taken = np.array([model.new_bool_var("") for _ in pool.users])

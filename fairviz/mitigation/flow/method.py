@@ -21,21 +21,30 @@ STRICT_ATTEMPTS = 3
 
 
 def flow(problem: Problem, options: Options, progress: Progress) -> Outcome:
-    before = problem.violations(problem.lists).count
-    if not before or options.weight == 0:
+    if options.weight == 0 or not problem.violations(problem.lists).count:
         return Outcome(problem.lists)
     pool = slot_pool(problem.scores, problem.lists, progress)
-    # A slot first costs the utility between the user's last item and the next.
-    prices = -np.log(pool.supply + 0.5)
-    land = build_landscape(problem, pool, prices)
     if options.strict:
-        return _strict(problem, pool, land, prices, progress)
-    weight = pair_weight(problem, options.weight)
-    plan, prices = plan_coverage(
-        land, pool, problem.coverage, prices, weight, progress, total=int(problem.coverage.sum())
-    )
+        return _strict(problem, pool, progress)
+    # Prices are coarse when there are only a few slots, and then the optimum is within reach.
+    best = exact.solve_exactly(problem, pool, pair_weight(problem, options.weight), effort=0.5)
+    if best is not None:
+        return Outcome(as_lists(problem, best))
+    return Outcome(plan_and_assign(problem, pool, options.weight, progress))
+
+
+def plan_and_assign(problem: Problem, pool: Pool, lam: float, progress: Progress) -> Array:
+    """The new lists, or the original ones if those are no worse by the objective."""
+    prices, weight, total = _first_prices(pool), pair_weight(problem, lam), int(problem.coverage.sum())
+    land = build_landscape(problem, pool, prices)
+    plan, prices = plan_coverage(land, pool, problem.coverage, prices, weight, progress, total=total)
     lists = as_lists(problem, assign(problem.scores, pool, plan, land.lowest, prices, progress))
-    return Outcome(min(problem.lists, lists, key=lambda lists: objective(problem, lists, options.weight)))
+    return min(problem.lists, lists, key=lambda lists: objective(problem, lists, lam))
+
+
+def _first_prices(pool: Pool) -> Array:
+    """A slot is worth the utility between the user's last item and the next."""
+    return -np.log(pool.supply + 0.5)
 
 
 def pair_weight(problem: Problem, lam: float) -> float:
@@ -56,9 +65,12 @@ def as_lists(problem: Problem, assigned: tuple[Array, Array]) -> Array:
     return lists
 
 
-def _strict(problem: Problem, pool: Pool, land: Landscape, prices: Array, progress: Progress) -> Outcome:
+def _strict(problem: Problem, pool: Pool, progress: Progress) -> Outcome:
     # More than any slot can cost, for every slot there is.
-    weight = 30.0 * problem.lists.size
+    weight, prices = 30.0 * problem.lists.size, _first_prices(pool)
+    land = build_landscape(problem, pool, prices)
+    if (best := exact.solve_exactly(problem, pool, weight, effort=3)) is not None:
+        return _explain_block(problem, land, as_lists(problem, best), proven=True)
     found, limited, total = [problem.lists], land, int(problem.coverage.sum())
     for _ in range(STRICT_ATTEMPTS):
         plan, pinned = _level_start(limited, problem.coverage)
@@ -76,12 +88,8 @@ def _strict(problem: Problem, pool: Pool, land: Landscape, prices: Array, progre
             highest=np.where(reached < plan, reached, np.maximum(limited.highest, reached)),
         )
 
-    is_tiny = pool.shape[0] * pool.shape[1] <= exact.MAX_CELLS
-    best = exact.solve_exactly(problem, pool, weight) if is_tiny else None
-    if best is not None:
-        found.append(as_lists(problem, best))
     lists = min(found, key=lambda lists: (problem.violations(lists).count, objective(problem, lists, 0)))
-    return _explain_block(problem, land, lists, proven=best is not None)
+    return _explain_block(problem, land, lists, proven=False)
 
 
 def _level_start(land: Landscape, coverage: Array) -> tuple[Array, Landscape]:

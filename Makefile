@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint samples
+
+run: .venv/.installed
+	$(BIN)/fairviz serve $(DATA)
+
+test: .venv/.dev
+	$(BIN)/python -m benchmarks.driving || $(BIN)/playwright install --with-deps chromium || true
+	$(BIN)/pytest
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+samples: .venv/.installed
+	$(BIN)/pip install -e ".[samples]"
+	$(BIN)/python scripts/build_samples.py
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	sh scripts/install_torch.sh $(BIN)/python
+	$(BIN)/pip install -e .
+	touch $@
+
+.venv/.dev: .venv/.installed
+	$(BIN)/pip install -e ".[dev]"
+	touch $@

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+
+import fairviz
+from fairviz.base.progress import silent
+from fairviz.compute.accelerator import Accelerator
+from fairviz.compute.device import available_devices, explain_full_device
+from fairviz.compute.host import Host
+from fairviz.data.lists import score_factors
+from fairviz.data.scores import scores_for
+from tests.builders import random_data
+
+needs_gpu = pytest.mark.skipif(available_devices() == ("cpu",), reason="this machine has no CUDA or MPS device")
+
+
+@pytest.fixture(scope="module")
+def data():
+    return random_data(0, 300, 900, 16)
+
+
+def exact_ranks(data):
+    scores = data.user_vectors.values @ data.item_vectors.values.T
+    scores[data.seen.toarray()] = -np.inf
+    return np.argsort(np.argsort(-scores)) + 1
+
+
+@pytest.mark.parametrize("device", available_devices())
+def test_torch_agrees_with_the_host(data, device):
+    factors, host, torch_side = score_factors(data), Host(), Accelerator(device)
+    assert np.mean(host.top_items(factors, 10, silent)[0] == torch_side.top_items(factors, 10, silent)[0]) > 0.999
+    unit = factors.items / np.linalg.norm(factors.items, axis=1, keepdims=True)
+    found = [np.concatenate(list(side.close_pairs(unit, 0.8)), axis=1) for side in (host, torch_side)]
+    assert np.array_equal(*found)
+    (knots, fans), (exact_knots, exact_fans) = (
+        side.rank_profile(factors, np.array([32, 100, 400]), 8, silent) for side in (host, torch_side)
+    )
+    assert np.abs(knots - exact_knots).mean() < 0.01 * np.abs(exact_knots).mean()
+    ranks = exact_ranks(data).T
+    best = np.sort(ranks)[:, :8].mean()
+    assert np.take_along_axis(ranks, exact_fans, 1).mean() == pytest.approx(best, rel=1e-3)
+    assert np.take_along_axis(ranks, fans, 1).mean() < 1.02 * best
+
+
+def test_ranks_are_exact_near_the_top_and_close_below(data):
+    ranks, (users, items) = exact_ranks(data), np.nonzero(~data.seen.toarray())
+    error = np.abs(scores_for(data, 10, "cpu").utility(users, items) + np.log(ranks[users, items]))
+    assert np.mean(error[ranks[users, items] <= 48] < 1e-9) > 0.999
+    assert error.mean() < 0.03
+
+
+def test_an_absent_or_full_device_offers_the_cpu(data):
+    with pytest.raises(fairviz.InputError, match="--device cpu"):
+        fairviz.audit(data, device="cuda:99")
+    with pytest.raises(fairviz.InputError, match="--device cpu"), explain_full_device("cuda"):
+        raise RuntimeError("CUDA out of memory")
+
+
+@needs_gpu
+@pytest.mark.parametrize("method", ["gs", "er", "flow"])
+def test_methods_on_the_gpu_match_the_cpu(movies, method):
+    cpu, gpu = (fairviz.mitigate(movies, method, device=device) for device in ("cpu", "auto"))
+    assert gpu.before.similar_pairs == cpu.before.similar_pairs
+    assert gpu.bias_reduction == pytest.approx(cpu.bias_reduction, abs=0.1)

@@ -1,0 +1,52 @@
+import itertools
+
+import pytest
+import torch
+
+import fairviz
+from fairviz.mitigation.er.policy import log_probability_gradient, reward_gradient, weights_of
+from tests.builders import random_data
+
+LOGITS = torch.tensor([0.5, -0.2, 1.0, 0.1, -1.0])
+VALUES = torch.tensor([0.3, 1.0, -0.5, 0.8, 0.1])
+
+
+def enumerated(k):
+    """Every ranking with its Plackett-Luce probability, and the exact gradient of the expected reward."""
+    logits = LOGITS.clone().requires_grad_()
+    rankings, chances = list(itertools.permutations(range(5), k)), []
+    for ranking in rankings:
+        left = [[other for other in range(5) if other not in ranking[:place]] for place in range(k)]
+        chances.append(torch.stack([logits[c].exp() / logits[rest].exp().sum() for c, rest in zip(ranking, left, strict=True)]).prod())
+    rankings, chances = torch.tensor(rankings), torch.stack(chances)
+    rewards = VALUES[rankings].sum(dim=1)
+    (chances * rewards).sum().backward()
+    return rankings, (chances * rewards).detach(), logits.grad
+
+
+@pytest.mark.parametrize("k", [1, 2, 3])
+def test_the_score_function_gives_the_exact_gradient(k):
+    rankings, weighted_rewards, exact = enumerated(k)
+    filled = torch.ones(1, k, dtype=torch.bool)
+    found = log_probability_gradient(weights_of(LOGITS[None]), rankings[:, None], filled, weighted_rewards[:, None])
+    torch.testing.assert_close(found[0], exact)
+
+
+def test_the_sampled_gradient_is_unbiased_for_a_short_padded_list():
+    copies, random = 60_000, torch.Generator().manual_seed(0)
+    weights = weights_of(torch.cat([LOGITS, torch.tensor([-torch.inf])]).repeat(copies, 1))
+    values, filled = torch.cat([VALUES, torch.ones(1)]).repeat(copies, 1), torch.tensor([[True, True, False]])
+    found = reward_gradient(weights, values, filled.repeat(copies, 1), 4, random).mean(dim=0)
+    torch.testing.assert_close(found, torch.cat([enumerated(2)[2], torch.zeros(1)]), atol=0.003, rtol=0)
+
+
+def test_lambda_buys_fairness_and_hiding_is_held_back(movies):
+    low, high = (fairviz.mitigate(movies, "er", lam=lam) for lam in (0.5, 8))
+    assert 0 < low.bias_reduction < high.bias_reduction
+    assert 0 < low.score_loss < high.score_loss
+    assert fairviz.mitigate(movies, "er", lam=8, allow_hiding=True).items_hidden > 5 * high.items_hidden
+
+
+def test_the_papers_network_learns():
+    result = fairviz.mitigate(random_data(0, 600, 40), "er", preset="paper", lam=8, alpha=0.15, k=4)
+    assert result.after.excess_disparity < result.before.excess_disparity

@@ -1,0 +1,75 @@
+import itertools
+
+import numpy as np
+import pytest
+
+import fairviz
+from benchmarks.factor_models import refactored
+from benchmarks.optimum import flow_and_optimum
+from fairviz.mitigation import explain
+from fairviz.mitigation.flow.method import objective
+from fairviz.mitigation.run import problem_of
+from tests.builders import pairs, random_data, with_coverage
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_never_hides_or_worsens(seed):
+    lam = 4.0 ** (seed % 5 - 2)
+    result = fairviz.mitigate(random_data(seed, 80, 60), lam=lam, alpha=0.1, k=5, beta=[0, 0.1, 0.4][seed % 3])
+    assert result.items_hidden == 0
+    assert result.score_loss + lam * 0.1 * (1 - result.bias_reduction) <= lam * 0.1
+
+
+def test_the_exact_solver_matches_enumeration():
+    audit = fairviz.audit(with_coverage([0, 10, 25, 90], [4, 1, 0, 1]), alpha=0.05)
+    problem = problem_of(audit)
+    every = (np.array(items, np.int32)[:, None] for items in itertools.product(range(4), repeat=6))
+    best = min(objective(problem, lists, 8) for lists in every if {0, 1, 3} <= set(lists.ravel()))
+    assert flow_and_optimum(audit, 8)[1] == pytest.approx(best, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_tiny_instances_get_the_optimum(seed):
+    result = fairviz.mitigate(random_data(seed, 12, 10), lam=4, alpha=0.2, k=2)
+    planned, optimum = flow_and_optimum(result.before, 4)
+    assert result.score_loss + 0.4 * (1 - result.bias_reduction) == pytest.approx(optimum, abs=1e-4)
+    assert optimum - 1e-4 <= planned <= 0.4
+
+
+@pytest.mark.parametrize("model", ["svd", "als"])
+def test_works_on_other_models_factors(movies, model):
+    result = fairviz.mitigate(refactored(movies, model), lam=4)
+    assert result.bias_reduction > 0.4
+    assert result.items_hidden == 0
+
+
+@pytest.mark.parametrize("name", ["tiny", "shop", "movies"])
+def test_strict_leaves_no_violation(name):
+    result = fairviz.mitigate(name, strict=True)
+    assert (result.after.violating_pairs, result.items_hidden, result.fair) == (0, 0, True)
+
+
+def test_strict_names_items_whose_slots_do_not_divide():
+    result = fairviz.mitigate(with_coverage([0, 1], [4, 1]), strict=True, alpha=0.1)
+    assert (result.fair, result.blocking_items) == (False, ("i000", "i001"))
+    assert result.notes[0].startswith("Not fair. No lists can be fair")
+    assert "do not divide" in result.notes[1]
+
+
+def test_strict_names_an_item_that_too_few_may_see():
+    seen = pairs([(f"u{user:03d}", "i001") for user in range(5)])
+    result = fairviz.mitigate(with_coverage([0, 1], [5, 1], train=seen), strict=True, alpha=0.1)
+    assert not result.fair
+    assert "No more users may be shown 'i001'" in result.notes[1]
+
+
+def test_a_larger_budget_buys_more(movies):
+    small, large = (fairviz.mitigate(movies, max_score_loss=budget) for budget in (0.01, 0.05))
+    assert 0.005 < small.score_loss <= 0.01 < large.score_loss <= 0.05
+    assert small.bias_reduction < large.bias_reduction
+
+
+def test_an_items_move_is_explained_by_the_neighbour_that_binds_it():
+    result = fairviz.mitigate(with_coverage([0, 1, 120], [6, 2, 3]), strict=True, alpha=0.1)
+    near = explain.binding_neighbours(result, 1)
+    assert near[["title", "pair", "binds"]].to_numpy().tolist() == [["i000", "now fair", True]]

@@ -1,0 +1,79 @@
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import fairviz
+from fairviz.mitigation.explain import why_gs_left_them
+from tests.builders import lists_of, pairs, random_tables, vectors, with_coverage
+
+
+def literal_gs(lists, clusters, scores, seen, beta):
+    """The steps as written, rescanning everything for each swap."""
+    lists, log = [set(row) for row in lists.tolist()], []
+    for cluster in np.unique(clusters):
+        members = np.flatnonzero(clusters == cluster).tolist()
+        while True:
+            cover = {item: sum(item in row for row in lists) for item in members}
+            top, mean = max(cover.values()), Fraction(sum(cover.values()), len(members))
+            if top - min(cover.values()) <= beta * top:
+                break
+            upper = max(min(math.floor(mean + beta * top), top), math.ceil(mean))
+            lower = min(math.ceil((1 - beta) * upper), math.floor(mean))
+            middle = [item for item in members if lower <= cover[item] <= upper]
+            givers = [i for i in members if cover[i] > upper] or [i for i in middle if cover[i] != lower]
+            takers = [j for j in members if cover[j] < lower] or [j for j in middle if cover[j] != upper]
+            swaps = [
+                (abs(scores[user, i] - scores[user, j]), i, j, user)
+                for i in givers
+                for j in takers
+                for user, row in enumerate(lists)
+                if i in row and j not in row and not seen[user, j] and cover[i] - cover[j] >= 2
+            ]
+            if not swaps:
+                break
+            _, i, j, user = min(swaps)
+            lists[user] ^= {i, j}
+            log.append([user, i, j])
+    return lists, log
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_matches_the_literal_steps(seed):
+    tables, beta = random_tables(seed, 60, 20), ["0", "0.1", "0.3"][seed % 3]
+    if seed % 2:  # Whole numbers make many costs tie.
+        for role in ("item_embeddings", "user_embeddings"):
+            tables[role].iloc[:, 1:] = (tables[role].iloc[:, 1:] * 2).round()
+    data = fairviz.load(**tables)
+    result = fairviz.mitigate(data, "gs", alpha=[0.2, 0.9][seed % 5 == 0], beta=float(beta), k=4)
+    scores = result.scores.of(*np.divmod(np.arange(60 * 20), 20)).reshape(60, 20)
+    before = result.before
+    lists, log = literal_gs(before.exposure.lists, before.clusters(), scores, data.seen.toarray(), Fraction(beta))
+    assert log
+    assert result.outcome.swaps.tolist() == log
+    assert [set(row) for row in result.after.exposure.lists.tolist()] == lists
+
+
+def test_a_seen_substitute_is_skipped():
+    data = fairviz.load(
+        item_embeddings=vectors("item", [[1, 0], [0.9, 0.1]]),
+        user_embeddings=vectors("user", [[1, 0.9], [1, 0]]),
+        train=pairs([("u000", "i001")]),
+    )
+    assert lists_of(fairviz.mitigate(data, "gs", alpha=0.1, k=1)) == {"u000": ["i000"], "u001": ["i001"]}
+
+
+def test_it_can_raise_the_bias_and_says_why():
+    result = fairviz.mitigate(with_coverage([0, 10, 28, 30], [8, 2, 2, 2]), "gs", alpha=0.08)
+    assert result.bias_reduction == -1
+    assert why_gs_left_them(result) == {"across clusters": 2, "indivisible": 0, "no eligible user": 0}
+
+
+def test_it_ends_when_the_total_does_not_divide():
+    assert why_gs_left_them(fairviz.mitigate(with_coverage([0, 1], [1, 0]), "gs", alpha=0.1))["indivisible"] == 1
+
+
+def test_mc_lifts_every_item_from_the_most_covered():
+    result = fairviz.mitigate(with_coverage([0, 40, 80, 120], [11, 4, 1, 0]), "mc", alpha=0.3)
+    assert result.after.coverage.tolist() == [8, 4, 2, 2]
