@@ -45,7 +45,9 @@ def _is_listening(port: int) -> bool:
 @contextmanager
 def serving(*arguments: str) -> Iterator[str]:
     port = free_port()
-    with running([sys.executable, "-m", "fairviz", "serve", *arguments, "--port", str(port), "--no-browser"], port) as url:
+    with running(
+        [sys.executable, "-m", "fairviz", "serve", *arguments, "--port", str(port), "--no-browser"], port
+    ) as url:
         yield url
 
 

@@ -125,6 +125,16 @@ def test_degenerate_maps_are_finite(points):
 
 
 def test_importing_loads_no_heavy_library():
-    heavy = {"streamlit", "umap", "torch", "plotly", "ortools", "distributed", "openpyxl", "platformdirs", "webencodings"}
+    heavy = {
+        "streamlit",
+        "umap",
+        "torch",
+        "plotly",
+        "ortools",
+        "distributed",
+        "openpyxl",
+        "platformdirs",
+        "webencodings",
+    }
     code = f"import sys, fairviz; print(sorted(set(sys.modules) & {heavy}))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -17,7 +17,11 @@ def enumerated(k):
     rankings, chances = list(itertools.permutations(range(5), k)), []
     for ranking in rankings:
         left = [[other for other in range(5) if other not in ranking[:place]] for place in range(k)]
-        chances.append(torch.stack([logits[c].exp() / logits[rest].exp().sum() for c, rest in zip(ranking, left, strict=True)]).prod())
+        chances.append(
+            torch.stack(
+                [logits[c].exp() / logits[rest].exp().sum() for c, rest in zip(ranking, left, strict=True)]
+            ).prod()
+        )
     rankings, chances = torch.tensor(rankings), torch.stack(chances)
     rewards = VALUES[rankings].sum(dim=1)
     (chances * rewards).sum().backward()

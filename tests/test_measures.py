@@ -89,7 +89,9 @@ def test_vocd_takes_alpha_and_beta():
 def test_limits_and_disagreement_are_named():
     before, after = measured([[0, 1], [0, 2]], 6), measured([[0, 1], [0, 1]], 6)
     assert "FSat is always 1" in limits_that_apply(before)[0]
-    assert agreement(before, after, 0.5).startswith("The measures disagree. Fairer by VoCD, (α, β)-bias; less fair by Jain")
+    assert agreement(before, after, 0.5).startswith(
+        "The measures disagree. Fairer by VoCD, (α, β)-bias; less fair by Jain"
+    )
 
 
 def test_the_interval_matches_a_plain_paired_bootstrap():

@@ -79,7 +79,7 @@ def _make_long(cells: Cells) -> None:
     elif item is None and part.has_header and numbered:
         user = cells.find(USER_ID, names.ANY_ID) or cells.headers[0]
         lists = _filled_cells(frame[[header for header in numbered if header != user]])
-    elif not part.has_header and len(cells.headers) > 4:
+    elif not part.has_header and _is_one_row_a_user(frame):
         user, lists = cells.headers[0], _filled_cells(frame.iloc[:, 1:])
         part.note("read as lines of a user followed by that user's items.")
     else:
@@ -96,6 +96,13 @@ def _make_long(cells: Cells) -> None:
         long[RANK] = np.concatenate([np.arange(size) for size in sizes])
     long[USER_ID] = frame[user].repeat(sizes).to_numpy()
     part.frame, part.has_header = long.set_axis(frame.index.repeat(sizes)), True
+
+
+def _is_one_row_a_user(frame: pd.DataFrame) -> bool:
+    """Without a header, extra columns are more items only if no user repeats and none holds a fraction."""
+    if frame.shape[1] < 3 or not frame.iloc[:, 0].is_unique:
+        return False
+    return not any(re.fullmatch(r"-?\d*[.,]\d+", str(cell)) for cell in frame.iloc[:100, 2:].to_numpy().ravel())
 
 
 def _filled_cells(frame: pd.DataFrame) -> list[list[object]]:

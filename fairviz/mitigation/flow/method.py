@@ -27,7 +27,7 @@ def flow(problem: Problem, options: Options, progress: Progress) -> Outcome:
     if options.strict:
         return _strict(problem, pool, progress)
     # Prices are coarse when there are only a few slots, and then the optimum is within reach.
-    best = exact.solve_exactly(problem, pool, pair_weight(problem, options.weight), effort=0.5)
+    best = exact.solve_exactly(problem, pool, pair_weight(problem, options.weight), effort=2)
     if best is not None:
         return Outcome(as_lists(problem, best))
     return Outcome(plan_and_assign(problem, pool, options.weight, progress))

@@ -49,9 +49,7 @@ def show() -> None:
         ringed = near.index.to_numpy()[: None if state.get("item") else 0]
         view = f"{session.data_key()} {kind}"
         plot(
-            charts.item_map(
-                audit, layout, colouring, with_lines=with_lines, item=item, near=ringed, view=view
-            ),
+            charts.item_map(audit, layout, colouring, with_lines=with_lines, item=item, near=ringed, view=view),
             "map",
             "Map of the items; nearby points are alike",
             on_click=lambda picked: pickers.choose_item(dataset, picked),

@@ -1,0 +1,44 @@
+"""The dashboard in Chromium: `python -m benchmarks.dashboard [DATA]`.
+
+The yardstick is a reload of the same page, which is what a dashboard that repaints nothing in place would cost.
+"""
+
+import statistics
+import sys
+import time
+
+from playwright.sync_api import Page, sync_playwright
+
+from benchmarks.driving import chromium, move, painted, serving
+
+# Each page, and a chart on it that both α and β change.
+PAGES = {"overview": ("", "distances"), "map": ("map?colour=violations", "map"), "disparity": ("disparity", "gap")}
+
+
+def repaint_seconds(page: Page, symbol: str, chart: str) -> float:
+    watched = ".fv-figures" if (chart, symbol) == ("distances", "β") else f".st-key-{chart} .fv-plot"
+    state = f"(e => e.dataset.paints ?? e.innerText)(document.querySelector('{watched}'))"
+    page.wait_for_timeout(1000)
+    before, started = page.evaluate(state), time.perf_counter()
+    move(page, symbol)
+    page.wait_for_function(f"before => {state} !== before", arg=before)
+    return time.perf_counter() - started
+
+
+if __name__ == "__main__":
+    with sync_playwright() as playwright:
+        page = chromium(playwright).new_page(viewport={"width": 1366, "height": 768})
+        launched = time.perf_counter()
+        with serving(*sys.argv[1:]) as url:
+            page.goto(url)
+            painted(page, "long_tail")
+            print(f"Launch to first chart: {time.perf_counter() - launched:.1f} s")
+            page.wait_for_timeout(8000)
+            for name, (path, chart) in PAGES.items():
+                started = time.perf_counter()
+                page.goto(f"{url}/{path}")
+                painted(page, chart)
+                reload = time.perf_counter() - started
+                for symbol in "αβ":
+                    seconds = statistics.median(repaint_seconds(page, symbol, chart) for _ in range(3))
+                    print(f"{name}, {symbol} moved: {seconds:.2f} s, {seconds / reload:.2f} of a reload", flush=True)

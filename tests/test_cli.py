@@ -1,0 +1,111 @@
+import json
+import re
+import shlex
+from html import unescape
+
+import pandas as pd
+import pytest
+
+from fairviz.cli.main import main
+from fairviz.metrics.exposure import KEYS
+from tests.builders import random_tables, with_coverage, write_folder
+
+AUDIT_KEYS = {"alpha", "beta", "k", "n_users", "n_items", "similar_pairs", "violating_pairs", "bias"}
+AUDIT_KEYS |= {"excess_disparity", "items_shown", "accuracy"}
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*arguments, code=0):
+        with pytest.raises(SystemExit) as ended:
+            main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert ended.value.code == code, printed.err
+        return json.loads(printed.out) if "--json" in arguments and code != 2 else printed.out + printed.err
+
+    return run
+
+
+def test_audit(run):
+    assert set(run("audit", "tiny", "--json")) >= AUDIT_KEYS
+    assert "“Espresso” is shown to 4 people, but its look-alike “Americano” to 1 person." in run("audit", "tiny")
+
+
+def test_mitigate_writes_lists_that_audit_as_reported(run, tmp_path):
+    result = run("mitigate", "shop", "--method", "gs", "--out", tmp_path / "new.csv", "--json")
+    assert set(result) >= {"method", "bias_reduction", "score_loss", "items_hidden", "device", "seconds"}
+    assert set(result["accuracy_loss"]) == set(result["before"]["accuracy"]) == {"ndcg", "precision", "recall"}
+    assert list(pd.read_csv(tmp_path / "new.csv")) == ["user_id", "item_id", "rank", "score"]
+    assert run("audit", "shop", "--recommendations", tmp_path / "new.csv", "--json")["bias"] == result["after"]["bias"]
+    compared = run("compare", "shop", "--new-recommendations", tmp_path / "new.csv", "--json")
+    assert (compared["after"], compared["score_loss"]) == (result["after"], result["score_loss"])
+
+
+def test_measures_and_intake(run):
+    assert set(run("measures", "tiny", "--json")) >= set(KEYS)
+    assert "Undefined here (Ent_ori)" in run("measures", "tiny")
+    assert "train_with_graph: lacks knowledge_graph" in run("intake", "tiny")
+
+
+@pytest.mark.parametrize(
+    ("flags", "code"), [("--fail-above 0.5", 1), ("--fail-above 1", 0), ("--fail-above 1 --alpha 0", 1)]
+)
+def test_fail_above(run, flags, code):
+    assert "bias" in run("audit", "tiny", "--json", *flags.split(), code=code)
+
+
+def test_strict_exits_1_when_it_cannot_be_fair(run, tmp_path):
+    folder = write_folder(tmp_path, with_coverage([0, 1], [4, 1]).tables)
+    assert run("mitigate", folder, "--strict", "--json", code=1)["blocking_items"] == ["i000", "i001"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "audit nowhere",
+        "audit",
+        "audit tiny --alpha 0.1 --similar-share 0.1",
+        "mitigate tiny --method magic",
+        "mitigate tiny --method gs --strict",
+        "mitigate tiny --lambda 1 --strict",
+        "mitigate tiny --out no/such/folder.csv",
+        "compare tiny",
+        "sweep tiny --lambdas one",
+        "train tiny --model cke --out unused",
+        "train tiny --out tests",
+    ],
+)
+def test_bad_input_exits_2_with_one_message(run, line):
+    assert re.fullmatch(r"Error: .+\n", run(*line.split(), code=2))
+
+
+def test_the_reports_command_repeats_its_figures(run, tmp_path):
+    folder = write_folder(tmp_path / "my data", random_tables(0))
+    run("report", folder, "--similar-share", 0.1, "--k", 4, "--lambda", 4, "--out", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    repeated = run(*shlex.split(unescape(re.search("<pre>fairviz (.*?)</pre>", page)[1])), "--json")
+    assert f"from {repeated['before']['violating_pairs']} to {repeated['after']['violating_pairs']}," in page
+
+
+def test_sample_then_train_then_audit(run, tmp_path):
+    run("sample", "shop", "--users", 200, "--items", 60, "--out", tmp_path / "shop")
+    trained = run("train", tmp_path / "shop", "--model", "bpr", "--epochs", 10, "--out", tmp_path / "model", "--json")
+    assert run("audit", tmp_path / "model", "--json")["accuracy"] == trained["accuracy"]
+
+
+def test_a_saved_analysis_brings_its_settings(run, tmp_path):
+    table = run(
+        "sweep",
+        "tiny",
+        "--methods",
+        "flow,gs",
+        "--lambdas",
+        "1,4",
+        "--beta",
+        0.8,
+        "--save",
+        tmp_path / "a.fairviz",
+        "--json",
+    )
+    assert [(row["method"], row["lambda"]) for row in table["runs"]] == [("flow", 1), ("gs", None), ("flow", 4)]
+    assert run("audit", tmp_path / "a.fairviz", "--json")["beta"] == 0.8

@@ -1,0 +1,93 @@
+import json
+import os
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from distributed import LocalCluster
+
+import fairviz
+from fairviz.cli.main import main
+from fairviz.experiments import runs
+from tests.builders import random_data, random_tables, write_folder
+
+SWEEP = {"lambdas": [0.5, 1, 2, 4, 8], "alpha": 0.15, "k": 4}
+VERSION_1 = Path(__file__).with_name("version-1.fairviz")
+
+
+def test_an_interrupted_sweep_resumes_and_a_damaged_run_is_redone(monkeypatch):
+    data, started, real = random_data(1), [], runs.run_mitigation
+    monkeypatch.setattr(runs, "run_mitigation", lambda *given: started.append(given[2].lam) or real(*given))
+
+    def interrupt(step):
+        if step.stage.startswith("Run 3"):
+            raise fairviz.Cancelled
+
+    with pytest.raises(fairviz.Cancelled):
+        fairviz.sweep(data, ["flow"], progress=interrupt, **SWEEP)
+    table = fairviz.sweep(data, ["flow"], **SWEEP)
+    assert sorted(started) == SWEEP["lambdas"]
+    next(Path(os.environ["FAIRVIZ_CACHE"], "runs").iterdir()).write_bytes(b"PK damaged")
+    again = fairviz.sweep(data, ["flow"], **SWEEP)
+    assert len(started) == 6
+    pd.testing.assert_frame_equal(table.drop(columns="seconds"), again.drop(columns="seconds"))
+
+
+def test_the_pareto_front_holds_the_unbeaten_runs():
+    table = fairviz.sweep(random_data(1), ["flow", "gs", "mc"], **SWEEP)
+    points = list(zip(table["ndcg_loss"], table["bias_reduction"], strict=True))
+    unbeaten = {p for p in points if not any(q != p and q[0] <= p[0] and q[1] >= p[1] for q in points)}
+    assert {point for point, marked in zip(points, table["pareto"], strict=True) if marked} == unbeaten
+
+
+def test_a_cluster_gives_the_same_table_though_a_worker_dies(monkeypatch, tmp_path):
+    data, killed = random_data(1), []
+    expected = fairviz.sweep(data, ["flow", "gs", "mc"], **SWEEP)
+    monkeypatch.setenv("FAIRVIZ_CACHE", str(tmp_path))
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+
+        def kill_one(step):
+            if step.stage.startswith("Run 1 "):
+                killed.append(cluster.workers[0].pid)
+                os.kill(killed[0], 9)
+
+        found = fairviz.sweep(
+            data, ["flow", "gs", "mc"], scheduler=cluster.scheduler_address, progress=kill_one, **SWEEP
+        )
+    assert killed
+    pd.testing.assert_frame_equal(expected.drop(columns="seconds"), found.drop(columns="seconds"))
+
+
+def test_the_experiment_command(tmp_path):
+    write_folder(tmp_path / "log", {role: random_tables(0)[role] for role in ("train", "test")})
+    config = 'datasets = ["log"]\nmodels = ["bpr"]\nmethods = ["gs", "flow"]\nsimilar_shares = [0.05, 0.1]\nepochs = 5'
+    (tmp_path / "plan.toml").write_text(config)
+    with pytest.raises(SystemExit, match="0"):
+        main(["experiment", str(tmp_path / "plan.toml"), "--out", str(tmp_path / "out")])
+    results = pd.read_csv(tmp_path / "out" / "results.csv")
+    assert results.groupby(["method", "similar_share", "beta"]).size().tolist() == [1] * 12
+    assert "Figure 3, trade-off: log, bpr" in (tmp_path / "out" / "figures.html").read_text()
+
+
+def test_a_saved_analysis_reopens_whole(tmp_path):
+    data = random_data(1)
+    made = [fairviz.mitigate(data, method, alpha=0.15, k=4, beta=0.2) for method in ("gs", "er")]
+    fairviz.save_analysis(made[0], tmp_path / "a.fairviz", runs=made[1:])
+    opened = fairviz.open_analysis(tmp_path / "a.fairviz")
+    assert opened.dataset.fingerprint == data.fingerprint
+    assert [(run.to_dict(), run.curve) for run in opened.runs] == [(run.to_dict(), run.curve) for run in made]
+    assert [path.name for path in tmp_path.iterdir()] == ["a.fairviz"]
+
+
+def test_format_version_1_still_opens():
+    opened = fairviz.open_analysis(VERSION_1)
+    assert (opened.dataset.titles[0], opened.settings.alpha, opened.settings.k) == ("Americano", 0.05, 2)
+    assert [(run.method, run.after.violating_pairs) for run in opened.runs] == [("flow", 0), ("gs", 2)]
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "new.fairviz", "w") as archive:
+        archive.writestr("analysis.json", json.dumps({"format": 2}))
+    with pytest.raises(fairviz.InputError, match="Upgrade"):
+        fairviz.open_analysis(tmp_path / "new.fairviz")
