@@ -52,7 +52,8 @@ class Bench:
             " ".join([method, *(f"{key}={value}" for key, value in options.items())]),
             r.seconds,
             f"reduction {r.bias_reduction:.1%}, NDCG loss {r.cost:.1%}, score loss {r.score_loss:.1%}, hidden "
-            f"{r.items_hidden}, left {r.after.violating_pairs}, Gini {r.before.exposure.gini:.3f} → {r.after.exposure.gini:.3f}",
+            f"{r.items_hidden}, left {r.after.violating_pairs}, "
+            f"Gini {r.before.exposure.gini:.3f} → {r.after.exposure.gini:.3f}",
         )
 
     def audit(self) -> None:

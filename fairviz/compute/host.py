@@ -135,11 +135,11 @@ def _estimate_ranks(
             gaps[item] = scores[item] - mean
         for item in range(n_items):
             size = np.int32(bits[item] & 0x7FFFFFFF)
-            widest = max(widest, size if size < _INFINITY else np.int32(0))
-        base = np.int32(max((widest >> _SHIFT) - _SIDE + 1, 0))
+            widest = np.maximum(widest, size if size < _INFINITY else np.int32(0))
+        base = np.int32(np.maximum((widest >> _SHIFT) - _SIDE + 1, 0))
         for item in range(n_items):
-            step = min(max(np.int32(((bits[item] & 0x7FFFFFFF) >> _SHIFT) - base), np.int32(0)), _SIDE)
-            bins[item] = _SIDE + step if bits[item] < 0 else _SIDE - 1 - step
+            away = np.minimum(np.maximum(np.int32(((bits[item] & 0x7FFFFFFF) >> _SHIFT) - base), np.int32(0)), _SIDE)
+            bins[item] = _SIDE + away if bits[item] < 0 else _SIDE - 1 - away
         at_least[:] = 0
         for item in range(n_items):
             at_least[bins[item]] += 1

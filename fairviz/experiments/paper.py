@@ -30,7 +30,7 @@ class Experiment:
     similar_shares: tuple[float, ...] = PAPER_SHARES
     betas: tuple[float, ...] = PAPER_BETAS
     lambdas: tuple[float, ...] = (0.25, 1.0, 4.0)
-    max_score_loss: float = 0.02
+    max_score_loss: float = 0.04
     epochs: int | None = None
     seed: int = 0
 

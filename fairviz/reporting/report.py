@@ -39,7 +39,8 @@ def _render(template: str, charts: Mapping[str, Chart], **values: Any) -> str:
 
 def render_report(audit: Audit, result: Mitigation | None = None, others: Sequence[Mitigation] = ()) -> str:
     """`others` are more runs at the same settings, for the trade-off plot."""
-    charts = {"How often each item is shown": overview.long_tail(audit.coverage, result and result.after.coverage)}
+    coverage_after = result.after.coverage if result else None
+    charts = {"How often each item is shown": overview.long_tail(audit.coverage, coverage_after)}
     if audit.similar_pairs:
         drawn = len(disparity.sampled_pairs(audit))
         charts[f"Coverage of look-alikes ({drawn:,} of {audit.similar_pairs:,} pairs)"] = disparity.coverage_cone(audit)
@@ -52,7 +53,7 @@ def render_report(audit: Audit, result: Mitigation | None = None, others: Sequen
         charts["Benefit against cost"] = tradeoffs.trade_off_plot(runs, result)
         charts["Who gains and who loses most"] = tradeoffs.winners_and_losers(item_changes(result))
     before = exposure_measures(audit.exposure.lists, audit.n_items)
-    after = result and exposure_measures(result.after.exposure.lists, audit.n_items)
+    after = exposure_measures(result.after.exposure.lists, audit.n_items) if result else None
     return _render(
         "report.html",
         charts,

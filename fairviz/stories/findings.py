@@ -102,7 +102,7 @@ def audit_figures(audit: Audit) -> list[Figure]:
             "Violating pairs",
             f"{audit.violating_pairs:,}",
             violation_split(audit),
-            "Look-alikes whose coverage differs by more than is allowed. Coverage is the number of lists that hold an item.",
+            "Look-alikes whose coverage, the number of lists that hold an item, differs by more than is allowed.",
         ),
         Figure(
             "Items shown",
@@ -152,8 +152,9 @@ def mitigation_figures(result: Mitigation) -> list[Figure]:
         Figure(
             "Items hidden",
             f"{result.items_hidden:,}",
-            f"shown {before.items_shown:,} → {after.items_shown:,} · Gini {before.exposure.gini:.2f} → {after.exposure.gini:.2f}",
-            "Items shown to someone before and to no one now. Gini is 0 for equal exposure and near 1 when few items take it all.",
+            f"shown {before.items_shown:,} → {after.items_shown:,} · "
+            f"Gini {before.exposure.gini:.2f} → {after.exposure.gini:.2f}",
+            "Items shown to someone before and to no one now. Gini runs from 0, equal exposure, towards 1, all to one.",
         ),
         Figure(
             "Accuracy loss",
@@ -187,7 +188,8 @@ def why_it_moved(result: Mitigation, item: int, near: pd.DataFrame) -> str:
             f"such as “{short(first['title'])}” at {first['after']:,}."
         )
     if near.empty:
-        return f"{moved} It has no look-alike: it {'took slots that others gave up' if new > old else 'gave slots to others'}."
+        change = "took slots that others gave up" if new > old else "gave slots to others"
+        return f"{moved} It has no look-alike: it {change}."
     return f"{moved} No pair of its own became fair by that: it narrowed a gap, or balanced moves elsewhere."
 
 
@@ -237,7 +239,7 @@ def caveats(audit: Audit) -> list[str]:
         "Items count as look-alikes by the model's own vectors, which can hide its bias: it may place a neglected "
         "item far from its popular twin. Text or image vectors give an independent view."
         if own_space
-        else "Items count as look-alikes by the separate similarity vectors, and the finding is only as good as they are.",
+        else "Look-alikes come from the separate similarity vectors, and the finding is only as good as they are.",
         "Coverage counts lists, not clicks or sales, and every position in a list counts alike.",
         "Equal reach for look-alikes is not equal reach for all: a best-seller with no look-alike is left alone.",
     ]

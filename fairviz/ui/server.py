@@ -61,7 +61,7 @@ async def _lifespan(app: st.App) -> AsyncIterator[None]:
 
 def app_arguments() -> dict[str, Any]:
     # Streamlit would ask outside hosts for this machine's addresses whenever a foreign page tries to connect.
-    net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+    net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
     return {"routes": [Route("/fairviz/plotly.js", _plotly_js)], "lifespan": _lifespan}
 
 

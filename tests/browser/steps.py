@@ -46,7 +46,8 @@ def click_point(page, chart, trace, point):
     chart.scroll_into_view_if_needed()
     x, y = chart.evaluate(
         """(plot, [trace, point]) => {
-            const { xaxis, yaxis } = plot._fullLayout, { x, y } = plot._fullData[trace], box = plot.getBoundingClientRect();
+            const { xaxis, yaxis } = plot._fullLayout, { x, y } = plot._fullData[trace];
+            const box = plot.getBoundingClientRect();
             return [box.x + xaxis._offset + xaxis.d2p(x[point]), box.y + yaxis._offset + yaxis.d2p(y[point])];
         }""",
         [trace, point],

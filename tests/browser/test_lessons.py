@@ -82,8 +82,7 @@ def test_challenge(page, url):
         ("Guest 6", "Espresso", "Jasmine tea"),
         ("Guest 5", "Latte", "Jasmine tea"),
         ("Guest 4", "Latte", "Jasmine tea"),
-        ("Guest 2", "Latte", "Americano"),
-        ("Guest 1", "Latte", "Americano"),
+        ("Guest 2", "Espresso", "Americano"),
     ):
         swap(page, guest, old, new)
     says(page, "Solved, at a score loss of")

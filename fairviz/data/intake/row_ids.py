@@ -31,7 +31,7 @@ def name_rows_from_list(vectors: Vectors, ids: pd.Series, origin: str) -> None:
         ids = ids.iloc[1:]
         _drop_padding(vectors, 0)
     elif n_rows == len(ids) + 1 and is_zero.sum() == 1:
-        _drop_padding(vectors, 0 if is_zero[0] else -1)
+        _drop_padding(vectors, 0 if is_zero.argmax() == 0 else -1)
     elif n_rows != len(ids):
         raise vectors.part.error(
             f"{n_rows:,} vectors for the {len(ids):,} ids of {origin}. Give one id for each row; if the "

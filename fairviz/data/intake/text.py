@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from itertools import islice
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -59,7 +60,7 @@ def read_text(name: str, text: str, *, one_column: bool) -> Part:
 
 def _separator(lines: list[str], separators: str) -> str | None:
     """The one that gives known headers, else the steadiest width. Commas come last: they may be decimal."""
-    ranked = []
+    ranked: list[tuple[int, int, int, str]] = []
     for separator in separators:
         rows = list(csv.reader(lines, delimiter=separator))
         width, steadiness = usual_width(rows)
@@ -85,7 +86,7 @@ def _delimited(name: str, text: str, lines: list[str], separator: str) -> Part:
     misquoted = _misquoted_row(text, separator)
     if misquoted and separator != "\t":
         raise InputError(f"{name}, row {misquoted}: a quote is not closed at the end of its cell. Mend the row.")
-    quoting = csv.QUOTE_NONE if misquoted else csv.QUOTE_MINIMAL
+    quoting: Literal[0, 3] = csv.QUOTE_NONE if misquoted else csv.QUOTE_MINIMAL
     rows = [next(csv.reader([line], delimiter=separator, quoting=quoting), []) for line in lines]
     start = find_start(rows)
     if not start.has_header and usual_width(rows[start.row :])[1] < 0.8:

@@ -1,6 +1,7 @@
 """Embedding tables and arrays, with their ids and bias terms."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -72,7 +73,7 @@ def _unnamed_id_column(part: Part) -> str | None:
 
 def _unnest(cells: Cells, column: str) -> Array:
     part, rows = cells.part, cells.part.frame[column]
-    lists = list(rows) if all(isinstance(row, np.ndarray) for row in rows) else as_lists(rows)
+    lists: list[Any] = list(rows) if all(isinstance(row, np.ndarray) for row in rows) else as_lists(rows)
     lengths = pd.Series([len(row) for row in lists], index=rows.index)
     if (odd := lengths != lengths.mode()[0]).any() or not lengths.any():
         problem = f"its vector has {lengths[odd.idxmax()]} values where others have {lengths.mode()[0]}."

@@ -67,7 +67,7 @@ class _Trainer:
             mean.lerp_(parameter.grad, 1 - MOMENTUM)
             square.lerp_(parameter.grad.square(), 0.01)
             size = (square / (1 - 0.99**self.n_updates)).sqrt() + 1e-6
-            parameter += rate / (1 - MOMENTUM**self.n_updates) * mean / size
+            parameter.addcdiv_(mean, size, value=rate / (1 - MOMENTUM**self.n_updates))
 
     def live_steps(self, best: Tensor, progress: Progress) -> Iterator[float]:
         n_steps = min(max(USER_STEPS // len(self.users), FEWEST_STEPS), MOST_STEPS)

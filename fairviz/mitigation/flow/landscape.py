@@ -67,7 +67,7 @@ def worth(values: Array, start: int, stop: int, level: int) -> float:
 
 @kernel
 def clash(one: int, other: int, ratio: float) -> int:
-    return np.int64(min(one, other) < max(one, other) * ratio - EXACT)
+    return 1 if min(one, other) < max(one, other) * ratio - EXACT else 0
 
 
 @kernel

@@ -79,16 +79,15 @@ def fuse(land: Landscape, plan: Array, proposal: Array, price: float, weight: fl
 
     # `cost[i]` is what i's jump adds, given the others that still jump.
     cost = own_cost.copy()
-    for item in movers:
-        change = 0
+    for mover in range(n_movers):
+        item, change = movers[mover], 0
         for edge in range(starts[item], starts[item + 1]):
-            other = target[neighbours[edge]]
-            change += clash(target[item], other, ratios[edge]) - clash(plan[item], other, ratios[edge])
+            level = target[neighbours[edge]]
+            change += clash(target[item], level, ratios[edge]) - clash(plan[item], level, ratios[edge])
         cost[item] += weight * change
     heap = movers[np.argsort(-cost[movers])]
     place = np.empty(n_items, np.int64)
-    for position in range(n_movers):
-        place[heap[position]] = position
+    place[heap] = np.arange(n_movers)
     for size in range(n_movers - 1, -1, -1):
         item = heap[0]
         heap[0], heap[size] = heap[size], item

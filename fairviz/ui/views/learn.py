@@ -38,7 +38,7 @@ LESSONS = (
         "ER and λ",
         "What does a little more fairness cost?",
         "Move λ from 0 to 16, and watch where the curve flattens.",
-        "λ is an exchange rate between the model's score and fairness. The first gains are nearly free; the last are dear.",
+        "λ is an exchange rate between score and fairness. The first gains are nearly free; the last are dear.",
         methods.what_lambda_buys,
     ),
     Lesson(
@@ -52,7 +52,7 @@ LESSONS = (
         "Jain's 0.89",
         "Why do the fairest possible lists score only 0.89?",
         "Try to beat 0.89 by editing the two lists. Then add a third guest.",
-        "When the slots do not divide among the items, a perfect 1 is out of reach. The correction rescales to what is possible.",
+        "When the slots do not divide among the items, 1 is out of reach. The correction rescales to what is possible.",
         measures.jain,
     ),
     Lesson(

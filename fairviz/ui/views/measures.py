@@ -29,7 +29,7 @@ def show() -> None:
             "VoCD uses the sidebar's α and β", help="The authors count all pairs, with β = 0.", **state.bound("vocd")
         )
     before = measure_audit(session.audit()) if with_alpha else _measured(exposure)
-    after = result and (measure_audit(result.after) if with_alpha else _measured(result.after.exposure))
+    after = (measure_audit(result.after) if with_alpha else _measured(result.after.exposure)) if result else None
     with headline:
         blocks.finding(
             agreement(before, after, result.bias_reduction) if result and after else concentration(exposure.coverage)

@@ -79,7 +79,7 @@ def _controls() -> None:
         goals,
         format_func=GOALS.__getitem__,
         required=True,
-        help="Budget finds the fairest result within a score loss. Strict (Flow only) allows no violation, at any cost.",
+        help="Budget finds the fairest result within a score loss. Strict (Flow only) allows no violation at all.",
         **state.bound("goal", goals),
     )
     with slider:
