@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import fairviz
-from fairviz.mitigation.er.policy import log_probability_gradient, reward_gradient, weights_of
+from fairviz.mitigation.er.policy import Noise, log_probability_gradient, reward_gradient, weights_of
 from tests.builders import random_data
 
 LOGITS = torch.tensor([0.5, -0.2, 1.0, 0.1, -1.0])
@@ -37,10 +37,11 @@ def test_the_score_function_gives_the_exact_gradient(k):
 
 
 def test_the_sampled_gradient_is_unbiased_for_a_short_padded_list():
-    copies, random = 60_000, torch.Generator().manual_seed(0)
+    copies = 60_000
+    noise = Noise(4 * copies * 6, 0, torch.device("cpu"))
     weights = weights_of(torch.cat([LOGITS, torch.tensor([-torch.inf])]).repeat(copies, 1))
     values, filled = torch.cat([VALUES, torch.ones(1)]).repeat(copies, 1), torch.tensor([[True, True, False]])
-    found = reward_gradient(weights, values, filled.repeat(copies, 1), 4, random).mean(dim=0)
+    found = reward_gradient(weights, values, filled.repeat(copies, 1), 4, noise).mean(dim=0)
     torch.testing.assert_close(found, torch.cat([enumerated(2)[2], torch.zeros(1)]), atol=0.003, rtol=0)
 
 

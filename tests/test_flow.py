@@ -69,6 +69,15 @@ def test_a_larger_budget_buys_more(movies):
     assert small.bias_reduction < large.bias_reduction
 
 
+def test_the_lists_do_not_depend_on_earlier_runs():
+    fresh, used = (random_data(3, 80, 60) for _ in range(2))
+    for settings in ({"lam": 8}, {"beta": 0.4}, {"k": 4}):
+        fairviz.mitigate(used, **{"alpha": 0.1, "k": 5} | settings)
+    first, second = (fairviz.mitigate(data, lam=2, alpha=0.1, k=5) for data in (fresh, used))
+    assert first.bias_reduction > 0
+    assert first.recommendations().equals(second.recommendations())
+
+
 def test_an_items_move_is_explained_by_the_neighbour_that_binds_it():
     result = fairviz.mitigate(with_coverage([0, 1, 120], [6, 2, 3]), strict=True, alpha=0.1)
     near = explain.binding_neighbours(result, 1)

@@ -54,6 +54,12 @@ class Problem:
     def coverage(self) -> Array:
         return coverage_of(self.lists, self.pairs.n_items)
 
+    @property
+    def key(self) -> tuple[object, ...]:
+        """What tells this problem from others on the same data."""
+        contents = (hash(array.tobytes()) for array in (self.lists, self.tolerance.numerators))
+        return self.scores.device, self.pairs.alpha, len(self.pairs), self.tolerance.denominator, *contents
+
     def violations(self, lists: Array) -> Violations:
         return find_violations(coverage_of(lists, self.pairs.n_items), self.pairs, self.tolerance)
 

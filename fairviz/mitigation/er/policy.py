@@ -1,9 +1,14 @@
 """ER's ranking policy: Plackett-Luce over the model's score plus a residual that starts at zero."""
 
+import math
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from fairviz.base.arrays import Array
+
+SPARE_NOISE = 2**21
 
 
 class OffsetResidual(nn.Module):
@@ -48,10 +53,16 @@ def weights_of(logits: Tensor) -> Tensor:
     return torch.where(logits > -torch.inf, shifted.exp(), 0)
 
 
-def sample_rankings(weights: Tensor, k: int, n_samples: int, random: torch.Generator) -> Tensor:
-    """samples × users × k columns, by Gumbel top-k in its exponential form."""
-    noise = torch.rand(n_samples, *weights.shape, generator=random, device=weights.device)
-    return (weights / noise.clamp_(1e-9, 1 - 1e-7).log_().neg_()).topk(k, dim=-1).indices
+class Noise:
+    """exp(Gumbel) noise, read at random offsets from one long draw. Fresh draws cost a quarter of ER's time."""
+
+    def __init__(self, largest: int, seed: int, device: torch.device) -> None:
+        uniform = torch.rand(largest + SPARE_NOISE, generator=torch.Generator(device).manual_seed(seed), device=device)
+        self._values = uniform.clamp_(1e-9, 1 - 1e-7).log_().neg_().reciprocal_()
+        self._offsets = np.random.default_rng(seed)
+
+    def take(self, *shape: int) -> Tensor:
+        return self._values.narrow(0, int(self._offsets.integers(SPARE_NOISE)), math.prod(shape)).view(shape)
 
 
 def log_probability_gradient(weights: Tensor, rankings: Tensor, filled: Tensor, factors: Tensor) -> Tensor:
@@ -70,11 +81,11 @@ def log_probability_gradient(weights: Tensor, rankings: Tensor, filled: Tensor, 
     return gradient.scatter_add_(-1, rankings, (filled * (1 - ranked * draws)) * factors[..., None]).sum(0)
 
 
-def reward_gradient(weights: Tensor, values: Tensor, filled: Tensor, n_samples: int, random: torch.Generator) -> Tensor:
+def reward_gradient(weights: Tensor, values: Tensor, filled: Tensor, n_samples: int, noise: Noise) -> Tensor:
     """An unbiased estimate of ∂ E[sum of a list's `values`] / ∂ logits (Eq. 10–12).
 
-    Each sampled list is judged against the mean of that user's other samples.
+    Lists are sampled by Gumbel top-k, and each is judged against the mean of that user's other samples.
     """
-    rankings = sample_rankings(weights, filled.shape[1], n_samples, random)
+    rankings = (weights * noise.take(n_samples, *weights.shape)).topk(filled.shape[1], dim=-1).indices
     rewards = (values.expand(n_samples, -1, -1).gather(-1, rankings) * filled).sum(-1)
     return log_probability_gradient(weights, rankings, filled, (rewards - rewards.mean(0)) / (n_samples - 1))

@@ -9,7 +9,7 @@ from torch import Tensor
 from fairviz.base.arrays import Array
 from fairviz.base.progress import Progress, Step
 from fairviz.mitigation.er.objective import Objective
-from fairviz.mitigation.er.policy import NeuralResidual, OffsetResidual, reward_gradient, weights_of
+from fairviz.mitigation.er.policy import NeuralResidual, Noise, OffsetResidual, reward_gradient, weights_of
 from fairviz.mitigation.problem import Options, Outcome, Problem
 
 # Few users make noisy gradients and cheap steps, so they get more and smaller ones.
@@ -32,6 +32,8 @@ class _Trainer:
         self.random = torch.Generator(objective.device).manual_seed(options.seed)
         self.users = torch.arange(len(problem.lists), device=objective.device)
         self.block = CPU_BLOCK if objective.device.type == "cpu" or self.paper else DEVICE_BLOCK
+        draws = PAPER_SAMPLES * PAPER_BATCH if self.paper else LIVE_SAMPLES * min(self.block, len(self.users))
+        self.noise = Noise(draws * objective.items.shape[1], options.seed, objective.device)
         self.k = problem.lists.shape[1]
         self.columns = torch.arange(self.k, device=objective.device).repeat(len(self.users), 1)
         # Adam by hand for a list of tensors: importing torch's optimisers takes longer than a whole run.
@@ -54,7 +56,7 @@ class _Trainer:
             logits = self.logits(block)
             values = objective.gains[block] - costs[objective.items[block]]
             weights = weights_of(logits.detach() / temperature)
-            gradient = reward_gradient(weights, values, objective.filled[block], n_samples, self.random)
+            gradient = reward_gradient(weights, values, objective.filled[block], n_samples, self.noise)
             logits.backward(gradient * objective.stake)
         self._ascend(rate)
         self.rank(users)

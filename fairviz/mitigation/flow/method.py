@@ -1,5 +1,7 @@
 """Flow's two modes: a weight on each violating pair, or no violating pair at all."""
 
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
@@ -12,12 +14,13 @@ from fairviz.mitigation.flow import exact
 from fairviz.mitigation.flow.assignment import assign
 from fairviz.mitigation.flow.landscape import Landscape, build_landscape
 from fairviz.mitigation.flow.moves import close_total
-from fairviz.mitigation.flow.planning import plan_coverage
+from fairviz.mitigation.flow.planning import Plan, plan_coverage
 from fairviz.mitigation.pool import Pool, slot_pool
-from fairviz.mitigation.problem import Options, Outcome, Problem, score_loss, utility_at_stake
+from fairviz.mitigation.problem import DEFAULT_LAMBDA, Options, Outcome, Problem, score_loss, utility_at_stake
 
 PENALTY_SCALE = 0.1
 STRICT_ATTEMPTS = 3
+DRAFT_ROUNDS, FINAL_ROUNDS, STRICT_ROUNDS = range(6), range(2, 6), range(4)
 
 
 def flow(problem: Problem, options: Options, progress: Progress) -> Outcome:
@@ -34,11 +37,20 @@ def flow(problem: Problem, options: Options, progress: Progress) -> Outcome:
 
 
 def plan_and_assign(problem: Problem, pool: Pool, lam: float, progress: Progress) -> Array:
-    """The new lists, or the original ones if those are no worse by the objective."""
-    prices, weight, total = _first_prices(pool), pair_weight(problem, lam), int(problem.coverage.sum())
-    land = build_landscape(problem, pool, prices)
-    plan, prices = plan_coverage(land, pool, problem.coverage, prices, weight, progress, total=total)
-    lists = as_lists(problem, assign(problem.scores, pool, plan, land.lowest, prices, progress))
+    """The new lists, or the original ones if those are no worse by the objective.
+
+    Every λ starts from one draft, planned at the default λ and kept. Starting from the last run would be as
+    quick, but the lists would then depend on how the slider got there.
+    """
+    start = Plan(problem.coverage, _first_prices(pool))
+    land = build_landscape(problem, pool, start.user_prices)
+    replan = partial(plan_coverage, land, pool, total=int(start.coverage.sum()))
+    draft = problem.scores.dataset.memo.get(
+        ("flow draft", *problem.key),
+        lambda: replan(start, pair_weight(problem, DEFAULT_LAMBDA), DRAFT_ROUNDS, "Drafting a plan", progress),
+    )
+    plan = replan(draft, pair_weight(problem, lam), FINAL_ROUNDS, "Planning coverage", progress)
+    lists = as_lists(problem, assign(problem.scores, pool, plan.coverage, land.lowest, plan.user_prices, progress))
     return min(problem.lists, lists, key=lambda lists: objective(problem, lists, lam))
 
 
@@ -74,7 +86,17 @@ def _strict(problem: Problem, pool: Pool, progress: Progress) -> Outcome:
     found, limited, total = [problem.lists], land, int(problem.coverage.sum())
     for _ in range(STRICT_ATTEMPTS):
         plan, pinned = _level_start(limited, problem.coverage)
-        plan, prices = plan_coverage(pinned, pool, plan, prices, weight, progress, total=total, rigid=True)
+        plan, prices, _ = plan_coverage(
+            pinned,
+            pool,
+            Plan(plan, prices),
+            weight,
+            STRICT_ROUNDS,
+            "Planning coverage",
+            progress,
+            total=total,
+            rigid=True,
+        )
         close_total(limited, plan, total, weight)
         found.append(as_lists(problem, assign(problem.scores, pool, plan, land.lowest, prices, progress)))
         if not problem.violations(found[-1]).count:

@@ -1,6 +1,7 @@
 """Choosing every item's coverage: the least score loss plus a weight for each violating pair."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,29 +12,37 @@ from fairviz.mitigation.flow.moves import close_total, fuse, sweep
 from fairviz.mitigation.flow.prices import estimate_prices
 from fairviz.mitigation.pool import Pool
 
-ROUNDS, RIGID_ROUNDS = 10, 4
 LEVEL_STEP = 1.4
 PRICE_RANGE = 8.0
+
+
+class Plan(NamedTuple):
+    """Each item's coverage, and the prices that go with it: of each user's slots, and of any slot."""
+
+    coverage: Array
+    user_prices: Array
+    price: float = 0.0
 
 
 def plan_coverage(
     land: Landscape,
     pool: Pool,
-    start: Array,
-    user_prices: Array,
+    start: Plan,
     weight: float,
+    rounds: range,
+    stage: str,
     progress: Progress,
     *,
     total: int,
     rigid: bool = False,
-) -> tuple[Array, Array]:
-    """A plan that sums to `total`, and the users' prices that go with it.
+) -> Plan:
+    """A plan that sums to `total`. Later `rounds` move the prices less.
 
     Items that want the same few users cannot all have them. So after every round of moves, each user's slots
     are repriced for the plan so far, and the items' worth is read again at those prices. One more price, the
     same for every slot, keeps the total. Both are damped, because groups of items answer them in jumps.
     """
-    plan, price, n_rounds = start.copy(), 0.0, RIGID_ROUNDS if rigid else ROUNDS
+    plan, user_prices, price = start.coverage.copy(), start.user_prices, start.price
     ratio = float(np.median(land.ratios[:: max(len(land.ratios) // 1000, 1)]))
 
     def relax(trial: Array, at_price: float) -> None:
@@ -42,12 +51,12 @@ def plan_coverage(
             _shift_groups(land, trial, at_price, weight, ratio)
         sweep(land, trial, at_price, weight)
 
-    for round_number in range(n_rounds):
+    for round_number in rounds:
         land = land._replace(values=value_curves(pool, user_prices))
         wishes = favourites(land, price)
         levels = _levels(int(max(wishes.max(), plan.max())), round_number)
         for done, level in enumerate(levels):
-            progress(Step("Planning coverage", (round_number + done / len(levels)) / n_rounds))
+            progress(Step(stage, (round_number - rounds.start + done / len(levels)) / len(rounds)))
             band = np.clip(wishes, int(level * ratio - EXACT + 1), level)
             fuse(land, plan, np.clip(band, land.lowest, land.highest), price, weight)
         # Each item's own wish, so that a group which no longer pays can fall apart.
@@ -57,7 +66,7 @@ def plan_coverage(
         price += (met_price - price) / 2
         fair_prices, _ = estimate_prices(pool, plan, user_prices, 2)
         user_prices = user_prices + (fair_prices - user_prices) / (1.5 + round_number / 3)
-    return plan, user_prices
+    return Plan(plan, user_prices, price)
 
 
 def _levels(highest: int, round_number: int) -> list[int]:
