@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint samples
+.PHONY: run test lint bench gpu-check samples
 
 run: .venv/.installed
 	$(BIN)/fairviz serve $(DATA)
@@ -15,6 +15,15 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/.dev
+	$(BIN)/pip install -e ".[bench]"
+	$(BIN)/python -m benchmarks $(DATA)
+
+# Installs nothing: it uses the Python that is there, so that it runs on an offline machine.
+gpu-check:
+	$(PYTHON) -m pytest tests/test_compute.py tests/test_er.py
+	$(PYTHON) -m benchmarks.device
 
 samples: .venv/.installed
 	$(BIN)/pip install -e ".[samples]"

@@ -75,20 +75,22 @@ def item_map(
     shown = shown[np.argsort(colouring.values[shown], kind="stable")]
     labels = dataset.memo.get("hover", lambda: np.array([text(title) for title in dataset.titles], object))
     layout = layout.astype(float).round(3)
+    # A few items carry their titles, which WebGL would draw with the escapes showing.
+    kind = "scatter" if len(shown) < 30 else "scattergl"
 
     def points(name: str, items: Array, marker: dict[str, Any], **more: Any) -> dict[str, Any]:
         hover = [f"{label}<br>in {n} lists" for label, n in zip(labels[items], coverage[items].tolist(), strict=True)]
-        return dots(name, layout[items, 0], layout[items, 1], marker, hover, type="scattergl", customdata=items, **more)
+        return dots(name, layout[items, 0], layout[items, 1], marker, hover, type=kind, customdata=items, **more)
 
     size = 14 if dataset.n_items < 50 else 6 if dataset.n_items < 5000 else 4
     marker = colouring.marker | {"color": colouring.values[shown], "size": size, "opacity": 0.85}
-    named = {"mode": "markers+text", "text": labels[shown], "textposition": "top center"} if len(shown) < 30 else {}
+    named = {"mode": "markers+text", "text": labels[shown], "textposition": "top center"} if kind == "scatter" else {}
     traces = [points("items", shown, marker, showlegend=False, **named)]
     if with_lines:
         ends = [layout[side] for side in audit.sides(audit.worst_pairs(MAX_LINES))]
         path = np.stack([*ends, np.full_like(ends[0], np.nan)], axis=1).reshape(-1, 2)
         traces.append(
-            line("violating pair", path[:, 0], path[:, 1], VIOLATING, type="scattergl", opacity=0.3, hoverinfo="skip")
+            line("violating pair", path[:, 0], path[:, 1], VIOLATING, type=kind, opacity=0.3, hoverinfo="skip")
         )
     if item is not None:
         traces.append(points("its look-alikes", near, {"symbol": "circle-open", "size": size + 6, "color": VIOLATING}))

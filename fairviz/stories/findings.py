@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from fairviz.auditing.audit import Audit
@@ -219,6 +220,9 @@ def reduction_range(label: str, reductions: Sequence[float | None]) -> str:
 
 def warnings(result: Mitigation) -> list[str]:
     found = list(result.notes)
+    unchanged = np.array_equal(result.before.coverage, result.after.coverage)
+    if unchanged and result.before.violating_pairs and result.lam and result.options.max_score_loss is None:
+        found.append("At this λ, no change that was found is worth its cost. A larger λ accepts more cost.")
     if result.items_hidden > MANY_HIDDEN * result.before.items_shown:
         found.append(
             f"{count(result.items_hidden, 'item')} lost every showing. Two items that no one sees count as fair, "

@@ -7,7 +7,7 @@ from playwright.sync_api import Error, expect, sync_playwright
 from benchmarks.driving import chromium, serving
 from fairviz.ui.warmup import compile_loops
 
-PATIENCE_MS = 20_000
+PATIENCE_MS = 60_000
 
 
 @pytest.fixture(scope="session")

@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 
@@ -10,7 +12,8 @@ def figure(page, label):
 
 
 def click(page, name):
-    page.get_by_role("button", name=name).or_(page.get_by_role("radio", name=name)).first.click()
+    word = re.compile(rf"\b{re.escape(name)}\b")
+    page.get_by_role("button", name=word).or_(page.get_by_role("radio", name=word)).first.click()
 
 
 def visit(page, title):

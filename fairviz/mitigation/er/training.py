@@ -1,5 +1,6 @@
 """Training ER's policy by the score-function gradient, and keeping its best checkpoint."""
 
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -17,6 +18,7 @@ FEWEST_STEPS, MOST_STEPS, USER_STEPS = 80, 240, 400_000
 LIVE_SAMPLES, LIVE_RATE, MOMENTUM = 4, 0.05, 0.7
 FIRST_TEMPERATURE, LAST_TEMPERATURE = 0.15, 0.02
 PAPER_SAMPLES, PAPER_BATCH, PAPER_RATE, PAPER_PATIENCE, PAPER_MIN_GAIN = 30, 256, 0.001, 5, 0.01
+PAPER_FEWEST_BATCHES = 8
 # On a CPU, blocks are small enough to stay in its cache.
 CPU_BLOCK, DEVICE_BLOCK = 2048, 65536
 
@@ -71,7 +73,7 @@ class _Trainer:
             size = (square / (1 - 0.99**self.n_updates)).sqrt() + 1e-6
             parameter.addcdiv_(mean, size, value=rate / (1 - MOMENTUM**self.n_updates))
 
-    def live_steps(self, best: Tensor, progress: Progress) -> Iterator[float]:
+    def live_steps(self) -> Iterator[float]:
         n_steps = min(max(USER_STEPS // len(self.users), FEWEST_STEPS), MOST_STEPS)
         rate = LIVE_RATE * (FEWEST_STEPS / n_steps) ** 0.75
         for step in range(n_steps):
@@ -80,18 +82,22 @@ class _Trainer:
             self.learn(self.users, temperature, LIVE_SAMPLES, rate * (1 - 0.95 * done))
             yield done
 
-    def paper_steps(self, best: Tensor, progress: Progress) -> Iterator[float]:
-        """One step is one pass over the users."""
-        stalled = 0
+    def paper_steps(self, progress: Progress) -> Iterator[float]:
+        """One step is one pass over the users, or several where one would be too few batches to learn from."""
+        stalled, n_passes = 0, math.ceil(PAPER_FEWEST_BATCHES * PAPER_BATCH / len(self.users))
+        lowest = self.objective.weight
         while stalled < PAPER_PATIENCE:
-            before = float(best)
-            order = torch.randperm(len(self.users), generator=self.random, device=self.users.device)
-            for batch in order.split(PAPER_BATCH):
-                progress(Step("Training ER", stalled / PAPER_PATIENCE))
-                self.learn(batch, FIRST_TEMPERATURE, PAPER_SAMPLES, PAPER_RATE)
+            for _ in range(min(n_passes, PAPER_FEWEST_BATCHES)):
+                order = torch.randperm(len(self.users), generator=self.random, device=self.users.device)
+                for batch in order.split(PAPER_BATCH):
+                    progress(Step("Training ER", stalled / PAPER_PATIENCE))
+                    self.learn(batch, FIRST_TEMPERATURE, PAPER_SAMPLES, PAPER_RATE)
             self.rank(self.users)
             yield stalled / PAPER_PATIENCE
-            stalled = stalled + 1 if float(best) >= before * (1 - PAPER_MIN_GAIN) else 0
+            # The paper's rule looks at the paper's objective, which has no term for hiding.
+            _, given_up, left, _ = self.objective.terms(self.columns).tolist()
+            value = given_up + self.objective.weight * left
+            stalled, lowest = 0 if value < lowest * (1 - PAPER_MIN_GAIN) else stalled + 1, min(value, lowest)
 
 
 def train_policy(
@@ -102,13 +108,13 @@ def train_policy(
         return Outcome(problem.lists), problem.scores.standardised
     trainer = _Trainer(problem, options, progress)
     objective, residual = trainer.objective, trainer.residual
-    best = objective.terms(trainer.columns)[0].clone()
+    best = float(objective.terms(trainer.columns)[0])
     best_columns, best_state = trainer.columns.clone(), [p.detach().clone() for p in residual.parameters()]
-    curve = [{"step": 0.0, "objective": float(best), "accuracy_given_up": 0.0, "disparity_left": 1.0}]
-    for done in (trainer.paper_steps if trainer.paper else trainer.live_steps)(best, progress):
+    curve = [{"step": 0.0, "objective": best, "accuracy_given_up": 0.0, "disparity_left": 1.0}]
+    for done in trainer.paper_steps(progress) if trainer.paper else trainer.live_steps():
         value, given_up, left, _ = objective.terms(trainer.columns).tolist()
-        if value < float(best):
-            best.fill_(value)
+        if value < best:
+            best = value
             best_columns, best_state = trainer.columns.clone(), [p.detach().clone() for p in residual.parameters()]
         curve.append({"step": len(curve), "objective": value, "accuracy_given_up": given_up, "disparity_left": left})
         progress(Step("Training ER", done, curve[-1]))

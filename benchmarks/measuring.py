@@ -1,0 +1,55 @@
+"""Timing beside a yardstick. "A product" is one float32 users × items product of the data at hand."""
+
+import resource
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+import fairviz
+from fairviz.data.lists import score_factors
+
+Value = TypeVar("Value")
+
+
+def timed(work: Callable[[], Value]) -> tuple[Value, float]:
+    started = time.perf_counter()
+    return work(), time.perf_counter() - started
+
+
+def fastest(work: Callable[[], object]) -> float:
+    return min(timed(work)[1] for _ in range(3))
+
+
+def product_seconds(data: fairviz.Dataset) -> float:
+    """In blocks into one buffer, so that fetching gigabytes of fresh memory does not pad the yardstick."""
+    factors = score_factors(data)
+    blocks = np.array_split(factors.users, -(-data.n_users // 1000))
+    buffer = np.empty((len(blocks[0]), data.n_items), np.float32)
+    return fastest(lambda: [np.matmul(block, factors.items.T, out=buffer[: len(block)]) for block in blocks])
+
+
+class Table:
+    """Prints each time in seconds and in products, with the process's peak memory so far."""
+
+    def __init__(self, data: fairviz.Dataset) -> None:
+        self.product = product_seconds(data)
+        print(f"{data.name}, {data.n_users:,} users × {data.n_items:,} items. A product: {self.product:.3f} s")
+
+    def row(self, name: str, seconds: float, figures: str = "") -> None:
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+        products = seconds / self.product
+        print(f"{name:<42}{seconds:7.3f} s {products:6.1f} products {peak:5.2f} GB  {figures}", flush=True)
+
+    def run(self, data: fairviz.Dataset, method: str, **options: Any) -> None:
+        result = fairviz.mitigate(data, method, **options)
+        before, after = result.before, result.after
+        self.row(
+            " ".join([method, *(f"{key}={value}" for key, value in options.items())]),
+            result.seconds,
+            f"reduction {result.bias_reduction:.1%}, NDCG loss {result.cost:.1%}, score loss {result.score_loss:.1%}, "
+            f"hidden {result.items_hidden}, left {after.violating_pairs}, "
+            f"Gini {before.exposure.gini:.3f} → {after.exposure.gini:.3f}",
+        )
