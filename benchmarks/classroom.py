@@ -33,7 +33,9 @@ class Visitor:
     def __init__(self, socket: ClientConnection, page: str, method: str, faults: list[str]) -> None:
         self.socket, self.page, self.method, self.faults = socket, page, method, faults
         self.sliders: dict[str, tuple[str, dict[str, Any]]] = {}
+        # The progress fragment that the last whole run of the page left, and the one that this run offers.
         self.polling: Any = None
+        self.offered: Any = None
 
     async def rerun(self, slider: str = "", step: int = 0, *, poll: bool = False) -> None:
         request = BackMsg()
@@ -50,15 +52,17 @@ class Visitor:
         while True:
             answer = ForwardMsg.FromString(await self.socket.recv(decode=False))
             if answer.HasField("script_finished") and answer.script_finished in ENDED:
+                if answer.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY:
+                    self.polling = self.offered
                 return
             self.read(answer)
 
     def read(self, answer: Any) -> None:
         element = answer.delta.new_element
-        if answer.HasField("new_session") and not answer.new_session.fragment_ids_this_run:
-            self.polling = None
+        if answer.HasField("new_session"):
+            self.offered = None
         elif answer.HasField("auto_rerun"):
-            self.polling = answer.auto_rerun
+            self.offered = answer.auto_rerun
         elif element.HasField("exception") or 'role="alert"' in element.html.body:
             self.faults.append(str(element))
         elif element.bidi_component.component_name == "fairviz_slider":
