@@ -6,8 +6,9 @@ import fairviz
 from fairviz.base.progress import silent
 from fairviz.data.assemble import assemble_frames
 from fairviz.data.shop import synthetic_shop
+from fairviz.mitigation.flow.assignment import as_lists
 from fairviz.mitigation.flow.exact import solve_exactly
-from fairviz.mitigation.flow.method import as_lists, objective, pair_weight, plan_and_assign
+from fairviz.mitigation.flow.method import objective, pair_weight, plan_and_assign
 from fairviz.mitigation.pool import slot_pool
 from fairviz.mitigation.run import problem_of
 

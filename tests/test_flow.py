@@ -36,6 +36,14 @@ def test_tiny_instances_get_the_optimum(seed):
     assert optimum - 1e-4 <= planned <= 0.4
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_small_catalogue_is_mended_when_fairness_counts_most(seed):
+    data = random_data(seed, 60, 14)
+    weighted, strict = (fairviz.mitigate(data, alpha=0.2, k=2, **goal) for goal in ({"lam": 16}, {"strict": True}))
+    found, rival = (run.score_loss + 1.6 * (1 - run.bias_reduction) for run in (weighted, strict))
+    assert found <= rival + 0.02
+
+
 @pytest.mark.parametrize("model", ["svd", "als"])
 def test_works_on_other_models_factors(movies, model):
     result = fairviz.mitigate(refactored(movies, model), lam=4)

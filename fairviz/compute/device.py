@@ -51,6 +51,27 @@ def explain_full_device(device: str) -> Iterator[None]:
         ) from error
 
 
+@cache
+def _usual_threads() -> int:
+    """Read once: while one run has lowered the count, another would take that for the usual one."""
+    import torch
+
+    return torch.get_num_threads()
+
+
+@contextmanager
+def one_torch_thread() -> Iterator[None]:
+    """For many small steps. Threads meet after each, which on a busy machine makes them five times slower."""
+    import torch
+
+    usual = _usual_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)
+
+
 def backend(device: str) -> "Host | Accelerator":
     if device == "cpu":
         return Host()

@@ -114,17 +114,19 @@ class KGAT(_TransR):
     """Attentive propagation over interactions and facts together (Wang et al., 2019).
 
     Attention comes from the TransR spaces and is refreshed once an epoch. Layers use the bi-interaction
-    aggregator, and the output joins every layer.
+    aggregator, and the output joins every layer. A layer's output has a fixed length, which weight decay
+    cannot shrink, so it is kept short. The layers' weights are stored large, which makes them learn slowly.
     """
 
     widths = (DIMENSIONS, 32, 16)
+    dropout, layer_length, layer_pace = 0.1, 0.5, 0.1
 
     def __init__(self, shape: tuple[int, int], graph: KnowledgeGraph | None, random: torch.Generator) -> None:
         assert graph is not None
         super().__init__((shape[0], graph.n_entities), graph, random)
         self.n_items, self.graph = shape[1], graph
         self.layers = nn.ParameterList(
-            self.new_weights(2, before, after, spread=before**-0.5)
+            self.new_weights(2, before, after, spread=before**-0.5 / self.layer_pace)
             for before, after in zip((DIMENSIONS, *self.widths), self.widths, strict=False)
         )
         # Interaction is one more relation, and every relation has an inverse.
@@ -159,14 +161,18 @@ class KGAT(_TransR):
         kept = self.n_users + self.n_items
         state: torch.Tensor = self.nodes
         outputs = [state[:kept]]
-        for depth, (summed, multiplied) in enumerate(self.layers, 1):
+        for depth, weights in enumerate(self.layers, 1):
+            summed, multiplied = weights * self.layer_pace
             around = self.attention @ state
             if depth == len(self.layers):
                 state, around = state[:kept], around[:kept]
             state = functional.leaky_relu((state + around) @ summed) + functional.leaky_relu(
                 (state * around) @ multiplied
             )
-            outputs.append(functional.normalize(state[:kept], dim=1))
+            if torch.is_grad_enabled():
+                alive = torch.rand(state.shape, generator=self.random, device=self.device) > self.dropout
+                state = state * alive / (1 - self.dropout)
+            outputs.append(self.layer_length * functional.normalize(state[:kept], dim=1))
         return torch.cat(outputs, dim=1)
 
     def side_loss(self, batch_size: int) -> torch.Tensor:

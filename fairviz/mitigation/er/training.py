@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor
 
 from fairviz.base.arrays import Array
 from fairviz.base.progress import Progress, Step
+from fairviz.compute.device import one_torch_thread
 from fairviz.mitigation.er.objective import Objective
 from fairviz.mitigation.er.policy import NeuralResidual, Noise, OffsetResidual, reward_gradient, weights_of
 from fairviz.mitigation.problem import Options, Outcome, Problem
@@ -111,13 +113,15 @@ def train_policy(
     best = float(objective.terms(trainer.columns)[0])
     best_columns, best_state = trainer.columns.clone(), [p.detach().clone() for p in residual.parameters()]
     curve = [{"step": 0.0, "objective": best, "accuracy_given_up": 0.0, "disparity_left": 1.0}]
-    for done in trainer.paper_steps(progress) if trainer.paper else trainer.live_steps():
-        value, given_up, left, _ = objective.terms(trainer.columns).tolist()
-        if value < best:
-            best = value
-            best_columns, best_state = trainer.columns.clone(), [p.detach().clone() for p in residual.parameters()]
-        curve.append({"step": len(curve), "objective": value, "accuracy_given_up": given_up, "disparity_left": left})
-        progress(Step("Training ER", done, curve[-1]))
+    with one_torch_thread() if len(problem.lists) <= CPU_BLOCK and not trainer.paper else nullcontext():
+        for done in trainer.paper_steps(progress) if trainer.paper else trainer.live_steps():
+            value, given_up, left, _ = objective.terms(trainer.columns).tolist()
+            if value < best:
+                best = value
+                best_columns, best_state = trainer.columns.clone(), [p.detach().clone() for p in residual.parameters()]
+            point = {"objective": value, "accuracy_given_up": given_up, "disparity_left": left}
+            curve.append({"step": len(curve)} | point)
+            progress(Step("Training ER", done, curve[-1]))
     for parameter, kept in zip(residual.parameters(), best_state, strict=True):
         parameter.data = kept
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from fairviz.base.arrays import Array
+from fairviz.base.arrays import EMPTY, Array
 from fairviz.base.progress import Progress, Step
 from fairviz.data.scores import Scores
 from fairviz.mitigation.flow.prices import estimate_prices
 from fairviz.mitigation.pool import Pool
+from fairviz.mitigation.problem import Problem
 
 PRICE_ROUNDS = 12
 # Slots whose margin at the estimated prices lies outside the band are decided without the solver.
@@ -39,6 +40,12 @@ def assign(
         if band == np.inf and len(pool.users) == size:
             break
     return users, items
+
+
+def as_lists(problem: Problem, assigned: tuple[Array, Array]) -> Array:
+    lists = problem.lists.copy()
+    lists[(lists != EMPTY) & problem.scores.table.movable[lists]] = assigned[1]
+    return lists
 
 
 def _keenest(scores: Scores, users: Array, items: Array, wanted: Array) -> tuple[Array, Array]:

@@ -24,6 +24,11 @@ class Plan(NamedTuple):
     price: float = 0.0
 
 
+def first_prices(pool: Pool) -> Array:
+    """A slot is worth the utility between the user's last item and the next."""
+    return -np.log(pool.supply + 0.5)
+
+
 def plan_coverage(
     land: Landscape,
     pool: Pool,

@@ -1,0 +1,93 @@
+"""Flow's strict mode: no violating pair at all, or the items that stand in the way."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from fairviz.base.arrays import Array
+from fairviz.base.progress import Progress
+from fairviz.data.table import count, examples
+from fairviz.metrics.disparity import coverage_of
+from fairviz.mitigation.flow import exact
+from fairviz.mitigation.flow.assignment import as_lists, assign
+from fairviz.mitigation.flow.landscape import Landscape, build_landscape
+from fairviz.mitigation.flow.moves import close_total
+from fairviz.mitigation.flow.planning import Plan, first_prices, plan_coverage
+from fairviz.mitigation.pool import Pool
+from fairviz.mitigation.problem import Outcome, Problem, score_loss
+
+ATTEMPTS, ROUNDS = 3, range(4)
+
+
+def strict_outcome(problem: Problem, pool: Pool, progress: Progress) -> Outcome:
+    land = build_landscape(problem, pool, first_prices(pool))
+    if (best := exact.solve_exactly(problem, pool, _forbidding_weight(problem), effort=3)) is not None:
+        return _explain_block(problem, land, as_lists(problem, best), proven=True)
+    return _explain_block(problem, land, fairest_lists(problem, pool, land, progress), proven=False)
+
+
+def _forbidding_weight(problem: Problem) -> float:
+    """More than any slot can cost, for every slot there is."""
+    return 30.0 * problem.lists.size
+
+
+def fairest_lists(problem: Problem, pool: Pool, land: Landscape, progress: Progress) -> Array:
+    weight, prices = _forbidding_weight(problem), first_prices(pool)
+    found, limited, total = [problem.lists], land, int(problem.coverage.sum())
+    for _ in range(ATTEMPTS):
+        plan, pinned = level_start(limited, problem.coverage)
+        plan, prices, _ = plan_coverage(
+            pinned, pool, Plan(plan, prices), weight, ROUNDS, "Planning coverage", progress, total=total, rigid=True
+        )
+        close_total(limited, plan, total, weight)
+        found.append(as_lists(problem, assign(problem.scores, pool, plan, land.lowest, prices, progress)))
+        reached = coverage_of(found[-1], len(plan))
+        if not problem.violations(found[-1]).count or (reached == plan).all():
+            break
+        # The users could not meet the plan: plan again within what they did reach.
+        limited = limited._replace(
+            lowest=np.where(reached > plan, reached, np.minimum(limited.lowest, reached)),
+            highest=np.where(reached < plan, reached, np.maximum(limited.highest, reached)),
+        )
+    return min(
+        found, key=lambda lists: (problem.violations(lists).count, score_loss(problem.scores, problem.lists, lists))
+    )
+
+
+def level_start(land: Landscape, coverage: Array) -> tuple[Array, Landscape]:
+    """A fair start, with every connected group of look-alikes at its mean, and bounds for the large groups.
+
+    Below a coverage of (1 − β) / β, fair means equal, so a group there moves as one. A large group would
+    swing the total too far for any price to meet, so it is kept on the side of that line where it starts.
+    """
+    links = sparse.csr_array((land.ratios > 0, land.neighbours, land.starts), (len(coverage),) * 2, copy=True)
+    links.eliminate_zeros()
+    groups = csgraph.connected_components(links, directed=False)[1]
+    sizes = np.bincount(groups)
+    floors, ceilings, strictest = np.zeros_like(sizes), np.full_like(sizes, coverage.sum()), np.zeros(len(sizes))
+    np.maximum.at(floors, groups, land.lowest)
+    np.minimum.at(ceilings, groups, land.highest)
+    np.maximum.at(strictest, np.repeat(groups, np.diff(land.starts)), land.ratios)
+    means = np.bincount(groups, coverage).astype(np.int64) // sizes
+    plan = np.clip(np.clip(means, floors, ceilings)[groups], land.lowest, land.highest)
+    line = np.ceil(strictest / np.maximum(1 - strictest, 1e-9) - 1e-6).astype(np.int64)[groups]
+    large = sizes[groups] > max(coverage.sum() // 100, 8)
+    return plan, land._replace(
+        lowest=np.where(large, np.maximum(np.minimum(plan, line), land.lowest), land.lowest),
+        highest=np.where(large & (plan < line), plan, land.highest),
+    )
+
+
+def _explain_block(problem: Problem, land: Landscape, lists: Array, *, proven: bool) -> Outcome:
+    violations = problem.violations(lists)
+    if not violations.count:
+        return Outcome(lists)
+    titles, blocking = problem.scores.dataset.titles, np.flatnonzero(problem.pairs.per_item(violations.mask))
+    capped = coverage_of(lists, len(titles))[blocking] >= land.highest[blocking]
+    verdict = "No lists can be fair without hiding an item" if proven else "Flow found no fair lists"
+    notes = [f"Not fair. {verdict}; these are the closest, with {count(violations.count, 'violating pair')}."]
+    if capped.any():
+        notes.append(f"No more users may be shown {examples(titles[blocking[capped]])}.")
+    if not capped.all():
+        notes.append(f"The open slots do not divide evenly among {examples(titles[blocking[~capped]])}.")
+    return Outcome(lists, blocking_items=blocking, notes=tuple(notes))
