@@ -1,0 +1,13 @@
+FROM python:3.12-slim
+
+COPY . /src
+RUN sh /src/scripts/install_torch.sh python && pip install --no-cache-dir /src && rm -rf /src /root/.cache
+
+RUN useradd --create-home fairviz
+USER fairviz
+WORKDIR /home/fairviz
+# Compiled here, so that the first visitor does not wait for it.
+RUN python -m fairviz.ui.warmup
+
+EXPOSE 8501
+ENTRYPOINT ["fairviz", "serve", "--host", "0.0.0.0", "--port", "8501", "--no-browser"]
