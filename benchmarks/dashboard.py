@@ -16,7 +16,7 @@ PAGES = {"overview": ("", "distances"), "map": ("map?colour=violations", "map"),
 
 
 def repaint_seconds(page: Page, symbol: str, chart: str) -> float:
-    watched = ".fv-figures" if (chart, symbol) == ("distances", "β") else f".st-key-{chart} .fv-plot"
+    watched = ".fv-figures" if (chart, symbol) == ("distances", "β") else f".st-key-chart_{chart} .fv-plot"
     state = f"(e => e.dataset.paints ?? e.innerText)(document.querySelector('{watched}'))"
     page.wait_for_timeout(1000)
     before, started = page.evaluate(state), time.perf_counter()

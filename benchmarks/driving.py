@@ -21,7 +21,8 @@ def free_port() -> int:
 @contextmanager
 def running(command: Sequence[str], port: int, cwd: str | None = None) -> Iterator[str]:
     """The URL of the server that `command` starts on `port`."""
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=cwd) as server:
+    # Streamlit prints a page's traceback on stdout, where it would mix with a benchmark's figures.
+    with subprocess.Popen(command, stdout=sys.__stderr__, cwd=cwd) as server:
         try:
             deadline = time.monotonic() + 120
             while not _is_listening(port):
@@ -59,7 +60,7 @@ def chromium(playwright: Playwright) -> Browser:
 
 def painted(page: Page, key: str) -> Locator:
     """The chart with this key, once it has been drawn."""
-    chart = page.locator(f".st-key-{key} .fv-plot[data-paints]")
+    chart = page.locator(f".st-key-chart_{key} .fv-plot[data-paints]")
     chart.wait_for()
     return chart
 

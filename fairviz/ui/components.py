@@ -45,6 +45,8 @@ def plot(
     on_lasso: Callable[[list[int]], None] | None = None,
 ) -> None:
     """A callback gets the `customdata` of what was picked, or [row, column] of a heatmap's cell."""
+    # A component's key is a name in the session's state, where "runs" or "lasso" already mean something.
+    key = f"chart_{key}"
 
     def relay(event: str, callback: Callable[[Any], None] | None) -> Callable[[], None]:
         def call() -> None:
