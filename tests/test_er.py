@@ -4,7 +4,11 @@ import pytest
 import torch
 
 import fairviz
+from fairviz.base.progress import silent
+from fairviz.mitigation.er.objective import Objective
 from fairviz.mitigation.er.policy import Noise, log_probability_gradient, reward_gradient, weights_of
+from fairviz.mitigation.problem import Options
+from fairviz.mitigation.run import problem_of
 from tests.builders import random_data
 
 LOGITS = torch.tensor([0.5, -0.2, 1.0, 0.1, -1.0])
@@ -55,3 +59,16 @@ def test_lambda_buys_fairness_and_hiding_is_held_back(movies):
 def test_the_papers_network_learns():
     result = fairviz.mitigate(random_data(0, 600, 40), "er", preset="paper", lam=8, alpha=0.15, k=4)
     assert result.after.excess_disparity < result.before.excess_disparity
+
+
+def test_an_item_in_its_last_list_is_pushed_down_only_by_more_than_hiding_costs():
+    problem = problem_of(fairviz.audit("tiny"))
+    free, held = (Objective(problem, Options(allow_hiding=allowed), silent) for allowed in (True, False))
+    green, jasmine = (list(problem.scores.dataset.titles).index(title) for title in ("Green tea", "Jasmine tea"))
+    coverage = free.original.clone()
+    coverage[green], coverage[jasmine] = 1, 0
+    # λ · 0.1 · (a slope of 1) / (0.65 + 0.9), against λ · 0.1 · 4 / (4 items shown).
+    assert float(free.slot_costs(coverage)[green]) == pytest.approx(0.1 / 1.55)
+    assert float(held.slot_costs(coverage)[green]) == 0
+    held.hiding_cost = 0.04
+    assert float(held.slot_costs(coverage)[green]) == pytest.approx(0.1 / 1.55 - 0.04)

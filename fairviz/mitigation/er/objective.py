@@ -85,4 +85,7 @@ class Objective:
         excess, slopes = self._excess(coverage)
         slopes = slopes * (excess > 0)
         costs = torch.zeros_like(coverage).index_add_(0, self.first, slopes).index_add_(0, self.second, -slopes)
-        return costs * (self.weight / self.excess_before) - self.hiding_cost * (self.protected & (coverage < 1))
+        costs *= self.weight / self.excess_before
+        # An item in its last list is not pushed down: it would flicker between hidden and shown.
+        held_back = torch.where(coverage < 1, self.hiding_cost, costs.clamp(0, self.hiding_cost))
+        return costs - held_back * (self.protected & (coverage <= 1))
