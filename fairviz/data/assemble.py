@@ -141,8 +141,7 @@ class _Aligner:
         source_row = np.full(len(ids), -1)
         source_row[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
         present = source_row >= 0
-        values = np.ascontiguousarray(table.frame.drop(columns=[column, BIAS], errors="ignore").to_numpy())
-        values = values[source_row]
+        values = np.ascontiguousarray(table.frame.drop(columns=[column, BIAS], errors="ignore").to_numpy()[source_row])
         values[~present] = 0
         bias = np.where(present, table.frame[BIAS].to_numpy()[source_row], 0) if BIAS in table.frame else None
         if role != schema.LAYOUT:

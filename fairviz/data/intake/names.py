@@ -66,7 +66,8 @@ def matching(headers: list[str], meaning: str) -> list[str]:
 
 
 def is_known_header(cell: str) -> bool:
-    return len(plain(cell)) > 1 and any(matching([cell], meaning) for meaning in _COLUMNS)
+    name = plain(cell)
+    return len(name) > 1 and any(re.fullmatch(pattern, name) for patterns in _COLUMNS.values() for pattern in patterns)
 
 
 def stem(name: str) -> str:

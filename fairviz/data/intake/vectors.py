@@ -103,7 +103,7 @@ def as_table(vectors: Vectors) -> Table:
     part, ids = vectors.part, vectors.ids
     assert ids is not None
     frame = pd.DataFrame(vectors.values, index=ids.index, copy=False).add_prefix("e")
-    usable = np.abs(vectors.values).max(axis=1) < LARGEST_VALUE
+    usable = (vectors.values.max(axis=1) < LARGEST_VALUE) & (vectors.values.min(axis=1) > -LARGEST_VALUE)
     if vectors.bias is not None:
         frame[schema.BIAS] = vectors.bias
         usable &= np.abs(vectors.bias) < LARGEST_VALUE
