@@ -39,7 +39,7 @@ class Bench:
     def flow(self) -> None:
         """The first run also ranks every item for every user. The first at each α drafts the plan."""
         for alpha in (ALPHAS[1], ALPHAS[0], ALPHAS[2]):
-            for lam in (1, 1.4, 2):
+            for lam in (1, 1.4, 2, 2.8):
                 self.table.run(self.data, "flow", alpha=alpha, lam=lam)
         self.table.run(self.data, "flow", alpha=ALPHAS[1], strict=True)
 
@@ -55,7 +55,7 @@ class Bench:
         for model in ("svd", "als"):
             data = refactored(self.data, model)
             print(f"{model}: {fairviz.audit(data).items_shown} items shown")
-            for lam in (0.35, 0.7):
+            for lam in (0.35, 0.5, 0.7):
                 self.table.run(data, "flow", similar_share=0.005, lam=lam)
 
     def movies(self) -> None:
@@ -80,7 +80,8 @@ class Bench:
         vectors = self.data.similarity_vectors
         assert vectors is not None
         self.table.row("map by PCA", timed(partial(pca_layout, vectors))[1])
-        self.table.row("map by UMAP", timed(partial(cached_umap_layout, vectors, uuid4().hex, silent))[1])
+        for name, points in (("UMAP's start, with any compiling", vectors[:5000]), ("map by UMAP", vectors)):
+            self.table.row(name, timed(partial(cached_umap_layout, points, uuid4().hex, silent))[1])
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ class Table:
         self.row(
             " ".join([method, *(f"{key}={value}" for key, value in options.items())]),
             result.seconds,
-            f"reduction {result.bias_reduction:.1%}, NDCG loss {result.cost:.1%}, score loss {result.score_loss:.1%}, "
+            f"reduction {result.bias_reduction:.1%}, NDCG loss {result.cost:.2%}, score loss {result.score_loss:.1%}, "
             f"hidden {result.items_hidden}, left {after.violating_pairs}, "
             f"Gini {before.exposure.gini:.3f} → {after.exposure.gini:.3f}",
         )
