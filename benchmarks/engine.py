@@ -39,7 +39,7 @@ class Bench:
     def flow(self) -> None:
         """The first run also ranks every item for every user. The first at each α drafts the plan."""
         for alpha in (ALPHAS[1], ALPHAS[0], ALPHAS[2]):
-            for lam in (1, 1.4, 2, 2.8):
+            for lam in (1, 1.4, 1.7, 2, 2.8):
                 self.table.run(self.data, "flow", alpha=alpha, lam=lam)
         self.table.run(self.data, "flow", alpha=ALPHAS[1], strict=True)
 
