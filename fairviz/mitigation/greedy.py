@@ -1,11 +1,13 @@
 """GS, greedy substitution (Wang and Wang, §5.2): even out each α-cluster, cheapest swap first."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from fairviz.base.arrays import EMPTY, Array, kernel, order_by_group, starts_of
 from fairviz.base.progress import Progress, Step
+from fairviz.compute.host import THREADS
 from fairviz.metrics.disparity import coverage_of
 from fairviz.mitigation.problem import Options, Outcome, Problem
 
@@ -32,9 +34,8 @@ def substitute(problem: Problem, lists: Array, score: Callable[[Array, Array], A
     member_starts, slot_starts = starts_of(clusters, n_items), starts_of(clusters[flat[filled]], n_items)
     members = order_by_group(clusters, member_starts)
     cluster_slots = filled[order_by_group(clusters[flat[filled]], slot_starts)]
-    log = [np.empty((0, 3), np.int64)]
-    for done, cluster in enumerate(unfair):
-        progress(Step("Swapping", done / len(unfair)))
+
+    def even_out(cluster: int) -> Array:
         items = members[member_starts[cluster] : member_starts[cluster + 1]]
         places = cluster_slots[slot_starts[cluster] : slot_starts[cluster + 1]]
         users, rows = np.unique(places // k, return_inverse=True)
@@ -44,7 +45,14 @@ def substitute(problem: Problem, lists: Array, score: Callable[[Array, Array], A
         held[rows, np.searchsorted(items, flat[places])] = True
         swaps = _even_out(score(*grid).reshape(offers.shape), offers, held, numerator, denominator)
         flat[places] = items[np.nonzero(held)[1]]
-        log.append(np.column_stack([users[swaps[:, 0]], items[swaps[:, 1]], items[swaps[:, 2]]]))
+        return np.column_stack([users[swaps[:, 0]], items[swaps[:, 1]], items[swaps[:, 2]]])
+
+    log = [np.empty((0, 3), np.int64)]
+    # Clusters share no slot, so they can be worked on at once.
+    with ThreadPoolExecutor(THREADS) as pool:
+        for done, swaps in enumerate(pool.map(even_out, unfair)):
+            progress(Step("Swapping", done / len(unfair)))
+            log.append(swaps)
     return Outcome(lists, swaps=np.concatenate(log))
 
 
