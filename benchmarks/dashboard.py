@@ -25,6 +25,15 @@ def repaint_seconds(page: Page, symbol: str, chart: str) -> float:
     return time.perf_counter() - started
 
 
+def first_er_step_seconds(page: Page, url: str) -> float:
+    page.goto(f"{url}/mitigate?share=0.001&method=gs")
+    painted(page, "runs")
+    started = time.perf_counter()
+    page.get_by_role("radio", name="ER").click()
+    page.locator(":is(.st-key-chart_live_curve, .st-key-chart_curve) .fv-plot[data-paints]").first.wait_for()
+    return time.perf_counter() - started
+
+
 if __name__ == "__main__":
     with sync_playwright() as playwright:
         page = chromium(playwright).new_page(viewport={"width": 1366, "height": 768})
@@ -42,3 +51,4 @@ if __name__ == "__main__":
                 for symbol in "αβ":
                     seconds = statistics.median(repaint_seconds(page, symbol, chart) for _ in range(3))
                     print(f"{name}, {symbol} moved: {seconds:.2f} s, {seconds / reload:.2f} of a reload", flush=True)
+            print(f"ER clicked, to its curve on screen: {first_er_step_seconds(page, url):.2f} s")

@@ -44,7 +44,7 @@ def cluster_bars(ranked: pd.DataFrame) -> Chart:
         ],
     }
     names = axis(tickvals=bars["y"], ticktext=[text(name, 32) for name in top["name"]], autorange="reversed")
-    return chart([bars], axis("violating pairs inside the cluster", rangemode="tozero"), names)
+    return chart([bars], axis("violating pairs inside", rangemode="tozero"), names)
 
 
 def heatmap_items(members: Array, coverage: Array) -> Array:
@@ -68,8 +68,10 @@ def cluster_heatmap(audit: Audit, items: Array) -> Chart:
     }
     step = -(-len(items) // 20)
     titles = [text(title, 22) for title in audit.dataset.titles[items][::step]]
+    # Few enough to fit a phone.
+    marked = slice(None, None, -(-len(places) // 8))
     x = axis(
-        "lists that hold the item", tickvals=places[::step], ticktext=coverage[::step], showgrid=False, zeroline=False
+        "lists that hold the item", tickvals=places[marked], ticktext=coverage[marked], showgrid=False, zeroline=False
     )
     y = axis(tickvals=places[::step], ticktext=titles, autorange="reversed", showgrid=False, zeroline=False)
     return chart([cells], x, y | {"tickfont": {"size": 11}}, 380)

@@ -25,11 +25,11 @@ def achievable_ranges(before: Measures, after: Measures | None = None) -> Chart:
                 "y": row,
                 "text": end,
                 "xanchor": anchor,
-                "xshift": shift,
+                "yshift": 15,
                 "showarrow": False,
                 "font": {"size": 11},
             }
-            for x, end, anchor, shift in zip((0, 1), ends, ("right", "left"), (-9, 9), strict=True)
+            for x, end, anchor in zip((0, 1), ends, ("left", "right"), strict=True)
         ]
         if abs(span) < 1e-15:
             labels.append({"x": 0.5, "y": row, "text": "the same for any lists", "showarrow": False})
@@ -43,11 +43,11 @@ def achievable_ranges(before: Measures, after: Measures | None = None) -> Chart:
                 first = after is not None and not any(trace["name"] == when for trace in traces)
                 traces.append(dots(when, [(value - reach.unfairest) / span], [row], marker, hover, showlegend=first))
     names = [f"{name} {'↑' if about.higher_is_fairer else '↓'}" for name, about in MEASURES.items()]
-    x = axis(tickvals=[0, 1], ticktext=["unfairest", "fairest"], range=[-0.18, 1.28], fixedrange=True, zeroline=False)
+    x = axis(tickvals=[0, 1], ticktext=["unfairest", "fairest"], range=[-0.05, 1.05], fixedrange=True, zeroline=False)
     y = axis(
-        tickvals=list(range(len(names))), ticktext=names, range=[len(names) - 0.5, -0.5], showgrid=False, zeroline=False
+        tickvals=list(range(len(names))), ticktext=names, range=[len(names) - 0.5, -0.7], showgrid=False, zeroline=False
     )
-    return chart(traces, x, y, 350, annotations=labels)
+    return chart(traces, x, y, 380, annotations=labels)
 
 
 def lorenz_curve(before: Array, after: Array | None = None) -> Chart:
