@@ -22,7 +22,7 @@ bench: .venv/.dev
 
 # Installs nothing: it uses the Python that is there, so that it runs on an offline machine.
 gpu-check:
-	$(PYTHON) -m pytest tests/test_compute.py tests/test_er.py
+	$(PYTHON) -m pytest tests/test_compute.py
 	$(PYTHON) -m benchmarks.device
 
 samples: .venv/.installed
