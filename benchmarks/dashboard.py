@@ -26,8 +26,9 @@ def repaint_seconds(page: Page, symbol: str, chart: str) -> float:
 
 
 def first_er_step_seconds(page: Page, url: str) -> float:
-    page.goto(f"{url}/mitigate?share=0.001&method=gs")
-    painted(page, "runs")
+    """Mitigate opens on Flow, whose result is awaited first."""
+    page.goto(f"{url}/mitigate?share=0.001")
+    page.get_by_role("button", name="Download the new lists").wait_for()
     started = time.perf_counter()
     page.get_by_role("radio", name="ER").click()
     page.locator(":is(.st-key-chart_live_curve, .st-key-chart_curve) .fv-plot[data-paints]").first.wait_for()

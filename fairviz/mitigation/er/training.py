@@ -61,7 +61,8 @@ class _Trainer:
             values = objective.gains[block] - costs[objective.items[block]]
             weights = weights_of(logits.detach() / temperature)
             gradient = reward_gradient(weights, values, objective.filled[block], n_samples, self.noise)
-            logits.backward(gradient * objective.stake)
+            # The same as `logits.backward(…)`, whose first call spends 0.3 s importing sympy.
+            (logits * (gradient * objective.stake)).sum().backward()
         self._ascend(rate)
         self.rank(users)
 
