@@ -11,7 +11,7 @@ from fairviz.mitigation.problem import Problem
 
 PRICE_ROUNDS = 12
 # Slots whose margin at the estimated prices lies outside the band are decided without the solver.
-# Each round that misses the plan opens more of them.
+# Each round that misses the plan opens more of them, and every slot of the items that missed.
 BANDS = (0.2, 0.2, 0.4, 0.8, *[np.inf] * 5)
 COST_UNIT = 1000
 MISS_COST = 200 * COST_UNIT
@@ -21,21 +21,20 @@ def assign(
     scores: Scores, pool: Pool, plan: Array, lowest: Array, user_prices: Array, progress: Progress
 ) -> tuple[Array, Array]:
     """Users and items of slots that give every user as many as now, and every item its plan if it can be met."""
-    n_users, n_items = pool.shape
+    n_items = pool.shape[1]
     pool = _with_more_fans(scores, pool, plan)
     user_prices, item_prices = estimate_prices(pool, plan, user_prices, PRICE_ROUNDS)
-    troubled_users, troubled_items = np.zeros(n_users, bool), np.zeros(n_items, bool)
+    troubled = np.zeros(n_items, bool)
     for round_number, band in enumerate(BANDS):
         progress(Step("Assigning users", round_number / len(BANDS)))
         margins = pool.utility - user_prices[pool.users] - item_prices[pool.items]
-        undecided = (np.abs(margins) <= band) | troubled_users[pool.users] | troubled_items[pool.items]
+        undecided = (np.abs(margins) <= band) | troubled[pool.items]
         taken = _solve(pool, margins, undecided, plan, lowest)
         surplus = np.bincount(pool.items[taken], minlength=n_items) - plan
         users, items, size = pool.users[taken], pool.items[taken], len(pool.users)
         if not surplus.any():
             break
-        troubled_items |= surplus != 0
-        troubled_users[users[surplus[items] != 0]] = True
+        troubled |= surplus != 0
         pool = pool.extended(scores, *_bridges(scores, users[surplus[items] > 0], surplus, round_number))
         if band == np.inf and len(pool.users) == size:
             break
