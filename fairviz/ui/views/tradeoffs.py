@@ -13,6 +13,7 @@ from fairviz.experiments.sweep import LAMBDAS, paper_grid, plan_tasks, results_t
 from fairviz.mitigation.problem import Options
 from fairviz.mitigation.registry import METHODS
 from fairviz.mitigation.result import Mitigation
+from fairviz.recommenders.training import MODELS
 from fairviz.stories import findings
 from fairviz.ui import blocks, session, state
 from fairviz.ui.components import plot
@@ -20,6 +21,7 @@ from fairviz.ui.jobs import Job
 from fairviz.ui.views.mitigate import load_run
 
 COLUMNS = ["bias_reduction", "items_hidden", "ndcg_loss", "ndcg_loss_low", "ndcg_loss_high", "score_loss", "trade_off"]
+DATASET_LABELS = {"amazon-beauty": "Amazon Beauty", "amazon-cellphones": "Amazon Cell Phones"}
 
 
 def show() -> None:
@@ -60,6 +62,10 @@ def _open(result: Mitigation) -> None:
     session.go_to("mitigate")
 
 
+def _labelled(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(method=table["method"].map(findings.method_label))
+
+
 def _methods() -> str:
     audit = session.audit()
     if not audit.violating_pairs:
@@ -83,7 +89,7 @@ def _methods() -> str:
             "Trade-off is the paper's T: bias reduction over NDCG loss. No run beats a Pareto one on both.",
         )
         blocks.table(
-            table[["method", "lambda", *COLUMNS, "gini_after", "pareto"]],
+            _labelled(table)[["method", "lambda", *COLUMNS, "gini_after", "pareto"]],
             key=f"sweep_{len(results)}",
             on_pick=lambda place: _open(results[place]),
         )
@@ -119,8 +125,9 @@ def _experiment() -> str:
     session.leave("sweep")
     results = pd.read_csv(SHIPPED_RESULTS)
     with st.container(horizontal=True):
-        dataset = st.selectbox("Data", results["dataset"].unique())
-        model = st.selectbox("Model", results[results["dataset"] == dataset]["model"].unique())
+        dataset = st.selectbox("Data", results["dataset"].unique(), format_func=DATASET_LABELS.__getitem__)
+        models = results[results["dataset"] == dataset]["model"].unique()
+        model = st.selectbox("Recommender", models, format_func=lambda name: MODELS[name].label)
         figures = {
             "bias_reduction": "Bias reduction (Figure 2)",
             "ndcg_loss": "NDCG loss (Table 2)",
@@ -133,7 +140,7 @@ def _experiment() -> str:
         "Our repeat of Wang and Wang's §6 on the Amazon reviews of McAuley et al. The sidebar does not apply here.",
         quiet=True,
     )
-    blocks.table(rows[["method", "lambda", "similar_share", "beta", *COLUMNS]])
+    blocks.table(_labelled(rows)[["method", "lambda", "similar_share", "beta", *COLUMNS]])
     blocks.download("Download all results", lambda: results, "paper-experiment")
     means = rows.groupby("method")[["bias_reduction", "ndcg_loss"]].mean()
     best, dearest = (findings.method_label(means[column].idxmax()) for column in means)
