@@ -59,6 +59,8 @@ def test_a_filtered_and_sorted_table_opens_the_clicked_item(page, url, movies):
     pairs = fairviz.audit(movies).violations()
     pairs = pairs[(pairs["title"] + pairs["other_title"]).str.contains("Toy Story 3")]
     assert pairs["title"].min() != pairs["title"].iloc[0]
+    # The filtered table replaces the full one. Its row count includes the header.
+    expect(page.get_by_test_id("stDataFrame").locator("table")).to_have_attribute("aria-rowcount", str(len(pairs) + 1))
     table = page.get_by_test_id("stDataFrame").locator(".dvn-scroller")
     table.scroll_into_view_if_needed()
     table.click(position={"x": 100, "y": 16}, delay=100)
