@@ -6,7 +6,6 @@ import fairviz
 from fairviz.base.progress import silent
 from fairviz.data.assemble import assemble_frames
 from fairviz.data.shop import synthetic_shop
-from fairviz.mitigation.flow.assignment import as_lists
 from fairviz.mitigation.flow.exact import solve_exactly
 from fairviz.mitigation.flow.method import objective, pair_weight, plan_and_assign
 from fairviz.mitigation.pool import slot_pool
@@ -16,10 +15,10 @@ from fairviz.mitigation.run import problem_of
 def flow_and_optimum(audit: fairviz.Audit, lam: float) -> tuple[float, float]:
     """The objective after planning and assigning, and its optimum: NaN where that could not be proven."""
     problem = problem_of(audit)
-    pool = slot_pool(problem.scores, problem.lists, silent)
+    pool = slot_pool(problem.scores, problem.lists)
     best = solve_exactly(problem, pool, pair_weight(problem, lam), effort=5)
     found = objective(problem, plan_and_assign(problem, pool, lam, silent), lam)
-    return found, np.nan if best is None else objective(problem, as_lists(problem, best), lam)
+    return found, np.nan if best is None else objective(problem, best, lam)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
+from scipy import sparse
 
 import fairviz
 from fairviz.base.progress import silent
+from fairviz.compute import host
 from fairviz.compute.accelerator import Accelerator
 from fairviz.compute.device import available_devices, explain_full_device
+from fairviz.compute.factors import Factors
 from fairviz.compute.host import Host
 from fairviz.data.lists import score_factors
 from fairviz.data.scores import scores_for
@@ -26,19 +29,20 @@ def exact_ranks(data):
 
 @pytest.mark.parametrize("device", available_devices())
 def test_torch_agrees_with_the_host(data, device):
-    factors, host, torch_side = score_factors(data), Host(), Accelerator(device)
-    assert np.mean(host.top_items(factors, 10, silent)[0] == torch_side.top_items(factors, 10, silent)[0]) > 0.999
+    factors, cpu, torch_side = score_factors(data), Host(), Accelerator(device)
+    assert np.mean(cpu.top_items(factors, 10, silent)[0] == torch_side.top_items(factors, 10, silent)[0]) > 0.999
     unit = factors.items / np.linalg.norm(factors.items, axis=1, keepdims=True)
-    found = [np.concatenate(list(side.close_pairs(unit, 0.8)), axis=1) for side in (host, torch_side)]
+    found = [np.concatenate(list(side.close_pairs(unit, 0.8)), axis=1) for side in (cpu, torch_side)]
     assert np.array_equal(*found)
-    (knots, fans), (exact_knots, exact_fans) = (
-        side.rank_profile(factors, np.array([32, 100, 400]), 8, silent) for side in (host, torch_side)
+    (best, _, knots, fans), (exact_best, _, exact_knots, exact_fans) = (
+        side.survey(factors, 48, np.array([32, 100, 400]), 8, silent) for side in (cpu, torch_side)
     )
+    assert np.mean(best == exact_best) > 0.999
     assert np.abs(knots - exact_knots).mean() < 0.01 * np.abs(exact_knots).mean()
     ranks = exact_ranks(data).T
-    best = np.sort(ranks)[:, :8].mean()
-    assert np.take_along_axis(ranks, exact_fans, 1).mean() == pytest.approx(best, rel=1e-3)
-    assert np.take_along_axis(ranks, fans, 1).mean() < 1.02 * best
+    keenest = np.sort(ranks)[:, :8].mean()
+    assert np.take_along_axis(ranks, exact_fans, 1).mean() == pytest.approx(keenest, rel=1e-3)
+    assert np.take_along_axis(ranks, fans, 1).mean() < 1.02 * keenest
 
 
 def test_ranks_are_exact_near_the_top_and_close_below(data):
@@ -70,3 +74,17 @@ def test_methods_on_the_gpu_match_the_cpu(movies, method):
 def test_training_on_the_gpu_matches_the_cpu(movies, model):
     cpu, gpu = (fairviz.train(movies, model, epochs=20, device=device) for device in ("cpu", "auto"))
     assert gpu.accuracy.ndcg == pytest.approx(cpu.accuracy.ndcg, rel=0.15)
+
+
+@pytest.mark.parametrize("height", [7, 1000])
+def test_ties_go_to_the_lower_row_however_the_users_are_split(height, monkeypatch):
+    monkeypatch.setattr(host, "_block_height", lambda _: height)
+    random = np.random.default_rng(0)
+    users, items = (random.integers(-2, 3, (size, 3)).astype(np.float32) for size in (400, 90))
+    factors = Factors(users, items, sparse.csr_array((400, 90), dtype=bool), np.ones(90, bool))
+    survey, scores = Host().survey(factors, 20, np.array([32]), 5, silent), users @ items.T
+    best = np.argsort(-scores, kind="stable")[:, :20]
+    assert np.array_equal(survey.best, best)
+    assert np.array_equal(Host().top_items(factors, 20, silent)[0], best)
+    ranks = (scores[:, None, :] >= scores[:, :, None]).sum(axis=2)
+    assert np.array_equal(survey.fans, np.argsort(ranks.T, kind="stable")[:, :5])

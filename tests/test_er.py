@@ -4,7 +4,6 @@ import pytest
 import torch
 
 import fairviz
-from fairviz.base.progress import silent
 from fairviz.mitigation.er.objective import Objective
 from fairviz.mitigation.er.policy import Noise, log_probability_gradient, reward_gradient, weights_of
 from fairviz.mitigation.problem import Options
@@ -63,7 +62,7 @@ def test_the_papers_network_learns():
 
 def test_an_item_in_its_last_list_is_pushed_down_only_by_more_than_hiding_costs():
     problem = problem_of(fairviz.audit("tiny"))
-    free, held = (Objective(problem, Options(allow_hiding=allowed), silent) for allowed in (True, False))
+    free, held = (Objective(problem, Options(allow_hiding=allowed)) for allowed in (True, False))
     green, jasmine = (list(problem.scores.dataset.titles).index(title) for title in ("Green tea", "Jasmine tea"))
     coverage = free.original.clone()
     coverage[green], coverage[jasmine] = 1, 0

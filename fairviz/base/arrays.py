@@ -36,7 +36,16 @@ def slots(lists: Array) -> tuple[Array, Array]:
 
 def starts_of(groups: Array, n_groups: int) -> Array:
     """Where each group starts, and the last one ends, once the entries are sorted by group."""
-    return np.concatenate([[0], np.cumsum(np.bincount(groups, minlength=n_groups))]).astype(np.int64)
+    return np.cumsum(_sizes(groups, n_groups))
+
+
+@kernel
+def _sizes(groups: Array, n_groups: int) -> Array:
+    """0, then `np.bincount`, without the copy that it makes of narrow integers."""
+    sizes = np.zeros(n_groups + 1, np.int64)
+    for group in groups:
+        sizes[group + 1] += 1
+    return sizes
 
 
 def positions_in_group(sorted_groups: Array, n_groups: int) -> Array:
@@ -55,10 +64,44 @@ def pack_lists(sorted_users: Array, items: Array, n_users: int, width: int) -> A
 
 def listed_in(lists: Array, others: Array) -> Array:
     """For every slot of `lists`, whether the same user has that item in `others`."""
-    found = np.zeros(lists.shape, bool)
-    for column in others.T:
-        found |= lists == column[:, None]
-    return found & (lists != EMPTY)
+    users = np.repeat(np.arange(len(lists), dtype=np.int32), lists.shape[1])
+    return holds(others, users, lists.ravel()).reshape(lists.shape) & (lists != EMPTY)
+
+
+@kernel
+def holds(lists: Array, users: Array, items: Array) -> Array:
+    """Whether each user's list holds the item beside it."""
+    found = np.empty(len(users), np.bool_)
+    for slot in range(len(users)):
+        user, item, listed = users[slot], items[slot], False
+        for place in range(lists.shape[1]):
+            listed |= lists[user, place] == item
+        found[slot] = listed
+    return found
+
+
+def inserted(old: Array, places: Array, more: Array) -> Array:
+    """`np.insert` for sorted places, in a fifth of the time."""
+    merged = np.empty(len(old) + len(more), old.dtype)
+    _merge(old, places, more.astype(old.dtype), merged)
+    return merged
+
+
+@kernel
+def _merge(old: Array, places: Array, more: Array, merged: Array) -> None:
+    start = 0
+    for added in range(len(more) + 1):
+        stop = places[added] if added < len(more) else len(old)
+        for place in range(max(start, 0), stop):
+            merged[place + added] = old[place]
+        if added < len(more):
+            merged[stop + added], start = more[added], stop
+
+
+@kernel
+def span(starts: Array, group: int) -> range:
+    """A group's entries. Seeing that none is negative, the compiler drops a test from each use and can vectorise."""
+    return range(max(starts[group], 0), max(starts[group + 1], 0))
 
 
 @kernel

@@ -7,7 +7,7 @@ import torch
 
 from fairviz.base.arrays import EMPTY, Array
 from fairviz.base.progress import Progress, Step
-from fairviz.compute.factors import Factors
+from fairviz.compute.factors import Factors, Survey
 
 # A block is sorted and ranked, so a cell costs far more than its own four bytes.
 BYTES_PER_CELL = 96
@@ -28,7 +28,7 @@ class Accelerator:
             scores[rows, :width], items[rows, :width] = ordered[:, :width], order[:, :width]
         return items.masked_fill(scores == -torch.inf, EMPTY).cpu().numpy(), scores.cpu().numpy()
 
-    def rank_profile(self, factors: Factors, knot_ranks: Array, n_fans: int, progress: Progress) -> tuple[Array, Array]:
+    def survey(self, factors: Factors, depth: int, knot_ranks: Array, n_fans: int, progress: Progress) -> Survey:
         n_items, no_fan = len(factors.items), 1 << 62
         columns = self._put(n_items - np.clip(knot_ranks, 1, np.maximum(factors.choices(), 1)[:, None]))
         knots = torch.empty(columns.shape, device=self.device)
@@ -41,7 +41,7 @@ class Accelerator:
             entries = (ranks * 2**32 + users).masked_fill(block == -torch.inf, no_fan)
             fans = torch.cat([fans, entries]).topk(n_fans, dim=0, largest=False).values
         best = torch.where(fans == no_fan, EMPTY, fans % 2**32).T.contiguous()
-        return knots.cpu().numpy(), best.int().cpu().numpy()
+        return Survey(*self.top_items(factors, depth, progress), knots.cpu().numpy(), best.int().cpu().numpy())
 
     def close_pairs(self, unit: Array, min_cosine: float) -> Iterator[tuple[Array, Array]]:
         vectors = self._put(unit)

@@ -1,11 +1,25 @@
 """A users × items score matrix, held as its two factors."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from fairviz.base.arrays import Array
+
+
+class Survey(NamedTuple):
+    """What one pass over all scores keeps.
+
+    For each user, the best items with their scores, and `knots`: the scores at a few ranks. For each item, its
+    `fans`: the users who rank it highest.
+    """
+
+    best: Array
+    scores: Array
+    knots: Array
+    fans: Array
 
 
 @dataclass(frozen=True)

@@ -10,17 +10,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from fairviz.base.arrays import (
     EMPTY,
     Array,
     find,
     kernel,
-    pack_lists,
     positions_in_group,
     row_product,
     slots,
+    starts_of,
 )
 from fairviz.base.progress import Progress, silent
 from fairviz.compute.device import backend
@@ -62,7 +62,7 @@ class Scores:
     dataset: Dataset
     table: ScoreTable
     choices: Array
-    depth: int
+    profile: RankProfile
     device: str
 
     def of(self, users: Array, items: Array) -> Array:
@@ -73,8 +73,7 @@ class Scores:
 
     def utility(self, users: Array, items: Array) -> Array:
         """−log of the item's rank for the user."""
-        profile = self.profile()
-        pair = users.astype(np.int32), items.astype(np.int32)
+        profile, pair = self.profile, (users.astype(np.int32), items.astype(np.int32))
         return -_log_ranks(self.table, profile.knot_ranks, profile.knots, self.choices, *pair)
 
     def list_utility(self, lists: Array) -> Array:
@@ -86,29 +85,16 @@ class Scores:
         random_slot = -special.gammaln(self.choices + 1) / np.maximum(self.choices, 1)
         return self.list_utility(lists) - (lists != EMPTY).sum(axis=1) * random_slot
 
-    def sort_lists(self, users: Array, items: Array, width: int) -> Array:
-        """Lists from loose (user, item) slots, each in the model's order."""
-        order = np.lexsort((items, -self.of(users, items), -self.utility(users, items), users))
-        return pack_lists(users[order], items[order], self.dataset.n_users, width)
+    def sort_lists(self, lists: Array) -> Array:
+        """Each list in the model's order."""
+        filled, keys = lists != EMPTY, np.full((2, *lists.shape), np.inf)
+        keys[0][filled], keys[1][filled] = -self.of(*slots(lists)), -self.utility(*slots(lists))
+        return np.take_along_axis(lists, np.lexsort((lists, *keys)), axis=1).astype(np.int32)
 
     def head(self) -> tuple[Array, Array, Array]:
         """The user, item and rank of every head entry."""
         users = np.repeat(np.arange(self.dataset.n_users, dtype=np.int32), np.diff(self.table.head_starts))
         return users, self.table.head_items, self.table.head_ranks
-
-    def profile(self, progress: Progress = silent) -> RankProfile:
-        """Costs a sort of every user's scores, so it is made when first needed."""
-        return self.dataset.heavy_memo.get(("profile", self.device), lambda: self._profile(progress))
-
-    def _profile(self, progress: Progress) -> RankProfile:
-        dataset = self.dataset
-        knot_ranks = np.unique(np.geomspace(min(32, dataset.n_items), dataset.n_items, N_KNOTS).round())
-        knot_ranks = knot_ranks.astype(np.int64)
-        if self.table.head_only:
-            knots = np.zeros((dataset.n_users, len(knot_ranks)), np.float32)
-            return RankProfile(knot_ranks, knots, np.empty((dataset.n_items, 0), np.int32))
-        found = backend(self.device).rank_profile(score_factors(dataset), knot_ranks, N_FANS, progress)
-        return RankProfile(knot_ranks, *found)
 
     @cached_property
     def moments(self) -> tuple[Array, Array]:
@@ -138,12 +124,13 @@ def scores_for(dataset: Dataset, k: int, device: str, progress: Progress = silen
 def _build(dataset: Dataset, depth: int, device: str, progress: Progress) -> Scores:
     factors, listed = score_factors(dataset), dataset.supplied_lists
     head_only = dataset.candidates is not None
+    knot_ranks = np.unique(np.geomspace(min(32, dataset.n_items), dataset.n_items, N_KNOTS).round()).astype(np.int64)
     if head_only:
         users, items, scores = ranked_candidates(dataset)
+        knots, fans = np.zeros((dataset.n_users, len(knot_ranks)), np.float32), np.empty((dataset.n_items, 0), np.int32)
     else:
-        best, best_scores = backend(device).top_items(
-            factors, depth + (0 if listed is None else listed.shape[1]), progress
-        )
+        depth += 0 if listed is None else listed.shape[1]
+        best, best_scores, knots, fans = backend(device).survey(factors, depth, knot_ranks, N_FANS, progress)
         users, items = slots(best)
         scores = best_scores[best != EMPTY]
     if listed is not None:
@@ -151,7 +138,7 @@ def _build(dataset: Dataset, depth: int, device: str, progress: Progress) -> Sco
     table = _table(factors, users, items, scores, head_only=head_only, reordered=head_only or listed is not None)
     head_sizes = np.diff(table.head_starts)
     choices = head_sizes if head_only else np.maximum(factors.choices(), head_sizes)
-    return Scores(dataset, table, choices.astype(np.int64), depth, device)
+    return Scores(dataset, table, choices.astype(np.int64), RankProfile(knot_ranks, knots, fans), device)
 
 
 def _put_listed_first(listed: Array, users: Array, items: Array, scores: Array) -> tuple[Array, Array, Array]:
@@ -174,17 +161,17 @@ def _table(
     factors: Factors, users: Array, items: Array, scores: Array, *, head_only: bool, reordered: bool
 ) -> ScoreTable:
     n_users = len(factors.users)
-    heads = sparse.csr_array((np.arange(len(users)), (users, items)), shape=factors.seen.shape)
+    starts, order = starts_of(users, n_users), np.argsort(users.astype(np.int64) << 32 | items)
     ceilings = np.zeros(n_users, np.float32)
     last = np.append(users[1:] != users[:-1], True)[: len(users)]
     ceilings[users[last]] = scores[last]
     return ScoreTable(
         users=factors.users,
         items=factors.items,
-        head_starts=heads.indptr.astype(np.int64),
-        head_items=heads.indices.astype(np.int32),
-        head_scores=scores[heads.data],
-        head_ranks=(positions_in_group(users, n_users)[heads.data] + 1).astype(np.int32),
+        head_starts=starts,
+        head_items=items[order].astype(np.int32),
+        head_scores=scores[order],
+        head_ranks=(order - starts[users] + 1).astype(np.int32),
         ceilings=ceilings,
         seen_starts=factors.seen.indptr.astype(np.int64),
         seen_items=factors.seen.indices.astype(np.int32),

@@ -24,7 +24,7 @@ from fairviz.mitigation.result import COMPARISON, Mitigation, evaluate
 from fairviz.mitigation.run import run_comparison, run_mitigation
 
 # Raise this whenever a method's results change, so that cached runs are not reused.
-METHODS_VERSION = 3
+METHODS_VERSION = 4
 RUNS_KEPT = 1000
 
 

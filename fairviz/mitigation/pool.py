@@ -1,12 +1,11 @@
 """The (user, item) slots worth considering: each user's best items, and each item's fans."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from fairviz.base.arrays import EMPTY, Array, order_by_group, slots, starts_of
-from fairviz.base.progress import Progress
+from fairviz.base.arrays import EMPTY, Array, holds, inserted, kernel, slots, starts_of
 from fairviz.data.scores import Scores
 
 
@@ -29,52 +28,63 @@ class Pool:
         return starts_of(self.items, self.shape[1])
 
     @cached_property
-    def by_item(self) -> tuple[Array, Array]:
-        """Users and utilities, grouped by item."""
-        order = order_by_group(self.items, self.item_starts)
-        return self.users[order], self.utility[order]
-
-    @cached_property
     def supply(self) -> Array:
         """How many slots each user has to fill."""
         return np.bincount(self.users[self.current], minlength=self.shape[0])
 
-    @cached_property
-    def keys(self) -> Array:
-        return self.users.astype(np.int64) * self.shape[1] + self.items
-
     def extended(self, scores: Scores, users: Array, items: Array) -> "Pool":
         """With those of these slots that are new and may be offered."""
-        keys = _distinct(users.astype(np.int64) * self.shape[1] + items)
-        places = np.searchsorted(self.keys, keys)
-        new_users, new_items = np.divmod(keys, self.shape[1])
-        new = (np.append(self.keys, -1)[places] != keys) & scores.may_offer(new_users, new_items)
-        places, new_users, new_items = places[new], new_users[new], new_items[new]
+        places, users, items = new_slots(scores, self.user_starts, self.items, users, items)
         return Pool(
-            np.insert(self.users, places, new_users),
-            np.insert(self.items, places, new_items),
-            np.insert(self.utility, places, scores.utility(new_users, new_items)),
-            np.insert(self.current, places, False),
+            inserted(self.users, places, users),
+            inserted(self.items, places, items),
+            inserted(self.utility, places, scores.utility(users, items)),
+            inserted(self.current, places, np.zeros(len(users))),
             self.shape,
         )
 
 
-def _distinct(keys: Array) -> Array:
-    keys = np.sort(keys)
-    return keys[np.diff(keys, prepend=-1) != 0]
+def new_slots(
+    scores: Scores, starts: Array, known_items: Array, users: Array, items: Array, first_item: int = 0
+) -> tuple[Array, Array, Array]:
+    """The place among the known slots, the user and the item of those that are new and may be offered, in order.
+
+    `known_items` are numbered from `first_item`.
+    """
+    keys = np.sort(users.astype(np.int64) << 32 | items)
+    keys = keys[np.diff(keys, prepend=-1) != 0]
+    users, items = keys >> 32, keys & 0xFFFFFFFF
+    places = _places(starts, known_items, users, items + first_item)
+    new = np.flatnonzero(places >= 0)
+    new = new[scores.may_offer(users[new], items[new])]
+    return places[new], users[new], items[new]
 
 
-def slot_pool(scores: Scores, lists: Array, progress: Progress) -> Pool:
+@kernel
+def _places(starts: Array, known_items: Array, users: Array, items: Array) -> Array:
+    """Where each of these sorted slots belongs among the known ones, or -1 if it is one of them."""
+    places, place = np.empty(len(users), np.int64), 0
+    for slot in range(len(users)):
+        place, stop = max(place, starts[users[slot]]), starts[users[slot] + 1]
+        while place < stop and known_items[place] < items[slot]:
+            place += 1
+        places[slot] = -1 if place < stop and known_items[place] == items[slot] else place
+    return places
+
+
+def slot_pool(scores: Scores, lists: Array) -> Pool:
     """Items without a vector are never moved, so their slots are not in the pool."""
     key = ("pool", scores.device, lists.shape[1])
-    fans = scores.profile(progress).fans
-    return scores.dataset.heavy_memo.get(key, lambda: _build(scores, lists, fans))
+    return scores.dataset.heavy_memo.get(key, lambda: _build(scores, lists))
 
 
-def _build(scores: Scores, lists: Array, fans: Array) -> Pool:
-    shape = (len(lists), scores.dataset.n_items)
-    users, items = slots(np.sort(np.where(scores.table.movable[lists], lists, EMPTY), axis=1))
-    current = Pool(users, items, scores.utility(users, items), np.ones(len(users), bool), shape)
-    head_users, head_items, _ = scores.head()
-    fan_items, fan_users = slots(fans)
-    return current.extended(scores, np.append(head_users, fan_users), np.append(head_items, fan_items))
+def _build(scores: Scores, lists: Array) -> Pool:
+    shape, (users, items, ranks) = (len(lists), scores.dataset.n_items), scores.head()
+    lists = np.where(scores.table.movable[lists], lists, EMPTY)
+    listed = holds(lists, users, items)
+    kept = listed | scores.may_offer(users, items)
+    pool = Pool(users[kept], items[kept], -np.log(ranks[kept]), listed[kept], shape)
+    # A listed item can be missing from the head only where more scores tie than the head holds.
+    (listed_users, listed_items), (fan_items, fan_users) = slots(lists), slots(scores.profile.fans)
+    pool = pool.extended(scores, np.append(listed_users, fan_users), np.append(listed_items, fan_items))
+    return replace(pool, current=holds(lists, pool.users, pool.items))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -60,6 +61,10 @@ class Problem:
         contents = (hash(array.tobytes()) for array in (self.lists, self.tolerance.numerators))
         return self.scores.device, self.pairs.alpha, len(self.pairs), self.tolerance.denominator, *contents
 
+    @cached_property
+    def violations_before(self) -> int:
+        return self.violations(self.lists).count
+
     def violations(self, lists: Array) -> Violations:
         return find_violations(coverage_of(lists, self.pairs.n_items), self.pairs, self.tolerance)
 
@@ -98,4 +103,5 @@ def score_loss(scores: Scores, before: Array, after: Array) -> float:
 
 
 def utility_at_stake(scores: Scores, lists: Array) -> float:
-    return max(float(scores.utility_over_random(lists).sum()), 1e-9)
+    key = ("stake", scores.device, lists.shape, hash(lists.tobytes()))
+    return scores.dataset.memo.get(key, lambda: max(float(scores.utility_over_random(lists).sum()), 1e-9))

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairviz.auditing.audit import Audit
-from fairviz.base.arrays import EMPTY, slots
+from fairviz.base.arrays import EMPTY
 from fairviz.base.errors import InputError
 from fairviz.base.progress import Progress, Step, silent
 from fairviz.compute.device import explain_full_device
@@ -45,8 +45,7 @@ def run_mitigation(audit: Audit, name: str, options: Options, progress: Progress
         else:
             lam, outcome = _within_budget(problem, method, options, progress)
         seconds = time.perf_counter() - started
-        problem.scores.profile(progress)
-        lists = problem.scores.sort_lists(*slots(outcome.lists), audit.k)
+        lists = problem.scores.sort_lists(outcome.lists)
         outcome = replace(outcome, lists=lists, notes=outcome.notes + _notes(audit, method, options))
         has_lambda = not (method.why_no_lambda or options.strict)
         return evaluate(audit, name, options, outcome, lam=lam if has_lambda else None, seconds=seconds)
@@ -57,7 +56,7 @@ def _within_budget(problem: Problem, method: Method, options: Options, progress:
     budget, (low, high) = options.max_score_loss, BUDGET_EXPONENTS
     assert budget is not None
     unchanged = Outcome(problem.lists, notes=("No fairer result fits the budget, so the lists are unchanged.",))
-    fitting = [(problem.violations(problem.lists).count, 0.0, 0.0, unchanged)]
+    fitting = [(problem.violations_before, 0.0, 0.0, unchanged)]
     n_steps = 1 if method.why_no_lambda else BUDGET_STEPS
     for attempt in range(n_steps):
         exponent = (low + high) / 2
@@ -93,6 +92,6 @@ def run_comparison(audit: Audit, progress: Progress = silent) -> Mitigation:
     lists = np.pad(supplied, ((0, 0), (0, audit.k)), constant_values=EMPTY)[:, : audit.k].copy()
     unequal = int(((lists != EMPTY).sum(axis=1) != (audit.exposure.lists != EMPTY).sum(axis=1)).sum())
     note = f"The two lists differ in length for {count(unequal, 'user')}, so score loss is undefined."
-    problem_of(audit, progress).scores.profile(progress)
+    scores_for(audit.dataset, audit.k, audit.settings.device, progress)
     outcome = Outcome(lists, notes=(note,) if unequal else ())
     return evaluate(audit, COMPARISON, Options(), outcome, lam=None, seconds=0.0)

@@ -5,7 +5,6 @@ import torch
 from torch import Tensor
 
 from fairviz.base.arrays import EMPTY, Array, positions_in_group, slots
-from fairviz.base.progress import Progress
 from fairviz.mitigation.pool import slot_pool
 from fairviz.mitigation.problem import Options, Problem
 
@@ -15,10 +14,10 @@ HIDING_WEIGHT = 4.0
 EXTRA_BEST, FAN_PLACES = 26, 14
 
 
-def candidate_items(problem: Problem, progress: Progress) -> Array:
+def candidate_items(problem: Problem) -> Array:
     """Each user's best items, then places for the items that rank this user highly, so the tail can rise."""
     scores, (n_users, k) = problem.scores, problem.lists.shape
-    pool = slot_pool(scores, problem.lists, progress)
+    pool = slot_pool(scores, problem.lists)
     is_best = pool.utility >= -np.log(k + EXTRA_BEST + 0.5)
     by_item = np.lexsort((-pool.utility, pool.items))
     place_among_fans = np.empty(len(by_item))
@@ -35,10 +34,10 @@ def candidate_items(problem: Problem, progress: Progress) -> Array:
 class Objective:
     """All of it lives on the device. The first columns of `items` are the user's original list."""
 
-    def __init__(self, problem: Problem, options: Options, progress: Progress) -> None:
+    def __init__(self, problem: Problem, options: Options) -> None:
         scores, lists = problem.scores, problem.lists
         self.device = torch.device(scores.device)
-        candidates = candidate_items(problem, progress)
+        candidates = candidate_items(problem)
         standardised = np.full(candidates.shape, -np.inf, np.float32)
         standardised[candidates != EMPTY] = scores.standardised(*slots(candidates))
         self.is_open = (lists != EMPTY) & scores.table.movable[lists]

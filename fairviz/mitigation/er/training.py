@@ -26,8 +26,8 @@ CPU_BLOCK, DEVICE_BLOCK = 2048, 65536
 
 
 class _Trainer:
-    def __init__(self, problem: Problem, options: Options, progress: Progress) -> None:
-        self.objective = objective = Objective(problem, options, progress)
+    def __init__(self, problem: Problem, options: Options) -> None:
+        self.objective = objective = Objective(problem, options)
         table, self.paper = problem.scores.table, options.preset == "paper"
         residual = (
             NeuralResidual(table.users, table.items, options.seed) if self.paper else OffsetResidual(len(table.items))
@@ -107,9 +107,9 @@ def train_policy(
     problem: Problem, options: Options, progress: Progress
 ) -> tuple[Outcome, Callable[[Array, Array], Array]]:
     """ER's lists, and the `score(users, items)` of the policy that gave them."""
-    if options.weight == 0 or not problem.violations(problem.lists).count:
+    if options.weight == 0 or not problem.violations_before:
         return Outcome(problem.lists), problem.scores.standardised
-    trainer = _Trainer(problem, options, progress)
+    trainer = _Trainer(problem, options)
     objective, residual = trainer.objective, trainer.residual
     best = float(objective.terms(trainer.columns)[0])
     best_columns, best_state = trainer.columns.clone(), [p.detach().clone() for p in residual.parameters()]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fairviz.base.arrays import Array
+from fairviz.mitigation.flow.assignment import as_lists
 from fairviz.mitigation.pool import Pool
 from fairviz.mitigation.problem import Problem
 
@@ -10,8 +11,8 @@ MAX_CELLS = 600
 COST_UNIT = 10_000
 
 
-def solve_exactly(problem: Problem, pool: Pool, weight: float, effort: float) -> tuple[Array, Array] | None:
-    """The users and items of the best slots. None if it is too large to prove them best in about `effort` seconds."""
+def solve_exactly(problem: Problem, pool: Pool, weight: float, effort: float) -> Array | None:
+    """The best lists. None if it is too large to prove them best in about `effort` seconds."""
     n_users, n_items = pool.shape
     if n_users * n_items > MAX_CELLS:
         return None
@@ -41,4 +42,4 @@ def solve_exactly(problem: Problem, pool: Pool, weight: float, effort: float) ->
     if solver.solve(model) != cp_model.OPTIMAL:
         return None
     chosen = np.array([solver.boolean_value(variable) for variable in taken], bool)
-    return pool.users[chosen], pool.items[chosen]
+    return as_lists(problem, pool.items[chosen])

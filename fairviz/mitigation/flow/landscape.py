@@ -1,12 +1,11 @@
 """The planning problem: what each coverage is worth to each item, and which neighbours it must match."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from fairviz.base.arrays import Array, kernel
-from fairviz.mitigation.pool import Pool
+from fairviz.base.arrays import Array, kernel, span
+from fairviz.mitigation.flow.market import ENDLESS, UNIT, Market, Quotas
 from fairviz.mitigation.problem import Problem
 
 # β is a fraction with a denominator up to 1e9, so this margin makes the float comparison exact.
@@ -25,44 +24,72 @@ class Landscape(NamedTuple):
     value_starts: Array
     lowest: Array
     highest: Array
+    movable: Array
     starts: Array
     neighbours: Array
     ratios: Array
 
 
-def build_landscape(problem: Problem, pool: Pool, user_prices: Array) -> Landscape:
+def build_landscape(problem: Problem, market: Market) -> Landscape:
+    """Without its values, which follow the prices: see `value_curves`."""
     table, coverage, graph = problem.scores.table, problem.coverage, problem.pairs.graph()
+    item_starts = market.starts[len(market.supply) :]
     if table.head_only:
-        audience = np.diff(pool.item_starts)
+        audience = np.diff(item_starts)
     else:
-        has_slots = pool.supply > 0
+        has_slots = market.supply > 0
         audience = has_slots.sum() - has_slots.astype(np.int64) @ problem.scores.dataset.seen
-    lowest = np.where(table.movable, np.minimum(coverage, 1), coverage)
-    highest = np.where(table.movable, np.maximum(audience, coverage), coverage)
-    ratios = 1 - problem.tolerance.of(graph.pair_numbers) / problem.tolerance.denominator
-    values, value_starts = value_curves(pool, user_prices), pool.item_starts + np.arange(pool.shape[1] + 1)
-    return Landscape(values, value_starts, lowest, highest, graph.starts, graph.neighbours, ratios)
+    return Landscape(
+        values=np.empty(0),
+        value_starts=item_starts - item_starts[0],
+        lowest=np.where(table.movable, np.minimum(coverage, 1), coverage),
+        highest=np.where(table.movable, np.maximum(audience, coverage), coverage),
+        movable=table.movable,
+        starts=graph.starts,
+        # Unsigned, which spares compiled loops the test for negative indices.
+        neighbours=graph.neighbours.astype(np.uint32),
+        ratios=1 - problem.tolerance.of(graph.pair_numbers) / problem.tolerance.denominator,
+    )
 
 
-def value_curves(pool: Pool, user_prices: Array) -> Array:
+def value_curves(market: Market, user_prices: Array) -> Array:
     """An item's worth at coverage t is the sum of its t best margins over the price of a user's slot."""
-    users, utility = pool.by_item
-    shortfalls = user_prices[users] - utility
-    for start, stop in pairwise(pool.item_starts.tolist()):
-        shortfalls[start:stop].sort()
-    # One running sum serves all items, since only differences within an item matter.
-    return np.cumsum(np.insert(-shortfalls, pool.item_starts[:-1], 0))
+    starts = market.starts[len(user_prices) :]
+    values = np.zeros(starts[-1] - starts[0] + 1)
+    # Each key is read just before its value is written, so they can share their memory.
+    keys = values[1:].view(np.int64)
+    _sort_keys(starts, market.others, market.utility, user_prices.astype(np.int32), keys)
+    keys.sort()
+    _running_worth(keys, values)
+    return values
+
+
+@kernel
+def _sort_keys(starts: Array, users: Array, utility: Array, prices: Array, keys: Array) -> None:
+    """Numbers that one sort puts in order of item, then of falling margin."""
+    for item in range(len(starts) - 1):
+        for link in span(starts, item):
+            keys[link - starts[0]] = (item << 32) + ENDLESS + prices[users[link]] - utility[link]
+
+
+@kernel
+def _running_worth(keys: Array, values: Array) -> None:
+    """One running sum serves all items, since only differences within an item matter."""
+    ticks = 0
+    for place in range(len(keys)):
+        ticks += ENDLESS - (keys[place] & 0xFFFFFFFF)
+        values[place + 1] = ticks / UNIT
 
 
 @kernel
 def worth(values: Array, start: int, stop: int, level: int) -> float:
-    known = stop - start - 1
+    known = stop - start
     if level <= known:
         return values[start + level]
     if known == 0:
         return values[start] - 10.0 * level
-    beyond, last_margin = level - known, values[stop - 1] - values[stop - 2]
-    return values[stop - 1] + beyond * (last_margin - FADE * (beyond + 1) / (2 * known))
+    beyond, last_margin = level - known, values[stop] - values[stop - 1]
+    return values[stop] + beyond * (last_margin - FADE * (beyond + 1) / (2 * known))
 
 
 @kernel
@@ -71,17 +98,49 @@ def clash(one: int, other: int, ratio: float) -> int:
 
 
 @kernel
-def favourites(land: Landscape, price: float) -> Array:
-    """Each item's best coverage at this price a slot, neighbours aside. Worth is concave, so bisect."""
-    values, levels = land.values, np.empty(len(land.lowest), np.int64)
+def count_clashes(land: Landscape, plan: Array) -> int:
+    neighbours, ratios, starts, count = land.neighbours, land.ratios, land.starts, 0
+    for item in range(len(plan)):
+        for edge in span(starts, item):
+            count += plan[neighbours[edge]] < plan[item] * ratios[edge] - EXACT
+    return count
+
+
+@kernel
+def favourite(values: Array, start: int, stop: int, low: int, high: int, price: float) -> int:
+    """An item's best coverage at this price a slot, neighbours aside. Worth is concave, so gallop, then bisect."""
+    step = 1
+    while low < high:
+        middle = min(low + step - 1, (low + high) >> 1)
+        if worth(values, start, stop, middle + 1) - worth(values, start, stop, middle) > price:
+            low, step = middle + 1, 2 * step
+        else:
+            high = middle
+    return low
+
+
+@kernel
+def favourites(land: Landscape) -> Array:
+    values, starts, levels = land.values, land.value_starts, np.empty(len(land.lowest), np.int64)
     for item in range(len(levels)):
-        start, stop = land.value_starts[item], land.value_starts[item + 1]
-        low, high = land.lowest[item], land.highest[item]
-        while low < high:
-            middle = (low + high) >> 1
-            if worth(values, start, stop, middle + 1) - worth(values, start, stop, middle) > price:
-                low = middle + 1
-            else:
-                high = middle
-        levels[item] = low
+        levels[item] = favourite(values, starts[item], starts[item + 1], land.lowest[item], land.highest[item], 0.0)
     return levels
+
+
+@kernel
+def quotas_around(land: Landscape, plan: Array) -> Quotas:
+    """How far each item may stray from the plan with no fair pair broken. The two of a pair share its slack."""
+    neighbours, ratios, starts = land.neighbours, land.ratios, land.starts
+    low, high = np.minimum(land.lowest, plan), np.maximum(land.highest, plan)
+    for item in range(len(plan)):
+        level = plan[item]
+        for edge in span(starts, item):
+            if low[item] == high[item]:
+                break
+            other, ratio = plan[neighbours[edge]], ratios[edge]
+            if not clash(level, other, ratio):
+                low[item] = max(low[item], level - np.int64((level - other * ratio) / 2))
+                other_low = other - np.int64((other - level * ratio) / 2)
+                high[item] = np.int64(min((other_low + EXACT) / ratio, high[item]))
+    # The slots of an item without a vector are not on the market.
+    return Quotas(np.minimum(land.lowest, low) * land.movable, low * land.movable, high * land.movable)

@@ -7,31 +7,34 @@ import numpy as np
 
 from fairviz.base.arrays import Array
 from fairviz.base.progress import Progress, Step
-from fairviz.mitigation.flow.landscape import EXACT, Landscape, favourites, value_curves
-from fairviz.mitigation.flow.moves import close_total, fuse, sweep
-from fairviz.mitigation.flow.prices import estimate_prices
-from fairviz.mitigation.pool import Pool
+from fairviz.mitigation.flow.bundles import bundle
+from fairviz.mitigation.flow.groups import fuse
+from fairviz.mitigation.flow.landscape import EXACT, Landscape, count_clashes, favourites, quotas_around, value_curves
+from fairviz.mitigation.flow.market import UNIT, Market
+from fairviz.mitigation.flow.moves import close_total, sweep
+from fairviz.mitigation.flow.prices import estimate_prices, utility_bound
 
-LEVEL_STEP = 1.4
+LEVEL_STEP = 2.0
 PRICE_RANGE = 8.0
+# A plan within one such part of the total is close enough for single steps to finish it.
+TOTAL_PARTS = 100
 
 
 class Plan(NamedTuple):
-    """Each item's coverage, and the prices that go with it: of each user's slots, and of any slot."""
+    """Each item's coverage, and the price of each user's slots that goes with it."""
 
     coverage: Array
     user_prices: Array
-    price: float = 0.0
 
 
-def first_prices(pool: Pool) -> Array:
+def first_prices(market: Market) -> Array:
     """A slot is worth the utility between the user's last item and the next."""
-    return -np.log(pool.supply + 0.5)
+    return -np.log(market.supply + 0.5) * UNIT
 
 
 def plan_coverage(
     land: Landscape,
-    pool: Pool,
+    market: Market,
     start: Plan,
     weight: float,
     rounds: range,
@@ -44,66 +47,69 @@ def plan_coverage(
     """A plan that sums to `total`. Later `rounds` move the prices less.
 
     Items that want the same few users cannot all have them. So after every round of moves, each user's slots
-    are repriced for the plan so far, and the items' worth is read again at those prices. One more price, the
-    same for every slot, keeps the total. Both are damped, because groups of items answer them in jumps.
+    are repriced for the plan so far, and the items' worth is read again at those prices. Groups of items answer
+    prices in jumps, so repricing is damped, and the best round is kept rather than the last.
     """
-    plan, user_prices, price = start.coverage.copy(), start.user_prices, start.price
+    plan, user_prices = start.coverage.copy(), start.user_prices
     ratio = float(np.median(land.ratios[:: max(len(land.ratios) // 1000, 1)]))
 
-    def relax(trial: Array, at_price: float) -> None:
+    def relax(trial: Array, items: Array, price: float) -> Array:
         # Where no pair may violate, an item can hardly move without its neighbours.
         if rigid:
-            _shift_groups(land, trial, at_price, weight, ratio)
-        sweep(land, trial, at_price, weight)
+            _shift_groups(land, trial, price, weight, ratio)
+        return sweep(land, trial, items, price, weight)
 
+    best, lowest_cost = start, np.inf
     for round_number in rounds:
-        land = land._replace(values=value_curves(pool, user_prices))
-        wishes = favourites(land, price)
-        levels = _levels(int(max(wishes.max(), plan.max())), round_number)
-        for done, level in enumerate(levels):
-            progress(Step(stage, (round_number - rounds.start + done / len(levels)) / len(rounds)))
-            band = np.clip(wishes, int(level * ratio - EXACT + 1), level)
-            fuse(land, plan, np.clip(band, land.lowest, land.highest), price, weight)
+        progress(Step(stage, (round_number - rounds.start) / len(rounds)))
+        land = land._replace(values=value_curves(market, user_prices))
+        wishes = favourites(land)
+        for level in _levels(int(max(wishes.max(), plan.max())), round_number):
+            # Most of a dense graph lands on 0 or 1 in the first round, and only then can it be bundled.
+            if level == 0 or (level == 2 and round_number == 0):
+                bundles = bundle(land, plan, round_number)
+            fuse(land, bundles, plan, np.clip(wishes, int(level * ratio - EXACT + 1), level), 0.0, weight)
         # Each item's own wish, so that a group which no longer pays can fall apart.
-        fuse(land, plan, wishes, price, weight)
-        plan, met_price = _approach_total(plan, total, price, relax)
+        fuse(land, bundles, plan, wishes, 0.0, weight)
+        plan, price = _approach_total(plan, total, relax)
         close_total(land, plan, total, weight)
-        price += (met_price - price) / 2
-        fair_prices, _ = estimate_prices(pool, plan, user_prices, 2)
-        user_prices = user_prices + (fair_prices - user_prices) / (1.5 + round_number / 3)
-    return Plan(plan, user_prices, price)
+        user_prices, quotas = user_prices + price * UNIT / 2, quotas_around(land, plan)
+        prices = estimate_prices(market, quotas, user_prices, 3)
+        user_prices = user_prices + (prices[: len(user_prices)] - user_prices) / (2.5 + round_number / 3)
+        cost = weight * count_clashes(land, plan) - utility_bound(market, quotas, prices)
+        if cost < lowest_cost:
+            best, lowest_cost = Plan(plan.copy(), user_prices), cost
+    return best
 
 
 def _levels(highest: int, round_number: int) -> list[int]:
-    """0 to 9, then geometric steps, which each round shifts by the golden ratio to try other levels."""
-    levels, level = list(range(min(highest + 1, 10))), 10 * LEVEL_STEP ** (round_number * 0.618 % 1)
+    """0, 1, then geometric steps, which each round shifts by the golden ratio to try other levels."""
+    levels, level = {0, 1}, 2 * LEVEL_STEP ** (round_number * 0.618 % 1)
     while level < highest + 1:
-        levels.append(int(level))
+        levels.add(int(level))
         level *= LEVEL_STEP
-    return levels
+    return sorted(levels)
 
 
 def _shift_groups(land: Landscape, plan: Array, price: float, weight: float, ratio: float) -> None:
     """Offer everyone a step up, then a step down. A pair that takes the same step stays fair."""
-    ratio = max(ratio, 0.5)
+    ratio, bundles = max(ratio, 0.5), bundle(land, plan, 0)
     higher = np.maximum((plan + EXACT) / ratio, plan + 1).astype(np.int64)
-    fuse(land, plan, np.minimum(higher, land.highest), price, weight)
+    fuse(land, bundles, plan, higher, price, weight)
     lower = np.minimum(plan * ratio - EXACT + 1, plan - 1).astype(np.int64)
-    fuse(land, plan, np.maximum(lower, land.lowest), price, weight)
+    fuse(land, bundles, plan, lower, price, weight)
 
 
-def _approach_total(
-    plan: Array, total: int, price: float, relax: Callable[[Array, float], None]
-) -> tuple[Array, float]:
+def _approach_total(plan: Array, total: int, relax: Callable[[Array, Array, float], Array]) -> tuple[Array, float]:
     """Bisect the price at which `relax` brings the plan close to the total."""
-    relax(plan, price)
+    loose = relax(plan, np.arange(len(plan)), 0.0)
     direction = np.sign(plan.sum() - total)
-    near, far, step = price, None, 0.02
+    near, far, step = 0.0, None, max(2 * abs(plan.sum() - total) / max(total, 1), 0.02)
     for _ in range(12):
-        if abs(plan.sum() - total) <= total // 2000 or abs(near) > PRICE_RANGE:
+        if abs(plan.sum() - total) <= total // TOTAL_PARTS or abs(near) > PRICE_RANGE:
             break
         trial, trial_price = plan.copy(), near + direction * step if far is None else (near + far) / 2
-        relax(trial, trial_price)
+        relax(trial, loose, trial_price)
         if np.sign(trial.sum() - total) == -direction:
             far = trial_price
         else:

@@ -9,8 +9,9 @@ from fairviz.base.progress import Progress
 from fairviz.data.table import count, examples
 from fairviz.metrics.disparity import coverage_of
 from fairviz.mitigation.flow import exact
-from fairviz.mitigation.flow.assignment import as_lists, assign
-from fairviz.mitigation.flow.landscape import Landscape, build_landscape
+from fairviz.mitigation.flow.assignment import assign
+from fairviz.mitigation.flow.landscape import Landscape, build_landscape, quotas_around, value_curves
+from fairviz.mitigation.flow.market import Market, market_of
 from fairviz.mitigation.flow.moves import close_total
 from fairviz.mitigation.flow.planning import Plan, first_prices, plan_coverage
 from fairviz.mitigation.pool import Pool
@@ -20,10 +21,11 @@ ATTEMPTS, ROUNDS = 3, range(4)
 
 
 def strict_outcome(problem: Problem, pool: Pool, progress: Progress) -> Outcome:
-    land = build_landscape(problem, pool, first_prices(pool))
+    market = market_of(problem, pool)
+    land = build_landscape(problem, market)
     if (best := exact.solve_exactly(problem, pool, _forbidding_weight(problem), effort=3)) is not None:
-        return _explain_block(problem, land, as_lists(problem, best), proven=True)
-    return _explain_block(problem, land, fairest_lists(problem, pool, land, progress), proven=False)
+        return _explain_block(problem, land, best, proven=True)
+    return _explain_block(problem, land, fairest_lists(problem, market, land, progress), proven=False)
 
 
 def _forbidding_weight(problem: Problem) -> float:
@@ -31,23 +33,25 @@ def _forbidding_weight(problem: Problem) -> float:
     return 30.0 * problem.lists.size
 
 
-def fairest_lists(problem: Problem, pool: Pool, land: Landscape, progress: Progress) -> Array:
-    weight, prices = _forbidding_weight(problem), first_prices(pool)
+def fairest_lists(problem: Problem, market: Market, land: Landscape, progress: Progress) -> Array:
+    weight, prices = _forbidding_weight(problem), first_prices(market)
     found, limited, total = [problem.lists], land, int(problem.coverage.sum())
     for _ in range(ATTEMPTS):
         plan, pinned = level_start(limited, problem.coverage)
-        plan, prices, _ = plan_coverage(
-            pinned, pool, Plan(plan, prices), weight, ROUNDS, "Planning coverage", progress, total=total, rigid=True
+        plan, prices = plan_coverage(
+            pinned, market, Plan(plan, prices), weight, ROUNDS, "Planning coverage", progress, total=total, rigid=True
         )
-        close_total(limited, plan, total, weight)
-        found.append(as_lists(problem, assign(problem.scores, pool, plan, land.lowest, prices, progress)))
+        close_total(limited._replace(values=value_curves(market, prices)), plan, total, weight)
+        quotas = quotas_around(land, plan)
+        found.append(assign(problem, market, quotas, prices, progress))
         reached = coverage_of(found[-1], len(plan))
-        if not problem.violations(found[-1]).count or (reached == plan).all():
+        over, under = land.movable & (reached > quotas.high), reached < quotas.low
+        if not problem.violations(found[-1]).count or not (over | under).any():
             break
         # The users could not meet the plan: plan again within what they did reach.
         limited = limited._replace(
-            lowest=np.where(reached > plan, reached, np.minimum(limited.lowest, reached)),
-            highest=np.where(reached < plan, reached, np.maximum(limited.highest, reached)),
+            lowest=np.where(over, reached, np.minimum(limited.lowest, reached)),
+            highest=np.where(under, reached, np.maximum(limited.highest, reached)),
         )
     return min(
         found, key=lambda lists: (problem.violations(lists).count, score_loss(problem.scores, problem.lists, lists))
