@@ -4,7 +4,6 @@
 the product itself.
 """
 
-import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,12 +14,12 @@ from threadpoolctl import ThreadpoolController
 
 from fairviz.base.arrays import EMPTY, Array
 from fairviz.base.progress import Progress, Step
+from fairviz.base.threads import THREADS
 from fairviz.compute.factors import Factors, Survey
 from fairviz.compute.ranking import NO_FAN, keep_best, no_fans, rank_block
 
 BLOCK_CELLS = 2_000_000
 BLOCKS_PER_STEP = 8
-THREADS = min(os.cpu_count() or 1, 8)
 
 # BLAS has one thread count for the whole process, so only one caller at a time may lower and restore it.
 _blas_lock = threading.Lock()

@@ -5,11 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from fairviz.base.arrays import EMPTY, Array, kernel, order_by_group, starts_of
+from fairviz.base.arrays import EMPTY, Array, find, kernel, order_by_group, starts_of
 from fairviz.base.progress import Progress, Step
-from fairviz.compute.host import THREADS
+from fairviz.base.threads import THREADS
 from fairviz.metrics.disparity import coverage_of
 from fairviz.mitigation.problem import Options, Outcome, Problem
+from fairviz.mitigation.swapping import even_out
+
+BATCH_CELLS = 50_000
 
 
 def greedy_substitution(problem: Problem, options: Options, progress: Progress) -> Outcome:
@@ -35,133 +38,43 @@ def substitute(problem: Problem, lists: Array, score: Callable[[Array, Array], A
     members = order_by_group(clusters, member_starts)
     cluster_slots = filled[order_by_group(clusters[flat[filled]], slot_starts)]
 
-    def even_out(cluster: int) -> Array:
-        items = members[member_starts[cluster] : member_starts[cluster + 1]]
-        places = cluster_slots[slot_starts[cluster] : slot_starts[cluster + 1]]
-        users, rows = np.unique(places // k, return_inverse=True)
-        grid = np.repeat(users, len(items)), np.tile(items, len(users))
-        offers = problem.scores.may_offer(*grid).reshape(len(users), -1)
-        held = np.zeros(offers.shape, bool)
-        held[rows, np.searchsorted(items, flat[places])] = True
-        swaps = _even_out(score(*grid).reshape(offers.shape), offers, held, numerator, denominator)
-        flat[places] = items[np.nonzero(held)[1]]
-        return np.column_stack([users[swaps[:, 0]], items[swaps[:, 1]], items[swaps[:, 2]]])
+    def run(batch: Array) -> list[Array]:
+        """Scoring has a cost for each call, so many small clusters are scored in one."""
+        places = [cluster_slots[slot_starts[cluster] : slot_starts[cluster + 1]] for cluster in batch]
+        items = [members[member_starts[cluster] : member_starts[cluster + 1]] for cluster in batch]
+        grids = [_grid(flat, k, *cluster) for cluster in zip(places, items, strict=True)]
+        cells = [np.concatenate([grid[side].ravel() for grid in grids]) for side in (0, 1)]
+        scores, offers, stop, logs = score(*cells), problem.scores.may_offer(*cells), 0, []
+        for own_places, (users, own_items, held) in zip(places, grids, strict=True):
+            start, stop = stop, stop + held.size
+            own_scores, own_offers = (values[start:stop].reshape(held.shape) for values in (scores, offers))
+            rows, out, into = even_out(own_scores, own_offers, held, numerator, denominator).T
+            flat[own_places] = own_items[held]
+            logs.append(np.column_stack([users[rows, 0], own_items[0, out], own_items[0, into]]))
+        return logs
 
-    log = [np.empty((0, 3), np.int64)]
-    # Clusters share no slot, so they can be worked on at once.
+    # Clusters share no slot, so they can be worked on at once. The largest takes longest, and goes first.
+    sizes = np.diff(slot_starts) * np.diff(member_starts)
+    logs: dict[np.integer, Array] = {}
+    by_size = unfair[np.argsort(-sizes[unfair])]
+    batches = np.split(by_size, np.flatnonzero(np.diff(np.cumsum(sizes[by_size]) // BATCH_CELLS)) + 1)
     with ThreadPoolExecutor(THREADS) as pool:
-        for done, swaps in enumerate(pool.map(even_out, unfair)):
-            progress(Step("Swapping", done / len(unfair)))
-            log.append(swaps)
-    return Outcome(lists, swaps=np.concatenate(log))
+        for batch, swaps in zip(batches, pool.map(run, batches if len(unfair) else []), strict=False):
+            progress(Step("Swapping", len(logs) / len(unfair)))
+            logs.update(zip(batch, swaps, strict=True))
+    return Outcome(lists, swaps=np.concatenate([np.empty((0, 3), np.int64), *(logs[cluster] for cluster in unfair)]))
 
 
 @kernel
-def _choose_sides(coverage: Array, numerator: int, denominator: int, gives: Array, takes: Array) -> bool:
-    """Mark C⁺ in `gives` and C⁻ in `takes`. False once the cluster is fair."""
-    size, total, highest, lowest = len(coverage), 0, 0, coverage[0]
-    for count in coverage:
-        total, highest, lowest = total + count, max(highest, count), min(lowest, count)
-    if (highest - lowest) * denominator <= numerator * highest:
-        return False
-    # ⌊avg + β·max⌋, with the two fractional parts added apart so that nothing overflows.
-    slack, slack_rest = divmod(numerator * highest, denominator)
-    carry = (total % size) * denominator + slack_rest * size >= size * denominator
-    upper = max(min(total // size + slack + carry, highest), -(-total // size))
-    lower = min(-(-(denominator - numerator) * upper // denominator), total // size)
-    for item in range(size):
-        count = coverage[item]
-        gives[item] = count > upper if highest > upper else count > lower
-        takes[item] = count < lower if lowest < lower else count < upper
-    return True
-
-
-@kernel
-def _even_out(scores: Array, offers: Array, held: Array, numerator: int, denominator: int) -> Array:
-    """Swap within one cluster, updating `held` (users × items). Returns the swaps in order.
-
-    `costs[i, j]` is a lower bound on the cheapest swap of i for j, and `bounds[i]` one on i's cheapest swap
-    of all. Each is made exact only when it comes out on top. Ties go to the lower i, then j, then user.
-    """
-    n_users, size = scores.shape
-    coverage = np.zeros(size, np.int64)
-    costs = np.full((size, size), np.inf, np.float32)
-    cheapest = np.zeros((size, size), np.int32)
-    for user in range(n_users):
-        for item in range(size):
-            if held[user, item]:
-                coverage[item] += 1
-                for other in range(size):
-                    cost = abs(scores[user, item] - scores[user, other])
-                    if offers[user, other] and not held[user, other] and cost < costs[item, other]:
-                        costs[item, other], cheapest[item, other] = cost, user
-    # No item ever passes the cluster's first maximum.
-    holders = np.empty((size, coverage.max()), np.int32)
-    filled = np.zeros(size, np.int64)
-    for user in range(n_users):
-        for item in range(size):
-            if held[user, item]:
-                holders[item, filled[item]] = user
-                filled[item] += 1
-
-    bounds = np.full(size, -1.0, np.float32)
-    gives, takes, took = np.zeros(size, np.bool_), np.zeros(size, np.bool_), np.zeros(size, np.bool_)
-    swaps = []
-    while _choose_sides(coverage, numerator, denominator, gives, takes):
-        for other in range(size):
-            if takes[other] and not took[other]:
-                for item in range(size):
-                    bounds[item] = min(bounds[item], costs[item, other])
-            took[other] = takes[other]
-
-        while True:
-            giver, bound = -1, np.float32(np.inf)
-            for item in range(size):
-                if gives[item] and bounds[item] < bound:
-                    giver, bound = item, bounds[item]
-            if giver < 0:
-                break
-            taker, best = -1, np.float32(np.inf)
-            for other in range(size):
-                if not takes[other] or costs[giver, other] >= best or coverage[giver] - coverage[other] < 2:
-                    continue
-                user = cheapest[giver, other]
-                if not held[user, giver] or held[user, other]:
-                    least = np.float32(np.inf)
-                    for place in range(coverage[giver]):
-                        holder = holders[giver, place]
-                        if offers[holder, other] and not held[holder, other]:
-                            cost = abs(scores[holder, giver] - scores[holder, other])
-                            if cost < least or (cost == least and holder < user):
-                                least, user = cost, holder
-                    costs[giver, other], cheapest[giver, other] = least, user
-                if costs[giver, other] < best:
-                    taker, best = other, costs[giver, other]
-            bounds[giver] = best
-            if best == bound:
-                break
-        if giver < 0:
-            break
-
-        user = cheapest[giver, taker]
-        swaps.append((np.int64(user), giver, taker))
-        held[user, giver], held[user, taker] = False, True
-        place = 0
-        while holders[giver, place] != user:
-            place += 1
-        coverage[giver] -= 1
-        holders[giver, place] = holders[giver, coverage[giver]]
-        holders[taker, coverage[taker]] = user
-        coverage[taker] += 1
-        # The user can now give the taker away, or take the giver back.
-        bounds[taker], took[giver] = -1.0, False
-        for other in range(size):
-            item, substitute = (other, giver) if held[user, other] else (taker, other)
-            cost, known = abs(scores[user, item] - scores[user, substitute]), costs[item, substitute]
-            if offers[user, substitute] and (cost < known or (cost == known and user < cheapest[item, substitute])):
-                costs[item, substitute], cheapest[item, substitute] = cost, user
-
-    log = np.empty((len(swaps), 3), np.int64)
-    for step in range(len(swaps)):
-        log[step, 0], log[step, 1], log[step, 2] = swaps[step]
-    return log
+def _grid(flat: Array, k: int, places: Array, items: Array) -> tuple[Array, Array, Array]:
+    """A cluster's users × items: each cell's user, its item, and whether that is in the user's list."""
+    shape = len(places), len(items)
+    cell_users, cell_items, held = np.empty(shape, np.int32), np.empty(shape, np.int32), np.zeros(shape, np.bool_)
+    row = -1
+    for place in places:
+        if row < 0 or cell_users[row, 0] != place // k:
+            row += 1
+            for column in range(len(items)):
+                cell_users[row, column], cell_items[row, column] = place // k, items[column]
+        held[row, find(items, 0, len(items), flat[place])] = True
+    return cell_users[: row + 1], cell_items[: row + 1], held[: row + 1]

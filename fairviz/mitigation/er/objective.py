@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fairviz.base.arrays import EMPTY, Array, positions_in_group, slots
+from fairviz.base.arrays import EMPTY, Array, order_by_group, order_within, positions_in_group, slots
 from fairviz.mitigation.pool import slot_pool
 from fairviz.mitigation.problem import Options, Problem
 
@@ -19,10 +19,12 @@ def candidate_items(problem: Problem) -> Array:
     scores, (n_users, k) = problem.scores, problem.lists.shape
     pool = slot_pool(scores, problem.lists)
     is_best = pool.utility >= -np.log(k + EXTRA_BEST + 0.5)
-    by_item = np.lexsort((-pool.utility, pool.items))
+    by_item = order_by_group(pool.items, pool.item_starts)
+    by_item = by_item[order_within(pool.item_starts, -pool.utility[by_item])]
     place_among_fans = np.empty(len(by_item))
     place_among_fans[by_item] = positions_in_group(pool.items[by_item], pool.shape[1])
-    order = np.lexsort((np.where(is_best, -1e3 - pool.utility, place_among_fans), ~pool.current, pool.users))
+    priority = np.where(is_best | pool.current, -1e3 - pool.utility - 1e3 * pool.current, place_among_fans)
+    order = order_within(pool.user_starts, priority)
     users, items = pool.users[order], pool.items[order]
     places = positions_in_group(users, n_users)
     candidates = np.full((n_users, max(min(k + EXTRA_BEST + FAN_PLACES, places.max(initial=0) + 1), k)), EMPTY)

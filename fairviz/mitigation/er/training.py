@@ -25,6 +25,11 @@ PAPER_FEWEST_BATCHES = 8
 CPU_BLOCK, DEVICE_BLOCK = 2048, 65536
 
 
+def _rows(users: Tensor, *tables: Tensor) -> list[Tensor]:
+    """`table[users]` for each table, which on a CPU takes several times as long."""
+    return [table.index_select(0, users) for table in tables]
+
+
 class _Trainer:
     def __init__(self, problem: Problem, options: Options) -> None:
         self.objective = objective = Objective(problem, options)
@@ -45,7 +50,8 @@ class _Trainer:
         self.n_updates = 0
 
     def logits(self, users: Tensor) -> Tensor:
-        return self.objective.scores[users] + self.residual(users[:, None], self.objective.items[users])
+        scores, items = _rows(users, self.objective.scores, self.objective.items)
+        return scores + self.residual(users[:, None], items)
 
     @torch.no_grad()
     def rank(self, users: Tensor) -> None:
@@ -58,9 +64,10 @@ class _Trainer:
         self.residual.zero_grad()
         for block in users.split(self.block):
             logits = self.logits(block)
-            values = objective.gains[block] - costs[objective.items[block]]
+            gains, items, filled = _rows(block, objective.gains, objective.items, objective.filled)
+            values = gains - costs.index_select(0, items.ravel()).view_as(items)
             weights = weights_of(logits.detach() / temperature)
-            gradient = reward_gradient(weights, values, objective.filled[block], n_samples, self.noise)
+            gradient = reward_gradient(weights, values, filled, n_samples, self.noise)
             # The same as `logits.backward(…)`, whose first call spends 0.3 s importing sympy.
             (logits * (gradient * objective.stake)).sum().backward()
         self._ascend(rate)

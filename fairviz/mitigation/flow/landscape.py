@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairviz.base.arrays import Array, kernel, span
+from fairviz.base.threads import share_groups
 from fairviz.mitigation.flow.market import ENDLESS, UNIT, Market, Quotas
 from fairviz.mitigation.problem import Problem
 
@@ -58,16 +59,21 @@ def value_curves(market: Market, user_prices: Array) -> Array:
     values = np.zeros(starts[-1] - starts[0] + 1)
     # Each key is read just before its value is written, so they can share their memory.
     keys = values[1:].view(np.int64)
-    _sort_keys(starts, market.others, market.utility, user_prices.astype(np.int32), keys)
-    keys.sort()
+    prices = user_prices.astype(np.int32)
+
+    def sort_margins(first: int, last: int, starts: Array) -> None:
+        _sort_keys(first, last, starts, market.others, market.utility, prices, keys)
+        keys[starts[first] - starts[0] : starts[last] - starts[0]].sort()
+
+    share_groups(sort_margins, starts)
     _running_worth(keys, values)
     return values
 
 
 @kernel
-def _sort_keys(starts: Array, users: Array, utility: Array, prices: Array, keys: Array) -> None:
+def _sort_keys(first: int, last: int, starts: Array, users: Array, utility: Array, prices: Array, keys: Array) -> None:
     """Numbers that one sort puts in order of item, then of falling margin."""
-    for item in range(len(starts) - 1):
+    for item in range(first, last):
         for link in span(starts, item):
             keys[link - starts[0]] = (item << 32) + ENDLESS + prices[users[link]] - utility[link]
 
@@ -97,10 +103,14 @@ def clash(one: int, other: int, ratio: float) -> int:
     return 1 if min(one, other) < max(one, other) * ratio - EXACT else 0
 
 
-@kernel
 def count_clashes(land: Landscape, plan: Array) -> int:
-    neighbours, ratios, starts, count = land.neighbours, land.ratios, land.starts, 0
-    for item in range(len(plan)):
+    return sum(share_groups(_clashes, land.starts, land.neighbours, land.ratios, plan))
+
+
+@kernel
+def _clashes(first: int, last: int, starts: Array, neighbours: Array, ratios: Array, plan: Array) -> int:
+    count = 0
+    for item in range(first, last):
         for edge in span(starts, item):
             count += plan[neighbours[edge]] < plan[item] * ratios[edge] - EXACT
     return count

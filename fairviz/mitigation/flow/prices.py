@@ -3,6 +3,7 @@
 import numpy as np
 
 from fairviz.base.arrays import Array, kernel, span
+from fairviz.base.threads import share_groups
 from fairviz.mitigation.flow.market import ENDLESS, UNIT, Market, Quotas
 
 # Items that share their users drift to their prices together, and slowly. Overshooting gets them there sooner.
@@ -23,8 +24,8 @@ def estimate_prices(market: Market, quotas: Quotas, user_prices: Array, rounds: 
 
     def take_turns(item_over: float, user_over: float) -> float:
         before = prices[:n_users].copy()
-        _clear(market.starts[n_users:], *links, quotas.low, quotas.high, prices[n_users:], item_over)
-        _clear(market.starts[: n_users + 1], *links, supply, supply, prices, user_over)
+        share_groups(_clear, market.starts[n_users:], *links, quotas.low, quotas.high, prices[n_users:], item_over)
+        share_groups(_clear, market.starts[: n_users + 1], *links, supply, supply, prices, user_over)
         return float(np.abs(prices[:n_users] - before).mean())
 
     for round_number in range(rounds - 1):
@@ -38,13 +39,14 @@ def utility_bound(market: Market, quotas: Quotas, prices: Array) -> float:
     """No assignment within the quotas has more utility than this, and at the right prices one has as much."""
     users, items = np.split(prices.astype(np.int64), [len(market.supply)])
     paid = market.supply @ users + np.where(items > 0, quotas.high, quotas.low) @ items
-    return float(paid + _positive_margins(market, prices)) / UNIT
+    margins = share_groups(_positive_margins, market.starts[: len(users) + 1], market.others, market.utility, prices)
+    return float(paid + sum(margins)) / UNIT
 
 
 @kernel
-def _positive_margins(market: Market, prices: Array) -> int:
-    starts, others, utility, total = market.starts, market.others, market.utility, 0
-    for user in range(len(market.supply)):
+def _positive_margins(first: int, last: int, starts: Array, others: Array, utility: Array, prices: Array) -> int:
+    total = 0
+    for user in range(first, last):
         for slot in span(starts, user):
             total += max(utility[slot] - prices[others[slot]] - prices[user], 0)
     return total
@@ -52,6 +54,8 @@ def _positive_margins(market: Market, prices: Array) -> int:
 
 @kernel
 def _clear(
+    first: int,
+    last: int,
     starts: Array,
     others: Array,
     utility: Array,
@@ -63,10 +67,10 @@ def _clear(
 ) -> None:
     """Move each price toward one at which the node wants from `low` to `high` slots: 0, if that will do."""
     longest = 0
-    for node in range(len(low)):
+    for node in range(first, last):
         longest = max(longest, starts[node + 1] - starts[node])
     margins = np.empty(longest + LANES, np.int32)
-    for node in range(len(low)):
+    for node in range(first, last):
         size, old = starts[node + 1] - starts[node], own_prices[node]
         filled = np.uint32(0)
         for link in span(starts, node):
