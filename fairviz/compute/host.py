@@ -18,8 +18,8 @@ from fairviz.base.threads import THREADS
 from fairviz.compute.factors import Factors, Survey
 from fairviz.compute.ranking import NO_FAN, keep_best, no_fans, rank_block
 
-BLOCK_CELLS = 2_000_000
-BLOCKS_PER_STEP = 8
+BLOCK_CELLS = 4_000_000
+BLOCKS_PER_STEP = 4
 
 # BLAS has one thread count for the whole process, so only one caller at a time may lower and restore it.
 _blas_lock = threading.Lock()
@@ -48,7 +48,7 @@ class Host:
 
     def close_pairs(self, unit: Array, min_cosine: float) -> Iterator[tuple[Array, Array]]:
         """Blocks of the pairs (first < second) with at least this cosine, in row order."""
-        height = min(2 * _block_height(len(unit)), 512)
+        height = min(_block_height(len(unit)), 512)
         buffer = np.empty(height * len(unit), np.float32)
         for start in range(0, len(unit), height):
             rows, rest = unit[start : start + height], unit[start:]
