@@ -11,7 +11,19 @@ from fairviz.data.writing import to_csv
 from fairviz.stories.findings import Figure
 
 TABLE_ROWS = 500
-_PERCENT = ("disparity", "bias_", "_loss")
+_PERCENT = ("disparity", "bias_", "_loss", "_share")
+_HEADINGS = {
+    "alpha": "α",
+    "beta": "β",
+    "lambda": "λ",
+    "similar_share": "share of pairs",
+    "ndcg_loss": "NDCG loss",
+    "ndcg_loss_low": "at least (95%)",
+    "ndcg_loss_high": "at most (95%)",
+    "trade_off": "trade-off T",
+    "gini_after": "Gini after",
+    "pareto": "Pareto",
+}
 
 
 def finding(text: str) -> None:
@@ -54,7 +66,7 @@ def table(
     """`on_pick` gets the index label of the row that was ticked, however the visitor sorted the table."""
     shown, config, more = frame.head(TABLE_ROWS), {}, dict[str, Any]()
     for column in map(str, frame.columns):
-        label = column.replace("_", " ")
+        label = _HEADINGS.get(column, column.replace("_", " "))
         if frame[column].dtype.kind == "f":
             is_share = any(mark in column for mark in _PERCENT)
             config[column] = st.column_config.NumberColumn(label, format="percent" if is_share else "%.3g")
