@@ -6,18 +6,15 @@ import numpy as np
 import pandas as pd
 
 from fairviz.auditing.audit import Audit
-from fairviz.base.arrays import Array
+from fairviz.base.arrays import Array, kernel
 from fairviz.metrics.disparity import Tolerance, disparity, find_violations
 from fairviz.similarity.pairs import Pairs
 
 
 def ranked_clusters(audit: Audit) -> pd.DataFrame:
     """Clusters of two or more items, most violations first. The index is the cluster's number."""
-    clusters, coverage, pairs, n = audit.clusters(), audit.coverage, audit.pairs, audit.n_items
-    violating = audit.violating
-    first, second = pairs.first[violating], pairs.second[violating]
-    inside = clusters[first] == clusters[second]
-    never_shown = np.minimum(coverage[first], coverage[second]) == 0
+    clusters, coverage, pairs = audit.clusters(), audit.coverage, audit.pairs
+    violations, never_shown = _violations_inside(clusters, coverage, pairs.first, pairs.second, audit.violating)
     order = np.lexsort((-coverage, clusters))
     numbers, starts, sizes = np.unique(clusters[order], return_index=True, return_counts=True)
     best, worst = order[starts], order[starts + sizes - 1]
@@ -28,12 +25,24 @@ def ranked_clusters(audit: Audit) -> pd.DataFrame:
             "most": coverage[best],
             "least": coverage[worst],
             "disparity": disparity(coverage[best], coverage[worst]),
-            "violations": np.bincount(clusters[first[inside]], minlength=n)[numbers],
-            "never_shown": np.bincount(clusters[first[inside & never_shown]], minlength=n)[numbers],
+            "violations": violations[numbers],
+            "never_shown": never_shown[numbers],
         },
         index=numbers,
     )
     return table[sizes > 1].sort_values(["violations", "disparity", "most"], ascending=False, kind="stable")
+
+
+@kernel
+def _violations_inside(clusters: Array, coverage: Array, first: Array, second: Array, violating: Array) -> Array:
+    """Two rows: each cluster's violating pairs, and those of them with an item that is never shown."""
+    counts = np.zeros((2, len(clusters)), np.int64)
+    for pair in range(len(first)):
+        one, other = first[pair], second[pair]
+        counted = violating[pair] & (clusters[one] == clusters[other])
+        counts[0, clusters[one]] += counted
+        counts[1, clusters[one]] += counted & (min(coverage[one], coverage[other]) == 0)
+    return counts
 
 
 def neighbours(audit: Audit, item: int) -> pd.DataFrame:

@@ -1,9 +1,8 @@
 """α-clusters: a partition of the items into groups in which every pair is α-similar."""
 
 import numpy as np
-from scipy import sparse
 
-from fairviz.base.arrays import Array, find, kernel
+from fairviz.base.arrays import Array, find, kernel, span, starts_of
 from fairviz.similarity.pairs import Pairs
 
 
@@ -12,11 +11,24 @@ def alpha_clusters(pairs: Pairs) -> Array:
 
     Pairs are taken from nearest to farthest, and two clusters merge when every cross pair is α-similar.
     """
-    graph = pairs.graph()
-    # Transposing a symmetric matrix sorts every row in linear time.
-    shape = (pairs.n_items, pairs.n_items)
-    rows = sparse.csr_array((np.ones(len(graph.neighbours), bool), graph.neighbours, graph.starts), shape).tocsc()
-    return _merge(pairs.first, pairs.second, graph.starts, rows.indices.astype(np.int32))
+    starts = starts_of(pairs.first, pairs.n_items) + starts_of(pairs.second, pairs.n_items)
+    return _merge(pairs.first, pairs.second, starts, _sorted_neighbours(pairs.first, pairs.second, starts))
+
+
+@kernel
+def _sorted_neighbours(first: Array, second: Array, starts: Array) -> Array:
+    """Transposing a symmetric matrix sorts every row in linear time."""
+    unsorted, cursor = np.empty(starts[-1], np.int32), starts.copy()
+    for pair in range(len(first)):
+        for item, other in ((first[pair], second[pair]), (second[pair], first[pair])):
+            unsorted[cursor[item]] = other
+            cursor[item] += 1
+    neighbours, cursor = np.empty_like(unsorted), starts.copy()
+    for item in range(len(starts) - 1):
+        for place in span(starts, item):
+            neighbours[cursor[unsorted[place]]] = item
+            cursor[unsorted[place]] += 1
+    return neighbours
 
 
 @kernel
@@ -39,11 +51,13 @@ def _merge(first: Array, second: Array, starts: Array, common: Array) -> Array:
         if member >= 0:
             refused[keeper], refused[joiner] = joiner, keeper
             continue
-        kept = starts[keeper]
-        for place in range(starts[keeper], stops[keeper]):
-            if find(common, starts[joiner], stops[joiner], common[place]) >= 0:
-                common[kept] = common[place]
-                kept += 1
+        kept, mine, theirs = starts[keeper], starts[keeper], starts[joiner]
+        while mine < stops[keeper] and theirs < stops[joiner]:
+            item, their_item = common[mine], common[theirs]
+            common[kept] = item
+            kept += item == their_item
+            mine += item <= their_item
+            theirs += item >= their_item
         stops[keeper] = kept
         member = joiner
         while member >= 0:

@@ -1,6 +1,7 @@
 """Compiles every loop into numba's disk cache. The server runs this beside itself, once for each install."""
 
 from fairviz.auditing.audit import run_audit
+from fairviz.auditing.breakdown import ranked_clusters
 from fairviz.auditing.settings import Settings
 from fairviz.mitigation.problem import Options
 from fairviz.mitigation.run import run_mitigation
@@ -9,6 +10,7 @@ from fairviz.stories.examples import small_shop
 
 def compile_loops() -> None:
     audit = run_audit(small_shop(), Settings(device="cpu"))
+    ranked_clusters(audit)
     for method in ("flow", "gs"):
         run_mitigation(audit, method, Options())
 
