@@ -84,6 +84,11 @@ class Audit:
         """A mask over `pairs`. Recounted on demand, since many audits are kept and few are drawn."""
         return find_violations(self.coverage, self.pairs, self.tolerance).mask
 
+    def violates(self, chosen: Array) -> Array:
+        """`violating[chosen]`, without a recount of the other pairs."""
+        tolerance = Tolerance(self.tolerance.of(chosen), self.tolerance.denominator)
+        return find_violations(self.coverage, self.pairs.select(chosen, self.alpha), tolerance).mask
+
     def clusters(self) -> Array:
         return self.dataset.memo.get(("clusters", self.alpha), lambda: alpha_clusters(self.all_pairs))
 

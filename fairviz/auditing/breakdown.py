@@ -56,7 +56,7 @@ def neighbours(audit: Audit, item: int) -> pd.DataFrame:
             "coverage": coverage[others],
             "distance": pairs.distance[chosen],
             "disparity": disparity(coverage[others], coverage[item]),
-            "violates": audit.violating[chosen],
+            "violates": audit.violates(chosen),
         },
         index=others,
     )

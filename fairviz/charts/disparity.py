@@ -74,18 +74,19 @@ def cluster_heatmap(audit: Audit, items: Array) -> Chart:
         "lists that hold the item", tickvals=places[marked], ticktext=coverage[marked], showgrid=False, zeroline=False
     )
     y = axis(tickvals=places[::step], ticktext=titles, autorange="reversed", showgrid=False, zeroline=False)
-    return chart([cells], x, y | {"tickfont": {"size": 11}}, 380)
+    # With room for the titles from the start, Plotly need not draw the chart a second time to fit them.
+    return chart([cells], x, y | {"tickfont": {"size": 11}}, 380, margin={"l": 150, "r": 8, "t": 8, "b": 45})
 
 
 def _pair_dots(audit: Audit, x: Array, y: Array, chosen: Array) -> list[dict[str, Any]]:
     more, less = audit.sides(chosen)
-    titles, coverage, violating = audit.dataset.titles, audit.coverage, audit.violating[chosen]
-    hover = np.array(
-        [
-            f"{text(titles[a], 45)}: {coverage[a]}<br>{text(titles[b], 45)}: {coverage[b]}"
-            for a, b in zip(more, less, strict=True)
-        ]
-    )
+    coverage, violating = audit.coverage, audit.violates(chosen)
+    items, labels = np.union1d(more, less), np.empty(audit.n_items, object)
+    labels[items] = [
+        f"{text(title, 45)}: {n}"
+        for title, n in zip(audit.dataset.titles[items], coverage[items].tolist(), strict=True)
+    ]
+    hover = labels[more] + "<br>" + labels[less]
     kinds = (
         ("violates, both shown", violating & (coverage[less] > 0), VIOLATING, "circle"),
         ("violates, one never shown", violating & (coverage[less] == 0), NEVER_SHOWN, "diamond"),

@@ -112,6 +112,4 @@ def _pairs(audit: Audit, when: str) -> None:
         session.go_to("item_map")
 
     table = audit.pair_table(chosen).drop(columns=["item_id", "other_item_id"]).set_axis(audit.sides(chosen)[0])
-    blocks.table(
-        table, total=int((audit.violating & among).sum()), key=f"pairs_{hash(chosen.tobytes())}", on_pick=open_item
-    )
+    blocks.table(table, total=int((audit.violating & among).sum()), key="pairs", on_pick=open_item)
