@@ -44,6 +44,8 @@ class Bench:
         self.table.run(self.data, "flow", alpha=ALPHAS[1], strict=True)
 
     def paper(self) -> None:
+        """GS comes first on freshly read data, where it also ranks every item for every user."""
+        self.table.run(fairviz.load(self.folder), "gs", alpha=ALPHAS[-1])
         for alpha in ALPHAS:
             self.table.run(self.data, "gs", alpha=alpha)
         for allow_hiding in (False, True):
