@@ -17,7 +17,9 @@ from fairviz.data.dataset import Dataset
 
 # The search runs in float32 with this slack; what it finds is measured again in float64.
 SEARCH_SLACK = 1e-4
-SAMPLE_PAIRS = 2_000_000
+SAMPLE_PAIRS, BLOCK_SIDE, FEW_BLOCKS = 2_000_000, 32, 200
+# Distances are rounded to this many parts of 1, so that equal vectors are 0 apart and a hand-worked 0.04 is 0.04.
+PARTS = 10**12
 
 
 class Graph(NamedTuple):
@@ -107,13 +109,15 @@ class PairFinder:
         size, dimensions = self._unit.shape
         if self.total <= SAMPLE_PAIRS // 10:
             return np.sort(_distances(self._unit, *(part.astype(np.int32) for part in np.triu_indices(size, 1))))
-        # Many small random blocks: nearly as good as independent pairs, and done by matrix products.
-        random, side = np.random.default_rng(0), 32
-        n_blocks = max(min(SAMPLE_PAIRS, self.total) * 64 // max(dimensions, 64) // side**2, 200)
+        n_blocks = min(SAMPLE_PAIRS, self.total) * 64 // max(dimensions, 64) // BLOCK_SIDE**2
+        return np.sort(self._draw(max(n_blocks, FEW_BLOCKS)))
+
+    def _draw(self, n_blocks: int) -> Array:
+        """Distances in small random blocks: nearly as good as independent pairs, and done by matrix products."""
         unit, cosines = self._unit.astype(np.float32), []
-        for rows, columns in random.integers(size, size=(n_blocks, 2, side)):
+        for rows, columns in np.random.default_rng(0).integers(len(unit), size=(n_blocks, 2, BLOCK_SIDE)):
             cosines.append((unit[rows] @ unit[columns].T)[rows[:, None] != columns])
-        return np.sort(np.clip(1 - np.concatenate(cosines), 0, 2))
+        return np.clip(1 - np.concatenate(cosines), 0, 2)
 
     def _widen(self, alpha: float, progress: Progress) -> Pairs:
         with self._lock:
@@ -122,10 +126,13 @@ class PairFinder:
             return self._found
 
     def _search(self, alpha: float, progress: Progress) -> Pairs:
-        if self.total > limits.PAIRS:
-            expected = round(np.mean(self.sample <= alpha + 1e-6) * self.total)
-            if expected > limits.PAIRS:
-                raise self._too_many(f"α = {alpha:.4g}", expected)
+        def expected(distances: Array) -> int:
+            return round(np.mean(distances <= alpha + 1e-6) * self.total)
+
+        # The full sample costs a third of a search, so a few blocks first show whether the limit is anywhere near.
+        is_near_limit = self.total > limits.PAIRS and expected(self._draw(FEW_BLOCKS)) > limits.PAIRS / 4
+        if is_near_limit and expected(self.sample) > limits.PAIRS:
+            raise self._too_many(f"α = {alpha:.4g}", expected(self.sample))
         parts, n_found = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))], 0
         blocks = backend(self._device).close_pairs(self._unit.astype(np.float32), 1 - alpha - SEARCH_SLACK)
         for first, second in blocks:
@@ -158,12 +165,12 @@ def pair_finder(dataset: Dataset, device: str) -> PairFinder:
     return dataset.heavy_memo.get(("pairs", device), lambda: PairFinder(vectors, device))
 
 
-def _stable_order(values: Array) -> Array:
-    """A stable argsort. The unstable one is several times faster, and equal distances are rare."""
-    order = np.argsort(values)
-    equal = np.flatnonzero(np.diff(values[order]) == 0)
-    tied = np.union1d(equal, equal + 1)
-    order[tied] = order[tied][np.lexsort((order[tied], values[order[tied]]))]
+def _stable_order(distance: Array) -> Array:
+    """A radix sort, which rounded distances allow. It is several times faster than a stable argsort."""
+    parts, order, bits = np.rint(distance * PARTS).astype(np.int64), np.arange(len(distance), dtype=np.int32), 14
+    for shift in range(0, (2 * PARTS).bit_length(), bits):
+        digits = (parts >> shift).astype(np.int16)[order] & (2**bits - 1)
+        order = order[order_by_group(digits, starts_of(digits, 2**bits))]
     return order
 
 
@@ -171,7 +178,6 @@ def _stable_order(values: Array) -> Array:
 def _distances(unit: Array, first: Array, second: Array) -> Array:
     distance = np.empty(len(first))
     for pair in range(len(first)):
-        # Rounded, so that equal vectors are exactly 0 apart and a hand-worked 0.04 is 0.04.
-        rounded = np.rint((1 - row_product(unit, first[pair], unit, second[pair])) * 1e12) / 1e12
+        rounded = np.rint((1 - row_product(unit, first[pair], unit, second[pair])) * PARTS) / PARTS
         distance[pair] = min(max(0.0, rounded), 2.0)
     return distance
