@@ -21,6 +21,16 @@ def show(result: Mitigation) -> None:
                 view(result)
 
 
+def winners(result: Mitigation, changes: pd.DataFrame) -> None:
+    blocks.heading("Winners and losers.", f"The largest of {len(changes):,} changes.")
+    plot(
+        winners_and_losers(changes),
+        "winners",
+        "Items that gain and lose most",
+        on_click=lambda item: pickers.choose_item(result.before.dataset, item),
+    )
+
+
 def _items(result: Mitigation) -> None:
     dataset, changes = result.before.dataset, explain.item_changes(result)
     if changes.empty:
@@ -30,13 +40,7 @@ def _items(result: Mitigation) -> None:
     left, right = st.columns(2)
     with left:
         if result.curve:
-            blocks.heading("Winners and losers.", f"The largest of {len(changes):,} changes.")
-            plot(
-                winners_and_losers(changes),
-                "winners",
-                "Items that gain and lose most",
-                on_click=lambda picked: pickers.choose_item(dataset, picked),
-            )
+            winners(result, changes)
         blocks.heading("Reach of each item, before and after.")
         plot(long_tail(result.before.coverage, result.after.coverage), "tails", "Coverage before and after")
         blocks.download("Download every change", lambda: changes, "coverage-changes")

@@ -3,12 +3,12 @@
 import streamlit as st
 
 from fairviz.charts.overview import long_tail
-from fairviz.charts.tradeoffs import er_curve, trade_off_plot, winners_and_losers
+from fairviz.charts.tradeoffs import er_curve, trade_off_plot
 from fairviz.mitigation.explain import item_changes
 from fairviz.mitigation.registry import METHODS
 from fairviz.mitigation.result import COMPARISON, Mitigation
 from fairviz.stories import findings
-from fairviz.ui import blocks, exports, pickers, session, state
+from fairviz.ui import blocks, exports, session, state
 from fairviz.ui.components import live_slider, plot
 from fairviz.ui.jobs import Job
 from fairviz.ui.views import explanations
@@ -135,18 +135,12 @@ def _working(job: Job, previous: Mitigation | None) -> None:
 
 
 def _second_chart(result: Mitigation) -> None:
-    changes, dataset = item_changes(result), result.before.dataset
+    changes = item_changes(result)
     if result.curve:
         blocks.heading("ER's training.", "The best step is kept.")
         plot(er_curve(result.curve), "curve", "ER's training curve")
     elif len(changes):
-        blocks.heading("Winners and losers.", f"The largest of {len(changes):,} changes.")
-        plot(
-            winners_and_losers(changes),
-            "winners",
-            "Items that gain and lose most",
-            on_click=lambda item: pickers.choose_item(dataset, item),
-        )
+        explanations.winners(result, changes)
     else:
         blocks.heading("No item's reach changed.")
         plot(long_tail(result.before.coverage), "unchanged", "Coverage of every item")
