@@ -95,11 +95,17 @@ def query_string() -> str:
     return urlencode(as_query())
 
 
-def bound(name: str, allowed: Sequence[Any] | None = None) -> dict[str, Any]:
-    """Arguments that tie a Streamlit widget to a setting."""
-    key = f"widget_{name}"
-    st.session_state[key] = get(name) if allowed is None or get(name) in allowed else allowed[0]
-    return {"key": key, "on_change": lambda: put(name, st.session_state[key])}
+def bound(name: str, allowed: Sequence[Any] | None = None, shown: Any = None) -> dict[str, Any]:
+    """Arguments that tie a Streamlit widget to a setting. `shown` is the option that stands for it, if not itself."""
+    key, value = f"widget_{name}", get(name) if shown is None else shown
+
+    def store() -> None:
+        # During a drag, a select box may answer with the label of an option that it no longer has.
+        if allowed is None or st.session_state[key] in allowed:
+            put(name, st.session_state[key])
+
+    st.session_state[key] = value if allowed is None or value in allowed else allowed[0]
+    return {"key": key, "on_change": store}
 
 
 def use_settings(settings: Settings) -> None:

@@ -69,6 +69,21 @@ def test_a_filtered_and_sorted_table_opens_the_clicked_item(page, url, movies):
     says(page, f"“{pairs['title'].min()}” is shown to")
 
 
+def test_the_chosen_cluster_outlasts_a_quick_drag(page, url):
+    page.goto(url + "/disparity?cluster=260")
+    painted(page, "gap")
+    for key in ["ArrowLeft"] * 8 + ["ArrowRight"] * 9:
+        move(page, "α", key)
+        page.wait_for_timeout(100)
+    move(page, "β")
+    expect(page).to_have_url(re.compile("beta=0.11"))
+    expect(page).to_have_url(re.compile("cluster=260(&|$)"))
+    settled(page)
+    page.get_by_role("combobox", name="Cluster").click()
+    page.get_by_role("option", name="Pulp Fiction").click()
+    says(page, "all look like “Pulp Fiction")
+
+
 def test_mitigate_keeps_each_run_and_downloads_the_lists(page, url, movies, tmp_path):
     page.goto(url + "/mitigate")
     says(page, "Flow cuts the unfair pairs")

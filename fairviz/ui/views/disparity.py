@@ -53,14 +53,12 @@ def _choose_cluster(audit: Audit, ranked: pd.DataFrame, cluster: int) -> None:
         audit.dataset.item_ids[number]: f"{place}. {findings.short(row['name'], 50)} ({row['items']} items)"
         for place, (number, row) in enumerate(zip(offered, ranked.loc[offered].to_dict("records"), strict=True), 1)
     }
-    st.session_state["widget_cluster"] = audit.dataset.item_ids[cluster]
     st.selectbox(
         f"Cluster (the worst {len(names):,} of {len(ranked):,})",
         list(names),
         format_func=names.__getitem__,
-        key="widget_cluster",
-        on_change=lambda: state.put("cluster", st.session_state["widget_cluster"]),
         help="An α-cluster is a group in which every two items are look-alikes. It is named after its most shown item.",
+        **state.bound("cluster", list(names), shown=audit.dataset.item_ids[cluster]),
     )
 
 
