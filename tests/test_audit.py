@@ -43,6 +43,9 @@ def test_counts_match_the_definition(seed, rule):
     ]
     assert (audit.similar_pairs, audit.violating_pairs) == (len(excess), sum(gap > 0 for gap in excess))
     assert audit.excess_disparity == pytest.approx(float(sum(max(gap, 0) for gap in excess) / len(excess)))
+    chosen = np.arange(1, audit.similar_pairs, 3)
+    assert np.array_equal(audit.violates(chosen), audit.violating[chosen])
+    assert np.all(np.diff(audit.pairs.distance) >= 0)
 
 
 @pytest.mark.parametrize(
