@@ -1,14 +1,19 @@
-"""Shared jobs and uploads, without a browser."""
+"""Shared jobs, uploads and caches, without a browser."""
 
 import time
 
+import numpy as np
 import pytest
 
 import fairviz
-from fairviz.base.progress import Step
+from fairviz.base.files import cache_folder
+from fairviz.base.progress import Step, silent
+from fairviz.experiments import runs
 from fairviz.experiments.saved import Analysis
+from fairviz.similarity import layout
 from fairviz.ui import library
 from fairviz.ui.jobs import Jobs
+from tests.builders import random_data
 
 
 def endless(job):
@@ -50,3 +55,28 @@ def test_uploads_are_unlisted_and_expire_and_no_path_opens(tiny, monkeypatch):
     for key in (token, "sample_data/tiny"):
         with pytest.raises(fairviz.InputError, match="expired"):
             shelf.open(key)
+
+
+def test_the_oldest_upload_makes_room(tiny, monkeypatch):
+    monkeypatch.setattr(library, "UPLOADS_KEPT", 2)
+    shelf = library.Library()
+    oldest, *newer = (shelf.add(Analysis(tiny)) for _ in range(3))
+    assert all(shelf.open(token).dataset is tiny for token in newer)
+    with pytest.raises(fairviz.InputError, match="expired"):
+        shelf.open(oldest)
+
+
+def test_stored_runs_are_bounded(monkeypatch):
+    monkeypatch.setattr(runs, "RUNS_KEPT", 2)
+    fairviz.sweep(random_data(1), ["flow"], lambdas=[1, 2, 4, 8], alpha=0.15, k=4)
+    assert len(list(cache_folder("runs").iterdir())) == 2
+
+
+def test_a_damaged_layout_is_redone_and_layouts_are_bounded(monkeypatch):
+    monkeypatch.setattr(layout, "LAYOUTS_KEPT", 1)
+    vectors, folder = np.random.default_rng(0).normal(size=(12, 4)), cache_folder("layouts")
+    first = layout.cached_umap_layout(vectors, "first", silent)
+    (folder / "second.npy").write_bytes((folder / "first.npy").read_bytes()[:-9])
+    assert np.array_equal(layout.cached_umap_layout(vectors, "second", silent), first)
+    assert [path.name for path in folder.iterdir()] == ["second.npy"]
+    assert np.array_equal(np.load(folder / "second.npy"), first)

@@ -1,7 +1,7 @@
 import pandas as pd
 from playwright.sync_api import expect
 
-from benchmarks.driving import painted
+from benchmarks.driving import painted, serving
 from tests.browser.steps import choose, click, download, says, settled, visit
 from tests.builders import random_tables, with_coverage, write_folder
 
@@ -65,3 +65,15 @@ def test_a_log_alone_can_be_trained_and_audited(page, url, tmp_path):
     painted(page, "training_curve")
     click(page, "Audit this model")
     says(page, "Items shown")
+
+
+def test_uploads_and_training_can_be_switched_off(page, url):
+    with serving("--no-uploads") as closed:
+        for address, offered in ((url, 1), (closed, 0)):
+            page.goto(address + "/data")
+            says(page, "Or open a sample")
+            settled(page)
+            expect(page.locator("input[type=file]")).to_have_count(offered)
+            expect(page.get_by_text("Train a model on these interactions")).to_have_count(offered)
+        says(page, "Uploads and training are switched off")
+        page.goto("about:blank")
