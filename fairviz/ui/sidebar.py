@@ -48,14 +48,12 @@ def show() -> None:
         if dataset.similarity_vectors is not None:
             _alpha()
             _tolerance()
-        st.session_state["widget_k"] = resolve_k(dataset, session.settings().k)
         st.number_input(
             "k: items in each list",
             1,
             longest_k(dataset),
-            key="widget_k",
-            on_change=lambda: state.put("k", st.session_state["widget_k"]),
             help="Each user is shown their top k items.",
+            **state.bound("k", shown=resolve_k(dataset, session.settings().k)),
         )
         if len(available_devices()) > 1 or state.get("device") != "auto":
             devices = list(dict.fromkeys(["auto", *available_devices(), state.get("device")]))
