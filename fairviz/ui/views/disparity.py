@@ -98,8 +98,11 @@ def _pairs(audit: Audit, when: str) -> None:
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         query = st.text_input("Search the pairs by title", icon=":material/search:").strip()
-        found = pickers.matches(dataset, query) if query else np.ones(dataset.n_items, bool)
-        among = found[audit.pairs.first] | found[audit.pairs.second]
+        among, total = None, audit.violating_pairs
+        if query:
+            found = pickers.matches(dataset, query)
+            among = found[audit.pairs.first] | found[audit.pairs.second]
+            total = int((audit.violating & among).sum())
         blocks.download(
             "Download the pairs", lambda: audit.pair_table(audit.worst_pairs(among=among)), "violating-pairs"
         )
@@ -110,4 +113,4 @@ def _pairs(audit: Audit, when: str) -> None:
         session.go_to("item_map")
 
     table = audit.pair_table(chosen).drop(columns=["item_id", "other_item_id"]).set_axis(audit.sides(chosen)[0])
-    blocks.table(table, total=int((audit.violating & among).sum()), key="pairs", on_pick=open_item)
+    blocks.table(table, total=total, key="pairs", on_pick=open_item)
