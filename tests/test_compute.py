@@ -1,12 +1,15 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
+import torch
 from scipy import sparse
 
 import fairviz
 from fairviz.base.progress import silent
 from fairviz.compute import host
 from fairviz.compute.accelerator import Accelerator
-from fairviz.compute.device import available_devices, explain_full_device
+from fairviz.compute.device import available_devices, explain_full_device, one_torch_thread
 from fairviz.compute.factors import Factors
 from fairviz.compute.host import Host
 from fairviz.data.lists import score_factors
@@ -88,3 +91,17 @@ def test_ties_go_to_the_lower_row_however_the_users_are_split(height, monkeypatc
     assert np.array_equal(Host().top_items(factors, 20, silent)[0], best)
     ranks = (scores[:, None, :] >= scores[:, :, None]).sum(axis=2)
     assert np.array_equal(survey.fans, np.argsort(ranks.T, kind="stable")[:, :5])
+
+
+def test_a_run_on_one_thread_leaves_the_other_lanes_theirs():
+    def in_a_new_lane(work):
+        with ThreadPoolExecutor(1) as lane:
+            return lane.submit(work).result()
+
+    def run():
+        with one_torch_thread():
+            inside, beside = torch.get_num_threads(), in_a_new_lane(torch.get_num_threads)
+        return inside, beside, torch.get_num_threads()
+
+    usual = in_a_new_lane(torch.get_num_threads)
+    assert in_a_new_lane(run) == (1, usual, usual)

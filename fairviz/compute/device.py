@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
+from threadpoolctl import threadpool_limits
+
 from fairviz.base.errors import InputError
 from fairviz.compute.host import Host
 
@@ -51,25 +53,17 @@ def explain_full_device(device: str) -> Iterator[None]:
         ) from error
 
 
-@cache
-def _usual_threads() -> int:
-    """Read once: while one run has lowered the count, another would take that for the usual one."""
-    import torch
-
-    return torch.get_num_threads()
-
-
 @contextmanager
 def one_torch_thread() -> Iterator[None]:
-    """For many small steps. Threads meet after each, which on a busy machine makes them five times slower."""
+    """For many small steps. Threads meet after each, which on a busy machine makes them five times slower.
+
+    OpenMP's count belongs to the calling thread. `torch.set_num_threads` would change other threads' runs too.
+    """
     import torch
 
-    usual = _usual_threads()
-    torch.set_num_threads(1)
-    try:
+    torch.get_num_threads()  # A thread's first call of torch sets its count, and would undo the limit.
+    with threadpool_limits(1, "openmp"):
         yield
-    finally:
-        torch.set_num_threads(usual)
 
 
 def backend(device: str) -> "Host | Accelerator":
