@@ -7,17 +7,15 @@ from fairviz.base.progress import silent
 from fairviz.data.assemble import assemble_frames
 from fairviz.data.shop import synthetic_shop
 from fairviz.mitigation.flow.exact import solve_exactly
-from fairviz.mitigation.flow.method import objective, pair_weight, plan_and_assign
-from fairviz.mitigation.pool import slot_pool
-from fairviz.mitigation.run import problem_of
+from fairviz.mitigation.flow.method import cost_of_a_pair, objective, plan_and_assign
+from fairviz.mitigation.problem import problem_of
 
 
 def flow_and_optimum(audit: fairviz.Audit, lam: float) -> tuple[float, float]:
     """The objective after planning and assigning, and its optimum: NaN where that could not be proven."""
     problem = problem_of(audit)
-    pool = slot_pool(problem.scores, problem.lists)
-    best = solve_exactly(problem, pool, pair_weight(problem, lam), effort=5)
-    found = objective(problem, plan_and_assign(problem, pool, lam, silent), lam)
+    best = solve_exactly(problem, cost_of_a_pair(problem, lam), effort=5)
+    found = objective(problem, plan_and_assign(problem, lam, silent), lam)
     return found, np.nan if best is None else objective(problem, best, lam)
 
 

@@ -20,6 +20,11 @@ from fairviz.auditing.audit import Audit
 from fairviz.base.errors import Cancelled, InputError
 from fairviz.data.dataset import Dataset
 from fairviz.metrics.exposure import Measures
+from fairviz.mitigation.method import Method
+from fairviz.mitigation.options import Lambda, Option
+from fairviz.mitigation.outcome import Outcome
+from fairviz.mitigation.problem import Problem
+from fairviz.mitigation.registry import register_method
 from fairviz.mitigation.result import Mitigation
 
 __all__ = [
@@ -27,14 +32,20 @@ __all__ = [
     "Cancelled",
     "Dataset",
     "InputError",
+    "Lambda",
     "Measures",
+    "Method",
     "Mitigation",
+    "Option",
+    "Outcome",
+    "Problem",
     "audit",
     "compare",
     "load",
     "measures",
     "mitigate",
     "open_analysis",
+    "register_method",
     "report",
     "save_analysis",
     "serve",

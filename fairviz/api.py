@@ -4,8 +4,9 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +22,15 @@ from fairviz.data.dataset import Dataset
 from fairviz.data.intake.choices import Choices
 from fairviz.data.loading import load_dataset
 from fairviz.experiments.saved import SUFFIX, Analysis, read_analysis, write_analysis
-from fairviz.experiments.sweep import LAMBDAS, plan_tasks, sweep_table
+from fairviz.experiments.sweep import LAMBDAS, paper_grid, plan_tasks, sweep_table
 from fairviz.metrics.exposure import Measures, exposure_measures
-from fairviz.mitigation.problem import Options
+from fairviz.mitigation.registry import configure, unused_options
 from fairviz.mitigation.result import Mitigation
 from fairviz.mitigation.run import run_comparison, run_mitigation
 from fairviz.recommenders.training import Recipe, Training, train_model
 
 PathLike = str | os.PathLike[str]
-Data = Dataset | PathLike
+Data = Dataset | Analysis | PathLike
 
 
 def load(
@@ -47,27 +48,51 @@ def load(
     user_embeddings=U, item_ids=ids, train=log)`. `docs/data.md` lists the roles and the other options.
     """
     roles = {role: value for role, value in roles.items() if value is not None}
-    if source is not None and os.fspath(source).endswith(SUFFIX) and not roles:
-        return open_analysis(source).dataset
-    return load_dataset(source, roles, Choices({}, columns or {}, where or {}, encoding, decimal))
+    return open_data(source, roles, Choices({}, columns or {}, where or {}, encoding, decimal)).dataset
 
 
-def _dataset(data: Data) -> Dataset:
-    return data if isinstance(data, Dataset) else load(data)
+def open_data(source: PathLike | None, roles: Mapping[str, Any], choices: Choices) -> Analysis:
+    if source is None or not os.fspath(source).endswith(SUFFIX):
+        return Analysis(load_dataset(source, roles, choices))
+    if roles:
+        raise InputError(f"A saved analysis is complete, so {source} cannot be combined with other files.")
+    return open_analysis(source)
 
 
-def audit(data: Data, *, progress: Progress = silent, **settings: Any) -> Audit:
-    """Count the look-alike pairs that get unequal reach.
+def _analysis(subject: Data | Audit | Mitigation, more_runs: Sequence[Mitigation] = ()) -> Analysis:
+    if isinstance(subject, Mitigation):
+        return _analysis(subject.before, (subject, *more_runs))
+    if isinstance(subject, Audit):
+        return Analysis(subject.dataset, subject.settings, tuple(more_runs))
+    if not isinstance(subject, Analysis):
+        subject = Analysis(subject) if isinstance(subject, Dataset) else open_data(subject, {}, Choices())
+    return replace(subject, runs=(*subject.runs, *more_runs))
 
-    The settings are `alpha` or `similar_share`, `beta` or `lipschitz`, `k`, `recommended_only` and `device`.
-    """
-    return run_audit(_dataset(data), Settings(**settings), progress)
 
-
-def _audit_for_change(data: Data, settings: Mapping[str, Any], progress: Progress) -> Audit:
-    if settings.get("recommended_only"):
+def _for_change(data: Data, settings: Settings) -> tuple[Dataset, Settings]:
+    if settings.recommended_only:
         raise InputError("recommended_only is for audits alone: a change of lists would change the pairs counted.")
-    return audit(data, progress=progress, **settings)
+    analysis = _analysis(data)
+    return analysis.dataset, settings.over(analysis.settings)
+
+
+def audit(
+    data: Data,
+    *,
+    alpha: float | None = None,
+    similar_share: float | None = None,
+    beta: float | None = None,
+    lipschitz: float | None = None,
+    k: int | None = None,
+    recommended_only: bool | None = None,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> Audit:
+    """Count the look-alike pairs that get unequal reach. A saved analysis supplies the settings that are not given."""
+    analysis = _analysis(data)
+    shown_only = analysis.settings.recommended_only if recommended_only is None else recommended_only
+    settings = Settings(alpha, similar_share, beta, lipschitz, k, device, shown_only)
+    return run_audit(analysis.dataset, settings.over(analysis.settings), progress)
 
 
 def mitigate(
@@ -80,29 +105,67 @@ def mitigate(
     allow_hiding: bool = False,
     preset: str = "live",
     seed: int = 0,
+    alpha: float | None = None,
+    similar_share: float | None = None,
+    beta: float | None = None,
+    lipschitz: float | None = None,
+    k: int | None = None,
+    recommended_only: bool | None = None,
+    device: str = "auto",
     progress: Progress = silent,
-    **settings: Any,
+    **options: Any,
 ) -> Mitigation:
-    """Make the lists fairer with 'flow', 'gs', 'er', 'mc' or 'hb'. The settings are those of `audit`."""
-    options = Options(
-        lam=lam, strict=strict, max_score_loss=max_score_loss, allow_hiding=allow_hiding, preset=preset, seed=seed
+    """Make the lists fairer. The settings are those of `audit`; `options` are the method's further ones."""
+    options |= {"lam": lam, "strict": strict, "max_score_loss": max_score_loss}
+    options |= {"allow_hiding": allow_hiding, "preset": preset, "seed": seed}
+    maker, settings = (
+        configure(method, options),
+        Settings(alpha, similar_share, beta, lipschitz, k, device, bool(recommended_only)),
     )
-    return run_mitigation(_audit_for_change(data, settings, progress), method, options, progress)
+    before = run_audit(*_for_change(data, settings), progress)
+    return run_mitigation(before, maker, progress, unused_options(maker, options))
 
 
-def compare(data: Data, *, progress: Progress = silent, **settings: Any) -> Mitigation:
+def compare(
+    data: Data,
+    *,
+    alpha: float | None = None,
+    similar_share: float | None = None,
+    beta: float | None = None,
+    lipschitz: float | None = None,
+    k: int | None = None,
+    recommended_only: bool | None = None,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> Mitigation:
     """Set the data's lists (before) against its `new_recommendations` (after)."""
-    return run_comparison(_audit_for_change(data, settings, progress), progress)
+    settings = Settings(alpha, similar_share, beta, lipschitz, k, device, bool(recommended_only))
+    return run_comparison(run_audit(*_for_change(data, settings), progress), progress)
 
 
-def measures(data: Data | Audit, **settings: Any) -> Measures:
+def measures(
+    data: Data | Audit,
+    *,
+    alpha: float | None = None,
+    similar_share: float | None = None,
+    beta: float | None = None,
+    lipschitz: float | None = None,
+    k: int | None = None,
+    recommended_only: bool | None = None,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> Measures:
     """The nine exposure measures, of a data set or of an audit's lists such as `result.after`.
 
     VoCD counts all pairs at β = 0, unless a data set comes with a setting for α or β.
     """
+    settings, analysis = (
+        Settings(alpha, similar_share, beta, lipschitz, k, device, bool(recommended_only)),
+        _analysis(data),
+    )
     if not isinstance(data, Audit):
-        return measure_dataset(_dataset(data), Settings(**settings))
-    if settings:
+        return measure_dataset(analysis.dataset, settings.over(Settings(k=analysis.settings.k)), progress)
+    if settings != Settings():
         raise InputError("An audit's lists are measured as they are, so it takes no settings.")
     return exposure_measures(data.exposure.lists, data.n_items)
 
@@ -112,41 +175,57 @@ def sweep(
     methods: Sequence[str] | None = None,
     *,
     lambdas: Sequence[float] = LAMBDAS,
+    grid: bool = False,
     allow_hiding: bool = False,
     seed: int = 0,
     scheduler: str | None = None,
+    on_run: Callable[[Mitigation], object] = lambda result: None,
+    alpha: float | None = None,
+    similar_share: float | None = None,
+    beta: float | None = None,
+    lipschitz: float | None = None,
+    k: int | None = None,
+    recommended_only: bool | None = None,
+    device: str = "auto",
     progress: Progress = silent,
-    **settings: Any,
+    **options: Any,
 ) -> pd.DataFrame:
-    """Every method over λ, one row a run. Finished runs are cached on disk."""
-    before = _audit_for_change(data, settings, progress)
-    tasks = plan_tasks([Settings(**settings)], methods, lambdas, Options(allow_hiding=allow_hiding, seed=seed))
-    return sweep_table(before.dataset, tasks, progress, scheduler)[1]
+    """Every method over λ, one row a run; `on_run` gets each row's result. Finished runs are cached on disk."""
+    dataset, settings = _for_change(
+        data, Settings(alpha, similar_share, beta, lipschitz, k, device, bool(recommended_only))
+    )
+    options |= {"allow_hiding": allow_hiding, "seed": seed}
+    tasks = plan_tasks(paper_grid(settings) if grid else [settings], methods, lambdas, options)
+    results, table = sweep_table(dataset, tasks, progress, scheduler)
+    for result in results:
+        on_run(result)
+    return table
 
 
-def train(data: Data, model: str = "lightgcn", *, progress: Progress = silent, **recipe: Any) -> Training:
-    """Learn embeddings with 'bpr', 'lightgcn', 'cke' or 'kgat'.
+def train(
+    data: Data,
+    model: str = "lightgcn",
+    *,
+    seed: int = 0,
+    epochs: int | None = None,
+    split: str = "random",
+    min_rating: float | None = None,
+    core: int = 1,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> Training:
+    """Learn embeddings with 'bpr', 'lightgcn', 'cke' or 'kgat'. `split` is 'random' or 'time'."""
+    recipe = Recipe(model=model, seed=seed, epochs=epochs, split=split, min_rating=min_rating, core=core, device=device)
+    return train_model(_analysis(data).dataset, recipe, progress)
 
-    The options are `seed`, `epochs`, `split` ('random' or 'time'), `min_rating`, `core` and `device`.
-    """
-    return train_model(_dataset(data), Recipe(model=model, **recipe), progress)
 
-
-def report(result: Audit | Mitigation, path: PathLike) -> None:
-    """Write a self-contained HTML report."""
+def report(result: Audit | Mitigation, path: PathLike, *, runs: Sequence[Mitigation] = ()) -> None:
+    """Write a self-contained HTML report. More `runs` join its trade-off plot."""
     from fairviz.reporting.report import render_report
 
-    page = render_report(result) if isinstance(result, Audit) else render_report(result.before, result)
+    page = render_report(result) if isinstance(result, Audit) else render_report(result.before, result, runs)
     with atomic_path(Path(path)) as draft:
         draft.write_text(page, "utf-8")
-
-
-def _analysis(subject: Data | Audit | Mitigation, more_runs: Sequence[Mitigation] = ()) -> Analysis:
-    if isinstance(subject, Mitigation):
-        return Analysis(subject.before.dataset, subject.before.settings, (subject, *more_runs))
-    if isinstance(subject, Audit):
-        return Analysis(subject.dataset, subject.settings, tuple(more_runs))
-    return Analysis(_dataset(subject), runs=tuple(more_runs))
 
 
 def save_analysis(subject: Data | Audit | Mitigation, path: PathLike, *, runs: Sequence[Mitigation] = ()) -> None:

@@ -9,9 +9,9 @@ from benchmarks.driving import chromium, painted, serving
 from fairviz.base.files import APP_ROOT
 from fairviz.charts.lessons import coverage_with_pairs
 from fairviz.charts.style import BEFORE, as_json
+from fairviz.data.examples import directions
 from fairviz.data.table import vector_table
-from fairviz.mitigation.registry import METHODS
-from fairviz.stories.examples import directions
+from fairviz.mitigation.registry import methods
 
 IMAGES = APP_ROOT / "docs" / "images"
 # Each item's direction in degrees, and its pull. At α = 0.02, items within 11 degrees look alike, so A to E
@@ -50,7 +50,7 @@ def draw_method(page: Page, result: fairviz.Mitigation) -> None:
     )
     page.add_script_tag(content=get_plotlyjs())
     top = int(max(result.before.coverage.max(), result.after.coverage.max()))
-    titles = "Before", f"After {METHODS[result.method].label}, score loss {result.score_loss:.0%}"
+    titles = "Before", f"After {result.maker.label}, score loss {result.score_loss:.0%}"
     for place, audit, title in zip(("before", "after"), (result.before, result.after), titles, strict=True):
         figure = coverage_with_pairs(audit, list(ITEMS), top)
         heading = f"{title}: {audit.violating_pairs} of {audit.similar_pairs} pairs unfair"
@@ -65,7 +65,7 @@ def draw_method(page: Page, result: fairviz.Mitigation) -> None:
 if __name__ == "__main__":
     with sync_playwright() as playwright:
         browser, data = chromium(playwright), example()
-        for method in METHODS:
+        for method in methods():
             result = fairviz.mitigate(data, method, alpha=0.02, k=2, lam=4)
             draw_method(browser.new_page(viewport={"width": 900, "height": 290}), result)
         with serving() as url:

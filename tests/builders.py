@@ -1,5 +1,8 @@
 """Small seeded data sets for the tests."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
@@ -57,3 +60,21 @@ def write_folder(folder, tables):
 
 def lists_of(result):
     return result.recommendations().groupby("user_id")["item_id"].agg(list).to_dict()
+
+
+def documented_method():
+    """The source of the example in docs/extending.md."""
+    return re.search("```python\n(.*?)```", (Path(__file__).parents[1] / "docs/extending.md").read_text("utf-8"), re.S)[
+        1
+    ]
+
+
+def install_documented_method(folder):
+    """As pip would leave it, so that a process with this folder on its path finds the entry point."""
+    (folder / "my_package.py").write_text(documented_method(), "utf-8")
+    (info := folder / "my_package-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: my-package\nVersion: 1\n")
+    (info / "entry_points.txt").write_text(
+        "[fairviz.methods]\nspotlight = my_package:Spotlight\nbroken = nowhere:Nothing\n"
+    )
+    return str(folder)

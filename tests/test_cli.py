@@ -1,4 +1,3 @@
-import json
 import re
 import shlex
 from html import unescape
@@ -6,24 +5,12 @@ from html import unescape
 import pandas as pd
 import pytest
 
-from fairviz.cli.main import main
+import fairviz
 from fairviz.metrics.exposure import KEYS
 from tests.builders import random_tables, with_coverage, write_folder
 
 AUDIT_KEYS = {"alpha", "beta", "k", "n_users", "n_items", "similar_pairs", "violating_pairs", "bias"}
 AUDIT_KEYS |= {"excess_disparity", "items_shown", "accuracy"}
-
-
-@pytest.fixture
-def run(capsys):
-    def run(*arguments, code=0):
-        with pytest.raises(SystemExit) as ended:
-            main([str(argument) for argument in arguments])
-        printed = capsys.readouterr()
-        assert ended.value.code == code, printed.err
-        return json.loads(printed.out) if "--json" in arguments and code != 2 else printed.out + printed.err
-
-    return run
 
 
 def test_audit(run):
@@ -109,3 +96,7 @@ def test_a_saved_analysis_brings_its_settings(run, tmp_path):
     )
     assert [(row["method"], row["lambda"]) for row in table["runs"]] == [("flow", 1), ("gs", None), ("flow", 4)]
     assert run("audit", tmp_path / "a.fairviz", "--json")["beta"] == 0.8
+    path = tmp_path / "a.fairviz"
+    assert (fairviz.audit(path).bias, fairviz.audit(path, beta=0.1).bias) == (0.5, 1)
+    assert (fairviz.mitigate(path, "gs", k=1).before.beta, fairviz.audit(path, lipschitz=1).beta) == (0.8, None)
+    assert fairviz.sweep(path, ["gs"])["beta"].tolist() == [0.8]

@@ -5,9 +5,8 @@ import torch
 
 import fairviz
 from fairviz.mitigation.er.objective import Objective
-from fairviz.mitigation.er.policy import Noise, log_probability_gradient, reward_gradient, weights_of
-from fairviz.mitigation.problem import Options
-from fairviz.mitigation.run import problem_of
+from fairviz.mitigation.er.policy import Noise, log_probability_gradient, odds_of, reward_gradient
+from fairviz.mitigation.problem import problem_of
 from tests.builders import random_data
 
 LOGITS = torch.tensor([0.5, -0.2, 1.0, 0.1, -1.0])
@@ -35,16 +34,16 @@ def enumerated(k):
 def test_the_score_function_gives_the_exact_gradient(k):
     rankings, weighted_rewards, exact = enumerated(k)
     filled = torch.ones(1, k, dtype=torch.bool)
-    found = log_probability_gradient(weights_of(LOGITS[None]), rankings[:, None], filled, weighted_rewards[:, None])
+    found = log_probability_gradient(odds_of(LOGITS[None]), rankings[:, None], filled, weighted_rewards[:, None])
     torch.testing.assert_close(found[0], exact)
 
 
 def test_the_sampled_gradient_is_unbiased_for_a_short_padded_list():
     copies = 60_000
     noise = Noise(4 * copies * 6, 0, torch.device("cpu"))
-    weights = weights_of(torch.cat([LOGITS, torch.tensor([-torch.inf])]).repeat(copies, 1))
+    odds = odds_of(torch.cat([LOGITS, torch.tensor([-torch.inf])]).repeat(copies, 1))
     values, filled = torch.cat([VALUES, torch.ones(1)]).repeat(copies, 1), torch.tensor([[True, True, False]])
-    found = reward_gradient(weights, values, filled.repeat(copies, 1), 4, noise).mean(dim=0)
+    found = reward_gradient(odds, values, filled.repeat(copies, 1), 4, noise).mean(dim=0)
     torch.testing.assert_close(found, torch.cat([enumerated(2)[2], torch.zeros(1)]), atol=0.003, rtol=0)
 
 
@@ -62,8 +61,8 @@ def test_the_papers_network_learns():
 
 def test_an_item_in_its_last_list_is_pushed_down_only_by_more_than_hiding_costs():
     problem = problem_of(fairviz.audit("tiny"))
-    free, held = (Objective(problem, Options(allow_hiding=allowed)) for allowed in (True, False))
-    green, jasmine = (list(problem.scores.dataset.titles).index(title) for title in ("Green tea", "Jasmine tea"))
+    free, held = (Objective(problem, 1, hiding_is_free=allowed) for allowed in (True, False))
+    green, jasmine = (list(problem.titles).index(title) for title in ("Green tea", "Jasmine tea"))
     coverage = free.original.clone()
     coverage[green], coverage[jasmine] = 1, 0
     # λ · 0.1 · (a slope of 1) / (0.65 + 0.9), against λ · 0.1 · 4 / (4 items shown).
@@ -71,3 +70,10 @@ def test_an_item_in_its_last_list_is_pushed_down_only_by_more_than_hiding_costs(
     assert float(held.slot_costs(coverage)[green]) == 0
     held.hiding_cost = 0.04
     assert float(held.slot_costs(coverage)[green]) == pytest.approx(0.1 / 1.55 - 0.04)
+
+
+@pytest.mark.parametrize("rule", [{"beta": 0.3}, {"lipschitz": 2}])
+def test_its_differentiable_penalty_is_the_audits_excess_disparity(rule):
+    problem = problem_of(audit := fairviz.audit(random_data(1), alpha=0.15, k=4, **rule))
+    objective = Objective(problem, 1, hiding_is_free=False)
+    assert float(objective._excess(objective.original)[0].mean()) == pytest.approx(audit.excess_disparity)

@@ -8,17 +8,21 @@ import pytest
 from distributed import LocalCluster
 
 import fairviz
+from fairviz.auditing.settings import Settings
+from fairviz.base.progress import silent
 from fairviz.cli.main import main
 from fairviz.experiments import runs
-from tests.builders import random_data, random_tables, write_folder
+from fairviz.experiments.models import trained_dataset
+from fairviz.mitigation.flow.method import Flow
+from fairviz.recommenders.training import Recipe
+from tests.builders import random_data, random_tables, with_coverage, write_folder
 
 SWEEP = {"lambdas": [0.5, 1, 2, 4, 8], "alpha": 0.15, "k": 4}
-VERSION_1 = Path(__file__).with_name("version-1.fairviz")
 
 
 def test_an_interrupted_sweep_resumes_and_a_damaged_run_is_redone(monkeypatch):
     data, started, real = random_data(1), [], runs.run_mitigation
-    monkeypatch.setattr(runs, "run_mitigation", lambda *given: started.append(given[2].lam) or real(*given))
+    monkeypatch.setattr(runs, "run_mitigation", lambda *given: started.append(given[1].lam) or real(*given))
 
     def interrupt(step):
         if step.stage.startswith("Run 3"):
@@ -80,14 +84,29 @@ def test_a_saved_analysis_reopens_whole(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["a.fairviz"]
 
 
-def test_format_version_1_still_opens():
-    opened = fairviz.open_analysis(VERSION_1)
-    assert (opened.dataset.titles[0], opened.settings.alpha, opened.settings.k) == ("Americano", 0.05, 2)
-    assert [(run.method, run.after.violating_pairs) for run in opened.runs] == [("flow", 0), ("gs", 2)]
-
-
 def test_a_newer_format_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "new.fairviz", "w") as archive:
         archive.writestr("analysis.json", json.dumps({"format": 2}))
     with pytest.raises(fairviz.InputError, match="Upgrade"):
         fairviz.open_analysis(tmp_path / "new.fairviz")
+
+
+def test_an_edited_graph_trains_a_new_model(tmp_path):
+    log, vectors = {role: random_tables(0)[role] for role in ("train", "test")}, []
+    for n_brands in (2, 3, 2):
+        graph = pd.DataFrame(
+            [(f"i{n:03d}", "by", f"b{n % n_brands}") for n in range(24)], columns=["head", "relation", "tail"]
+        )
+        data = fairviz.load(**log, knowledge_graph=graph)
+        vectors.append(trained_dataset(data, Recipe(model="cke", epochs=1), tmp_path, silent)[0].fingerprint)
+    assert vectors[0] == vectors[2] != vectors[1]
+    assert len(list(tmp_path.glob("*.json"))) == 2
+
+
+def test_a_cached_run_names_items_by_their_present_titles():
+    for title in ("Old", "New"):
+        items = pd.DataFrame({"item_id": ["i000", "i001"], "title": [title, "Other"]})
+        result = runs.run_task(
+            with_coverage([0, 1], [4, 1], items=items), runs.Task(Settings(alpha=0.1), Flow(strict=True))
+        )
+        assert f"'{title}'" in result.notes[1]

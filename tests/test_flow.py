@@ -6,9 +6,12 @@ import pytest
 import fairviz
 from benchmarks.factor_models import refactored
 from benchmarks.optimum import flow_and_optimum
+from fairviz.data.assemble import assemble_frames
+from fairviz.data.shop import synthetic_shop
 from fairviz.mitigation import explain
+from fairviz.mitigation.flow import tuning
 from fairviz.mitigation.flow.method import objective
-from fairviz.mitigation.run import problem_of
+from fairviz.mitigation.problem import problem_of
 from tests.builders import pairs, random_data, with_coverage
 
 
@@ -33,7 +36,7 @@ def test_tiny_instances_get_the_optimum(seed):
     result = fairviz.mitigate(random_data(seed, 12, 10), lam=4, alpha=0.2, k=2)
     planned, optimum = flow_and_optimum(result.before, 4)
     assert result.score_loss + 0.4 * (1 - result.bias_reduction) == pytest.approx(optimum, abs=1e-4)
-    assert optimum - 1e-4 <= planned <= 0.4
+    assert optimum - 1e-4 <= planned <= 1.1 * optimum
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -90,3 +93,13 @@ def test_an_items_move_is_explained_by_the_neighbour_that_binds_it():
     result = fairviz.mitigate(with_coverage([0, 1, 120], [6, 2, 3]), strict=True, alpha=0.1)
     near = explain.binding_neighbours(result, 1)
     assert near[["title", "pair", "binds"]].to_numpy().tolist() == [["i000", "now fair", True]]
+
+
+def test_the_path_for_large_data_keeps_its_quality():
+    shop = assemble_frames("shop", synthetic_shop(6000, 3000, dimensions=32))
+    for lam, least_reduction, most_objective in ((1, 0.85, 0.04), (4, 0.96, 0.058)):
+        result = fairviz.mitigate(shop, lam=lam, similar_share=0.002)
+        assert result.before.exposure.lists.size > tuning.FEW_SLOTS
+        assert result.items_hidden == 0
+        assert result.bias_reduction > least_reduction
+        assert result.score_loss + lam * 0.1 * (1 - result.bias_reduction) < most_objective

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import fairviz
-from fairviz.mitigation.explain import why_gs_left_them
+from fairviz.wording.findings import warnings
 from tests.builders import lists_of, pairs, random_tables, vectors, with_coverage
 
 
@@ -67,11 +67,11 @@ def test_a_seen_substitute_is_skipped():
 def test_it_can_raise_the_bias_and_says_why():
     result = fairviz.mitigate(with_coverage([0, 10, 28, 30], [8, 2, 2, 2]), "gs", alpha=0.08)
     assert result.bias_reduction == -1
-    assert why_gs_left_them(result) == {"across clusters": 2, "indivisible": 0, "no eligible user": 0}
+    assert "2 across clusters, 0 indivisible, 0 no eligible user" in warnings(result)[-1]
 
 
 def test_it_ends_when_the_total_does_not_divide():
-    assert why_gs_left_them(fairviz.mitigate(with_coverage([0, 1], [1, 0]), "gs", alpha=0.1))["indivisible"] == 1
+    assert "1 indivisible" in warnings(fairviz.mitigate(with_coverage([0, 1], [1, 0]), "gs", alpha=0.1))[-1]
 
 
 def test_mc_lifts_every_item_from_the_most_covered():

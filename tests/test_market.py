@@ -8,20 +8,19 @@ import fairviz
 from fairviz.metrics.disparity import find_violations
 from fairviz.mitigation.flow import paths
 from fairviz.mitigation.flow.bundles import bundle
-from fairviz.mitigation.flow.groups import fuse
-from fairviz.mitigation.flow.landscape import build_landscape, count_clashes, quotas_around, value_curves, worth
+from fairviz.mitigation.flow.groups import jump_groups
+from fairviz.mitigation.flow.landscape import count_violations, landscape_of, quotas_around, value_curves, worth
 from fairviz.mitigation.flow.market import HIDING_COST, MISS_COST, UNIT, Quotas, market_of, widened
 from fairviz.mitigation.flow.planning import first_prices
 from fairviz.mitigation.flow.prices import estimate_prices, utility_bound
 from fairviz.mitigation.flow.scaling import solve_by_scaling
-from fairviz.mitigation.pool import slot_pool
-from fairviz.mitigation.run import problem_of
+from fairviz.mitigation.problem import problem_of
 from tests.builders import random_data
 
 
 def setting(seed, **options):
     problem = problem_of(fairviz.audit(random_data(seed, 70, 150), k=4, **options or {"alpha": 0.1}))
-    return problem, market_of(problem, slot_pool(problem.scores, problem.lists))
+    return problem, market_of(problem.baseline)
 
 
 def links(market):
@@ -83,17 +82,17 @@ def test_a_widened_market_holds_every_unseen_slot_once_from_each_end():
     wide = widened(market, problem.scores, *everything)
     from_users, from_items = links(wide)
     assert len(market.others) < len(wide.others)
-    assert np.array_equal(from_users[:, :2] - [0, 70], np.argwhere(~problem.scores.dataset.seen.toarray()))
+    assert np.array_equal(from_users[:, :2] - [0, 70], np.argwhere(~random_data(0, 70, 150).seen.toarray()))
     assert sorted(from_items[:, [1, 0, 2]].tolist()) == from_users.tolist()
 
 
 @pytest.mark.parametrize("fairness", [{"beta": 0}, {"beta": 0.3}, {"beta": 0.9}, {"lipschitz": 4}])
 def test_no_coverage_within_the_quotas_breaks_a_fair_pair(fairness):
-    (problem, market), random = setting(1, alpha=0.1, **fairness), np.random.default_rng(0)
-    land, plan = build_landscape(problem, market), random.integers(10, 40, 150)
-    _, low, high = quotas_around(land, plan)
+    (problem, _), random = setting(1, alpha=0.1, **fairness), np.random.default_rng(0)
+    landscape, plan = landscape_of(problem), random.integers(10, 40, 150)
+    _, low, high = quotas_around(landscape, plan)
     planned = find_violations(plan, problem.pairs, problem.tolerance)
-    assert count_clashes(land, plan) == planned.count < len(problem.pairs)
+    assert count_violations(landscape, plan) == planned.count < len(problem.pairs)
     assert ((low <= plan) & (plan <= high)).all()
     assert (low < high).any()
     for _ in range(50):
@@ -104,18 +103,18 @@ def test_no_coverage_within_the_quotas_breaks_a_fair_pair(fairness):
 @pytest.mark.parametrize("fairness", [{"beta": 0.1}, {"lipschitz": 0.5}])
 def test_group_moves_on_bundles_lower_the_true_energy(fairness):
     problem, market = setting(2, alpha=0.6, **fairness)
-    land, plan = build_landscape(problem, market), problem.coverage
-    land = land._replace(values=value_curves(market, first_prices(market)))
+    landscape, plan = landscape_of(problem), problem.coverage.copy()
+    landscape = landscape._replace(values=value_curves(market, first_prices(market)))
 
     def energy():
-        starts = land.value_starts
-        total = sum(worth(land.values, starts[item], starts[item + 1], level) for item, level in enumerate(plan))
+        starts = landscape.value_starts
+        total = sum(worth(landscape.values, starts[item], starts[item + 1], level) for item, level in enumerate(plan))
         return 0.1 * find_violations(plan, problem.pairs, problem.tolerance).count - total
 
-    bundles, energies = bundle(land, plan, 0), [energy()]
+    bundles, energies = bundle(landscape, plan, 0), [energy()]
     assert len(bundles.degrees) < 120
     for level in (0, 5, 3, 2, 1, 0):
-        fuse(land, bundles, plan, np.full(150, level), 0.0, 0.1)
+        jump_groups(landscape, bundles, plan, np.full(150, level), 0.0, 0.1)
         energies.append(energy())
     assert energies == sorted(energies, reverse=True)
     assert energies[-1] < energies[0]

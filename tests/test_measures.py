@@ -8,8 +8,8 @@ import pytest
 
 import fairviz
 from fairviz.metrics.accuracy import loss_interval
-from fairviz.metrics.exposure import KEYS, exposure_measures, reachable
-from fairviz.stories.measures import MEASURES, agreement, limits_that_apply, plain_value
+from fairviz.metrics.exposure import KEYS, achievable_ranges, exposure_measures
+from fairviz.wording.measures import MEASURES, agreement, limits_that_apply, plain_value
 from tests.builders import pairs, with_coverage
 
 CASES = json.loads(Path(__file__).with_name("measure-cases.json").read_text())["cases"]
@@ -54,14 +54,14 @@ def test_fast_forms_match_slow_ones(seed):
 def test_closed_form_ends_match_enumeration(m, n, k):
     rows = itertools.permutations(range(n), k)
     every = [measured(lists, n) for lists in itertools.combinations_with_replacement(rows, m)]
-    for name, reach in reachable(m, n, k).items():
+    for name, ends in achievable_ranges(m, n, k).items():
         sign = 1 if MEASURES[name].higher_is_fairer else -1
         values = [sign * value for each in every if (value := plain_value(each, name)) is not None]
-        assert sign * reach.unfairest - 1e-9 <= min(values) <= max(values) <= sign * reach.fairest + 1e-9
+        assert sign * ends.unfairest - 1e-9 <= min(values) <= max(values) <= sign * ends.fairest + 1e-9
         if name != "VoCD":
-            assert min(values) == pytest.approx(sign * reach.unfairest)
-        if reach.exact:
-            assert max(values) == pytest.approx(sign * reach.fairest, abs=1e-12)
+            assert min(values) == pytest.approx(sign * ends.unfairest)
+        if ends.exact:
+            assert max(values) == pytest.approx(sign * ends.fairest, abs=1e-12)
 
 
 @pytest.mark.parametrize(

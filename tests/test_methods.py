@@ -6,11 +6,11 @@ import pytest
 
 import fairviz
 from fairviz.mitigation import explain
-from fairviz.mitigation.registry import METHODS
+from fairviz.mitigation.registry import methods
 from tests.builders import lists_of, pairs, random_data, random_tables, vectors
 
 SETTINGS = {"alpha": 0.15, "k": 4}
-pytestmark = pytest.mark.parametrize("method", METHODS)
+pytestmark = pytest.mark.parametrize("method", methods())
 
 
 def variant(name):
@@ -99,7 +99,7 @@ def test_no_similar_pair_is_no_error(method, tiny):
 
 
 def test_lipschitz_works_or_says_why_not(method):
-    if METHODS[method].why_no_lipschitz:
+    if methods()[method].why_no_lipschitz:
         with pytest.raises(fairviz.InputError, match="one β for a whole cluster"):
             fairviz.mitigate(random_data(1), method, lipschitz=2, **SETTINGS)
     else:

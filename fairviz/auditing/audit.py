@@ -86,8 +86,7 @@ class Audit:
 
     def violates(self, chosen: Array) -> Array:
         """`violating[chosen]`, without a recount of the other pairs."""
-        tolerance = Tolerance(self.tolerance.of(chosen), self.tolerance.denominator)
-        return find_violations(self.coverage, self.pairs.select(chosen, self.alpha), tolerance).mask
+        return self.tolerance.select(chosen).broken_by(*(self.coverage[side] for side in self.sides(chosen)))
 
     def clusters(self) -> Array:
         return self.dataset.memo.get(("clusters", self.alpha), lambda: alpha_clusters(self.all_pairs))

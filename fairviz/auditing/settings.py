@@ -1,7 +1,7 @@
 """What an audit is asked, and the α that follows from it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fairviz.base import limits
 from fairviz.base.errors import InputError
@@ -21,7 +21,7 @@ def require_range(name: str, value: float | None, low: float, high: float = math
         raise InputError(f"{name} is {value}. Choose a number {span}.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Settings:
     """None means the default. α is a distance or a share of pairs; the tolerance is β or a slope."""
 
@@ -30,8 +30,8 @@ class Settings:
     beta: float | None = None
     lipschitz: float | None = None
     k: int | None = None
-    recommended_only: bool = False
     device: str = "auto"
+    recommended_only: bool = False
 
     def __post_init__(self) -> None:
         if self.alpha is not None and self.similar_share is not None:
@@ -42,6 +42,12 @@ class Settings:
         require_range("The similar share", self.similar_share, 0, 1)
         require_range("β", self.beta, 0, 1)
         require_range("The Lipschitz slope", self.lipschitz, 0)
+
+    def over(self, saved: "Settings") -> "Settings":
+        """What is given here wins, and the rest is `saved`'s."""
+        groups = ("alpha", "similar_share"), ("beta", "lipschitz"), ("k",)
+        missing = [name for group in groups if all(getattr(self, each) is None for each in group) for name in group]
+        return replace(self, **{name: getattr(saved, name) for name in missing})
 
     @property
     def constant_beta(self) -> float | None:

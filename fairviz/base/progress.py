@@ -18,3 +18,8 @@ Progress = Callable[[Step], None]
 
 def silent(step: Step) -> None:
     """The callback for callers who do not watch."""
+
+
+def within(progress: Progress, stage: str, fraction: float | None = None) -> Progress:
+    """The callback for one stage of a longer work. `fraction` replaces the stage's own."""
+    return lambda step: progress(Step(f"{stage}: {step.stage}", step.fraction if fraction is None else fraction))

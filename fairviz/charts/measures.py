@@ -8,17 +8,17 @@ from fairviz.base.arrays import Array
 from fairviz.charts.overview import curve_points
 from fairviz.charts.style import AFTER, BEFORE, CLUSTER_COLOURS, FAIR, GRID, Chart, axis, chart, dots, line
 from fairviz.metrics.exposure import Measures
-from fairviz.stories.measures import MEASURES, plain_value
+from fairviz.wording.measures import MEASURES, plain_value
 
 
-def achievable_ranges(before: Measures, after: Measures | None = None) -> Chart:
+def range_tracks(before: Measures, after: Measures | None = None) -> Chart:
     """Each measure on a track from the unfairest to the fairest value that lists of this shape can have."""
     traces, labels = [], []
-    for row, (name, reach) in enumerate((name, before.reach[name]) for name in MEASURES):
-        span = reach.fairest - reach.unfairest
+    for row, (name, ends) in enumerate((name, before.ranges[name]) for name in MEASURES):
+        span = ends.fairest - ends.unfairest
         track = line("", [0, 1], [row, row], GRID, showlegend=False, hoverinfo="skip")
         traces.append(track | {"line": {"color": GRID, "width": 14}})
-        ends = (f"{reach.unfairest:.3g}", f"{reach.fairest:.3g}" + ("" if reach.exact else " (bound)"))
+        labels_at_ends = (f"{ends.unfairest:.3g}", f"{ends.fairest:.3g}" + ("" if ends.exact else " (bound)"))
         labels += [
             {
                 "x": x,
@@ -29,7 +29,7 @@ def achievable_ranges(before: Measures, after: Measures | None = None) -> Chart:
                 "showarrow": False,
                 "font": {"size": 11},
             }
-            for x, end, anchor in zip((0, 1), ends, ("left", "right"), strict=True)
+            for x, end, anchor in zip((0, 1), labels_at_ends, ("left", "right"), strict=True)
         ]
         if abs(span) < 1e-15:
             labels.append({"x": 0.5, "y": row, "text": "the same for any lists", "showarrow": False})
@@ -41,7 +41,7 @@ def achievable_ranges(before: Measures, after: Measures | None = None) -> Chart:
             if measures is not None and (value := plain_value(measures, name)) is not None:
                 marker, hover = {"color": colour, "size": 14, "symbol": symbol}, f"{name}, {when}: {value:.4g}"
                 first = after is not None and not any(trace["name"] == when for trace in traces)
-                traces.append(dots(when, [(value - reach.unfairest) / span], [row], marker, hover, showlegend=first))
+                traces.append(dots(when, [(value - ends.unfairest) / span], [row], marker, hover, showlegend=first))
     names = [f"{name} {'↑' if about.higher_is_fairer else '↓'}" for name, about in MEASURES.items()]
     x = axis(tickvals=[0, 1], ticktext=["unfairest", "fairest"], range=[-0.05, 1.05], fixedrange=True, zeroline=False)
     y = axis(

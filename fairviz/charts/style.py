@@ -9,7 +9,7 @@ from typing import Any
 
 from plotly.io.json import to_json_plotly
 
-from fairviz.stories.findings import short
+from fairviz.wording.findings import short
 
 Chart = dict[str, Any]
 
@@ -30,14 +30,6 @@ CLUSTER_COLOURS = [
     "#8866DD",
     "#A6611A",
 ]
-METHOD_MARKS = {
-    "flow": (AFTER, "circle"),
-    "gs": ("#E69F00", "square"),
-    "er": ("#8866DD", "diamond"),
-    "mc": ("#999933", "triangle-up"),
-    "hb": ("#44AA99", "x"),
-    "compare": ("#CC6677", "star"),
-}
 
 
 def text(title: str, length: int = 70) -> str:

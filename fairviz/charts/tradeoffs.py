@@ -7,16 +7,17 @@ import numpy as np
 import pandas as pd
 
 from fairviz.base.arrays import Array
-from fairviz.charts.style import AFTER, BEFORE, METHOD_MARKS, MUTED, VIOLATING, Chart, axis, chart, dots, line, text
+from fairviz.charts.style import AFTER, BEFORE, MUTED, VIOLATING, Chart, axis, chart, dots, line, text
 from fairviz.experiments.sweep import pareto_front
+from fairviz.mitigation.registry import methods
 from fairviz.mitigation.result import Mitigation
-from fairviz.stories.findings import method_label, percent, rule, run_label
+from fairviz.wording.findings import percent, rule, run_label
 
 
 def _hover(result: Mitigation) -> str:
     trade_off = "undefined" if result.trade_off is None else f"{result.trade_off:.1f}"
     return (
-        f"<b>{run_label(result)}</b> ({rule(result.before)})<br>bias reduction {percent(result.bias_reduction)}, "
+        f"<b>{text(run_label(result))}</b> ({rule(result.before)})<br>bias reduction {percent(result.bias_reduction)}, "
         f"{result.items_hidden:,} items hidden<br>cost {percent(result.cost)}, T {trade_off}"
     )
 
@@ -34,14 +35,14 @@ def trade_off_plot(
         x, y = [run.cost for run in front], [run.bias_reduction for run in front]
         traces.append(line("Pareto front", x, y, MUTED, hoverinfo="skip", opacity=0.5))
         traces[-1]["line"]["width"] = 9
-    for method, (colour, symbol) in METHOD_MARKS.items():
+    for method in dict.fromkeys(run.method for run in runs):
         places = sorted((p for p, run in enumerate(runs) if run.method == method), key=lambda p: runs[p].lam or 0)
-        if not (own := [runs[place] for place in places]):
-            continue
+        own = [runs[place] for place in places]
+        colour, symbol = own[0].maker.mark
         comparable = [current is None or run.before.settings == current.before.settings for run in own]
         marker = {"color": colour, "symbol": symbol, "size": 11, "opacity": [1 if same else 0.3 for same in comparable]}
         x, y = [cost(run) for run in own], [run.bias_reduction for run in own]
-        trace = dots(method_label(method), x, y, marker, [_hover(run) for run in own], customdata=places)
+        trace = dots(text(own[0].maker.label), x, y, marker, [_hover(run) for run in own], customdata=places)
         hidden = [f"{run.items_hidden:,} hidden" if run.items_hidden else "" for run in own]
         trace |= {"mode": "markers+text", "text": hidden, "textposition": "bottom right", "textfont": {"size": 10}}
         if full:
@@ -108,11 +109,12 @@ def loss_by_tenth(losses: Array) -> Chart:
 def experiment_bars(results: pd.DataFrame, column: str) -> Chart:
     """One model's part of the paper's Figure 2 (`bias_reduction`) or Figure 3 (`trade_off`)."""
     traces = []
-    for method, rows in results.groupby("method", sort=False):
+    for name, rows in results.groupby("method", sort=False):
+        method = methods()[str(name)]
         x = [[f"α: {share:.1%} of pairs" for share in rows["similar_share"]], [f"β {beta:g}" for beta in rows["beta"]]]
-        hover = [f"{method_label(str(method))}, {hidden:,} items hidden" for hidden in rows["items_hidden"]]
-        bars = {"type": "bar", "name": method_label(str(method)), "x": x, "y": rows[column], "hovertext": hover}
-        traces.append(bars | {"marker": {"color": METHOD_MARKS[str(method)][0]}})
+        hover = [f"{method.label}, {hidden:,} items hidden" for hidden in rows["items_hidden"]]
+        bars = {"type": "bar", "name": method.label, "x": x, "y": rows[column], "hovertext": hover}
+        traces.append(bars | {"marker": {"color": method.mark[0]}})
     if column == "trade_off":
         return chart(traces, axis(), axis("T: bias reduction / NDCG loss"), 280)
     return chart(traces, axis(), axis(column.replace("_", " ").replace("ndcg", "NDCG"), tickformat=".0%"), 280)

@@ -7,18 +7,14 @@ from typing import Annotated
 import typer
 
 from fairviz.base.errors import InputError
-from fairviz.cli import changing, checking, making, output
-from fairviz.cli.options import data_flags, with_groups
+from fairviz.cli import output
+from fairviz.cli.audit_commands import audit, intake, measures
+from fairviz.cli.data_commands import experiment, sample, train
+from fairviz.cli.mitigation_commands import compare, mitigate, report, sweep
+from fairviz.cli.options import with_groups
 from fairviz.experiments.saved import Analysis
 
-app = typer.Typer(
-    help="See whether a recommender treats look-alike items alike, and what it costs to fix.",
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
 
-
-@with_groups(open_data=data_flags)
 def serve(
     open_data: Callable[[str], Analysis],
     port: Annotated[int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")] = None,
@@ -33,25 +29,18 @@ def serve(
     launch(analysis, host=host, port=port, browser=not no_browser, uploads=not no_uploads)
 
 
-for command in (
-    serve,
-    checking.intake,
-    checking.audit,
-    changing.mitigate,
-    checking.measures,
-    changing.compare,
-    changing.sweep,
-    changing.report,
-    making.train,
-    making.sample,
-    making.experiment,
-):
-    app.command()(command)
+def build_app() -> typer.Typer:
+    """Built for each call, since the flags follow the methods that are registered."""
+    summary = "See whether a recommender treats look-alike items alike, and what it costs to fix."
+    app = typer.Typer(help=summary, add_completion=False, pretty_exceptions_enable=False)
+    for command in (serve, intake, audit, mitigate, measures, compare, sweep, report, train, sample, experiment):
+        app.command()(with_groups(command))
+    return app
 
 
 def main(arguments: list[str] | None = None) -> None:
     try:
-        app((sys.argv[1:] if arguments is None else arguments) or ["serve"], prog_name="fairviz")
+        build_app()((sys.argv[1:] if arguments is None else arguments) or ["serve"], prog_name="fairviz")
     except InputError as error:
         output.say(f"Error: {error}", stderr=True)
         sys.exit(2)

@@ -1,54 +1,78 @@
 """Flags that several commands share. Each group is a function whose result a command receives."""
 
 import inspect
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import asdict
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from fairviz import api
 from fairviz.auditing.settings import Settings
 from fairviz.base.errors import InputError
 from fairviz.data import schema
 from fairviz.data.intake.choices import Choices
 from fairviz.data.intake.names import ALL_ROLES
-from fairviz.data.loading import load_dataset
-from fairviz.experiments.saved import SUFFIX, Analysis, read_analysis
-from fairviz.mitigation.problem import Options
+from fairviz.experiments.saved import SUFFIX, Analysis
+from fairviz.mitigation.options import GOALS, Option
+from fairviz.mitigation.registry import all_options, methods
 
 Command = Callable[..., None]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on stdout.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
-AllowHiding = Annotated[bool, typer.Option("--allow-hiding", help="Let ER and HB hide items, as the paper does.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 Save = Annotated[Path | None, typer.Option(help=f"Save the data, settings and runs as one {SUFFIX} file.")]
 
 
-def with_groups(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
-    """Replace each named parameter of a command by the flags of its group."""
+def with_groups(command: Command) -> Command:
+    """The command with each parameter that is named after a group replaced by that group's flags."""
+    own = inspect.signature(command).parameters
+    known = {
+        "open_data": data_flags,
+        "settings": settings_flags,
+        "options": _option_flags(()),
+        "sweep_options": _option_flags(GOALS),
+    }
+    groups: dict[str, Any] = {name: group for name, group in known.items() if name in own}
+    flags = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
-    def decorate(command: Command) -> Command:
-        flags = {name: inspect.signature(group).parameters for name, group in groups.items()}
-        own = [p for p in inspect.signature(command).parameters.values() if p.name not in groups]
-        merged = [*own, *(parameter for parameters in flags.values() for parameter in parameters.values())]
+    @wraps(command)
+    def run(**given: Any) -> None:
+        built = {name: groups[name](**{flag: given.pop(flag) for flag in flags[name]}) for name in groups}
+        command(**built, **given)
 
-        @wraps(command)
-        def run(**given: Any) -> None:
-            built = {name: groups[name](**{flag: given.pop(flag) for flag in flags[name]}) for name in groups}
-            command(**built, **given)
-
-        _declare(run, merged)
-        return run
-
-    return decorate
+    return _declared(
+        run, [each for name in own for each in (flags[name].values() if name in flags else [own[name]])], {}
+    )
 
 
-def _declare(function: Any, parameters: list[inspect.Parameter]) -> None:
-    function.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])
+def _declared(function: Any, parameters: list[inspect.Parameter], more: Mapping[str, Any]) -> Any:
+    """`more` holds the annotations of further flags, which default to None."""
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    parameters += [inspect.Parameter(name, keyword, default=None, annotation=hint) for name, hint in more.items()]
+    function.__signature__ = inspect.Signature([parameter.replace(kind=keyword) for parameter in parameters])
     function.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return function
+
+
+def _option_flags(left_out: Collection[str]) -> Any:
+    def flag(option: Option) -> Any:
+        owners = ", ".join(name for name, method in methods().items() if option.name in method.options())
+        names = f"{option.flag}/--no-{option.flag[2:]}" if option.default is True else option.flag
+        help_text = f"{option.help} For {owners}." + f" Default: {option.default}." * bool(option.default)
+        details = typer.Option(
+            names,
+            help=help_text,
+            metavar="|".join(map(str, option.choices)) or None,
+            rich_help_panel="Methods' options",
+        )
+        return Annotated[option.kind | None, details]
+
+    flags = {name: flag(option) for name, option in all_options().items() if name not in left_out}
+    return _declared(lambda **given: {name: value for name, value in given.items() if value is not None}, [], flags)
 
 
 def _pairs(flag: str, entries: list[str] | None) -> dict[str, str]:
@@ -74,32 +98,17 @@ def data_flags(
     """Gives a function, so that other flags are checked before the data is read."""
     by_role = {role: path for role, path in files.items() if path is not None}
     choices = Choices({}, _pairs("--column", column), _pairs("--where", where), encoding, decimal)
-
-    def open_data(default: str | None = None) -> Analysis:
-        if data is None or not data.endswith(SUFFIX):
-            return Analysis(load_dataset(data if data or by_role else default, by_role, choices))
-        if by_role:
-            raise InputError(f"A saved analysis is complete, so {data} cannot be combined with other files.")
-        return read_analysis(Path(data))
-
-    return open_data
+    return lambda default=None: api.open_data(data if data or by_role else default, by_role, choices)
 
 
-_declare(
+_declared(
     data_flags,
-    [
-        *list(inspect.signature(data_flags).parameters.values())[:-1],
-        *(
-            inspect.Parameter(
-                role,
-                inspect.Parameter.KEYWORD_ONLY,
-                default=None,
-                annotation=Annotated[str | None, _file_option(f"The file for {role}.", "FILE")],
-            )
-            for role in ALL_ROLES
-            if role != schema.LAYOUT
-        ),
-    ],
+    list(inspect.signature(data_flags).parameters.values())[:-1],
+    {
+        role: Annotated[str | None, _file_option(f"The file for {role}.", "FILE")]
+        for role in ALL_ROLES
+        if role != schema.LAYOUT
+    },
 )
 
 
@@ -110,30 +119,6 @@ def settings_flags(
     lipschitz: Annotated[float | None, typer.Option(help="Allow a gap of this times the distance, not β.")] = None,
     k: Annotated[int | None, typer.Option("--k", help="The length of a list. Default 10.")] = None,
     device: Device = "auto",
-) -> Settings:
-    return Settings(alpha=alpha, similar_share=similar_share, beta=beta, lipschitz=lipschitz, k=k, device=device)
-
-
-def over_saved(settings: Settings, analysis: Analysis) -> Settings:
-    """The flags that were given, over the settings of a saved analysis."""
-    saved = analysis.settings
-    if settings.alpha is None and settings.similar_share is None:
-        settings = replace(settings, alpha=saved.alpha, similar_share=saved.similar_share)
-    if settings.beta is None and settings.lipschitz is None:
-        settings = replace(settings, beta=saved.beta, lipschitz=saved.lipschitz)
-    return replace(settings, k=saved.k if settings.k is None else settings.k)
-
-
-def method_flags(
-    lam: Annotated[float | None, typer.Option("--lambda", help="λ: the weight on fairness. Default 1.")] = None,
-    strict: Annotated[bool, typer.Option("--strict", help="Flow: no violating pair, whatever it costs.")] = False,
-    max_score_loss: Annotated[float | None, typer.Option(help="The fairest result within this score loss.")] = None,
-    allow_hiding: AllowHiding = False,
-    preset: Annotated[
-        str, typer.Option(help="ER's settings: live, or the paper's network.", metavar="live|paper")
-    ] = "live",
-    seed: Seed = 0,
-) -> Options:
-    return Options(
-        lam=lam, strict=strict, max_score_loss=max_score_loss, allow_hiding=allow_hiding, preset=preset, seed=seed
-    )
+) -> dict[str, Any]:
+    settings = asdict(Settings(alpha, similar_share, beta, lipschitz, k, device))
+    return {name: value for name, value in settings.items() if name != "recommended_only"}

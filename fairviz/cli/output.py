@@ -13,7 +13,7 @@ from rich.table import Table
 from fairviz.auditing.audit import Audit
 from fairviz.base.progress import Progress
 from fairviz.mitigation.result import Mitigation
-from fairviz.stories import findings
+from fairviz.wording import findings
 
 
 def printable(text: str) -> str:

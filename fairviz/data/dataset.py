@@ -55,8 +55,6 @@ class Dataset:
     memo: Memo = field(default_factory=lambda: Memo(24), init=False)
     # Kept apart, so that moving a slider never pushes out a result that took a full product.
     heavy_memo: Memo = field(default_factory=lambda: Memo(12), init=False)
-    # For what is large and differs with every α, so that only the next run is likely to want it.
-    latest_memo: Memo = field(default_factory=lambda: Memo(1), init=False)
 
     @property
     def n_users(self) -> int:

@@ -12,16 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from fairviz.base.arrays import (
-    EMPTY,
-    Array,
-    find,
-    kernel,
-    positions_in_group,
-    row_product,
-    slots,
-    starts_of,
-)
+from fairviz.base.arrays import EMPTY, Array, find, kernel, positions_in_group, row_product, slots, starts_of
+from fairviz.base.memo import read_only
 from fairviz.base.progress import Progress, silent
 from fairviz.compute.device import backend
 from fairviz.compute.factors import Factors
@@ -50,8 +42,7 @@ class ScoreTable(NamedTuple):
     reordered: bool
 
 
-@dataclass(frozen=True)
-class RankProfile:
+class RankProfile(NamedTuple):
     knot_ranks: Array
     knots: Array
     fans: Array
@@ -59,7 +50,8 @@ class RankProfile:
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    dataset: Dataset
+    """Read-only. `of`, `may_offer` and `utility` are public; they take a user's row beside each item's."""
+
     table: ScoreTable
     choices: Array
     profile: RankProfile
@@ -93,7 +85,7 @@ class Scores:
 
     def head(self) -> tuple[Array, Array, Array]:
         """The user, item and rank of every head entry."""
-        users = np.repeat(np.arange(self.dataset.n_users, dtype=np.int32), np.diff(self.table.head_starts))
+        users = np.repeat(np.arange(len(self.choices), dtype=np.int32), np.diff(self.table.head_starts))
         return users, self.table.head_items, self.table.head_ranks
 
     @cached_property
@@ -109,7 +101,7 @@ class Scores:
             centred = items - items.mean(axis=0)
             mean = table.users @ items.mean(axis=0)
             variance = (table.users @ (centred.T @ centred / len(items)) * table.users).sum(axis=1)
-        return mean, np.sqrt(np.where(variance > 0, variance, 1))
+        return read_only(mean), read_only(np.sqrt(np.where(variance > 0, variance, 1)))
 
     def standardised(self, users: Array, items: Array) -> Array:
         mean, spread = self.moments
@@ -138,7 +130,8 @@ def _build(dataset: Dataset, depth: int, device: str, progress: Progress) -> Sco
     table = _table(factors, users, items, scores, head_only=head_only, reordered=head_only or listed is not None)
     head_sizes = np.diff(table.head_starts)
     choices = head_sizes if head_only else np.maximum(factors.choices(), head_sizes)
-    return Scores(dataset, table, choices.astype(np.int64), RankProfile(knot_ranks, knots, fans), device)
+    profile = RankProfile(knot_ranks, knots, fans)
+    return Scores(read_only(table), read_only(choices.astype(np.int64)), read_only(profile), device)
 
 
 def _put_listed_first(listed: Array, users: Array, items: Array, scores: Array) -> tuple[Array, Array, Array]:

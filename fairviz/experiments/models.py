@@ -1,9 +1,13 @@
 """Trained models of an experiment, kept as dataset folders so that no model is trained twice."""
 
+import hashlib
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from fairviz.base.files import atomic_path
 from fairviz.base.progress import Progress
@@ -16,7 +20,12 @@ from fairviz.recommenders.training import Recipe, train_model
 
 def trained_dataset(log: Dataset, recipe: Recipe, shelf: Path, progress: Progress) -> tuple[Dataset, dict[str, Any]]:
     """The model's data set and its training figures. The figures are written last, and mark it as whole."""
-    folder = shelf / f"{log.name}-{recipe.model}-{recipe.seed}-{recipe.epochs or 'auto'}-{log.fingerprint[:8]}"
+    inputs = hashlib.sha256(repr(replace(recipe, device="auto")).encode())
+    for role, table in log.tables.items():
+        inputs.update(
+            repr((role, *table.columns)).encode() + pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes()
+        )
+    folder = shelf / f"{log.name}-{recipe.model}-{inputs.hexdigest()[:16]}"
     record = folder.with_name(f"{folder.name}.json")
     if not record.exists():
         training = train_model(log, recipe, progress)

@@ -9,14 +9,13 @@ import pandas as pd
 
 from fairviz.auditing.settings import PAPER_BETAS, Settings
 from fairviz.base.errors import InputError
-from fairviz.base.progress import Progress, Step
+from fairviz.base.progress import Progress, within
 from fairviz.data.dataset import Dataset
 from fairviz.data.intake.choices import Choices
 from fairviz.data.loading import load_dataset
 from fairviz.experiments.models import trained_dataset
 from fairviz.experiments.sweep import PAPER_SHARES, plan_tasks, sweep_table
-from fairviz.mitigation.problem import Options
-from fairviz.mitigation.registry import METHODS, method_named
+from fairviz.mitigation.registry import all_options, methods
 from fairviz.recommenders.training import Recipe
 
 SHIPPED_RESULTS = Path(__file__).with_name("paper_results.csv")
@@ -26,7 +25,7 @@ SHIPPED_RESULTS = Path(__file__).with_name("paper_results.csv")
 class Experiment:
     datasets: tuple[str, ...]
     models: tuple[str, ...] = ("cke", "kgat", "lightgcn")
-    methods: tuple[str, ...] = tuple(METHODS)
+    methods: tuple[str, ...] = ("flow", "gs", "er", "mc", "hb")
     similar_shares: tuple[float, ...] = PAPER_SHARES
     betas: tuple[float, ...] = PAPER_BETAS
     lambdas: tuple[float, ...] = (0.25, 1.0, 4.0)
@@ -52,8 +51,8 @@ def read_experiment(path: Path) -> Experiment:
         experiment = Experiment(**config)
         # Everything is checked now, not after the first hour of training.
         experiment.recipes("cpu")
-        plan_tasks(experiment.settings("cpu"), experiment.methods, experiment.lambdas, Options())
-        Options(max_score_loss=experiment.max_score_loss)
+        plan_tasks(experiment.settings("cpu"), experiment.methods, experiment.lambdas, {})
+        all_options()["max_score_loss"].read(experiment.max_score_loss)
     except (OSError, TypeError, ValueError) as error:
         raise InputError(f"{path}: {error}. docs/experiment.md describes the file.") from error
     return experiment
@@ -66,10 +65,7 @@ def run_experiment(
     logs, tables = [load_dataset(data_folder / name, {}, Choices()) for name in experiment.datasets], []
     for log in logs:
         for recipe in experiment.recipes(device):
-
-            def report(step: Step, where: str = f"{log.name}, {recipe.model}") -> None:
-                progress(Step(f"{where}: {step.stage}", step.fraction))
-
+            report = within(progress, f"{log.name}, {recipe.model}")
             dataset, training = trained_dataset(log, recipe, out / "models", report)
             table = _sweep_model(experiment, dataset, device, scheduler, report)
             ndcg = training["accuracy"] and training["accuracy"]["ndcg"]
@@ -80,17 +76,17 @@ def run_experiment(
 def _sweep_model(
     experiment: Experiment, dataset: Dataset, device: str, scheduler: str | None, progress: Progress
 ) -> pd.DataFrame:
-    options, grid = Options(seed=experiment.seed), experiment.settings(device)
+    options, grid = {"seed": experiment.seed}, experiment.settings(device)
     # HB is ER followed by GS, so it takes ER's λ.
     tuned_as = {name: "er" if name == "hb" else name for name in experiment.methods}
-    tuned = sorted({name for name in tuned_as.values() if not method_named(name).why_no_lambda})
+    tuned = sorted({name for name in tuned_as.values() if "lam" in methods()[name].options()})
     middle = replace(grid[len(grid) // 2], beta=max(experiment.betas))
     trials = plan_tasks([middle], tuned, experiment.lambdas, options) if tuned else []
     results, _ = sweep_table(dataset, trials, progress, scheduler)
-    lambdas = dict.fromkeys(METHODS, min(experiment.lambdas))
-    for task, result in zip(trials, results, strict=True):
+    lambdas = dict.fromkeys(methods(), min(experiment.lambdas))
+    for result in results:
         if result.score_loss is not None and result.score_loss <= experiment.max_score_loss:
-            lambdas[task.method] = max(lambdas[task.method], task.options.weight)
+            lambdas[result.method] = max(lambdas[result.method], result.lam or 0)
     tasks = [task for name in tuned_as for task in plan_tasks(grid, [name], [lambdas[tuned_as[name]]], options)]
     _, table = sweep_table(dataset, tasks, progress, scheduler)
     table.insert(0, "similar_share", [task.settings.similar_share for task in tasks])

@@ -3,36 +3,35 @@
 import hashlib
 import io
 import json
-import zipfile
-import zlib
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from fairviz.auditing.audit import Audit, run_audit
 from fairviz.auditing.settings import Settings
-from fairviz.base.arrays import EMPTY, Array
 from fairviz.base.errors import InputError
 from fairviz.base.files import atomic_path, cache_folder, trim_folder
 from fairviz.base.progress import Progress, silent
 from fairviz.data.dataset import Dataset
 from fairviz.data.intake.formats import read_arrays
-from fairviz.mitigation.problem import Options, Outcome
-from fairviz.mitigation.result import COMPARISON, Mitigation, evaluate
+from fairviz.data.intake.sources import reading
+from fairviz.mitigation.method import COMPARISON, Foreign, Method
+from fairviz.mitigation.outcome import Outcome, checked
+from fairviz.mitigation.problem import problem_of
+from fairviz.mitigation.registry import NAME, configure
+from fairviz.mitigation.result import Mitigation, evaluate
 from fairviz.mitigation.run import run_comparison, run_mitigation
 
-# Raise this whenever a method's results change, so that cached runs are not reused.
-METHODS_VERSION = 4
 RUNS_KEPT = 1000
 
 
 @dataclass(frozen=True)
 class Task:
     settings: Settings
-    method: str
-    options: Options
+    method: Method
 
 
 def pack_run(result: Mitigation) -> bytes:
@@ -40,11 +39,12 @@ def pack_run(result: Mitigation) -> bytes:
     outcome, stream = result.outcome, io.BytesIO()
     details = {
         "method": result.method,
-        "options": asdict(result.options),
+        "options": result.maker.changed_options(),
         "lambda": result.lam,
         "seconds": result.seconds,
         "notes": outcome.notes,
         "curve": outcome.curve,
+        "extras": outcome.extras,
     }
     arrays = {"lists": outcome.lists, "blocking_items": outcome.blocking_items}
     arrays |= {} if outcome.swaps is None else {"swaps": outcome.swaps}
@@ -56,32 +56,36 @@ def pack_run(result: Mitigation) -> bytes:
 
 def unpack_run(data: bytes, before: Audit) -> Mitigation:
     arrays = dict(read_arrays("A stored run", data))
-    details, lists, swaps = json.loads(arrays["details"].tobytes()), arrays["lists"], arrays.get("swaps")
-
-    def within(numbers: Array, low: int, size: int) -> bool:
-        return numbers.dtype.kind == "i" and bool(((numbers >= low) & (numbers < size)).all())
-
-    # Compiled loops do not check bounds, so stored numbers are checked here.
-    fits = lists.shape == before.exposure.lists.shape and within(lists, EMPTY, before.n_items)
-    if swaps is not None:
-        fits = fits and within(swaps[:, 0], 0, before.n_users) and within(swaps[:, 1:], 0, before.n_items)
-    if not fits:
-        raise InputError("A stored run does not fit its data.")
+    details = json.loads(arrays.pop("details").tobytes())
+    if details["method"] == COMPARISON:
+        return run_comparison(before)
+    method = _stored_method(details["method"], details["options"])
     outcome = Outcome(
-        lists.astype(np.int32), swaps, tuple(details["curve"]), arrays["blocking_items"], tuple(details["notes"])
+        arrays.pop("lists"), tuple(details["notes"]), details.get("extras", {}), curve=tuple(details["curve"]), **arrays
     )
-    options = Options(**details["options"])
-    return evaluate(before, details["method"], options, outcome, lam=details["lambda"], seconds=details["seconds"])
+    outcome = checked(outcome, problem_of(before), f"The stored run of {method.label}")
+    return evaluate(before, method, outcome, details["lambda"], details["seconds"])
+
+
+def _stored_method(name: str, options: dict[str, Any]) -> Method:
+    with suppress(InputError):
+        return configure(name, options)
+    if not NAME.fullmatch(name):
+        raise InputError("A stored run names no method. Save the analysis again.")
+    summary = f"These lists were saved from the method {name}, which is not installed here with these options."
+    return Foreign(name=name, label=f"{name} (saved)", summary=summary, stored=tuple(options.items()))
 
 
 def _cache_path(audit: Audit, task: Task) -> Path:
-    key = repr((METHODS_VERSION, audit.dataset.fingerprint, audit.settings, task.method, task.options))
+    """Titles count, since a run's notes may quote them."""
+    dataset, method = audit.dataset, task.method
+    key = repr((dataset.fingerprint, dataset.titles.tolist(), audit.settings, method.name, method.version, method))
     return cache_folder("runs") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.npz"
 
 
 def cached_run(audit: Audit, task: Task) -> Mitigation | None:
     """None if the run is missing or damaged, which costs only a recomputation."""
-    with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
+    with suppress(InputError), reading("A cached run"):
         return unpack_run(_cache_path(audit, task).read_bytes(), audit)
     return None
 
@@ -96,9 +100,9 @@ def store_run(result: Mitigation, task: Task) -> None:
 
 def run_task(dataset: Dataset, task: Task, progress: Progress = silent) -> Mitigation:
     audit = run_audit(dataset, task.settings, progress)
-    if task.method == COMPARISON:
+    if task.method.name == COMPARISON:
         return run_comparison(audit, progress)
     if (result := cached_run(audit, task)) is None:
-        result = run_mitigation(audit, task.method, task.options, progress)
+        result = run_mitigation(audit, task.method, progress)
         store_run(result, task)
     return result

@@ -1,18 +1,18 @@
 """Many runs over methods, λ, α and β. Finished runs are cached, so an interrupted sweep resumes."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
 from fairviz.auditing.settings import PAPER_BETAS, Settings
-from fairviz.base.progress import Progress, Step, silent
+from fairviz.base.progress import Progress, Step, silent, within
 from fairviz.data.dataset import Dataset
-from fairviz.experiments.cluster import run_on_cluster
+from fairviz.experiments.on_dask import run_on_dask
 from fairviz.experiments.runs import Task, run_task
-from fairviz.mitigation.problem import Options
-from fairviz.mitigation.registry import METHODS, method_named
+from fairviz.mitigation.registry import configure, methods
 from fairviz.mitigation.result import Mitigation
 
 LAMBDAS = (1 / 16, 1 / 4, 1.0, 4.0, 16.0)
@@ -26,23 +26,15 @@ def paper_grid(settings: Settings) -> list[Settings]:
 
 
 def plan_tasks(
-    all_settings: Iterable[Settings], methods: Sequence[str] | None, lambdas: Sequence[float], options: Options
+    all_settings: Iterable[Settings], names: Sequence[str] | None, lambdas: Sequence[float], options: Mapping[str, Any]
 ) -> list[Task]:
-    """λ nearest to 1 comes first, so that a plot takes shape early. No methods means all that apply."""
+    """λ nearest to 1 comes first, so that a plot takes shape early. No names means all that apply."""
     tasks = []
     for settings in all_settings:
-        able = [name for name, method in METHODS.items() if settings.lipschitz is None or not method.why_no_lipschitz]
+        able = [name for name, method in methods().items() if settings.lipschitz is None or not method.why_no_lipschitz]
         for lam in sorted(lambdas, key=lambda lam: abs(math.log(lam)) if lam > 0 else math.inf):
-            tasks += [Task(settings, name, options_for(name, replace(options, lam=lam))) for name in methods or able]
+            tasks += [Task(settings, configure(name, {**options, "lam": lam})) for name in names or able]
     return list(dict.fromkeys(tasks))
-
-
-def options_for(name: str, options: Options) -> Options:
-    """Only the options that the method reads, so that equal runs are recognised as equal."""
-    method = method_named(name)
-    if method.why_no_lambda:
-        options = replace(options, lam=None)
-    return options if method.uses_er else replace(options, allow_hiding=False, preset=Options().preset)
 
 
 def run_sweep(
@@ -50,14 +42,11 @@ def run_sweep(
 ) -> Iterator[tuple[Task, Mitigation]]:
     """Results as they arrive: in order in this process, in any order from a Dask scheduler."""
     if scheduler is not None:
-        yield from run_on_cluster(dataset, tasks, scheduler, progress)
+        yield from run_on_dask(dataset, tasks, scheduler, progress)
         return
     for done, task in enumerate(tasks):
-
-        def report(step: Step, done: int = done, task: Task = task) -> None:
-            progress(Step(f"Run {done + 1} of {len(tasks)}, {METHODS[task.method].label}", done / len(tasks)))
-
-        report(Step("", 0))
+        report = within(progress, f"Run {done + 1} of {len(tasks)}, {task.method.label}", done / len(tasks))
+        report(Step("Starting", 0))
         yield task, run_task(dataset, task, report)
 
 

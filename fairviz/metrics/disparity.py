@@ -1,15 +1,21 @@
-"""Coverage disparity (Wang and Wang, Eq. 2 and 6). Violations are decided in integers."""
+"""Coverage and the β rule (Wang and Wang, Eq. 2 and 6). Every verdict on a pair comes from `breaks`.
+
+Coverage may be fractional. Where it is whole, verdicts are exact.
+"""
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from fairviz.base.arrays import EMPTY, Array, kernel
 from fairviz.similarity.pairs import Pairs
 
 _PRECISION = 10**9
+# Less than any whole coverage can lack, and more than rounding can add.
+_MARGIN = 0.5 / _PRECISION
 
 
 class Tolerance(NamedTuple):
@@ -27,9 +33,39 @@ class Tolerance(NamedTuple):
     def lipschitz(cls, slope: float, distance: Array) -> "Tolerance":
         return cls(np.rint(np.minimum(slope * distance, 1) * _PRECISION).astype(np.int64), _PRECISION)
 
-    def of(self, chosen: Array) -> Array:
-        """The numerators of the chosen pairs."""
-        return self.numerators[chosen if len(self.numerators) > 1 else np.zeros_like(chosen)]
+    def select(self, chosen: Array) -> "Tolerance":
+        """With one numerator for each chosen pair."""
+        return self._replace(numerators=self.numerators[chosen if len(self.numerators) > 1 else np.zeros_like(chosen)])
+
+    @property
+    def ratios(self) -> Array:
+        """1 − β: the least that the lower coverage may be of the higher."""
+        return 1 - self.numerators / self.denominator
+
+    def broken_by(self, one: Array, other: Array) -> Array:
+        return breaks(one, other, self.denominator - self.numerators, self.denominator)
+
+
+@register_jitable
+def lack(more: Any, less: Any, ratio: Any, scale: Any = 1) -> Any:
+    """(1 − β) · more − less, times `scale`, where 1 − β is `ratio` / `scale`."""
+    return ratio * more - scale * less
+
+
+@register_jitable
+def breaks(one: Any, other: Any, ratio: Any, scale: Any = 1) -> Any:
+    """Whether CD > β. Equality is fair.
+
+    >>> breaks(np.array([10, 10, 0.5]), np.array([9, 8, 0.45]), 0.9).tolist()
+    [False, True, False]
+    """
+    return lack(np.maximum(one, other), np.minimum(one, other), ratio, scale) > _MARGIN * scale
+
+
+@register_jitable(error_model="numpy")
+def fair_range(level: Any, ratio: float) -> tuple[Any, Any]:
+    """The whole coverages that are fair beside `level` run from the first of these up to the second."""
+    return np.floor(level * ratio - _MARGIN + 1), (level + _MARGIN) / ratio
 
 
 @dataclass(frozen=True)
@@ -55,12 +91,12 @@ def disparity(one: Array, other: Array) -> Array:
     >>> disparity(np.array([9, 0, 0]), np.array([10, 0, 4])).tolist()
     [0.1, 0.0, 1.0]
     """
-    return np.abs(one - other) / np.maximum(np.maximum(one, other), 1)
+    return np.abs(one - other) / np.maximum(np.maximum(one, other), _MARGIN)
 
 
 def find_violations(coverage: Array, pairs: Pairs, tolerance: Tolerance) -> Violations:
-    """The pairs with CD > β, and the sum of CD − β over them. Equality is fair."""
-    return Violations(*_violations(coverage.astype(np.int64), pairs.first, pairs.second, *tolerance))
+    """The pairs with CD > β, and the sum of CD − β over them."""
+    return Violations(*_violations(coverage, pairs.first, pairs.second, *tolerance))
 
 
 @kernel
@@ -72,10 +108,9 @@ def _violations(
     count, never_shown, excess = 0, 0, 0.0
     for pair in range(len(first)):
         one, other = coverage[first[pair]], coverage[second[pair]]
-        high, low = max(one, other), min(one, other)
-        over = max((high - low) * denominator - numerators[pair * stride] * high, 0)
-        mask[pair] = over > 0
-        count += over > 0
-        never_shown += (over > 0) & (low == 0)
-        excess += over / max(high, 1)
+        high, low, ratio = max(one, other), min(one, other), denominator - numerators[pair * stride]
+        mask[pair] = unfair = breaks(one, other, ratio, denominator)
+        count += unfair
+        never_shown += unfair & (low == 0)
+        excess += unfair * lack(high, low, ratio, denominator) / max(high, _MARGIN)
     return mask, count, never_shown, excess / denominator

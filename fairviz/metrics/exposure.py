@@ -23,7 +23,7 @@ KEYS = (
 
 
 @dataclass(frozen=True)
-class Reach:
+class Range:
     """The ends that lists of this shape can reach. An end that is not `exact` is only a bound."""
 
     unfairest: float
@@ -40,7 +40,7 @@ class Measures:
     n_users: int
     n_items: int
     k: int
-    reach: Mapping[str, Reach] = field(repr=False)
+    ranges: Mapping[str, Range] = field(repr=False)
     items_shown: int = field(repr=False)
     notes: tuple[str, ...] = ()
 
@@ -97,11 +97,10 @@ def vocd(coverage: Array, similar: tuple[Pairs, Tolerance] | None = None) -> flo
     both = np.flatnonzero((coverage[pairs.first] > 0) & (coverage[pairs.second] > 0))
     if not len(both):
         return None
-    allowed = Tolerance(tolerance.of(both), tolerance.denominator)
-    return find_violations(coverage, pairs.select(both, pairs.alpha), allowed).excess / len(both)
+    return find_violations(coverage, pairs.select(both, pairs.alpha), tolerance.select(both)).excess / len(both)
 
 
-def reachable(m: int, n: int, k: int) -> dict[str, Reach]:
+def achievable_ranges(m: int, n: int, k: int) -> dict[str, Range]:
     """The closed-form ends of each measure, for m full lists of k of n items."""
     total = m * k
     q, r = divmod(total, n)
@@ -116,15 +115,15 @@ def reachable(m: int, n: int, k: int) -> dict[str, Reach]:
     constant = squares / n - target**2
     known = sparse_slots or rotates
     return {
-        "Jain": Reach(k / n, jain(even)),
-        "QF": Reach(k / n, min(total, n) / n),
-        "Ent": Reach(math.log(k, n), entropy(even)),
-        "Gini": Reach(1 - k / n, r * (n - r) / (n * total)),
-        "Gini-w": Reach(float(((n + 1 - 2 * ranks) * weights).sum()), fairest_weighted, known),
-        "FSat": Reach(-(-(n + r) // (m - q + 1)) / n if q else 1.0, 1.0),
-        "VoCD": Reach((m - 1) / m, 0.0, exact=False),
-        "II-D": Reach(constant, constant),
-        "AI-D": Reach(constant, squares / (n * m) - target**2 if sparse_slots else 0.0, known),
+        "Jain": Range(k / n, jain(even)),
+        "QF": Range(k / n, min(total, n) / n),
+        "Ent": Range(math.log(k, n), entropy(even)),
+        "Gini": Range(1 - k / n, r * (n - r) / (n * total)),
+        "Gini-w": Range(float(((n + 1 - 2 * ranks) * weights).sum()), fairest_weighted, known),
+        "FSat": Range(-(-(n + r) // (m - q + 1)) / n if q else 1.0, 1.0),
+        "VoCD": Range((m - 1) / m, 0.0, exact=False),
+        "II-D": Range(constant, constant),
+        "AI-D": Range(constant, squares / (n * m) - target**2 if sparse_slots else 0.0, known),
     }
 
 
@@ -146,21 +145,21 @@ def exposure_measures(lists: Array, n_items: int, similar: tuple[Pairs, Toleranc
         reasons["VoCD_ori"] = "No two shown items count as similar."
     corrected_keys = [key for key in KEYS if key.endswith("_our")]
     if short := int((lengths < k).sum()):
-        reach = {}
+        ranges = {}
         reason = f"{short:,} of {m:,} lists are shorter than {k}, and the correction needs lists of one length."
         reasons |= dict.fromkeys(corrected_keys, reason)
         notes.append("Lists differ in length, so the original measures count the slots that are filled.")
     else:
-        reach = reachable(m, n, k)
+        ranges = achievable_ranges(m, n, k)
         for key in corrected_keys:
             if reason := _why_no_correction(key, m, n, k):
                 reasons[key] = reason
             else:
-                values[key] = _corrected(key.removesuffix("_our"), values, reach, m * k < n, k / n)
+                values[key] = _corrected(key.removesuffix("_our"), values, ranges, m * k < n, k / n)
     if k < lists.shape[1]:
         notes.append(f"No list is longer than {k}, so the measures use k = {k}.")
     final = {key: None if key in reasons else values[key] for key in KEYS}
-    return Measures(final, reasons, m, n, k, reach, shown, tuple(notes))
+    return Measures(final, reasons, m, n, k, ranges, shown, tuple(notes))
 
 
 def _originals(lists: Array, coverage: Array) -> dict[str, float | None]:
@@ -191,12 +190,12 @@ def _why_no_correction(key: str, m: int, n: int, k: int) -> str:
 
 
 def _corrected(
-    name: str, values: Mapping[str, float | None], reach: Mapping[str, Reach], few_slots: bool, same_lists: float
+    name: str, values: Mapping[str, float | None], ranges: Mapping[str, Range], few_slots: bool, same_lists: float
 ) -> float:
     value = values[f"{name}_ori"]
     assert value is not None
     if name == "FSat":
         # The authors scale from the score of identical lists. Other lists can score lower, giving below 0.
         return 1.0 if few_slots else (value - same_lists) / (1 - same_lists)
-    low, high = sorted((reach[name].unfairest, reach[name].fairest))
+    low, high = sorted((ranges[name].unfairest, ranges[name].fairest))
     return min(max((value - low) / (high - low), 0.0), 1.0)

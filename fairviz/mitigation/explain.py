@@ -28,9 +28,9 @@ def binding_neighbours(result: Mitigation, item: int) -> pd.DataFrame:
     """An item's look-alikes. One `binds` it if the pair is fair now, but would not be at the item's old coverage."""
     before, after = neighbours(result.before, item), neighbours(result.after, item)
     pairs, tolerance = result.after.pairs, result.after.tolerance
-    allowed = tolerance.of(np.flatnonzero((pairs.first == item) | (pairs.second == item)))
+    allowed = tolerance.select(np.flatnonzero((pairs.first == item) | (pairs.second == item)))
     old, theirs = result.before.coverage[item], after["coverage"].to_numpy()
-    unfair_at_old = np.abs(theirs - old) * tolerance.denominator > allowed * np.maximum(theirs, old)
+    unfair_at_old = allowed.broken_by(old, theirs)
     was, still = before["violates"].to_numpy(), after["violates"].to_numpy()
     table = pd.DataFrame(
         {
@@ -95,17 +95,3 @@ def user_losses(result: Mitigation) -> Array:
 
 def worst_tenth(losses: Array) -> float:
     return float(np.sort(losses)[-max(len(losses) // 10, 1) :].mean())
-
-
-def why_gs_left_them(result: Mitigation) -> dict[str, int]:
-    """The violating pairs after GS, split by why it could not mend them."""
-    after, clusters = result.after, result.after.clusters()
-    violating = after.violating
-    first, second = after.pairs.first[violating], after.pairs.second[violating]
-    across = clusters[first] != clusters[second]
-    one_apart = np.abs(after.coverage[first] - after.coverage[second]) < 2
-    return {
-        "across clusters": int(across.sum()),
-        "indivisible": int((~across & one_apart).sum()),
-        "no eligible user": int((~across & ~one_apart).sum()),
-    }

@@ -9,28 +9,45 @@ from fairviz.base.arrays import EMPTY, Array, find, kernel, order_by_group, star
 from fairviz.base.progress import Progress, Step
 from fairviz.base.threads import THREADS
 from fairviz.metrics.disparity import coverage_of
-from fairviz.mitigation.problem import Options, Outcome, Problem
+from fairviz.mitigation.method import Method
+from fairviz.mitigation.outcome import Outcome
+from fairviz.mitigation.problem import Problem
 from fairviz.mitigation.swapping import even_out
 
 BATCH_CELLS = 50_000
 
 
-def greedy_substitution(problem: Problem, options: Options, progress: Progress) -> Outcome:
-    return substitute(problem, problem.lists, problem.scores.of, progress)
+class GreedySubstitution(Method):
+    name, label, mark = "gs", "GS", ("#E69F00", "square")
+    summary = "Greedy substitution swaps an over-shown item for a look-alike from its cluster, cheapest swap first."
+    why_no_lipschitz = "its coverage bounds need one β for a whole cluster, and Lipschitz gives each pair its own"
+
+    def solve(self, problem: Problem, progress: Progress) -> Outcome:
+        return substitute(problem, problem.lists, problem.scores.of, progress)
+
+    def explain(self, problem: Problem, lists: Array) -> str:
+        violating, coverage = problem.violations(lists).mask, coverage_of(lists, problem.pairs.n_items)
+        first, second = problem.pairs.first[violating], problem.pairs.second[violating]
+        inside = problem.clusters[first] == problem.clusters[second]
+        one_apart = np.abs(coverage[first] - coverage[second]) < 2
+        return (
+            "GS evens out each cluster, but never looks at look-alikes in two different clusters, and can pull "
+            f"those apart. Pairs still violating: {(~inside).sum():,} across clusters, "
+            f"{(inside & one_apart).sum():,} indivisible, {(inside & ~one_apart).sum():,} no eligible user."
+        )
 
 
 def substitute(problem: Problem, lists: Array, score: Callable[[Array, Array], Array], progress: Progress) -> Outcome:
     """GS on any lists and any `score(users, items)`."""
     progress(Step("Clustering", 0))
-    clusters, lists = problem.clusters(), lists.copy()
+    clusters, lists = problem.clusters, lists.copy()
     n_items, k = len(clusters), lists.shape[1]
     numerator, denominator = int(problem.tolerance.numerators[0]), problem.tolerance.denominator
     coverage = coverage_of(lists, n_items)
     highest, lowest = np.zeros(n_items, np.int64), np.full(n_items, len(lists))
     np.maximum.at(highest, clusters, coverage)
     np.minimum.at(lowest, clusters, coverage)
-    gaps = highest - lowest
-    unfair = np.flatnonzero((gaps >= 2) & (gaps * denominator > numerator * highest))
+    unfair = np.flatnonzero((highest - lowest >= 2) & problem.tolerance.broken_by(highest, lowest))
 
     flat = lists.ravel()
     filled = np.flatnonzero(flat != EMPTY)

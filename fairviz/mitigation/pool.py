@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from fairviz.base.arrays import EMPTY, Array, holds, inserted, kernel, slots, starts_of
+from fairviz.base.memo import kept
 from fairviz.data.scores import Scores
+from fairviz.mitigation.problem import Baseline
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,18 +74,15 @@ def _places(starts: Array, known_items: Array, users: Array, items: Array) -> Ar
     return places
 
 
-def slot_pool(scores: Scores, lists: Array) -> Pool:
+@kept
+def slot_pool(baseline: Baseline) -> Pool:
     """Items without a vector are never moved, so their slots are not in the pool."""
-    key = ("pool", scores.device, lists.shape[1])
-    return scores.dataset.heavy_memo.get(key, lambda: _build(scores, lists))
-
-
-def _build(scores: Scores, lists: Array) -> Pool:
-    shape, (users, items, ranks) = (len(lists), scores.dataset.n_items), scores.head()
-    lists = np.where(scores.table.movable[lists], lists, EMPTY)
+    scores, shape = baseline.scores, (len(baseline.lists), len(baseline.coverage))
+    users, items, ranks = scores.head()
+    lists = np.where(scores.table.movable[baseline.lists], baseline.lists, EMPTY)
     listed = holds(lists, users, items)
-    kept = listed | scores.may_offer(users, items)
-    pool = Pool(users[kept], items[kept], -np.log(ranks[kept]), listed[kept], shape)
+    usable = listed | scores.may_offer(users, items)
+    pool = Pool(users[usable], items[usable], -np.log(ranks[usable]), listed[usable], shape)
     # A listed item can be missing from the head only where more scores tie than the head holds.
     (listed_users, listed_items), (fan_items, fan_users) = slots(lists), slots(scores.profile.fans)
     pool = pool.extended(scores, np.append(listed_users, fan_users), np.append(listed_items, fan_items))

@@ -1,65 +1,73 @@
-"""The one signature that every method has: `method(problem, options, progress) -> Outcome`."""
+"""What a method may know. Every array is read-only, and nothing leads to the data set or to `test`."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from fairviz.auditing.settings import require_range
+from fairviz.auditing.audit import Audit
 from fairviz.base.arrays import EMPTY, Array, listed_in, slots
-from fairviz.base.errors import InputError
-from fairviz.base.progress import Progress
-from fairviz.data.scores import Scores
+from fairviz.base.memo import Memo, read_only
+from fairviz.base.progress import Progress, silent
+from fairviz.data.scores import Scores, scores_for
 from fairviz.metrics.disparity import Tolerance, Violations, coverage_of, find_violations
+from fairviz.similarity.clusters import alpha_clusters
 from fairviz.similarity.pairs import Pairs
 
-DEFAULT_LAMBDA = 1.0
-ER_PRESETS = ("live", "paper")
+# At λ = 1, removing all of a penalty is worth this much loss.
+PENALTY_SCALE = 0.1
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    lam: float | None = None
-    strict: bool = False
-    max_score_loss: float | None = None
-    allow_hiding: bool = False
-    preset: str = "live"
-    seed: int = 0
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """One set of lists under one model. `memo` holds what follows from those alone, whatever α and β are."""
 
-    def __post_init__(self) -> None:
-        if (self.lam is not None) + self.strict + (self.max_score_loss is not None) > 1:
-            raise InputError("Give only one of λ (--lambda), --strict and --max-score-loss.")
-        require_range("λ", self.lam, 0, 1e6)
-        require_range("The score-loss budget", self.max_score_loss, 0, 1)
-        require_range("The seed", self.seed, 0, 2**31 - 1)
-        if self.preset not in ER_PRESETS:
-            raise InputError(f"Unknown preset '{self.preset}'. Choose {' or '.join(ER_PRESETS)}.")
+    lists: Array
+    scores: Scores
+    memo: Memo = field(default_factory=lambda: Memo(8), init=False, repr=False)
+    problems: Memo = field(default_factory=lambda: Memo(3), init=False, repr=False)
 
-    @property
-    def weight(self) -> float:
-        return DEFAULT_LAMBDA if self.lam is None else self.lam
+    @cached_property
+    def coverage(self) -> Array:
+        return read_only(coverage_of(self.lists, len(self.scores.table.items)))
+
+    @cached_property
+    def utility_at_stake(self) -> float:
+        return max(float(self.scores.utility_over_random(self.lists).sum()), 1e-9)
+
+    def score_loss(self, lists: Array) -> float:
+        """The fall in summed utility, as a share of the gap between these lists and random ones."""
+        users, removed, added = changed_slots(self.lists, lists).T
+        fall = self.scores.utility(users, removed).sum() - self.scores.utility(users, added).sum()
+        return float(fall / self.utility_at_stake)
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Everything a method may know. It holds no test data."""
+    """The lists to mend, with the pairs and the rule. `docs/extending.md` says which parts are public."""
 
-    lists: Array
-    scores: Scores
+    baseline: Baseline
     pairs: Pairs
     tolerance: Tolerance
-    clusters: Callable[[], Array]
+    item_ids: Array
+    titles: Array
+    memo: Memo = field(default_factory=lambda: Memo(16), init=False, repr=False)
+
+    @property
+    def lists(self) -> Array:
+        return self.baseline.lists
+
+    @property
+    def scores(self) -> Scores:
+        return self.baseline.scores
 
     @property
     def coverage(self) -> Array:
-        return coverage_of(self.lists, self.pairs.n_items)
+        return self.baseline.coverage
 
-    @property
-    def key(self) -> tuple[object, ...]:
-        """What tells this problem from others on the same data."""
-        contents = (hash(array.tobytes()) for array in (self.lists, self.tolerance.numerators))
-        return self.scores.device, self.pairs.alpha, len(self.pairs), self.tolerance.denominator, *contents
+    @cached_property
+    def clusters(self) -> Array:
+        return read_only(alpha_clusters(self.pairs))
 
     @cached_property
     def violations_before(self) -> int:
@@ -68,19 +76,29 @@ class Problem:
     def violations(self, lists: Array) -> Violations:
         return find_violations(coverage_of(lists, self.pairs.n_items), self.pairs, self.tolerance)
 
-
-@dataclass(frozen=True)
-class Outcome:
-    """`lists` may be in any order. `swaps` has a row of user, item out and item in for each step taken."""
-
-    lists: Array
-    swaps: Array | None = None
-    curve: tuple[Mapping[str, float], ...] = ()
-    blocking_items: Array = field(default_factory=lambda: np.empty(0, np.int64))
-    notes: tuple[str, ...] = ()
+    def starting_from(self, lists: Array) -> "Problem":
+        """The same problem for other lists, such as another method's."""
+        return replace(self, baseline=Baseline(read_only(np.array(lists, np.int32)), self.scores))
 
 
-Solver = Callable[[Problem, Options, Progress], Outcome]
+def _content(*arrays: Array) -> tuple[object, ...]:
+    return tuple((array.shape, hash(array.tobytes())) for array in arrays)
+
+
+def problem_of(audit: Audit, progress: Progress = silent) -> Problem:
+    """Equal inputs give the same object, and so share what it keeps."""
+    dataset, lists, pairs = audit.dataset, read_only(audit.exposure.lists), audit.pairs
+    scores = scores_for(dataset, audit.k, audit.settings.device, progress)
+    baseline = dataset.heavy_memo.get((scores.device, *_content(lists)), lambda: Baseline(lists, scores))
+
+    def seal() -> Problem:
+        sealed = replace(pairs, **{name: read_only(value) for name, value in vars(pairs).items()})
+        return Problem(
+            baseline, sealed, *map(read_only, (audit.tolerance, np.asarray(dataset.item_ids), dataset.titles))
+        )
+
+    contents = _content(pairs.first, pairs.second, audit.tolerance.numerators)
+    return baseline.problems.get((audit.tolerance.denominator, *contents), seal)
 
 
 def changed_slots(before: Array, after: Array) -> Array:
@@ -91,17 +109,3 @@ def changed_slots(before: Array, after: Array) -> Array:
     users, removed = slots(np.where(lost & (lost.cumsum(axis=1) <= n_swaps), before, EMPTY))
     _, added = slots(np.where(gained & (gained.cumsum(axis=1) <= n_swaps), after, EMPTY))
     return np.column_stack([users, removed, added])
-
-
-def score_loss(scores: Scores, before: Array, after: Array) -> float:
-    """The fall in summed utility, as a share of the gap between the original lists and random ones."""
-    if np.array_equal(before, after):
-        return 0.0
-    users, removed, added = changed_slots(before, after).T
-    fall = scores.utility(users, removed).sum() - scores.utility(users, added).sum()
-    return float(fall / utility_at_stake(scores, before))
-
-
-def utility_at_stake(scores: Scores, lists: Array) -> float:
-    key = ("stake", scores.device, lists.shape, hash(lists.tobytes()))
-    return scores.dataset.memo.get(key, lambda: max(float(scores.utility_over_random(lists).sum()), 1e-9))

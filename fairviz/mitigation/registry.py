@@ -1,71 +1,89 @@
-"""Every method, in the order that pages show them. The dashboard, the command line and the tests read this."""
+"""Every method, in the order that pages show them: ours, then those of installed packages."""
 
-from dataclasses import dataclass
+import logging
+import re
+from collections.abc import Mapping
+from dataclasses import MISSING
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Any, TypeVar
 
 from fairviz.base.errors import InputError
-from fairviz.base.progress import Progress
-from fairviz.mitigation.baselines import hybrid, minimum_coverage
-from fairviz.mitigation.flow.method import flow
-from fairviz.mitigation.greedy import greedy_substitution
-from fairviz.mitigation.problem import Options, Outcome, Problem, Solver
+from fairviz.data.intake.names import ALL_ROLES
+from fairviz.mitigation.er.method import EmbeddingReranking
+from fairviz.mitigation.flow.method import Flow
+from fairviz.mitigation.greedy import GreedySubstitution
+from fairviz.mitigation.hybrid import Hybrid
+from fairviz.mitigation.method import COMPARISON, Method
+from fairviz.mitigation.minimum import MinimumCoverage
+from fairviz.mitigation.options import GOALS, Option
+
+NAME = re.compile(r"[a-z][a-z0-9_-]*")
+# An option becomes a flag, a keyword and a link parameter, and these are taken.
+RESERVED = re.compile(
+    "after|alpha|as_json|beta|budget|cluster|colour|column|data|decimal|device|encoding|goal|grid|help|item|json|k|"
+    "lambdas?|lesson|on_run|lines|lipschitz|methods?|out|progress|recommended_only|save|scheduler|share|similar_share|"
+    "user|vocd|where|" + "|".join([*ALL_ROLES, *(name for name in dir(Method) if name not in GOALS)])
+)
+_OURS: tuple[type[Method], ...] = (Flow, GreedySubstitution, EmbeddingReranking, MinimumCoverage, Hybrid)
+_methods = {method.name: method for method in _OURS}
+Registered = TypeVar("Registered", bound=type[Method])
 
 
-@dataclass(frozen=True)
-class Method:
-    label: str
-    summary: str
-    solve: Solver
-    why_no_lambda: str = ""
-    why_no_lipschitz: str = ""
-    uses_er: bool = False
-    can_be_strict: bool = False
+def register_method(method: Registered) -> Registered:
+    """Offer a subclass of `Method` wherever fairviz's own methods are offered. It works as a decorator."""
+    # The same class again, as when a notebook's cell is rerun, replaces itself.
+    rivals = [other for other in _methods.values() if repr(other) != repr(method) or other.name != method.name]
+    if not NAME.fullmatch(method.name) or method.name in (COMPARISON, "none", *(other.name for other in rivals)):
+        raise InputError(f"{method.__name__} needs a name of its own, in lower case, not '{method.name}'.")
+    for name, option in method.options().items():
+        if RESERVED.fullmatch(name) or any(other.options().get(name, option) != option for other in rivals):
+            raise InputError(f"{method.__name__}: the option '{name}' already means something else. Rename it.")
+        if option.kind not in (bool, int, float, str) or option.default is MISSING:
+            raise InputError(f"{method.__name__}: '{name}' must be a bool, int, float, str or Literal, with a default.")
+    method.label = vars(method).get("label") or method.name
+    _methods[method.name] = method
+    return method
 
 
-def _embedding_reranking(problem: Problem, options: Options, progress: Progress) -> Outcome:
-    from fairviz.mitigation.er.training import train_policy
-
-    return train_policy(problem, options, progress)[0]
-
-
-_NEEDS_ONE_BETA = "its coverage bounds need one β for a whole cluster, and Lipschitz gives each pair its own"
-
-METHODS: dict[str, Method] = {
-    "flow": Method(
-        "Flow",
-        "Flow plans how often to show each item, then finds the cheapest lists that do so. It hides no item.",
-        flow,
-        can_be_strict=True,
-    ),
-    "gs": Method(
-        "GS",
-        "Greedy substitution swaps an over-shown item for a look-alike from its cluster, cheapest swap first.",
-        greedy_substitution,
-        why_no_lambda="GS has no λ: it swaps until each cluster is even, whatever that costs.",
-        why_no_lipschitz=_NEEDS_ONE_BETA,
-    ),
-    "er": Method(
-        "ER",
-        "Embedding-based re-ranking learns to nudge the model's scores, trading accuracy against disparity.",
-        _embedding_reranking,
-        uses_er=True,
-    ),
-    "mc": Method(
-        "MC",
-        "Minimum coverage lifts every item to half the mean coverage, at the expense of the best-sellers.",
-        minimum_coverage,
-        why_no_lambda="MC has no λ: it lifts every item to the minimum, whatever that costs.",
-    ),
-    "hb": Method(
-        "HB",
-        "The hybrid runs ER, then GS on ER's lists and scores.",
-        hybrid,
-        why_no_lipschitz=f"it ends with GS, and {_NEEDS_ONE_BETA}",
-        uses_er=True,
-    ),
-}
+@cache
+def _load_installed() -> None:
+    for entry in entry_points(group="fairviz.methods"):
+        try:
+            register_method(entry.load())
+        except Exception as error:  # One broken package must not take the other methods with it.
+            logging.getLogger(__name__).warning("The method of %s is left out: %s", entry.value, error)
 
 
-def method_named(name: str) -> Method:
-    if name not in METHODS:
-        raise InputError(f"Unknown method '{name}'. Choose one of {', '.join(METHODS)}.")
-    return METHODS[name]
+def methods() -> Mapping[str, type[Method]]:
+    _load_installed()
+    return _methods
+
+
+def all_options() -> dict[str, Option]:
+    return {name: option for method in methods().values() for name, option in method.options().items()}
+
+
+def configure(name: str, given: Mapping[str, Any]) -> Method:
+    """The method with those of the given options that it has, so that equal runs are equal. None is not given."""
+    if name not in methods():
+        raise InputError(f"Unknown method '{name}'. Choose one of {', '.join(methods())}.")
+    method, known = methods()[name], all_options()
+    if unknown := [option for option in given if option not in known]:
+        raise InputError(f"No method has an option '{unknown[0]}'. The options are {', '.join(known)}.")
+    values = {option: known[option].read(value) for option, value in given.items() if value is not None}
+    if sum(values.get(goal, False) is not False for goal in GOALS) > 1:
+        raise InputError("Give only one of λ (--lambda), --strict and --max-score-loss.")
+    if values.get("strict") and "strict" not in method.options():
+        raise InputError(f"{method.label} cannot promise that no pair violates. Use --strict with --method flow.")
+    return method(**{option: value for option, value in values.items() if option in method.options()})
+
+
+def unused_options(method: Method, given: Mapping[str, Any]) -> list[str]:
+    known = all_options()
+    unused = [known[name] for name in given if name not in method.options() and given[name] is not None]
+    return [
+        f"{method.label} has no {each.label}, so {each.flag} is not used."
+        for each in unused
+        if given[each.name] != each.default or each.name == "lam"
+    ]

@@ -12,10 +12,9 @@ from fairviz.base.arrays import EMPTY, Array, slots
 from fairviz.data.schema import ITEM_ID, RANK, SCORE, USER_ID
 from fairviz.data.scores import Scores, scores_for
 from fairviz.metrics.accuracy import AccuracyLoss, accuracy_loss, loss_interval, relative_fall
-from fairviz.mitigation.problem import Options, Outcome, score_loss
-
-# The `method` of a result that compares two supplied sets of lists.
-COMPARISON = "compare"
+from fairviz.mitigation.method import Method
+from fairviz.mitigation.outcome import Outcome
+from fairviz.mitigation.problem import problem_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +34,9 @@ class Mitigation:
     device: str
     seconds: float
     notes: tuple[str, ...]
+    extras: Mapping[str, float]
     # Internal.
-    options: Options = field(repr=False)
+    maker: Method = field(repr=False)
     outcome: Outcome = field(repr=False)
 
     @property
@@ -70,7 +70,7 @@ class Mitigation:
         # A dot product computed twice can differ in its last bit; scores must not rise down a list.
         scores = np.full(lists.shape, -np.inf, np.float32)
         scores[lists != EMPTY] = self.scores.of(users, items)
-        if self.method != COMPARISON:
+        if not self.maker.keeps_order:
             scores = np.minimum.accumulate(scores, axis=1)
         return pd.DataFrame(
             {
@@ -96,32 +96,33 @@ class Mitigation:
             "device": self.device,
             "seconds": self.seconds,
             "notes": list(self.notes),
+            "extras": dict(self.extras),
         }
 
 
 def evaluate(
-    before: Audit, method: str, options: Options, outcome: Outcome, *, lam: float | None, seconds: float
+    before: Audit, maker: Method, outcome: Outcome, lam: float | None = None, seconds: float = 0
 ) -> Mitigation:
     """Score an outcome whose lists are already in their final order."""
     dataset, old, new = before.dataset, before.exposure.lists, outcome.lists
     after = before.recount(new)
     comparable = ((old != EMPTY).sum(axis=1) == (new != EMPTY).sum(axis=1)).all()
-    scores = scores_for(dataset, before.k, before.settings.device)
     return Mitigation(
-        method=method,
+        method=maker.name,
         lam=lam,
         before=before,
         after=after,
         bias_reduction=relative_fall(before.bias, after.bias),
         accuracy_loss=accuracy_loss(before.accuracy, after.accuracy) if before.accuracy and after.accuracy else None,
-        score_loss=score_loss(scores, old, new) if comparable else None,
+        score_loss=problem_of(before).baseline.score_loss(new) if comparable else None,
         items_hidden=int(hidden_items(before, after).sum()),
         fair=after.violating_pairs == 0,
         blocking_items=tuple(dataset.item_ids[outcome.blocking_items]),
         device=before.settings.device,
         seconds=seconds,
         notes=outcome.notes,
-        options=options,
+        extras=outcome.extras,
+        maker=maker,
         outcome=outcome,
     )
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fairviz.base.arrays import Array, kernel
+from fairviz.metrics.disparity import breaks
 
 
 @kernel
@@ -11,7 +12,7 @@ def _choose_sides(coverage: Array, numerator: int, denominator: int, gives: Arra
     size, total, highest, lowest = len(coverage), 0, 0, coverage[0]
     for count in coverage:
         total, highest, lowest = total + count, max(highest, count), min(lowest, count)
-    if (highest - lowest) * denominator <= numerator * highest:
+    if not breaks(highest, lowest, denominator - numerator, denominator):
         return False
     # ⌊avg + β·max⌋, with the two fractional parts added apart so that nothing overflows.
     slack, slack_rest = divmod(numerator * highest, denominator)

@@ -17,8 +17,8 @@ from fairviz.experiments.paper import accuracy_loss_table
 from fairviz.metrics.exposure import exposure_measures
 from fairviz.mitigation.explain import item_changes
 from fairviz.mitigation.result import Mitigation
-from fairviz.stories import findings
-from fairviz.stories.measures import measures_table
+from fairviz.wording import findings
+from fairviz.wording.measures import measures_table
 
 PAIRS_LISTED = 20
 _templates = jinja2.Environment(

@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from fairviz.data.writing import to_csv
-from fairviz.stories.findings import Figure
+from fairviz.wording.findings import Figure
 
 TABLE_ROWS = 500
 _PERCENT = ("disparity", "bias_", "_loss", "_share")

@@ -7,7 +7,6 @@ import streamlit as st
 from fairviz.base.arrays import Array
 from fairviz.data.dataset import Dataset
 from fairviz.mitigation.result import Mitigation
-from fairviz.stories.findings import method_label
 from fairviz.ui import session, state
 
 MATCHES_OFFERED = 30
@@ -52,7 +51,7 @@ def item_search(dataset: Dataset, coverage: Array) -> None:
 def after_switch(label: str = "Show the lists after") -> Mitigation | None:
     """The fix chosen on the Mitigate page, once it is switched on and has finished."""
     help_text = "Uses the method and λ chosen on the Mitigate page."
-    if not st.toggle(f"{label} {method_label(session.method())}", help=help_text, **state.bound("after")):
+    if not st.toggle(f"{label} {session.method().label}", help=help_text, **state.bound("after")):
         return None
     result, job = session.mitigation()
     if job is not None:

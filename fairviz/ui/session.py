@@ -13,9 +13,9 @@ from fairviz.base.files import APP_ROOT
 from fairviz.data.dataset import Dataset
 from fairviz.data.lists import longest_k
 from fairviz.experiments.runs import Task, run_task
-from fairviz.experiments.sweep import options_for
-from fairviz.mitigation.problem import Options
-from fairviz.mitigation.result import COMPARISON, Mitigation
+from fairviz.mitigation.method import COMPARISON, Foreign, Method
+from fairviz.mitigation.registry import methods
+from fairviz.mitigation.result import Mitigation
 from fairviz.ui import blocks, state
 from fairviz.ui.jobs import JOBS, Job
 from fairviz.ui.library import LIBRARY
@@ -105,24 +105,27 @@ def watch(job: Job, draw: Callable[[], None] | None = None, *, until: Callable[[
     poll()
 
 
-def method() -> str:
-    return "flow" if state.get("method") == COMPARISON and dataset().new_lists is None else state.get("method")
+def offered() -> dict[str, Method]:
+    """The installed methods with this visitor's options, then the lists that were made elsewhere."""
+    stored = sorted(LIBRARY.open(data_key()).runs, key=lambda run: run.maker == st.session_state.get("loaded_maker"))
+    saved = {run.method: run.maker for run in stored if run.method not in methods()}
+    supplied = {} if dataset().new_lists is None else {COMPARISON: Foreign()}
+    return {name: state.method_named(name) for name in methods()} | saved | supplied
+
+
+def method() -> Method:
+    return offered().get(state.get("method")) or state.method_named("flow")
 
 
 def runs() -> list[Mitigation]:
     return st.session_state.setdefault("runs", [])
 
 
-def task_of(result: Mitigation) -> Task:
-    options = result.options if result.method == COMPARISON else options_for(result.method, result.options)
-    return Task(result.before.settings, result.method, options)
-
-
 def mitigation() -> tuple[Mitigation | None, Job | None]:
     """The result for the current settings, or else the job that is making it or failed to."""
-    before, name = audit(), method()
-    task = Task(before.settings, name, Options() if name == COMPARISON else options_for(name, state.options(name)))
-    result = next((run for run in runs() if task_of(run) == task), None)
+    before = audit()
+    task = Task(before.settings, method())
+    result = next((run for run in runs() if Task(run.before.settings, run.maker) == task), None)
     if result is None:
         job = start("run", task, lambda job: run_task(before.dataset, task, job.report))
         # A quick run is worth a short wait: it saves painting the page twice.

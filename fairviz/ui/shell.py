@@ -60,5 +60,5 @@ def _open_session() -> None:
             state.put("alpha", None)
         if "beta" in query:
             state.put("lipschitz", None)
-        if refused := state.adopt(query):
+        if refused := state.adopt(query) + ["method"] * (state.get("method") not in session.offered()):
             st.session_state["complaint"] = f"The link's value for {', '.join(refused)} is not valid, and was not used."

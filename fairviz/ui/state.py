@@ -1,7 +1,6 @@
 """A visitor's settings. They are read from the URL when the session starts, and written back on every run."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlencode
 
@@ -9,54 +8,36 @@ import streamlit as st
 
 from fairviz.auditing.settings import Settings
 from fairviz.base import limits
-from fairviz.mitigation.problem import Options
-from fairviz.mitigation.registry import METHODS
-from fairviz.mitigation.result import COMPARISON, Mitigation
+from fairviz.base.errors import InputError
+from fairviz.mitigation.method import Method
+from fairviz.mitigation.options import GOALS, Option
+from fairviz.mitigation.registry import all_options, configure, methods
+from fairviz.mitigation.result import Mitigation
 
-
-def _number(low: float, high: float, kind: Callable[[str], float] = float) -> Callable[[str], float]:
-    def parse(text: str) -> float:
-        if not (math.isfinite(value := kind(text)) and low <= value <= high):
-            raise ValueError(text)
-        return value
-
-    return parse
-
-
-def _one_of(*options: str) -> Callable[[str], str]:
-    return lambda text: options[options.index(text)]
-
-
-def _switch(text: str) -> bool:
-    return _one_of("0", "1")(text) == "1"
-
-
-# Every name in the URL, with its parser and default. Links depend on these names.
-PARAMETERS: dict[str, tuple[Callable[[str], Any], Any]] = {
-    "data": (str, None),
-    "alpha": (_number(0, 2), None),
-    "share": (_number(0, 1), None),
-    "beta": (_number(0, 1), 0.1),
-    "lipschitz": (_number(0, 1e6), None),
-    "k": (_number(1, limits.LIST_LENGTH, int), None),
-    "recommended_only": (_switch, False),
-    "device": (_one_of("auto", "cpu", "cuda", "mps"), "auto"),
-    "method": (_one_of(*METHODS, COMPARISON), "flow"),
-    "goal": (_one_of("lambda", "budget", "strict"), "lambda"),
-    "lambda": (_number(0, 1e6), 1.0),
-    "budget": (_number(0, 1), 0.02),
-    "allow_hiding": (_switch, False),
-    "preset": (_one_of("live", "paper"), "live"),
-    "seed": (_number(0, 2**31 - 1, int), 0),
-    "after": (_switch, False),
-    "colour": (str, "cluster"),
-    "lines": (_switch, False),
-    "item": (str, None),
-    "user": (str, None),
-    "cluster": (str, None),
-    "vocd": (_switch, False),
-    "lesson": (_number(1, 7, int), 1),
+_TEXT, _SWITCH = Option(), Option(low=0, high=1, kind=bool, default=False)
+# The names in the URL, beside those of the methods' options. Links depend on them.
+_PARAMETERS = {
+    "data": _TEXT,
+    "alpha": Option(low=0, high=2, kind=float),
+    "share": Option(low=0, high=1, kind=float),
+    "beta": Option(low=0, high=1, kind=float, default=0.1),
+    "lipschitz": Option(low=0, high=1e6, kind=float),
+    "k": Option(low=1, high=limits.LIST_LENGTH, kind=int),
+    "recommended_only": _SWITCH,
+    "device": Option(default="auto", choices=("auto", "cpu", "cuda", "mps")),
+    "method": Option(default="flow"),
+    "goal": Option(default="lambda", choices=("lambda", "budget", "strict")),
+    "lambda": Option(low=0, high=1e6, kind=float, default=1.0),
+    "budget": Option(low=0, high=1, kind=float, default=0.02),
+    **dict.fromkeys(["after", "lines", "vocd"], _SWITCH),
+    **dict.fromkeys(["item", "user", "cluster"], _TEXT),
+    "colour": Option(default="cluster"),
+    "lesson": Option(low=1, high=7, kind=int, default=1),
 }
+
+
+def parameters() -> dict[str, Option]:
+    return _PARAMETERS | {name: option for name, option in all_options().items() if name not in GOALS}
 
 
 def _values() -> dict[str, Any]:
@@ -64,7 +45,7 @@ def _values() -> dict[str, Any]:
 
 
 def get(name: str) -> Any:
-    return _values().get(name, PARAMETERS[name][1])
+    return _values().get(name, parameters()[name].default)
 
 
 def put(name: str, value: Any) -> None:
@@ -78,16 +59,16 @@ def update(**values: Any) -> None:
 def adopt(query: Mapping[str, str]) -> list[str]:
     """Take the settings of a link or a saved analysis. Returns the names whose values make no sense."""
     refused = []
-    for name in (name for name in query if name in PARAMETERS):
+    for name in (name for name in query if name in parameters()):
         try:
-            put(name, PARAMETERS[name][0](query[name]))
-        except (ValueError, OverflowError):
+            put(name, parameters()[name].read(query[name]))
+        except InputError:
             refused.append(name)
     return refused
 
 
 def as_query() -> dict[str, str]:
-    changed = {name: get(name) for name, (_, default) in PARAMETERS.items() if get(name) != default}
+    changed = {name: get(name) for name, option in parameters().items() if get(name) != option.default}
     return {name: str(int(value) if isinstance(value, bool) else value) for name, value in changed.items()}
 
 
@@ -114,25 +95,23 @@ def use_settings(settings: Settings) -> None:
 
 
 def use_method_of(result: Mitigation) -> None:
-    options = result.options
-    goal = "strict" if options.strict else "lambda" if options.max_score_loss is None else "budget"
-    update(method=result.method, goal=goal, allow_hiding=options.allow_hiding, preset=options.preset, seed=options.seed)
-    for name, value in (("lambda", options.lam), ("budget", options.max_score_loss)):
-        if value is not None:
-            put(name, value)
+    st.session_state["loaded_maker"] = result.maker
+    values = {name: getattr(result.maker, name) for name in result.maker.options()}
+    lam, strict, budget = (values.pop(name, None) for name in GOALS)
+    update(method=result.method, goal="strict" if strict else "lambda" if budget is None else "budget", **values)
+    if not strict and (budget, lam) != (None, None):
+        update(**{"lambda": lam} if budget is None else {"budget": budget})
 
 
-def goals(method: str) -> list[str]:
-    return ["lambda", "budget", *["strict"] * METHODS[method].can_be_strict]
+def goals(method: type[Method]) -> list[str]:
+    return ["lambda", "budget", *["strict"] * ("strict" in method.options())]
 
 
-def options(method: str) -> Options:
-    goal = get("goal") if get("goal") in goals(method) else "lambda"
-    return Options(
-        lam=get("lambda") if goal == "lambda" else None,
-        strict=goal == "strict",
-        max_score_loss=get("budget") if goal == "budget" else None,
-        allow_hiding=get("allow_hiding"),
-        preset=get("preset"),
-        seed=get("seed"),
-    )
+def options() -> dict[str, Any]:
+    """Of every method, without the goals."""
+    return {name: get(name) for name in all_options() if name not in GOALS}
+
+
+def method_named(name: str) -> Method:
+    aims = {"lambda": {"lam": get("lambda")}, "budget": {"max_score_loss": get("budget")}, "strict": {"strict": True}}
+    return configure(name, options() | aims[get("goal") if get("goal") in goals(methods()[name]) else "lambda"])

@@ -3,16 +3,16 @@
 from fairviz.auditing.audit import run_audit
 from fairviz.auditing.breakdown import ranked_clusters
 from fairviz.auditing.settings import Settings
-from fairviz.mitigation.problem import Options
+from fairviz.data.examples import small_shop
+from fairviz.mitigation.registry import configure
 from fairviz.mitigation.run import run_mitigation
-from fairviz.stories.examples import small_shop
 
 
 def compile_loops() -> None:
     audit = run_audit(small_shop(), Settings(device="cpu"))
     ranked_clusters(audit)
     for method in ("flow", "gs"):
-        run_mitigation(audit, method, Options())
+        run_mitigation(audit, configure(method, {}))
 
 
 if __name__ == "__main__":

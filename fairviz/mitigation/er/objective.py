@@ -6,18 +6,17 @@ from torch import Tensor
 
 from fairviz.base.arrays import EMPTY, Array, order_by_group, order_within, positions_in_group, slots
 from fairviz.mitigation.pool import slot_pool
-from fairviz.mitigation.problem import Options, Problem
+from fairviz.mitigation.problem import PENALTY_SCALE, Problem
 
-PENALTY_SCALE = 0.1
 # Hiding every shown item would cost this many times the whole original disparity.
-HIDING_WEIGHT = 4.0
+HIDING_COST = 4.0
 EXTRA_BEST, FAN_PLACES = 26, 14
 
 
 def candidate_items(problem: Problem) -> Array:
     """Each user's best items, then places for the items that rank this user highly, so the tail can rise."""
-    scores, (n_users, k) = problem.scores, problem.lists.shape
-    pool = slot_pool(scores, problem.lists)
+    n_users, k = problem.lists.shape
+    pool = slot_pool(problem.baseline)
     is_best = pool.utility >= -np.log(k + EXTRA_BEST + 0.5)
     by_item = order_by_group(pool.items, pool.item_starts)
     by_item = by_item[order_within(pool.item_starts, -pool.utility[by_item])]
@@ -36,7 +35,7 @@ def candidate_items(problem: Problem) -> Array:
 class Objective:
     """All of it lives on the device. The first columns of `items` are the user's original list."""
 
-    def __init__(self, problem: Problem, options: Options) -> None:
+    def __init__(self, problem: Problem, lam: float, *, hiding_is_free: bool) -> None:
         scores, lists = problem.scores, problem.lists
         self.device = torch.device(scores.device)
         candidates = candidate_items(problem)
@@ -55,12 +54,12 @@ class Objective:
         self.first, self.second = self._put(pairs.first.astype(np.int64)), self._put(pairs.second.astype(np.int64))
         self.betas = self._put((tolerance.numerators / tolerance.denominator).astype(np.float32))
         self.excess_before = problem.violations(lists).excess
-        self.weight = options.weight * PENALTY_SCALE
-        self.protected = (self.original > 0) & self._put(scores.table.movable) & (not options.allow_hiding)
-        self.hiding_cost = self.weight * HIDING_WEIGHT / np.count_nonzero(problem.coverage)
+        self.penalty = lam * PENALTY_SCALE
+        self.protected = (self.original > 0) & self._put(scores.table.movable) & (not hiding_is_free)
+        self.hiding_cost = self.penalty * HIDING_COST / np.count_nonzero(problem.coverage)
 
     def _put(self, array: Array) -> Tensor:
-        return torch.as_tensor(array, device=self.device)
+        return torch.tensor(array, device=self.device)
 
     def coverage(self, columns: Tensor) -> Tensor:
         """Of lists given as users × k columns of `items`."""
@@ -79,14 +78,14 @@ class Objective:
         given_up = self.original_accuracy / self.stake - (self.gains.gather(1, columns) * self.filled).sum()
         left = self._excess(coverage)[0].sum() / self.excess_before
         hidden = (self.protected & (coverage == 0)).sum()
-        return torch.stack([given_up + self.weight * left + self.hiding_cost * hidden, given_up, left, hidden])
+        return torch.stack([given_up + self.penalty * left + self.hiding_cost * hidden, given_up, left, hidden])
 
     def slot_costs(self, coverage: Tensor) -> Tensor:
         """∂ penalty / ∂ coverage. CD's denominator is held constant: its true derivative stalls at 0."""
         excess, slopes = self._excess(coverage)
         slopes = slopes * (excess > 0)
         costs = torch.zeros_like(coverage).index_add_(0, self.first, slopes).index_add_(0, self.second, -slopes)
-        costs *= self.weight / self.excess_before
+        costs *= self.penalty / self.excess_before
         # An item in its last list is not pushed down: it would flicker between hidden and shown.
         held_back = torch.where(coverage < 1, self.hiding_cost, costs.clamp(0, self.hiding_cost))
         return costs - held_back * (self.protected & (coverage <= 1))

@@ -47,7 +47,7 @@ class NeuralResidual(OffsetResidual):
         return super().forward(users, items) + torch.cat([user * item, hidden], dim=-1) @ self.readout
 
 
-def weights_of(logits: Tensor) -> Tensor:
+def odds_of(logits: Tensor) -> Tensor:
     """exp(logits), scaled by row. Padding (−inf) gets 0; nothing else may underflow to it."""
     shifted = (logits - logits.amax(dim=-1, keepdim=True)).clamp(min=-50)
     return torch.where(logits > -torch.inf, shifted.exp(), 0)
@@ -65,13 +65,13 @@ class Noise:
         return self._values.narrow(0, int(self._offsets.integers(SPARE_NOISE)), math.prod(shape)).view(shape)
 
 
-def log_probability_gradient(weights: Tensor, rankings: Tensor, filled: Tensor, factors: Tensor) -> Tensor:
+def log_probability_gradient(odds: Tensor, rankings: Tensor, filled: Tensor, factors: Tensor) -> Tensor:
     """Σ over samples of factor × ∂ log π(ranking) / ∂ logits (Eq. 9), as users × candidates.
 
     A ranked candidate gains 1. Every candidate loses its probability at each draw that it was still in, and
     each draw's denominator runs over all remaining candidates. `filled` masks the tail of short lists.
     """
-    spread = weights.expand(len(rankings), -1, -1)
+    spread = odds.expand(len(rankings), -1, -1)
     ranked = spread.gather(-1, rankings) * filled
     # Summed from the small end: total minus the ranked would cancel to noise at low temperatures.
     unranked = spread.scatter(-1, rankings, spread.gather(-1, rankings) - ranked)
@@ -81,11 +81,11 @@ def log_probability_gradient(weights: Tensor, rankings: Tensor, filled: Tensor, 
     return gradient.scatter_add_(-1, rankings, (filled * (1 - ranked * draws)) * factors[..., None]).sum(0)
 
 
-def reward_gradient(weights: Tensor, values: Tensor, filled: Tensor, n_samples: int, noise: Noise) -> Tensor:
+def reward_gradient(odds: Tensor, values: Tensor, filled: Tensor, n_samples: int, noise: Noise) -> Tensor:
     """An unbiased estimate of ∂ E[sum of a list's `values`] / ∂ logits (Eq. 10–12).
 
     Lists are sampled by Gumbel top-k, and each is judged against the mean of that user's other samples.
     """
-    rankings = (weights * noise.take(n_samples, *weights.shape)).topk(filled.shape[1], dim=-1).indices
+    rankings = (odds * noise.take(n_samples, *odds.shape)).topk(filled.shape[1], dim=-1).indices
     rewards = (values.expand(n_samples, -1, -1).gather(-1, rankings) * filled).sum(-1)
-    return log_probability_gradient(weights, rankings, filled, (rewards - rewards.mean(0)) / (n_samples - 1))
+    return log_probability_gradient(odds, rankings, filled, (rewards - rewards.mean(0)) / (n_samples - 1))

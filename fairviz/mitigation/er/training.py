@@ -12,8 +12,9 @@ from fairviz.base.arrays import Array
 from fairviz.base.progress import Progress, Step
 from fairviz.compute.device import one_torch_thread
 from fairviz.mitigation.er.objective import Objective
-from fairviz.mitigation.er.policy import NeuralResidual, Noise, OffsetResidual, reward_gradient, weights_of
-from fairviz.mitigation.problem import Options, Outcome, Problem
+from fairviz.mitigation.er.policy import NeuralResidual, Noise, OffsetResidual, odds_of, reward_gradient
+from fairviz.mitigation.outcome import Outcome
+from fairviz.mitigation.problem import Problem
 
 # Few users make noisy gradients and cheap steps, so they get more and smaller ones.
 FEWEST_STEPS, MOST_STEPS, USER_STEPS = 80, 240, 400_000
@@ -31,18 +32,15 @@ def _rows(users: Tensor, *tables: Tensor) -> list[Tensor]:
 
 
 class _Trainer:
-    def __init__(self, problem: Problem, options: Options) -> None:
-        self.objective = objective = Objective(problem, options)
-        table, self.paper = problem.scores.table, options.preset == "paper"
-        residual = (
-            NeuralResidual(table.users, table.items, options.seed) if self.paper else OffsetResidual(len(table.items))
-        )
+    def __init__(self, problem: Problem, objective: Objective, paper: bool, seed: int) -> None:
+        table, self.objective, self.paper = problem.scores.table, objective, paper
+        residual = NeuralResidual(table.users, table.items, seed) if paper else OffsetResidual(len(table.items))
         self.residual = residual.to(objective.device)
-        self.random = torch.Generator(objective.device).manual_seed(options.seed)
+        self.random = torch.Generator(objective.device).manual_seed(seed)
         self.users = torch.arange(len(problem.lists), device=objective.device)
         self.block = CPU_BLOCK if objective.device.type == "cpu" or self.paper else DEVICE_BLOCK
         draws = PAPER_SAMPLES * PAPER_BATCH if self.paper else LIVE_SAMPLES * min(self.block, len(self.users))
-        self.noise = Noise(draws * objective.items.shape[1], options.seed, objective.device)
+        self.noise = Noise(draws * objective.items.shape[1], seed, objective.device)
         self.k = problem.lists.shape[1]
         self.columns = torch.arange(self.k, device=objective.device).repeat(len(self.users), 1)
         # Adam by hand for a list of tensors: importing torch's optimisers takes longer than a whole run.
@@ -66,8 +64,8 @@ class _Trainer:
             logits = self.logits(block)
             gains, items, filled = _rows(block, objective.gains, objective.items, objective.filled)
             values = gains - costs.index_select(0, items.ravel()).view_as(items)
-            weights = weights_of(logits.detach() / temperature)
-            gradient = reward_gradient(weights, values, filled, n_samples, self.noise)
+            odds = odds_of(logits.detach() / temperature)
+            gradient = reward_gradient(odds, values, filled, n_samples, self.noise)
             # The same as `logits.backward(…)`, whose first call spends 0.3 s importing sympy.
             (logits * (gradient * objective.stake)).sum().backward()
         self._ascend(rate)
@@ -95,7 +93,7 @@ class _Trainer:
     def paper_steps(self, progress: Progress) -> Iterator[float]:
         """One step is one pass over the users, or several where one would be too few batches to learn from."""
         stalled, n_passes = 0, math.ceil(PAPER_FEWEST_BATCHES * PAPER_BATCH / len(self.users))
-        lowest = self.objective.weight
+        lowest = self.objective.penalty
         while stalled < PAPER_PATIENCE:
             for _ in range(min(n_passes, PAPER_FEWEST_BATCHES)):
                 order = torch.randperm(len(self.users), generator=self.random, device=self.users.device)
@@ -106,18 +104,15 @@ class _Trainer:
             yield stalled / PAPER_PATIENCE
             # The paper's rule looks at the paper's objective, which has no term for hiding.
             _, given_up, left, _ = self.objective.terms(self.columns).tolist()
-            value = given_up + self.objective.weight * left
+            value = given_up + self.objective.penalty * left
             stalled, lowest = 0 if value < lowest * (1 - PAPER_MIN_GAIN) else stalled + 1, min(value, lowest)
 
 
 def train_policy(
-    problem: Problem, options: Options, progress: Progress
+    problem: Problem, objective: Objective, paper: bool, seed: int, progress: Progress
 ) -> tuple[Outcome, Callable[[Array, Array], Array]]:
-    """ER's lists, and the `score(users, items)` of the policy that gave them."""
-    if options.weight == 0 or not problem.violations_before:
-        return Outcome(problem.lists), problem.scores.standardised
-    trainer = _Trainer(problem, options)
-    objective, residual = trainer.objective, trainer.residual
+    trainer = _Trainer(problem, objective, paper, seed)
+    residual = trainer.residual
     best = float(objective.terms(trainer.columns)[0])
     best_columns, best_state = trainer.columns.clone(), [p.detach().clone() for p in residual.parameters()]
     curve = [{"step": 0.0, "objective": best, "accuracy_given_up": 0.0, "disparity_left": 1.0}]

@@ -4,26 +4,23 @@ import numpy as np
 
 from fairviz.base.arrays import EMPTY, Array
 from fairviz.base.progress import Progress, Step
-from fairviz.mitigation.flow.market import UNIT, Market, Quotas, chosen_slots, widened
+from fairviz.mitigation.flow.market import UNIT, Quotas, chosen_slots, market_of, widened
 from fairviz.mitigation.flow.paths import solve_by_paths
 from fairviz.mitigation.flow.prices import estimate_prices
 from fairviz.mitigation.flow.scaling import solve_by_scaling
+from fairviz.mitigation.flow.tuning import BANDS, PRICE_ROUNDS, SETTLED
 from fairviz.mitigation.flow.widening import bridges, more_fans
 from fairviz.mitigation.problem import Problem
 
-PRICE_ROUNDS, SETTLED = 40, UNIT / 200
-# Each attempt that misses a quota widens the market, and the band of margins that cost scaling decides.
-BANDS = (0.2, 0.2, 0.4, 0.8, *[np.inf] * 5)
 
-
-def assign(problem: Problem, market: Market, quotas: Quotas, user_prices: Array, progress: Progress) -> Array:
+def assign(problem: Problem, quotas: Quotas, user_prices: Array, progress: Progress) -> Array:
     """Lists that give every user as many items as now, and every item its quota if it can be met."""
-    scores = problem.scores
+    scores, market = problem.scores, market_of(problem.baseline)
     market = widened(market, scores, *more_fans(scores, market, quotas, problem.coverage))
     troubled, try_paths = np.zeros(len(quotas.low), bool), True
     for attempt, band in enumerate(BANDS):
         progress(Step("Assigning users", attempt / len(BANDS)))
-        prices = estimate_prices(market, quotas, user_prices, PRICE_ROUNDS, SETTLED)
+        prices = estimate_prices(market, quotas, user_prices, PRICE_ROUNDS, SETTLED * UNIT)
         if try_paths and (solved := solve_by_paths(market, quotas, prices)):
             taken, exact_prices = solved
             # Prices that a missed quota drove up say nothing about a wider market.

@@ -6,9 +6,7 @@ import numpy as np
 
 from fairviz.base.arrays import Array, kernel, span
 from fairviz.mitigation.flow.landscape import Landscape
-
-# A bundle holds at most one item for this many of its leader's neighbours, so a sparse graph is left as it is.
-NEIGHBOURS_PER_MEMBER = 6
+from fairviz.mitigation.flow.tuning import NEIGHBOURS_PER_MEMBER
 
 
 class Bundles(NamedTuple):
@@ -23,15 +21,15 @@ class Bundles(NamedTuple):
     counts: Array
 
 
-def bundle(land: Landscape, plan: Array, round_number: int) -> Bundles:
+def bundle(landscape: Landscape, plan: Array, round_number: int) -> Bundles:
     """Each round draws other leaders, so that no border between bundles lasts."""
-    return _join(land, *_gather(land, plan, np.random.default_rng(round_number).permutation(len(plan))))
+    return _join(landscape, *_gather(landscape, plan, np.random.default_rng(round_number).permutation(len(plan))))
 
 
 @kernel
-def _gather(land: Landscape, plan: Array, leaders: Array) -> tuple[Array, Array, Array]:
+def _gather(landscape: Landscape, plan: Array, leaders: Array) -> tuple[Array, Array, Array]:
     """Each leader that is still free takes its nearest free neighbours."""
-    starts, neighbours, lowest = land.starts, land.neighbours, land.lowest
+    starts, neighbours, lowest = landscape.starts, landscape.neighbours, landscape.lowest
     owners, members = np.full(len(plan), -1, np.int32), np.empty(len(plan), np.uint32)
     member_starts, n_bundles, n_members = np.zeros(len(plan) + 1, np.int64), 0, 0
     for leader in leaders:
@@ -53,8 +51,8 @@ def _gather(land: Landscape, plan: Array, leaders: Array) -> tuple[Array, Array,
 
 
 @kernel
-def _join(land: Landscape, member_starts: Array, members: Array, owners: Array) -> Bundles:
-    item_starts, item_neighbours, item_ratios = land.starts, land.neighbours, land.ratios
+def _join(landscape: Landscape, member_starts: Array, members: Array, owners: Array) -> Bundles:
+    item_starts, item_neighbours, item_ratios = landscape.starts, landscape.neighbours, landscape.ratios
     n_bundles, size, n_edges = len(member_starts) - 1, len(item_neighbours), 0
     neighbours, ratios, counts = np.empty(size, np.uint32), np.empty(size), np.empty(size, np.int32)
     starts, degrees = np.zeros(n_bundles + 1, np.int64), np.zeros(n_bundles, np.int64)

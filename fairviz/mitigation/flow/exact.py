@@ -3,22 +3,23 @@
 import numpy as np
 
 from fairviz.base.arrays import Array
+from fairviz.metrics.disparity import lack
 from fairviz.mitigation.flow.assignment import as_lists
-from fairviz.mitigation.pool import Pool
+from fairviz.mitigation.pool import slot_pool
 from fairviz.mitigation.problem import Problem
 
 MAX_CELLS = 600
 COST_UNIT = 10_000
 
 
-def solve_exactly(problem: Problem, pool: Pool, weight: float, effort: float) -> Array | None:
+def solve_exactly(problem: Problem, pair_cost: float, effort: float) -> Array | None:
     """The best lists. None if it is too large to prove them best in about `effort` seconds."""
-    n_users, n_items = pool.shape
+    n_users, n_items = len(problem.lists), len(problem.coverage)
     if n_users * n_items > MAX_CELLS:
         return None
     from ortools.sat.python import cp_model
 
-    pool = pool.extended(problem.scores, *np.divmod(np.arange(n_users * n_items), n_items))
+    pool = slot_pool(problem.baseline).extended(problem.scores, *np.divmod(np.arange(n_users * n_items), n_items))
     model = cp_model.CpModel()
     taken = np.array([model.new_bool_var("") for _ in pool.users])
     for user in np.unique(pool.users):
@@ -30,11 +31,11 @@ def solve_exactly(problem: Problem, pool: Pool, weight: float, effort: float) ->
         model.add(coverage[item] == int(problem.coverage[item]))
     pairs, scale = problem.pairs, problem.tolerance.denominator
     violating = [model.new_bool_var("") for _ in range(len(pairs))]
-    numerators = problem.tolerance.of(np.arange(len(pairs))).tolist()
-    for first, second, numerator, violates in zip(pairs.first, pairs.second, numerators, violating, strict=True):
+    ratios = (scale - problem.tolerance.select(np.arange(len(pairs))).numerators).tolist()
+    for first, second, ratio, violates in zip(pairs.first, pairs.second, ratios, violating, strict=True):
         for one, other in ((first, second), (second, first)):
-            model.add(coverage[one] * scale >= coverage[other] * (scale - numerator)).only_enforce_if(~violates)
-    costs = np.rint(-pool.utility * COST_UNIT).astype(int).tolist() + [round(weight * COST_UNIT)] * len(pairs)
+            model.add(lack(coverage[other], coverage[one], ratio, scale) <= 0).only_enforce_if(~violates)
+    costs = np.rint(-pool.utility * COST_UNIT).astype(int).tolist() + [round(pair_cost * COST_UNIT)] * len(pairs)
     model.minimize(cp_model.LinearExpr.weighted_sum([*taken, *violating], costs))
     solver = cp_model.CpSolver()
     solver.parameters.num_workers, solver.parameters.max_deterministic_time = 1, effort

@@ -4,14 +4,22 @@ import numpy as np
 
 from fairviz.base.arrays import Array, kernel, span
 from fairviz.base.heap import settle
+from fairviz.metrics.disparity import breaks
 from fairviz.mitigation.flow.bundles import Bundles
-from fairviz.mitigation.flow.landscape import Landscape, clash, worth
+from fairviz.mitigation.flow.landscape import Landscape, worth
 
 
 @kernel
-def fuse(land: Landscape, bundles: Bundles, plan: Array, proposal: Array, price: float, weight: float) -> None:
+def jump_groups(
+    landscape: Landscape, bundles: Bundles, plan: Array, proposal: Array, price: float, pair_cost: float
+) -> None:
     """Let groups of items jump to `proposal` together, where that saves energy. A bundle takes its items' mean."""
-    values, value_starts, lowest, highest = land.values, land.value_starts, land.lowest, land.highest
+    values, value_starts, lowest, highest = (
+        landscape.values,
+        landscape.value_starts,
+        landscape.lowest,
+        landscape.highest,
+    )
     member_starts, members, degrees = bundles.member_starts, bundles.members, bundles.degrees
     levels, targets = np.empty(len(degrees), np.int64), np.empty(len(degrees), np.int64)
     losses = np.zeros(len(degrees))
@@ -29,14 +37,14 @@ def fuse(land: Landscape, bundles: Bundles, plan: Array, proposal: Array, price:
                 start, stop = value_starts[members[member]], value_starts[members[member] + 1]
                 loss += worth(values, start, stop, level) - worth(values, start, stop, target)
             loss += price * (target - level) * size
-        levels[own], targets[own], losses[own] = level, target if loss < weight * degrees[own] else level, loss
-    for own in _best_groups(bundles, _peel(bundles, levels, targets.copy(), losses, weight), losses):
+        levels[own], targets[own], losses[own] = level, target if loss < pair_cost * degrees[own] else level, loss
+    for own in _best_groups(bundles, _peel(bundles, levels, targets.copy(), losses, pair_cost), losses):
         for member in span(member_starts, own):
             plan[members[member]] = targets[own]
 
 
 @kernel
-def _peel(bundles: Bundles, levels: Array, target: Array, costs: Array, weight: float) -> Array:
+def _peel(bundles: Bundles, levels: Array, target: Array, costs: Array, pair_cost: float) -> Array:
     """Start with every bundle jumping, and peel off the one that gains most by staying, again and again.
 
     Returns the last peeled first, and leaves in `costs` what each jump adds to those before it. Bundles that lose
@@ -50,8 +58,8 @@ def _peel(bundles: Bundles, levels: Array, target: Array, costs: Array, weight: 
         old, new, change = levels[own], target[own], 0
         for edge in span(starts, own):
             level, ratio = target[neighbours[edge]], ratios[edge]
-            change += counts[edge] * (clash(new, level, ratio) - clash(old, level, ratio))
-        costs[own] += weight * change
+            change += counts[edge] * (breaks(new, level, ratio) - breaks(old, level, ratio))
+        costs[own] += pair_cost * change
         if costs[own] > 0:
             losers[n_losers], is_loser[own] = own, True
             n_losers += 1
@@ -74,9 +82,9 @@ def _peel(bundles: Bundles, levels: Array, target: Array, costs: Array, weight: 
             other = neighbours[edge]
             if target[other] != levels[other] and not is_loser[other]:
                 ratio = ratios[edge]
-                change = clash(target[other], old, ratio) - clash(levels[other], old, ratio)
-                change -= clash(target[other], new, ratio) - clash(levels[other], new, ratio)
-                costs[other] += weight * change * counts[edge]
+                change = breaks(target[other], old, ratio) - breaks(levels[other], old, ratio)
+                change -= breaks(target[other], new, ratio) - breaks(levels[other], new, ratio)
+                costs[other] += pair_cost * change * counts[edge]
                 if size > 0:
                     settle(heap, place, costs, place[other], size)
                 elif costs[other] > 0:

@@ -5,14 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fairviz.base.arrays import Array, kernel, span
+from fairviz.base.memo import kept
 from fairviz.base.threads import share_groups
-from fairviz.mitigation.flow.market import ENDLESS, UNIT, Market, Quotas
+from fairviz.metrics.disparity import breaks, fair_range, lack
+from fairviz.mitigation.flow.market import ENDLESS, UNIT, Market, Quotas, market_of
+from fairviz.mitigation.flow.tuning import FADE
 from fairviz.mitigation.problem import Problem
-
-# β is a fraction with a denominator up to 1e9, so this margin makes the float comparison exact.
-EXACT = 5e-10
-# Past an item's known users, each doubling of its audience is taken to cost this much more utility a slot.
-FADE = 0.6
 
 
 class Landscape(NamedTuple):
@@ -31,15 +29,18 @@ class Landscape(NamedTuple):
     ratios: Array
 
 
-def build_landscape(problem: Problem, market: Market) -> Landscape:
+@kept
+def landscape_of(problem: Problem) -> Landscape:
     """Without its values, which follow the prices: see `value_curves`."""
     table, coverage, graph = problem.scores.table, problem.coverage, problem.pairs.graph()
+    market = market_of(problem.baseline)
     item_starts = market.starts[len(market.supply) :]
     if table.head_only:
         audience = np.diff(item_starts)
     else:
         has_slots = market.supply > 0
-        audience = has_slots.sum() - has_slots.astype(np.int64) @ problem.scores.dataset.seen
+        seen = table.seen_items[np.repeat(has_slots, np.diff(table.seen_starts))]
+        audience = has_slots.sum() - np.bincount(seen, minlength=len(coverage))
     return Landscape(
         values=np.empty(0),
         value_starts=item_starts - item_starts[0],
@@ -49,7 +50,7 @@ def build_landscape(problem: Problem, market: Market) -> Landscape:
         starts=graph.starts,
         # Unsigned, which spares compiled loops the test for negative indices.
         neighbours=graph.neighbours.astype(np.uint32),
-        ratios=1 - problem.tolerance.of(graph.pair_numbers) / problem.tolerance.denominator,
+        ratios=problem.tolerance.select(graph.pair_numbers).ratios,
     )
 
 
@@ -98,26 +99,21 @@ def worth(values: Array, start: int, stop: int, level: int) -> float:
     return values[stop] + beyond * (last_margin - FADE * (beyond + 1) / (2 * known))
 
 
-@kernel
-def clash(one: int, other: int, ratio: float) -> int:
-    return 1 if min(one, other) < max(one, other) * ratio - EXACT else 0
-
-
-def count_clashes(land: Landscape, plan: Array) -> int:
-    return sum(share_groups(_clashes, land.starts, land.neighbours, land.ratios, plan))
+def count_violations(landscape: Landscape, plan: Array) -> int:
+    return sum(share_groups(_violations, landscape.starts, landscape.neighbours, landscape.ratios, plan)) // 2
 
 
 @kernel
-def _clashes(first: int, last: int, starts: Array, neighbours: Array, ratios: Array, plan: Array) -> int:
+def _violations(first: int, last: int, starts: Array, neighbours: Array, ratios: Array, plan: Array) -> int:
     count = 0
     for item in range(first, last):
         for edge in span(starts, item):
-            count += plan[neighbours[edge]] < plan[item] * ratios[edge] - EXACT
+            count += breaks(plan[neighbours[edge]], plan[item], ratios[edge])
     return count
 
 
 @kernel
-def favourite(values: Array, start: int, stop: int, low: int, high: int, price: float) -> int:
+def preferred_level(values: Array, start: int, stop: int, low: int, high: int, price: float) -> int:
     """An item's best coverage at this price a slot, neighbours aside. Worth is concave, so gallop, then bisect."""
     step = 1
     while low < high:
@@ -130,27 +126,31 @@ def favourite(values: Array, start: int, stop: int, low: int, high: int, price: 
 
 
 @kernel
-def favourites(land: Landscape) -> Array:
-    values, starts, levels = land.values, land.value_starts, np.empty(len(land.lowest), np.int64)
+def preferred_levels(landscape: Landscape) -> Array:
+    values, starts, levels = landscape.values, landscape.value_starts, np.empty(len(landscape.lowest), np.int64)
     for item in range(len(levels)):
-        levels[item] = favourite(values, starts[item], starts[item + 1], land.lowest[item], land.highest[item], 0.0)
+        levels[item] = preferred_level(
+            values, starts[item], starts[item + 1], landscape.lowest[item], landscape.highest[item], 0.0
+        )
     return levels
 
 
 @kernel
-def quotas_around(land: Landscape, plan: Array) -> Quotas:
+def quotas_around(landscape: Landscape, plan: Array) -> Quotas:
     """How far each item may stray from the plan with no fair pair broken. The two of a pair share its slack."""
-    neighbours, ratios, starts = land.neighbours, land.ratios, land.starts
-    low, high = np.minimum(land.lowest, plan), np.maximum(land.highest, plan)
+    neighbours, ratios, starts = landscape.neighbours, landscape.ratios, landscape.starts
+    low, high = np.minimum(landscape.lowest, plan), np.maximum(landscape.highest, plan)
     for item in range(len(plan)):
         level = plan[item]
         for edge in span(starts, item):
             if low[item] == high[item]:
                 break
             other, ratio = plan[neighbours[edge]], ratios[edge]
-            if not clash(level, other, ratio):
-                low[item] = max(low[item], level - np.int64((level - other * ratio) / 2))
-                other_low = other - np.int64((other - level * ratio) / 2)
-                high[item] = np.int64(min((other_low + EXACT) / ratio, high[item]))
+            if not breaks(level, other, ratio):
+                low[item] = max(low[item], level + np.int64(lack(other, level, ratio) / 2))
+                other_low = other + np.int64(lack(level, other, ratio) / 2)
+                high[item] = np.int64(min(fair_range(other_low, ratio)[1], high[item]))
     # The slots of an item without a vector are not on the market.
-    return Quotas(np.minimum(land.lowest, low) * land.movable, low * land.movable, high * land.movable)
+    return Quotas(
+        np.minimum(landscape.lowest, low) * landscape.movable, low * landscape.movable, high * landscape.movable
+    )

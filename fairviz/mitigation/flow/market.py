@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fairviz.base.arrays import Array, inserted, kernel, starts_of
+from fairviz.base.memo import kept
 from fairviz.data.scores import Scores
-from fairviz.mitigation.pool import Pool, new_slots
-from fairviz.mitigation.problem import Problem
+from fairviz.mitigation.pool import new_slots, slot_pool
+from fairviz.mitigation.problem import Baseline
 
 # Utilities and prices are whole numbers of ticks. This many make one unit of utility.
 UNIT = 1024
@@ -37,12 +38,9 @@ class Quotas(NamedTuple):
     high: Array
 
 
-def market_of(problem: Problem, pool: Pool) -> Market:
-    key = ("market", problem.scores.device, problem.lists.shape[1])
-    return problem.scores.dataset.heavy_memo.get(key, lambda: _build(pool))
-
-
-def _build(pool: Pool) -> Market:
+@kept
+def market_of(baseline: Baseline) -> Market:
+    pool = slot_pool(baseline)
     starts = np.append(pool.user_starts, pool.item_starts[1:] + len(pool.users))
     others, utility = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.int32)
     _link(starts, pool.shape[0], pool.users, pool.items, pool.utility, pool.current, others, utility)

@@ -1,46 +1,47 @@
-"""Moves of single items that lower a plan's energy: price × slots − worth + weight × violating pairs."""
+"""Moves of single items that lower a plan's energy: price × slots − worth + a cost × violating pairs."""
 
 import numpy as np
 
 from fairviz.base.arrays import Array, kernel, span
 from fairviz.base.heap import settle
-from fairviz.mitigation.flow.landscape import EXACT, Landscape, clash, favourite, worth
+from fairviz.metrics.disparity import breaks, fair_range
+from fairviz.mitigation.flow.landscape import Landscape, preferred_level, worth
 
 
 @kernel
-def sweep(land: Landscape, plan: Array, items: Array, price: float, weight: float) -> Array:
+def move_items(landscape: Landscape, plan: Array, items: Array, price: float, pair_cost: float) -> Array:
     """Give each of `items` in turn its best coverage, given its neighbours. Returns those not held in place.
 
     A neighbour allows an interval, so a difference array scores all of an item's choices at once.
     """
-    values, neighbours, ratios, starts = land.values, land.neighbours, land.ratios, land.starts
-    allowing = np.zeros(land.highest.max() + 3, np.int32)
+    values, neighbours, ratios, starts = landscape.values, landscape.neighbours, landscape.ratios, landscape.starts
+    allowing = np.zeros(landscape.highest.max() + 3, np.int32)
     energy = np.empty(len(allowing))
     loose, n_loose = np.empty_like(items), 0
     for item in items:
-        start, stop, level = land.value_starts[item], land.value_starts[item + 1], plan[item]
-        clashes, brittle = 0, 0
+        start, stop, level = landscape.value_starts[item], landscape.value_starts[item + 1], plan[item]
+        unfair, tied = 0, 0
         for edge in span(starts, item):
             other, ratio = plan[neighbours[edge]], ratios[edge]
-            clashes += clash(level, other, ratio)
-            brittle += (other == level) & (level < (level + 1) * ratio - EXACT)
+            unfair += breaks(level, other, ratio)
+            tied += (other == level) & breaks(level, level + 1, ratio)
         energy[level] = price * level - worth(values, start, stop, level)
-        # Any move breaks the brittle pairs, which holds most items of a dense graph in place.
-        if brittle > clashes:
-            wish = favourite(values, start, stop, land.lowest[item], land.highest[item], price)
-            if energy[level] + worth(values, start, stop, wish) - price * wish < weight * (brittle - clashes):
+        # Tied pairs are fair only while equal. Any move breaks them, which holds most items of a dense graph in place.
+        if tied > unfair:
+            preferred = preferred_level(values, start, stop, landscape.lowest[item], landscape.highest[item], price)
+            if energy[level] + worth(values, start, stop, preferred) - price * preferred < pair_cost * (tied - unfair):
                 continue
         loose[n_loose] = item
         n_loose += 1
-        # No coverage is worth a look if it costs more than mending every clash would save.
-        limit = energy[level] + weight * clashes
+        # No coverage is worth a look if it costs more than mending every unfair pair would save.
+        limit = energy[level] + pair_cost * unfair
         low, high = level, level
-        while low > land.lowest[item]:
+        while low > landscape.lowest[item]:
             energy[low - 1] = price * (low - 1) - worth(values, start, stop, low - 1)
             if energy[low - 1] > limit:
                 break
             low -= 1
-        while high < land.highest[item]:
+        while high < landscape.highest[item]:
             energy[high + 1] = price * (high + 1) - worth(values, start, stop, high + 1)
             if energy[high + 1] > limit:
                 break
@@ -50,16 +51,15 @@ def sweep(land: Landscape, plan: Array, items: Array, price: float, weight: floa
         for choice in range(low, high + 2):
             allowing[choice] = 0
         for edge in span(starts, item):
-            other, ratio = plan[neighbours[edge]], ratios[edge]
-            first = max(np.int64(other * ratio - EXACT + 1), low)
-            last = np.int64(min((other + EXACT) / ratio, high))
+            least, most = fair_range(plan[neighbours[edge]], ratios[edge])
+            first, last = max(np.int64(least), low), np.int64(min(most, high))
             if first <= last:
                 allowing[first] += 1
                 allowing[last + 1] -= 1
         satisfied = 0
         for choice in range(low, high + 1):
             satisfied += allowing[choice]
-            energy[choice] -= weight * satisfied
+            energy[choice] -= pair_cost * satisfied
         best = level
         for choice in range(low, high + 1):
             if energy[choice] < energy[best]:
@@ -68,15 +68,15 @@ def sweep(land: Landscape, plan: Array, items: Array, price: float, weight: floa
     return loose[:n_loose]
 
 
-def close_total(land: Landscape, plan: Array, total: int, weight: float) -> None:
+def close_total(landscape: Landscape, plan: Array, total: int, pair_cost: float) -> None:
     """Meet the total by the cheapest ±1 steps."""
     direction = 1 if plan.sum() < total else -1
-    _take_steps(land, plan, direction, abs(int(plan.sum()) - total), weight)
+    _take_steps(landscape, plan, direction, abs(int(plan.sum()) - total), pair_cost)
 
 
 @kernel
-def _take_steps(land: Landscape, plan: Array, direction: int, n_steps: int, weight: float) -> None:
-    values, neighbours, ratios, starts = land.values, land.neighbours, land.ratios, land.starts
+def _take_steps(landscape: Landscape, plan: Array, direction: int, n_steps: int, pair_cost: float) -> None:
+    values, neighbours, ratios, starts = landscape.values, landscape.neighbours, landscape.ratios, landscape.starts
     heap, place = np.arange(len(plan)), np.arange(len(plan))
     # An infinite gain marks one that has yet to be worked out.
     gains = np.full(len(plan), np.inf)
@@ -88,17 +88,17 @@ def _take_steps(land: Landscape, plan: Array, direction: int, n_steps: int, weig
             n_steps -= 1
             for edge in span(starts, item):
                 other, ratio = neighbours[edge], ratios[edge]
-                change = clash(plan[other] + direction, new, ratio) - clash(plan[other], new, ratio)
-                change -= clash(plan[other] + direction, old, ratio) - clash(plan[other], old, ratio)
+                change = breaks(plan[other] + direction, new, ratio) - breaks(plan[other], new, ratio)
+                change -= breaks(plan[other] + direction, old, ratio) - breaks(plan[other], old, ratio)
                 if change != 0:
-                    gains[other] -= weight * change
+                    gains[other] -= pair_cost * change
                     settle(heap, place, gains, place[other], len(plan))
             continue
         gains[item] = -np.inf
-        if land.lowest[item] <= new <= land.highest[item]:
-            start, stop, change = land.value_starts[item], land.value_starts[item + 1], 0
+        if landscape.lowest[item] <= new <= landscape.highest[item]:
+            start, stop, change = landscape.value_starts[item], landscape.value_starts[item + 1], 0
             for edge in span(starts, item):
                 level = plan[neighbours[edge]]
-                change += clash(new, level, ratios[edge]) - clash(old, level, ratios[edge])
-            gains[item] = worth(values, start, stop, new) - worth(values, start, stop, old) - weight * change
+                change += breaks(new, level, ratios[edge]) - breaks(old, level, ratios[edge])
+            gains[item] = worth(values, start, stop, new) - worth(values, start, stop, old) - pair_cost * change
         settle(heap, place, gains, 0, len(plan))

@@ -10,10 +10,7 @@ import numpy as np
 from fairviz.base.arrays import Array, find, kernel, span
 from fairviz.base.heap import settle
 from fairviz.mitigation.flow.market import ENDLESS, HIDING_COST, MISS_COST, UNIT, Market, Quotas
-
-FIRST_RADIUS = UNIT // 32
-# The search gives up after this many passes' worth of links, when cost scaling would have been as quick.
-PATIENCE = 50
+from fairviz.mitigation.flow.tuning import FIRST_RADIUS, PATIENCE
 
 
 def solve_by_paths(market: Market, quotas: Quotas, prices: Array) -> tuple[Array, Array] | None:
@@ -73,7 +70,7 @@ def _balance(market: Market, quotas: Quotas, prices: Array, taken: Array, counts
     heap, place, reached = np.empty(n_nodes, np.int32), np.empty(n_nodes, np.int32), np.empty(n_nodes, np.int32)
     previous = np.empty(n_nodes, np.int32)
     for source in range(n_users, n_nodes):
-        own, radius = source - n_users, FIRST_RADIUS
+        own, radius = source - n_users, int(FIRST_RADIUS * UNIT)
         while True:
             over = _slot_cost(visible[own], low[own], high[own], counts[source]) - prices[source]
             under = prices[source] - _slot_cost(visible[own], low[own], high[own], counts[source] + 1)
@@ -117,7 +114,7 @@ def _balance(market: Market, quotas: Quotas, prices: Array, taken: Array, counts
                 node = reached[index]
                 prices[node] += (side if node >= n_users else -side) * max(best + nearness[node], 0)
                 nearness[node] = -ENDLESS
-            radius = 2 * radius if end == source else max(radius // 2, FIRST_RADIUS)
+            radius = 2 * radius if end == source else max(radius // 2, int(FIRST_RADIUS * UNIT))
             counts[source] -= side
             counts[end] += side
             while end != source:

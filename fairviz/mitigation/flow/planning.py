@@ -1,4 +1,4 @@
-"""Choosing every item's coverage: the least score loss plus a weight for each violating pair."""
+"""Choosing every item's coverage: the least score loss plus a cost for each violating pair."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,17 +7,15 @@ import numpy as np
 
 from fairviz.base.arrays import Array
 from fairviz.base.progress import Progress, Step
+from fairviz.metrics.disparity import fair_range
 from fairviz.mitigation.flow.bundles import bundle
-from fairviz.mitigation.flow.groups import fuse
-from fairviz.mitigation.flow.landscape import EXACT, Landscape, count_clashes, favourites, quotas_around, value_curves
-from fairviz.mitigation.flow.market import UNIT, Market
-from fairviz.mitigation.flow.moves import close_total, sweep
+from fairviz.mitigation.flow.groups import jump_groups
+from fairviz.mitigation.flow.landscape import Landscape, count_violations, preferred_levels, quotas_around, value_curves
+from fairviz.mitigation.flow.market import UNIT, Market, market_of
+from fairviz.mitigation.flow.moves import close_total, move_items
 from fairviz.mitigation.flow.prices import estimate_prices, utility_bound
-
-LEVEL_STEP = 2.0
-PRICE_RANGE = 8.0
-# A plan within one such part of the total is close enough for single steps to finish it.
-TOTAL_PARTS = 100
+from fairviz.mitigation.flow.tuning import LEVEL_STEP, PRICE_RANGE, TOTAL_PARTS
+from fairviz.mitigation.problem import Problem
 
 
 class Plan(NamedTuple):
@@ -33,50 +31,55 @@ def first_prices(market: Market) -> Array:
 
 
 def plan_coverage(
-    land: Landscape,
-    market: Market,
+    problem: Problem,
+    landscape: Landscape,
     start: Plan,
-    weight: float,
+    pair_cost: float,
     rounds: range,
-    stage: str,
     progress: Progress,
-    *,
-    total: int,
-    rigid: bool = False,
+    rigid: bool,
 ) -> Plan:
-    """A plan that sums to `total`. Later `rounds` move the prices less.
+    """A plan with as many slots as now. Later `rounds` move the prices less.
 
     Items that want the same few users cannot all have them. So after every round of moves, each user's slots
     are repriced for the plan so far, and the items' worth is read again at those prices. Groups of items answer
     prices in jumps, so repricing is damped, and the best round is kept rather than the last.
     """
+    market, total = market_of(problem.baseline), int(problem.coverage.sum())
     plan, user_prices = start.coverage.copy(), start.user_prices
-    ratio = float(np.median(land.ratios[:: max(len(land.ratios) // 1000, 1)]))
+    ratio = float(np.median(landscape.ratios[:: max(len(landscape.ratios) // 1000, 1)]))
 
     def relax(trial: Array, items: Array, price: float) -> Array:
         # Where no pair may violate, an item can hardly move without its neighbours.
         if rigid:
-            _shift_groups(land, trial, price, weight, ratio)
-        return sweep(land, trial, items, price, weight)
+            _shift_groups(landscape, trial, price, pair_cost, ratio)
+        return move_items(landscape, trial, items, price, pair_cost)
 
     best, lowest_cost = start, np.inf
     for round_number in rounds:
-        progress(Step(stage, (round_number - rounds.start) / len(rounds)))
-        land = land._replace(values=value_curves(market, user_prices))
-        wishes = favourites(land)
-        for level in _levels(int(max(wishes.max(), plan.max())), round_number):
+        progress(Step("Planning coverage", (round_number - rounds.start) / len(rounds)))
+        landscape = landscape._replace(values=value_curves(market, user_prices))
+        preferred = preferred_levels(landscape)
+        for level in _levels(int(max(preferred.max(), plan.max())), round_number):
             # Most of a dense graph lands on 0 or 1 in the first round, and only then can it be bundled.
             if level == 0 or (level == 2 and round_number == 0):
-                bundles = bundle(land, plan, round_number)
-            fuse(land, bundles, plan, np.clip(wishes, int(level * ratio - EXACT + 1), level), 0.0, weight)
-        # Each item's own wish, so that a group which no longer pays can fall apart.
-        fuse(land, bundles, plan, wishes, 0.0, weight)
+                bundles = bundle(landscape, plan, round_number)
+            jump_groups(
+                landscape,
+                bundles,
+                plan,
+                np.clip(preferred, int(fair_range(level, max(ratio, 1e-12))[0]), level),
+                0.0,
+                pair_cost,
+            )
+        # Each item's own preferred level, so that a group which no longer pays can fall apart.
+        jump_groups(landscape, bundles, plan, preferred, 0.0, pair_cost)
         plan, price = _approach_total(plan, total, relax)
-        close_total(land, plan, total, weight)
-        user_prices, quotas = user_prices + price * UNIT / 2, quotas_around(land, plan)
+        close_total(landscape, plan, total, pair_cost)
+        user_prices, quotas = user_prices + price * UNIT / 2, quotas_around(landscape, plan)
         prices = estimate_prices(market, quotas, user_prices, 3)
         user_prices = user_prices + (prices[: len(user_prices)] - user_prices) / (2.5 + round_number / 3)
-        cost = weight * count_clashes(land, plan) - utility_bound(market, quotas, prices)
+        cost = pair_cost * count_violations(landscape, plan) - utility_bound(market, quotas, prices)
         if cost < lowest_cost:
             best, lowest_cost = Plan(plan.copy(), user_prices), cost
     return best
@@ -91,13 +94,13 @@ def _levels(highest: int, round_number: int) -> list[int]:
     return sorted(levels)
 
 
-def _shift_groups(land: Landscape, plan: Array, price: float, weight: float, ratio: float) -> None:
+def _shift_groups(landscape: Landscape, plan: Array, price: float, pair_cost: float, ratio: float) -> None:
     """Offer everyone a step up, then a step down. A pair that takes the same step stays fair."""
-    ratio, bundles = max(ratio, 0.5), bundle(land, plan, 0)
-    higher = np.maximum((plan + EXACT) / ratio, plan + 1).astype(np.int64)
-    fuse(land, bundles, plan, higher, price, weight)
-    lower = np.minimum(plan * ratio - EXACT + 1, plan - 1).astype(np.int64)
-    fuse(land, bundles, plan, lower, price, weight)
+    ratio, bundles = max(ratio, 0.5), bundle(landscape, plan, 0)
+    higher = np.maximum(fair_range(plan, ratio)[1], plan + 1).astype(np.int64)
+    jump_groups(landscape, bundles, plan, higher, price, pair_cost)
+    lower = np.minimum(fair_range(plan, ratio)[0], plan - 1).astype(np.int64)
+    jump_groups(landscape, bundles, plan, lower, price, pair_cost)
 
 
 def _approach_total(plan: Array, total: int, relax: Callable[[Array, Array, float], Array]) -> tuple[Array, float]:

@@ -5,10 +5,8 @@ import numpy as np
 from fairviz.base.arrays import Array, kernel, span
 from fairviz.base.threads import share_groups
 from fairviz.mitigation.flow.market import ENDLESS, UNIT, Market, Quotas
+from fairviz.mitigation.flow.tuning import MOST_OVERSHOOT, OVERSHOOT
 
-# Items that share their users drift to their prices together, and slowly. Overshooting gets them there sooner.
-# Around a cycle of slots it can feed on itself, so it has a limit.
-OVERSHOOT, MOST_OVERSHOOT = 0.7, UNIT // 16
 # Rows of margins are padded to this, so that vector instructions leave no remainder.
 LANES = 32
 
@@ -90,7 +88,7 @@ def _clear(
             own_prices[node] = _split(margins, width, -ENDLESS)[1] - UNIT
         else:
             new = _dividing_price(margins, width, need, old)
-            new += min(max(int(overshoot * (new - old)), -MOST_OVERSHOOT), MOST_OVERSHOOT)
+            new += min(max(int(overshoot * (new - old)), -int(MOST_OVERSHOOT * UNIT)), int(MOST_OVERSHOOT * UNIT))
             # Only an item at the top of its quota may cost more than 0, and only one at the bottom less.
             own_prices[node] = new if keen < 0 else max(new, 0) if keen > need else min(new, 0)
 

@@ -8,9 +8,9 @@ from fairviz.auditing.audit import Audit
 from fairviz.auditing.breakdown import ranked_clusters
 from fairviz.charts import disparity as charts
 from fairviz.mitigation.result import Mitigation
-from fairviz.stories import findings
 from fairviz.ui import blocks, pickers, session, state
 from fairviz.ui.components import plot
+from fairviz.wording import findings
 
 CLUSTERS_OFFERED = 100
 

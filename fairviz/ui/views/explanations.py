@@ -8,9 +8,9 @@ from fairviz.charts.overview import long_tail
 from fairviz.charts.tradeoffs import loss_by_tenth, winners_and_losers
 from fairviz.mitigation import explain
 from fairviz.mitigation.result import Mitigation
-from fairviz.stories import findings
 from fairviz.ui import blocks, pickers, state
 from fairviz.ui.components import plot
+from fairviz.wording import findings
 
 
 def show(result: Mitigation) -> None:

@@ -10,9 +10,9 @@ from fairviz.base.arrays import Array
 from fairviz.charts import item_map as charts
 from fairviz.data.dataset import Dataset
 from fairviz.similarity.layout import MIN_POINTS, cached_umap_layout, pca_layout
-from fairviz.stories import findings
 from fairviz.ui import blocks, pickers, session, state
 from fairviz.ui.components import plot
+from fairviz.wording import findings
 
 BUILT_IN_COLOURS = {"cluster": "α-cluster (the 10 worst)", "coverage": "Coverage", "violations": "Violations"}
 

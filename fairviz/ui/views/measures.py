@@ -4,14 +4,14 @@ import streamlit as st
 
 from fairviz.auditing.audit import Exposure, original_exposure
 from fairviz.auditing.measuring import catalogue_caveat, measure_audit
-from fairviz.charts.measures import achievable_ranges, lorenz_curve, measures_against_k
+from fairviz.charts.measures import lorenz_curve, measures_against_k, range_tracks
 from fairviz.compute.device import choose_device
 from fairviz.data.lists import longest_k, resolve_k
 from fairviz.metrics.exposure import Measures, exposure_measures
-from fairviz.stories import findings
-from fairviz.stories.measures import ADVICE, agreement, concentration, limits_that_apply, measures_table
 from fairviz.ui import blocks, pickers, session, state
 from fairviz.ui.components import plot
+from fairviz.wording import findings
+from fairviz.wording.measures import ADVICE, agreement, concentration, limits_that_apply, measures_table
 
 K_VALUES = (1, 2, 3, 5, 10, 15, 20)
 
@@ -41,8 +41,8 @@ def show() -> None:
             "From the unfairest to the fairest possible lists.",
             "Right is fairer. Arrows give each number's own direction.",
         )
-        if before.reach:
-            plot(achievable_ranges(before, after), "ranges", "Each measure on its achievable range")
+        if before.ranges:
+            plot(range_tracks(before, after), "ranges", "Each measure on its achievable range")
         else:
             blocks.notice("The achievable ranges are known only for lists of one length, and two or more items.")
     with right:

@@ -1,17 +1,21 @@
 """Mitigate: choose a method, move λ, and see the benefit beside the cost."""
 
+import math
+from typing import Any
+
 import streamlit as st
 
 from fairviz.charts.overview import long_tail
 from fairviz.charts.tradeoffs import er_curve, trade_off_plot
+from fairviz.mitigation import options
 from fairviz.mitigation.explain import item_changes
-from fairviz.mitigation.registry import METHODS
-from fairviz.mitigation.result import COMPARISON, Mitigation
-from fairviz.stories import findings
+from fairviz.mitigation.method import Foreign
+from fairviz.mitigation.result import Mitigation
 from fairviz.ui import blocks, exports, session, state
 from fairviz.ui.components import live_slider, plot
 from fairviz.ui.jobs import Job
 from fairviz.ui.views import explanations
+from fairviz.wording import findings
 
 LAMBDAS = [
     0.0,
@@ -65,15 +69,15 @@ def load_run(result: Mitigation) -> None:
 
 
 def _controls() -> None:
-    names = [*METHODS, *[COMPARISON] * (session.dataset().new_lists is not None)]
+    offered, method = session.offered(), session.method()
     choice, aim, slider = st.columns([4, 3, 3])
-    name = session.method()
+    tied = state.bound("method", list(offered))
     choice.segmented_control(
-        "Method", names, format_func=findings.method_label, required=True, **state.bound("method", names)
+        "Method", list(offered), format_func=lambda name: offered[name].label, required=True, **tied
     )
-    if name == COMPARISON:
-        return blocks.text("Your new_recommendations, set against today's lists as they are.", quiet=True)
-    method, goals = METHODS[name], state.goals(name)
+    if isinstance(method, Foreign):
+        return blocks.text(method.summary, quiet=True)
+    goals = state.goals(type(method))
     goal = aim.segmented_control(
         "Goal",
         goals,
@@ -94,33 +98,41 @@ def _controls() -> None:
                 describe=lambda budget: f"{100 * budget:g}%",
             )
         else:
-            reason = "not used when strict" if goal == "strict" else method.why_no_lambda and f"{method.label} has no λ"
+            reason = (
+                "not used when strict"
+                if goal == "strict"
+                else ""
+                if "lam" in method.options()
+                else f"{method.label} has no λ"
+            )
             live_slider(
                 "λ: how much fairness counts",
                 LAMBDAS,
                 state.get("lambda"),
                 lambda stop: state.put("lambda", stop),
                 key="lambda_slider",
-                help=method.why_no_lambda or LAMBDA_HELP,
+                help=LAMBDA_HELP,
                 text=reason or None,
                 disabled=bool(reason),
             )
     with st.container(horizontal=True, vertical_alignment="center"):
-        blocks.text(f"{method.summary} {method.why_no_lambda}", quiet=True)
-        if method.uses_er:
-            st.toggle(
-                "Allow hiding",
-                help="The paper's objective: two unseen items count as fair.",
-                **state.bound("allow_hiding"),
-            )
-        if method.uses_er or name == "mc":
+        blocks.text(method.summary, quiet=True)
+        if further := [option for name, option in method.options().items() if name not in options.GOALS]:
             with st.popover("More"):
-                st.number_input(
-                    "Seed", 0, 2**31 - 1, help="The same seed gives the same result.", **state.bound("seed")
-                )
-                if method.uses_er:
-                    presets = {"live": "Live: an offset for each item", "paper": "The paper's network (slow)"}
-                    st.radio("ER's settings", list(presets), format_func=presets.__getitem__, **state.bound("preset"))
+                for option in further:
+                    _widget(option)
+
+
+def _widget(option: options.Option) -> None:
+    label = option.label.capitalize()
+    tied: dict[str, Any] = state.bound(option.name) | {"help": option.help or None}
+    if option.choices:
+        st.radio(label, option.choices, **tied)
+    elif option.kind in (int, float):
+        low, high = (option.kind(end) if math.isfinite(end) else None for end in (option.low, option.high))
+        st.number_input(label, low, high, step=1 if option.kind is int else 0.1, **tied)
+    else:
+        (st.toggle if option.kind is bool else st.text_input)(label, **tied)
 
 
 def _working(job: Job, previous: Mitigation | None) -> None:
@@ -137,7 +149,7 @@ def _working(job: Job, previous: Mitigation | None) -> None:
 def _second_chart(result: Mitigation) -> None:
     changes = item_changes(result)
     if result.curve:
-        blocks.heading("ER's training.", "The best step is kept.")
+        blocks.heading(f"{result.maker.label}'s training.", "The best step is kept.")
         plot(er_curve(result.curve), "curve", "ER's training curve")
     elif len(changes):
         explanations.winners(result, changes)

@@ -10,10 +10,10 @@ from fairviz.auditing.breakdown import bias_grid
 from fairviz.charts.overview import bias_heatmap, distance_histogram, long_tail
 from fairviz.metrics.disparity import Tolerance
 from fairviz.similarity.pairs import PairFinder, pair_finder
-from fairviz.stories import findings
 from fairviz.ui import blocks, pickers, session, state
 from fairviz.ui.components import plot
 from fairviz.ui.sidebar import PAIRS_AHEAD, share_stops
+from fairviz.wording import findings
 
 GRID_BETAS, GRID_SLOPES = (0.01, 0.05, 0.1, 0.25, 0.5, 0.9), (0.05, 0.1, 0.2, 0.5, 1, 2)
 

@@ -10,15 +10,14 @@ from fairviz.charts.tradeoffs import experiment_bars, trade_off_plot
 from fairviz.experiments.paper import SHIPPED_RESULTS
 from fairviz.experiments.runs import Task
 from fairviz.experiments.sweep import LAMBDAS, paper_grid, plan_tasks, results_table, run_sweep
-from fairviz.mitigation.problem import Options
-from fairviz.mitigation.registry import METHODS
+from fairviz.mitigation.registry import methods
 from fairviz.mitigation.result import Mitigation
 from fairviz.recommenders.training import MODELS
-from fairviz.stories import findings
 from fairviz.ui import blocks, session, state
 from fairviz.ui.components import plot
 from fairviz.ui.jobs import Job
 from fairviz.ui.views.mitigate import load_run
+from fairviz.wording import findings
 
 COLUMNS = ["bias_reduction", "items_hidden", "ndcg_loss", "ndcg_loss_low", "ndcg_loss_high", "score_loss", "trade_off"]
 DATASET_LABELS = {"amazon-beauty": "Amazon Beauty", "amazon-cellphones": "Amazon Cell Phones"}
@@ -53,24 +52,24 @@ def _progress(job: Job, n_drawn: int) -> None:
             session.watch(job, until=lambda: len(job.partial) > n_drawn)
 
 
-def _options() -> Options:
-    return Options(allow_hiding=state.get("allow_hiding"), seed=state.get("seed"))
-
-
 def _open(result: Mitigation) -> None:
     load_run(result)
     session.go_to("mitigate")
 
 
+def _label(name: str) -> str:
+    return methods()[name].label
+
+
 def _labelled(table: pd.DataFrame) -> pd.DataFrame:
-    return table.assign(method=table["method"].map(findings.method_label))
+    return table.assign(method=table["method"].map(_label))
 
 
 def _methods() -> str:
     audit = session.audit()
     if not audit.violating_pairs:
         return "There is nothing to trade off. " + findings.headline(audit)
-    results, job = _sweep(audit, plan_tasks([audit.settings], None, LAMBDAS, _options()))
+    results, job = _sweep(audit, plan_tasks([audit.settings], None, LAMBDAS, state.options()))
     whiskers = " Whiskers are 95% intervals over users." if audit.accuracy else ""
     blocks.heading("Up and left is better.", f"Lines follow λ from 1/16 to 16.{whiskers} Click a point to load it.")
     plot(
@@ -81,7 +80,9 @@ def _methods() -> str:
     )
     _progress(job, len(results))
     if audit.lipschitz is not None:
-        blocks.notice([f"{m.label} is left out: {m.why_no_lipschitz}." for m in METHODS.values() if m.why_no_lipschitz])
+        blocks.notice(
+            [f"{m.label} is left out: {m.why_no_lipschitz}." for m in methods().values() if m.why_no_lipschitz]
+        )
     if results:
         table = results_table(results).sort_values("bias_reduction", ascending=False)
         blocks.heading(
@@ -100,17 +101,12 @@ def _methods() -> str:
 def _grid() -> str:
     audit = session.audit()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.segmented_control(
-            "Method",
-            list(METHODS),
-            format_func=findings.method_label,
-            required=True,
-            **state.bound("method", list(METHODS)),
-        )
+        names = list(methods())
+        name = st.segmented_control("Method", names, format_func=_label, required=True, **state.bound("method", names))
         blocks.text(
             f"At the paper's three α and three β, with λ = {state.get('lambda'):g} from the Mitigate page.", quiet=True
         )
-    tasks = plan_tasks(paper_grid(audit.settings), [str(name)], [state.get("lambda")], _options())
+    tasks = plan_tasks(paper_grid(audit.settings), [str(name)], [state.get("lambda")], state.options())
     results, job = _sweep(audit, tasks)
     _progress(job, len(results))
     if results:
@@ -118,7 +114,7 @@ def _grid() -> str:
         table.insert(0, "similar_share", [task.settings.similar_share for task in tasks[: len(results)]])
         blocks.table(table[["similar_share", "alpha", "beta", "bias_before", *COLUMNS]])
         blocks.download("Download the grid", lambda: table, "alpha-beta-grid")
-    return findings.reduction_range(findings.method_label(str(name)), [result.bias_reduction for result in results])
+    return findings.reduction_range(_label(str(name)), [result.bias_reduction for result in results])
 
 
 def _experiment() -> str:
@@ -143,5 +139,5 @@ def _experiment() -> str:
     blocks.table(_labelled(rows)[["method", "lambda", "similar_share", "beta", *COLUMNS]])
     blocks.download("Download all results", lambda: results, "paper-experiment")
     means = rows.groupby("method")[["bias_reduction", "ndcg_loss"]].mean()
-    best, dearest = (findings.method_label(means[column].idxmax()) for column in means)
+    best, dearest = (_label(means[column].idxmax()) for column in means)
     return f"On average here, {best} removes the most bias and {dearest} costs the most accuracy."

@@ -8,15 +8,19 @@ from fairviz.auditing.audit import Audit, run_audit
 from fairviz.auditing.settings import Settings
 from fairviz.base.arrays import EMPTY
 from fairviz.charts.lessons import coverage_with_pairs
-from fairviz.mitigation.problem import Options, Outcome
-from fairviz.mitigation.result import COMPARISON, Mitigation, evaluate
-from fairviz.mitigation.run import problem_of, run_mitigation
-from fairviz.stories.examples import as_lists
-from fairviz.stories.findings import percent
+from fairviz.data.examples import as_lists
+from fairviz.mitigation.flow.method import Flow
+from fairviz.mitigation.greedy import GreedySubstitution
+from fairviz.mitigation.method import Foreign
+from fairviz.mitigation.outcome import Outcome
+from fairviz.mitigation.problem import problem_of
+from fairviz.mitigation.result import Mitigation, evaluate
+from fairviz.mitigation.run import run_mitigation
 from fairviz.ui import blocks
 from fairviz.ui.components import plot
 from fairviz.ui.library import LIBRARY
 from fairviz.ui.views.lessons.controls import list_inputs
+from fairviz.wording.findings import percent
 
 ORDER = ["espresso", "americano", "latte", "green-tea", "jasmine-tea", "cake"]
 
@@ -33,15 +37,15 @@ def by_hand() -> None:
             with column:
                 chosen += list_inputs({guest: start[guest] for guest in guests}, menus, "challenge")
     lists = as_lists(chosen, titles, before.k)
-    yours = evaluate(before, COMPARISON, Options(), Outcome(lists), lam=None, seconds=0)
+    yours = evaluate(before, Foreign(), Outcome(lists))
     with right:
         plot(coverage_with_pairs(yours.after, ORDER, before.n_users), "challenge", "Coverage under your lists")
     with left:
         blocks.heading("Every guest needs two items." if (lists == EMPTY).any() else _judge(yours))
         results = {"You": yours}
         if st.toggle("Compare with GS and Flow"):
-            results["GS"] = run_mitigation(before, "gs", Options())
-            results["Flow, strict"] = run_mitigation(before, "flow", Options(strict=True))
+            results["GS"] = run_mitigation(before, GreedySubstitution())
+            results["Flow, strict"] = run_mitigation(before, Flow(strict=True))
     rows = [(name, r.after.violating_pairs, r.items_hidden, percent(r.score_loss)) for name, r in results.items()]
     st.table(pd.DataFrame(rows, columns=["Who", "Unfair pairs", "Items hidden", "Score loss"]).set_index("Who"))
 

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from fairviz.data.examples import as_lists, directions
 from fairviz.metrics.disparity import Tolerance, coverage_of
 from fairviz.metrics.exposure import Measures, exposure_measures
 from fairviz.similarity.pairs import PairFinder
-from fairviz.stories.examples import as_lists, directions
-from fairviz.stories.findings import Figure
 from fairviz.ui import blocks
 from fairviz.ui.views.lessons.controls import list_inputs, slider
+from fairviz.wording.findings import Figure
 
 MENU = ("Espresso", "Latte", "Tea", "Cake", "Juice", "Soup", "Toast", "Pie")
 
@@ -33,7 +33,7 @@ def jain() -> None:
         lists = as_lists(list_inputs(start, dict.fromkeys(start, menu), "jain"), menu, 2)
     measures = exposure_measures(lists, len(menu))
     with right:
-        best = f"the best possible is {measures.reach['Jain'].fairest:.2f}" if measures.reach else ""
+        best = f"the best possible is {measures.ranges['Jain'].fairest:.2f}" if measures.ranges else ""
         corrected = _card(measures, "Jain_our", "Jain, corrected", "0 is the unfairest possible, 1 the fairest")
         blocks.figures([_card(measures, "Jain_ori", "Jain, original", best), corrected])
         blocks.heading("Lists that hold each item.", "Jain is (Σ coverage)² / (items × Σ coverage²).")

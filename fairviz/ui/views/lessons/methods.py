@@ -6,22 +6,23 @@ from fairviz.auditing.audit import run_audit
 from fairviz.auditing.settings import Settings
 from fairviz.charts.lessons import coverage_with_pairs
 from fairviz.charts.tradeoffs import er_curve, trade_off_plot
+from fairviz.data.examples import one_item_each, small_shop
+from fairviz.mitigation.er.method import EmbeddingReranking
 from fairviz.mitigation.explain import swap_log, swaps_of
-from fairviz.mitigation.problem import Options
+from fairviz.mitigation.greedy import GreedySubstitution
 from fairviz.mitigation.run import run_mitigation
-from fairviz.stories import findings
-from fairviz.stories.examples import one_item_each, small_shop
 from fairviz.ui import blocks
 from fairviz.ui.components import plot
 from fairviz.ui.views.lessons.controls import coverage_inputs, slider
 from fairviz.ui.views.mitigate import LAMBDA_HELP, LAMBDAS
+from fairviz.wording import findings
 
 
 def greedy_steps() -> None:
     angles = {"Espresso": 0, "Americano": 10, "Latte": 28, "Mocha": 30}
     coverage = coverage_inputs({"Espresso": 8, "Americano": 2, "Latte": 5, "Mocha": 5}, "greedy")
     before = run_audit(one_item_each(angles, coverage), Settings(alpha=0.08, device="cpu"))
-    result = run_mitigation(before, "gs", Options())
+    result = run_mitigation(before, GreedySubstitution())
     swaps, key = swaps_of(result), f"step_{list(coverage.values())}"
     step = st.session_state.setdefault(key, 0)
     lists = before.exposure.lists.copy()
@@ -62,7 +63,7 @@ def what_lambda_buys() -> None:
         lam = slider("λ: how much fairness counts", LAMBDAS, 0.25, "lesson_lambda", LAMBDA_HELP)
     shop = small_shop()
     before = run_audit(shop, Settings(similar_share=0.05, k=3, device="cpu"))
-    result = shop.memo.get(("lesson", lam), lambda: run_mitigation(before, "er", Options(lam=lam)))
+    result = shop.memo.get(("lesson", lam), lambda: run_mitigation(before, EmbeddingReranking(lam=lam)))
     tried = st.session_state.setdefault("lambdas_tried", {})
     tried[lam] = result
     with right:

@@ -3,22 +3,20 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from fairviz.auditing.audit import run_audit
+from fairviz import api
 from fairviz.auditing.intake import intake_report
-from fairviz.auditing.measuring import measure_dataset
-from fairviz.auditing.settings import Settings, require_range
+from fairviz.auditing.settings import require_range
 from fairviz.cli import output
-from fairviz.cli.options import Json, Save, data_flags, over_saved, settings_flags, with_groups
+from fairviz.cli.options import Json, Save
 from fairviz.data.writing import write_table
-from fairviz.experiments.saved import Analysis, write_analysis
-from fairviz.stories.measures import limits_that_apply, measures_table
+from fairviz.experiments.saved import Analysis
+from fairviz.wording.measures import limits_that_apply, measures_table
 
 
-@with_groups(open_data=data_flags)
 def intake(open_data: Callable[[], Analysis], as_json: Json = False) -> None:
     """Show what was read from where, what did not line up, and what that leaves possible."""
     dataset = open_data().dataset
@@ -31,11 +29,10 @@ def intake(open_data: Callable[[], Analysis], as_json: Json = False) -> None:
     output.say(*(f"{name}: {f'lacks {lack}' if lack else 'ready'}" for name, lack in found.features.items()))
 
 
-@with_groups(open_data=data_flags, settings=settings_flags)
 def audit(
     open_data: Callable[[], Analysis],
-    settings: Settings,
-    recommended_only: Annotated[bool, typer.Option("--recommended-only", help="Count only shown items.")] = False,
+    settings: dict[str, Any],
+    recommended_only: Annotated[bool | None, typer.Option(help="Count only shown items.")] = None,
     fail_above: Annotated[float | None, typer.Option(metavar="BIAS", help="Exit 1 if the bias is higher.")] = None,
     out: Annotated[Path | None, typer.Option(help="Write the violating pairs, as CSV or Parquet.")] = None,
     save: Save = None,
@@ -45,12 +42,11 @@ def audit(
     require_range("--fail-above", fail_above, 0, 1)
     with output.progress_bar() as progress:
         analysis = open_data()
-        settings = replace(over_saved(settings, analysis), recommended_only=recommended_only)
-        result = run_audit(analysis.dataset, settings, progress)
+        result = api.audit(analysis, recommended_only=recommended_only, progress=progress, **settings)
     if out:
         write_table(result.violations(), out)
     if save:
-        write_analysis(replace(analysis, settings=result.settings), save)
+        api.save_analysis(replace(analysis, settings=result.settings), save)
     if as_json:
         output.show_json(result.to_dict())
     else:
@@ -67,12 +63,10 @@ def audit(
         raise typer.Exit(1)
 
 
-@with_groups(open_data=data_flags, settings=settings_flags)
-def measures(open_data: Callable[[], Analysis], settings: Settings, as_json: Json = False) -> None:
+def measures(open_data: Callable[[], Analysis], settings: dict[str, Any], as_json: Json = False) -> None:
     """Compute the nine exposure measures. VoCD counts all pairs at β = 0, unless α or β is given."""
     with output.progress_bar() as progress:
-        analysis = open_data()
-        result = measure_dataset(analysis.dataset, replace(settings, k=over_saved(settings, analysis).k), progress)
+        result = api.measures(open_data(), progress=progress, **settings)
     if as_json:
         return output.show_json(result.to_dict())
     output.show_table(measures_table(result))

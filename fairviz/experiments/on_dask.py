@@ -17,10 +17,10 @@ def _hold(dataset: Dataset) -> Dataset:
 
 
 def _work(dataset: Dataset, task: Task) -> bytes:
-    return pack_run(run_mitigation(run_audit(dataset, task.settings), task.method, task.options))
+    return pack_run(run_mitigation(run_audit(dataset, task.settings), task.method))
 
 
-def run_on_cluster(
+def run_on_dask(
     dataset: Dataset, tasks: Sequence[Task], scheduler: str, progress: Progress
 ) -> Iterator[tuple[Task, Mitigation]]:
     try:
@@ -30,7 +30,7 @@ def run_on_cluster(
 
     audits, missing = {task: run_audit(dataset, task.settings) for task in tasks}, []
     for task in tasks:
-        check_request(audits[task], task.method, task.options)
+        check_request(audits[task], task.method)
         if (result := cached_run(audits[task], task)) is None:
             missing.append(task)
         else:

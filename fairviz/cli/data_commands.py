@@ -6,22 +6,22 @@ from typing import Annotated
 
 import typer
 
+from fairviz import api
 from fairviz.base import limits
 from fairviz.base.errors import InputError
 from fairviz.base.files import APP_ROOT, atomic_path
 from fairviz.cli import output
-from fairviz.cli.options import Device, Json, Scheduler, Seed, data_flags, with_groups
+from fairviz.cli.options import Device, Json, Scheduler, Seed
 from fairviz.data.loading import SAMPLES, load_sample
 from fairviz.data.shop import synthetic_shop
 from fairviz.data.writing import require_new_folder, write_folder, write_table
 from fairviz.experiments.paper import accuracy_loss_table, read_experiment, run_experiment
 from fairviz.experiments.saved import Analysis
-from fairviz.recommenders.training import MODELS, Recipe, train_model
+from fairviz.recommenders.training import MODELS
 
 NewFolder = Annotated[Path, typer.Option(metavar="FOLDER", help="A new folder for the data set.")]
 
 
-@with_groups(open_data=data_flags)
 def train(
     open_data: Callable[[], Analysis],
     out: NewFolder,
@@ -35,11 +35,20 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Turn an interaction log into a dataset folder with embeddings."""
-    recipe = Recipe(model=model, seed=seed, epochs=epochs, split=split, min_rating=min_rating, core=core, device=device)
     require_new_folder(out)
     with output.progress_bar() as progress:
         log = open_data().dataset
-        training = train_model(log, recipe, progress)
+        training = api.train(
+            log,
+            model,
+            seed=seed,
+            epochs=epochs,
+            split=split,
+            min_rating=min_rating,
+            core=core,
+            device=device,
+            progress=progress,
+        )
     write_folder(training.dataset.tables, out)
     if as_json:
         return output.show_json(training.to_dict() | {"notes": [*log.notes, *training.notes]})

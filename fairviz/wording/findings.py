@@ -9,10 +9,10 @@ import pandas as pd
 
 from fairviz.auditing.audit import Audit
 from fairviz.data.table import count
-from fairviz.mitigation.explain import why_gs_left_them
-from fairviz.mitigation.problem import Options
-from fairviz.mitigation.registry import METHODS
-from fairviz.mitigation.result import COMPARISON, Mitigation
+from fairviz.mitigation.method import COMPARISON
+from fairviz.mitigation.options import Option
+from fairviz.mitigation.problem import problem_of
+from fairviz.mitigation.result import Mitigation
 
 MANY_HIDDEN = 0.05
 MODEST_COST = 0.05
@@ -44,13 +44,15 @@ def audience(coverage: int) -> str:
     return "no one" if coverage == 0 else "1 person" if coverage == 1 else f"{coverage:,} people"
 
 
-def method_label(method: str) -> str:
-    return "New lists" if method == COMPARISON else METHODS[method].label
-
-
 def run_label(result: Mitigation) -> str:
-    detail = ", strict" if result.options.strict else "" if result.lam is None else f", λ = {result.lam:.3g}"
-    return method_label(result.method) + detail + (", hiding allowed" if result.options.allow_hiding else "")
+    options, words = (
+        result.maker.options(),
+        [result.maker.label, *[f"λ = {result.lam or 0:.3g}"] * (result.lam is not None)],
+    )
+    for name, value in result.maker.changed_options().items():
+        if name in options and name not in ("lam", "max_score_loss"):
+            words.append(options[name].label if value is True else short(f"{options[name].label} {value}", 30))
+    return ", ".join(words)
 
 
 def rule(audit: Audit) -> str:
@@ -123,7 +125,7 @@ def audit_figures(audit: Audit) -> list[Figure]:
 
 
 def verdict(result: Mitigation) -> str:
-    before, after, label = result.before, result.after, method_label(result.method)
+    before, after, label = result.before, result.after, result.maker.label
     if not before.violating_pairs and not after.violating_pairs:
         return "There is nothing to mend. " + headline(before)
     change = after.violating_pairs - before.violating_pairs
@@ -221,19 +223,15 @@ def reduction_range(label: str, reductions: Sequence[float | None]) -> str:
 def warnings(result: Mitigation) -> list[str]:
     found = list(result.notes)
     unchanged = np.array_equal(result.before.coverage, result.after.coverage)
-    if unchanged and result.before.violating_pairs and result.lam and result.options.max_score_loss is None:
+    if unchanged and result.before.violating_pairs and result.lam and result.maker.max_score_loss is None:
         found.append("At this λ, no change that was found is worth its cost. A larger λ accepts more cost.")
     if result.items_hidden > MANY_HIDDEN * result.before.items_shown:
         found.append(
             f"{count(result.items_hidden, 'item')} lost every showing. Two items that no one sees count as fair, "
             "so part of this gain is levelling down."
         )
-    if result.method in ("gs", "hb") and result.after.violating_pairs:
-        reasons = ", ".join(f"{number:,} {reason}" for reason, number in why_gs_left_them(result).items())
-        found.append(
-            f"GS evens out each cluster, but never looks at look-alikes in two different clusters, and can pull "
-            f"those apart. Pairs still violating: {reasons}."
-        )
+    if result.after.violating_pairs:
+        found += filter(None, [result.maker.explain(problem_of(result.before), result.after.exposure.lists)])
     return found
 
 
@@ -259,12 +257,8 @@ def repeat_command(audit: Audit, result: Mitigation | None) -> str:
     words += ["--k", str(audit.k), *["--recommended-only"] * audit.settings.recommended_only]
     if result is None or result.method == COMPARISON:
         return shlex.join(["fairviz", "audit" if result is None else "compare", *words])
-    options = result.options
-    words += ["--method", result.method, "--seed", str(options.seed)]
-    if options.max_score_loss is not None:
-        words += ["--max-score-loss", repr(options.max_score_loss)]
-    elif result.lam is not None:
-        words += ["--lambda", repr(result.lam)]
-    words += ["--strict"] * options.strict + ["--allow-hiding"] * options.allow_hiding
-    words += ["--preset", options.preset] * (options.preset != Options().preset)
+    words += ["--method", result.method]
+    for name, value in result.maker.changed_options().items():
+        flag = Option(name=name).flag
+        words += [flag] if value is True else [f"--no-{flag[2:]}"] if value is False else [flag, str(value)]
     return shlex.join(["fairviz", "mitigate", *words])

@@ -50,14 +50,14 @@ def concentration(coverage: Array) -> str:
 def limits_that_apply(measures: Measures) -> list[str]:
     m, n, k = measures.n_users, measures.n_items, measures.k
     found = list(measures.notes)
-    if measures.reach and m * k < n:
+    if measures.ranges and m * k < n:
         found.append(f"Fewer slots ({m * k:,}) than items ({n:,}): FSat is always 1, and the others cannot look fair.")
-    elif measures.reach and m * k % n:
+    elif measures.ranges and m * k % n:
         found.append(
             f"{m * k:,} slots do not divide among {n:,} items, so even the fairest lists score "
-            f"{measures.reach['Jain'].fairest:.4f} on Jain and {measures.reach['Gini'].fairest:.4f} on Gini."
+            f"{measures.ranges['Jain'].fairest:.4f} on Jain and {measures.ranges['Gini'].fairest:.4f} on Gini."
         )
-    if measures.reach and not measures.reach["Gini-w"].exact:
+    if measures.ranges and not measures.ranges["Gini-w"].exact:
         found.append("The fairest Gini-w and AI-D are not known for this shape; 0 stands in, and may be out of reach.")
     if (fsat := measures["FSat_our"]) is not None and fsat < 0:
         found.append("Corrected FSat is below 0: these lists satisfy fewer items than identical lists would.")
@@ -67,7 +67,7 @@ def limits_that_apply(measures: Measures) -> list[str]:
     if measures.items_shown < n:
         found.append(f"VoCD ignores the items that no one is shown ({n - measures.items_shown:,} here).")
     found.append("QF counts an item shown once like one shown to everyone.")
-    if measures.reach:
+    if measures.ranges:
         found.append("With one list a user, II-D depends on n and k alone, so no change of lists can move it.")
     return found
 

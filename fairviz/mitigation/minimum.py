@@ -1,33 +1,39 @@
-"""The paper's baselines (§6.1): MC, minimum coverage, and HB, which is GS after ER."""
+"""MC, minimum coverage: one of the paper's baselines (§6.1)."""
 
 import heapq
-from dataclasses import replace
 
 import numpy as np
 
 from fairviz.base.arrays import slots, starts_of
+from fairviz.base.memo import kept
 from fairviz.base.progress import Progress, Step
 from fairviz.data.table import count
-from fairviz.mitigation.greedy import substitute
-from fairviz.mitigation.problem import Options, Outcome, Problem
+from fairviz.mitigation.method import Method
+from fairviz.mitigation.options import Seed
+from fairviz.mitigation.outcome import Outcome
+from fairviz.mitigation.problem import Baseline, Problem
 
 
-def minimum_coverage(problem: Problem, options: Options, progress: Progress) -> Outcome:
-    """Lift every item to half the mean coverage, taking slots from the most covered items."""
-    # α and β play no part, so moving them needs no new run.
-    key = ("mc", problem.scores.device, problem.lists.shape[1], options.seed)
-    return problem.scores.dataset.memo.get(key, lambda: _lift_to_minimum(problem, options, progress))
+class MinimumCoverage(Method):
+    name, label, mark = "mc", "MC", ("#999933", "triangle-up")
+    summary = "Minimum coverage lifts every item to half the mean coverage, at the expense of the best-sellers."
+    seed: Seed = 0
+
+    def solve(self, problem: Problem, progress: Progress) -> Outcome:
+        return _lift_to_minimum(problem.baseline, self.seed, progress=progress)
 
 
-def _lift_to_minimum(problem: Problem, options: Options, progress: Progress) -> Outcome:
-    scores, lists, coverage = problem.scores, problem.lists.copy(), problem.coverage
+@kept
+def _lift_to_minimum(baseline: Baseline, seed: int, *, progress: Progress) -> Outcome:
+    """α and β play no part, so moving them needs no new run."""
+    scores, lists, coverage = baseline.scores, baseline.lists.copy(), baseline.coverage.copy()
     movable = scores.table.movable
     minimum = -(-int(coverage.sum()) // (2 * len(coverage)))
     users, items = slots(lists)
     holders = np.split(users[np.argsort(items, kind="stable")], starts_of(items, len(coverage))[1:-1])
     givers = [(-int(coverage[item]), int(item)) for item in np.flatnonzero(movable & (coverage > minimum))]
     heapq.heapify(givers)
-    needy = np.random.default_rng(options.seed).permutation(np.flatnonzero(movable & (coverage < minimum)))
+    needy = np.random.default_rng(seed).permutation(np.flatnonzero(movable & (coverage < minimum)))
     has_taker = np.zeros(len(lists), bool)
     swaps = []
     for done, taker in enumerate(needy):
@@ -57,10 +63,3 @@ def _lift_to_minimum(problem: Problem, options: Options, progress: Progress) -> 
     if short := int((coverage[needy] < minimum).sum()):
         notes.append(f"It stays out of reach for {count(short, 'item')}: no user with a spare slot may see them.")
     return Outcome(lists, swaps=np.array(swaps, np.int64).reshape(-1, 3), notes=tuple(notes))
-
-
-def hybrid(problem: Problem, options: Options, progress: Progress) -> Outcome:
-    from fairviz.mitigation.er.training import train_policy
-
-    outcome, policy_score = train_policy(problem, options, progress)
-    return replace(outcome, lists=substitute(problem, outcome.lists, policy_score, progress).lists)

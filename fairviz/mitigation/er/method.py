@@ -1,0 +1,34 @@
+"""ER, embedding-based re-ranking (Wang and Wang, §4)."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+from fairviz.base.arrays import Array
+from fairviz.base.progress import Progress
+from fairviz.mitigation.method import Method
+from fairviz.mitigation.options import Lambda, Option, Seed
+from fairviz.mitigation.outcome import Outcome
+from fairviz.mitigation.problem import Problem
+
+
+class EmbeddingReranking(Method):
+    name, label, mark = "er", "ER", ("#8866DD", "diamond")
+    summary = "Embedding-based re-ranking learns to nudge the model's scores, trading accuracy against disparity."
+    lam: Lambda = 1.0
+    allow_hiding: Annotated[bool, Option("The paper's objective: two unseen items count as fair.")] = False
+    preset: Annotated[Literal["live", "paper"], Option("An offset for each item, or the paper's slow network.")] = (
+        "live"
+    )
+    seed: Seed = 0
+
+    def solve(self, problem: Problem, progress: Progress) -> Outcome:
+        return self.train(problem, progress)[0]
+
+    def train(self, problem: Problem, progress: Progress) -> tuple[Outcome, Callable[[Array, Array], Array]]:
+        """ER's lists, and the `score(users, items)` of the policy that gave them."""
+        if self.lam == 0 or not problem.violations_before:
+            return Outcome(problem.lists), problem.scores.standardised
+        from fairviz.mitigation.er.training import Objective, train_policy
+
+        objective = Objective(problem, self.lam, hiding_is_free=self.allow_hiding)
+        return train_policy(problem, objective, self.preset == "paper", self.seed, progress)

@@ -1,0 +1,85 @@
+"""What a method is. A class holds everything about one method, and an instance holds its options."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from functools import cache
+from typing import Annotated, Any, Literal, dataclass_transform, get_args, get_origin, get_type_hints
+
+from fairviz.base.arrays import Array
+from fairviz.base.errors import InputError
+from fairviz.base.progress import Progress
+from fairviz.mitigation.options import Budget, Option
+from fairviz.mitigation.outcome import Outcome
+from fairviz.mitigation.problem import Problem
+
+# The `method` of a result that compares two supplied sets of lists.
+COMPARISON = "compare"
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """Annotated attributes are options. One named `lam` is λ, which sweeps and budgets vary."""
+
+    name = ""
+    label = ""
+    summary = ""
+    # Raise it whenever the results change, so that cached runs are not reused.
+    version = 1
+    # A colour and a Plotly symbol.
+    mark = ("#A6611A", "pentagon")
+    # Whether the order within a returned list counts. If not, each list is put in the model's order.
+    keeps_order = False
+    why_no_lipschitz = ""
+
+    max_score_loss: Budget = None
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True)(cls)
+
+    def solve(self, problem: Problem, progress: Progress) -> Outcome:
+        raise NotImplementedError
+
+    def explain(self, problem: Problem, lists: Array) -> str:
+        """Why pairs still violate in `lists`, for the reader."""
+        return ""
+
+    def changed_options(self) -> dict[str, Any]:
+        """Those that differ from their defaults."""
+        return {name: value for name, each in self.options().items() if (value := getattr(self, name)) != each.default}
+
+    @classmethod
+    @cache
+    def options(cls) -> Mapping[str, Option]:
+        hints, found = get_type_hints(cls, include_extras=True), {}
+        for each in fields(cls):
+            hint, option = (
+                get_args(hints[each.name])
+                if get_origin(hints[each.name]) is Annotated
+                else (hints[each.name], Option())
+            )
+            choices = get_args(hint) if get_origin(hint) is Literal else ()
+            kind = type(choices[0]) if choices else (*get_args(hint), hint)[0]
+            found[each.name] = replace(option, name=each.name, kind=kind, default=each.default, choices=choices)
+        return found
+
+
+class Foreign(Method):
+    """Stands for whatever made lists that no installed method made. It keeps their options for the next save."""
+
+    name: str = COMPARISON
+    label: str = "New lists"
+    summary: str = "Your new_recommendations, set against today's lists as they are."
+    stored: tuple[tuple[str, Any], ...] = ()
+    mark = ("#CC6677", "star")
+    keeps_order = True
+
+    def solve(self, problem: Problem, progress: Progress) -> Outcome:
+        raise InputError(f"{self.summary} It cannot run at other settings.")
+
+    @classmethod
+    def options(cls) -> Mapping[str, Option]:  # type: ignore[override]
+        return {}
+
+    def changed_options(self) -> dict[str, Any]:
+        return dict(self.stored)

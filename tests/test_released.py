@@ -1,0 +1,85 @@
+"""What was released stays. `tests/released/surface.py` wrote the expectations, on the released commit."""
+
+import json
+
+import pytest
+
+import fairviz
+from fairviz.ui import shell, state
+from tests.released import surface
+
+RELEASED = json.loads((surface.HERE / "6756db6.json").read_text())
+SETTINGS = {"alpha": 0.05, "beta": 0.2, "k": 2, "recommended_only": False, "device": "cpu"}
+
+
+def holds(found, expected):
+    """Everything expected is there, with its value. More keys may have joined."""
+    if isinstance(expected, dict):
+        return all(holds(found[key], value) for key, value in expected.items())
+    return found == (pytest.approx(expected, rel=1e-4, abs=1e-6) if isinstance(expected, float) else expected)
+
+
+def test_names_and_parameters():
+    assert set(RELEASED["names"]) <= set(fairviz.__all__)
+    for function, released in RELEASED["parameters"].items():
+        now = surface.parameters()[function]
+        by_place = [each for each in released if each[1] == "POSITIONAL_OR_KEYWORD"]
+        assert now[: len(by_place)] == by_place
+        assert [each for each in released if each[1] == "KEYWORD_ONLY" and each not in now] == []
+        assert [each for each in now if each[2] == "required" and each not in released and "VAR" not in each[1]] == []
+
+
+@pytest.mark.parametrize("settings", [SETTINGS, {"similar_share": 0.1, "lipschitz": 2.0, "k": 1}])
+def test_the_keywords_that_were_not_spelled_out(tiny, settings):
+    data = fairviz.load(**tiny.tables, new_recommendations=tiny.tables["recommendations"])
+    audits = [
+        fairviz.audit(data, **settings),
+        *(run(data, **settings).before for run in (fairviz.mitigate, fairviz.compare)),
+    ]
+    rule = {name: settings.get(name) for name in ("beta", "lipschitz", "k")}
+    assert [{name: getattr(audit, name) for name in rule} for audit in audits] == [rule] * 3
+    assert fairviz.measures(data, **settings).k == fairviz.sweep(data, ["mc"], **settings)["k"][0] == settings["k"]
+
+
+def test_the_keywords_of_train():
+    recipe = {"seed": 1, "epochs": 1, "split": "random", "min_rating": None, "core": 2, "device": "cpu"}
+    assert fairviz.train("shop", "bpr", **recipe).model == "bpr"
+
+
+def test_flags():
+    assert holds(surface.flags(), RELEASED["flags"])
+
+
+def test_json_keys_and_table_columns():
+    for command, now in surface.outputs().items():
+        released = RELEASED["outputs"][command]
+        assert set(released["keys"]) <= set(now["keys"])
+        assert now["columns"][: len(released["columns"])] == released["columns"]
+
+
+def test_json_keys_are_attributes(tiny):
+    result = fairviz.mitigate(tiny, "gs")
+    for subject in (result, result.before):
+        assert [key for key in subject.to_dict() if not hasattr(subject, key.replace("lambda", "lam"))] == []
+
+
+def test_links():
+    assert set(RELEASED["pages"]) <= {path for _, _, path in shell.PAGES}
+    assert holds({name: option.default for name, option in state.parameters().items()}, RELEASED["links"])
+
+
+def test_a_saved_run_of_each_method_opens_whole_and_saves_again(tmp_path):
+    fairviz.save_analysis(surface.HERE / "6756db6.fairviz", tmp_path / "again.fairviz")
+    for path in (surface.HERE / "6756db6.fairviz", tmp_path / "again.fairviz"):
+        runs = fairviz.open_analysis(path).runs
+        assert {run.method for run in runs} == {"flow", "gs", "er", "mc", "hb", "compare"}
+        for run, released in zip(runs, RELEASED["runs"], strict=True):
+            assert holds(run.to_dict() | {"lists": run.recommendations()["item_id"].str.cat(sep=" ")}, released)
+        assert runs[4].maker.changed_options() == {"lam": 8, "allow_hiding": True, "seed": 3}
+        assert runs[4].curve
+
+
+def test_a_saved_sample_opens():
+    opened = fairviz.open_analysis(surface.HERE / "format-1-tiny.fairviz")
+    assert (opened.dataset.titles[0], opened.settings.alpha, opened.settings.k) == ("Americano", 0.05, 2)
+    assert [(run.method, run.after.violating_pairs) for run in opened.runs] == [("flow", 0), ("gs", 2)]
