@@ -46,10 +46,13 @@ class Table:
     def run(self, data: fairviz.Dataset, method: str, **options: Any) -> None:
         result = fairviz.mitigate(data, method, **options)
         before, after = result.before, result.after
+        gap = "" if result.optimality_gap is None else f"gap {result.optimality_gap:.2%}, "
         self.row(
             " ".join([method, *(f"{key}={value}" for key, value in options.items())]),
             result.seconds,
-            f"reduction {result.bias_reduction:.1%}, NDCG loss {result.cost:.2%}, score loss {result.score_loss:.1%}, "
+            f"count {result.bias_reduction:.1%}, shortfall {result.shortfall_reduction:.1%}, "
+            f"widest {result.widest_reduction:.1%}, lifted {result.lifted_share or 0:.0%}, "
+            f"NDCG loss {result.cost:.2%}, score loss {result.score_loss:.1%}, {gap}"
             f"hidden {result.items_hidden}, left {after.violating_pairs}, "
             f"Gini {before.exposure.gini:.3f} → {after.exposure.gini:.3f}",
         )

@@ -20,5 +20,5 @@ if __name__ == "__main__":
     audit, seconds = timed(lambda: fairviz.audit(data, similar_share=SHARE))
     table.row("audit", seconds, f"{audit.similar_pairs:,} pairs, bias {audit.bias:.1%}")
     table.row("recount", timed(lambda: fairviz.audit(data, similar_share=SHARE, beta=0.05))[1])
-    for method in sys.argv[2:] or ("gs", "er", "flow"):
+    for method in sys.argv[2:] or ("gs", "er", "flow", "boost"):
         table.run(data, method, similar_share=SHARE)

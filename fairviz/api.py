@@ -14,6 +14,7 @@ import pandas as pd
 
 from fairviz.auditing.audit import Audit, run_audit
 from fairviz.auditing.measuring import measure_dataset
+from fairviz.auditing.named_pairs import NamedPairs, as_text
 from fairviz.auditing.settings import Settings
 from fairviz.base.errors import InputError
 from fairviz.base.files import atomic_path
@@ -102,6 +103,7 @@ def mitigate(
     lam: float | None = None,
     strict: bool = False,
     max_score_loss: float | None = None,
+    pairs: NamedPairs | None = None,
     allow_hiding: bool = False,
     preset: str = "live",
     seed: int = 0,
@@ -117,6 +119,7 @@ def mitigate(
 ) -> Mitigation:
     """Make the lists fairer. The settings are those of `audit`; `options` are the method's further ones."""
     options |= {"lam": lam, "strict": strict, "max_score_loss": max_score_loss}
+    options |= {"pairs": None if pairs is None else as_text(pairs)}
     options |= {"allow_hiding": allow_hiding, "preset": preset, "seed": seed}
     maker, settings = (
         configure(method, options),

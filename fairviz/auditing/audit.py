@@ -15,8 +15,11 @@ from fairviz.data.lists import resolve_k, top_lists
 from fairviz.metrics.accuracy import Accuracy, per_user_accuracy
 from fairviz.metrics.disparity import Tolerance, coverage_of, disparity, find_violations
 from fairviz.metrics.exposure import gini
+from fairviz.metrics.harm import Chance, Harm, chance, harm, shortfalls
 from fairviz.similarity.clusters import alpha_clusters
 from fairviz.similarity.pairs import Pairs, pair_finder
+
+ITEMS_NAMED = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +83,45 @@ class Audit:
         return self.exposure.coverage
 
     @property
+    def gini(self) -> float:
+        return self.exposure.gini
+
+    @cached_property
+    def harm(self) -> Harm:
+        return harm(self.coverage, self.pairs, self.tolerance)
+
+    @cached_property
+    def _chance(self) -> Chance | None:
+        return chance(self.coverage, self.pairs, self.tolerance) if self.similar_pairs else None
+
+    @property
+    def shortfall(self) -> float:
+        return self.harm.shortfall
+
+    @property
+    def shortfall_share(self) -> float | None:
+        """Undefined where no look-alike is shown at all."""
+        return self.shortfall / self.harm.greater if self.harm.greater else None
+
+    @property
+    def chance_bias(self) -> float | None:
+        return None if self._chance is None else self._chance.bias
+
+    @property
+    def violating_beyond_chance(self) -> int:
+        return 0 if self._chance is None else self._chance.beyond
+
+    @property
+    def most_due(self) -> list[dict[str, object]]:
+        dues = self.harm.dues
+        return named_items(self.dataset, dues, coverage=self.coverage, due=dues)
+
+    def shortfalls(self, chosen: Array | None = None) -> Array:
+        if chosen is None:
+            return shortfalls(self.coverage, self.pairs, self.tolerance)
+        return shortfalls(self.coverage, self.pairs.select(chosen, self.alpha), self.tolerance.select(chosen))
+
+    @property
     def violating(self) -> Array:
         """A mask over `pairs`. Recounted on demand, since many audits are kept and few are drawn."""
         return find_violations(self.coverage, self.pairs, self.tolerance).mask
@@ -94,7 +136,8 @@ class Audit:
     def to_dict(self) -> dict[str, object]:
         keys = ["alpha", "beta", *(["lipschitz"] if self.lipschitz is not None else []), "k", "n_users"]
         keys += ["n_items", "similar_pairs", "violating_pairs", "violating_never_shown", "bias"]
-        keys += ["excess_disparity", "items_shown"]
+        keys += ["excess_disparity", "items_shown", "gini", "shortfall", "shortfall_share", "chance_bias"]
+        keys += ["violating_beyond_chance", "most_due"]
         accuracy = self.accuracy and asdict(self.accuracy)
         return {key: getattr(self, key) for key in keys} | {"accuracy": accuracy, "notes": list(self.notes)}
 
@@ -106,6 +149,18 @@ class Audit:
             wide = gaps >= np.partition(gaps, -most)[-most]
             chosen, gaps = chosen[wide], gaps[wide]
         return chosen[np.argsort(-gaps, kind="stable")[:most]]
+
+    def varied_pairs(self, most: int) -> Array:
+        """The worst pairs, with each item in at most one."""
+        used, found = set[int](), list[int]()
+        for ranked in (self.worst_pairs(limit) for limit in (200 * most, None)):
+            for pair, *ends in np.column_stack([ranked, *self.sides(ranked)]).tolist():
+                if used.isdisjoint(ends):
+                    used.update(ends)
+                    found.append(pair)
+                    if len(found) == most:
+                        return np.array(found)
+        return np.array(found, np.int64)
 
     def sides(self, chosen: Array) -> tuple[Array, Array]:
         """The better and the worse covered item of each chosen pair."""
@@ -126,6 +181,7 @@ class Audit:
                 "other_coverage": coverage[less],
                 "distance": self.pairs.distance[chosen],
                 "disparity": disparity(coverage[more], coverage[less]),
+                "shortfall": self.shortfalls(chosen),
             }
         )
 
@@ -136,6 +192,14 @@ class Audit:
     def recount(self, lists: Array) -> "Audit":
         """The same audit of other lists."""
         return _count(Exposure(self.dataset, lists), self.all_pairs, self.settings, ())
+
+
+def named_items(dataset: Dataset, sizes: Array, **figures: Array) -> list[dict[str, object]]:
+    """The few items of the greatest positive size, with their ids, titles and these figures."""
+    items = np.flatnonzero(sizes > 0)
+    items = items[np.argsort(-sizes[items], kind="stable")[:ITEMS_NAMED]]
+    columns = {"item_id": dataset.item_ids, "title": dataset.titles} | figures
+    return pd.DataFrame({name: values[items] for name, values in columns.items()}).to_dict("records")
 
 
 def original_exposure(dataset: Dataset, k: int, device: str, progress: Progress = silent) -> Exposure:

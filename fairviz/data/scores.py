@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from fairviz.base.arrays import EMPTY, Array, find, kernel, positions_in_group, row_product, slots, starts_of
 from fairviz.base.memo import read_only
@@ -107,19 +107,59 @@ class Scores:
         mean, spread = self.moments
         return ((self.of(users, items) - mean[users]) / spread[users]).astype(np.float32)
 
+    def boosted_factors(self, boosts: Array) -> Factors:
+        """Vectors whose product is the standardised score plus the item's boost."""
+        table, (mean, spread) = self.table, self.moments
+        users = np.column_stack([table.users, -mean.astype(np.float32), spread.astype(np.float32)]) / spread[
+            :, None
+        ].astype(np.float32)
+        items = np.column_stack([table.items, np.ones(len(boosts), np.float32), boosts.astype(np.float32)])
+        seen = (np.ones(len(table.seen_items), bool), table.seen_items.copy(), table.seen_starts.copy())
+        return Factors(users, items, sparse.csr_array(seen, (len(users), len(items))), table.movable.copy())
+
+    def boosted(self, boosts: Array, lists: Array, progress: Progress) -> "Scores":
+        """The standardised scores plus each item's boost, with `lists` as each user's best."""
+        candidates = None
+        if self.table.head_only:
+            users, items, _ = self.head()
+            values = self.standardised(users, items) + boosts[items].astype(np.float32)
+            order = np.lexsort((-values, users))
+            candidates = users[order], items[order], values[order]
+        return _build(
+            self.boosted_factors(boosts),
+            lists,
+            candidates,
+            _depth(lists.shape[1]) - lists.shape[1],
+            self.device,
+            progress,
+        )
+
+
+def _depth(k: int) -> int:
+    return 48 if k <= 12 else 96 if k <= 40 else 192
+
 
 def scores_for(dataset: Dataset, k: int, device: str, progress: Progress = silent) -> Scores:
-    depth = 48 if k <= 12 else 96 if k <= 40 else 192
-    return dataset.heavy_memo.get(("scores", depth, device), lambda: _build(dataset, depth, device, progress))
+    def build() -> Scores:
+        candidates = None if dataset.candidates is None else ranked_candidates(dataset)
+        return _build(score_factors(dataset), dataset.supplied_lists, candidates, _depth(k), device, progress)
+
+    return dataset.heavy_memo.get(("scores", _depth(k), device), build)
 
 
-def _build(dataset: Dataset, depth: int, device: str, progress: Progress) -> Scores:
-    factors, listed = score_factors(dataset), dataset.supplied_lists
-    head_only = dataset.candidates is not None
-    knot_ranks = np.unique(np.geomspace(min(32, dataset.n_items), dataset.n_items, N_KNOTS).round()).astype(np.int64)
-    if head_only:
-        users, items, scores = ranked_candidates(dataset)
-        knots, fans = np.zeros((dataset.n_users, len(knot_ranks)), np.float32), np.empty((dataset.n_items, 0), np.int32)
+def _build(
+    factors: Factors,
+    listed: Array | None,
+    candidates: tuple[Array, Array, Array] | None,
+    depth: int,
+    device: str,
+    progress: Progress,
+) -> Scores:
+    head_only, n_users, n_items = candidates is not None, len(factors.users), len(factors.items)
+    knot_ranks = np.unique(np.geomspace(min(32, n_items), n_items, N_KNOTS).round()).astype(np.int64)
+    if candidates is not None:
+        users, items, scores = candidates
+        knots, fans = np.zeros((n_users, len(knot_ranks)), np.float32), np.empty((n_items, 0), np.int32)
     else:
         depth += 0 if listed is None else listed.shape[1]
         best, best_scores, knots, fans = backend(device).survey(factors, depth, knot_ranks, N_FANS, progress)

@@ -13,7 +13,7 @@ from fairviz.data.dataset import Dataset
 from fairviz.experiments.on_dask import run_on_dask
 from fairviz.experiments.runs import Task, run_task
 from fairviz.mitigation.registry import configure, methods
-from fairviz.mitigation.result import Mitigation
+from fairviz.mitigation.result import HARM_KEYS, Mitigation
 
 LAMBDAS = (1 / 16, 1 / 4, 1.0, 4.0, 16.0)
 PAPER_SHARES = (0.001, 0.005, 0.01)
@@ -108,4 +108,8 @@ def _row(result: Mitigation) -> dict[str, object]:
         "gini_before": before.exposure.gini,
         "gini_after": after.exposure.gini,
         "seconds": result.seconds,
+        "chance_bias": before.chance_bias,
+        "shortfall_before": before.shortfall,
+        "shortfall_after": after.shortfall,
+        **{key: getattr(result, key) for key in HARM_KEYS},
     }

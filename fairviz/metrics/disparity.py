@@ -68,6 +68,12 @@ def fair_range(level: Any, ratio: float) -> tuple[Any, Any]:
     return np.floor(level * ratio - _MARGIN + 1), (level + _MARGIN) / ratio
 
 
+@register_jitable
+def least_fair_part(total: int, ratio: int, scale: int) -> int:
+    """The fewest of a pair's `total` lists that its lesser item may have."""
+    return -(-ratio * total // (ratio + scale))
+
+
 @dataclass(frozen=True)
 class Violations:
     mask: Array

@@ -33,12 +33,22 @@ class Method:
     why_no_lipschitz = ""
 
     max_score_loss: Budget = None
+    # The ids of the pairs to mend, as CSV rows. If there are any, the problem holds no other pair.
+    pairs: Annotated[str, Option("Mend only the pairs in this file, with the columns item_id and other_item_id.")] = ""
 
     def __init_subclass__(cls) -> None:
         dataclass(frozen=True, kw_only=True)(cls)
 
     def solve(self, problem: Problem, progress: Progress) -> Outcome:
         raise NotImplementedError
+
+    @property
+    def uses_lambda(self) -> bool:
+        return "lam" in self.options()
+
+    def unfairness(self, problem: Problem, lists: Array) -> float:
+        """What a budget is spent on lowering."""
+        return problem.violations(lists).count
 
     def explain(self, problem: Problem, lists: Array) -> str:
         """Why pairs still violate in `lists`, for the reader."""

@@ -46,5 +46,5 @@ class Option:
 Lambda = Annotated[float, Option("λ: the weight on fairness. 0 leaves the lists as they are.", 0, 1e6)]
 Seed = Annotated[int, Option("The same seed gives the same result.", 0, 2**31 - 1)]
 Budget = Annotated[float | None, Option("The fairest result within this score loss.", 0, 1)]
-# What a run aims for. At most one may be given.
-GOALS = ("lam", "strict", "max_score_loss")
+# What a run aims for. At most one of the first three may be given.
+GOALS = ("lam", "strict", "max_score_loss", "pairs")

@@ -1,5 +1,6 @@
 """What a method may know. Every array is read-only, and nothing leads to the data set or to `test`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,7 +13,7 @@ from fairviz.base.progress import Progress, silent
 from fairviz.data.scores import Scores, scores_for
 from fairviz.metrics.disparity import Tolerance, Violations, coverage_of, find_violations
 from fairviz.similarity.clusters import alpha_clusters
-from fairviz.similarity.pairs import Pairs
+from fairviz.similarity.pairs import Graph, Pairs
 
 # At λ = 1, removing all of a penalty is worth this much loss.
 PENALTY_SCALE = 0.1
@@ -35,11 +36,28 @@ class Baseline:
     def utility_at_stake(self) -> float:
         return max(float(self.scores.utility_over_random(self.lists).sum()), 1e-9)
 
+    @cached_property
+    def standardised_total(self) -> float:
+        """Over the slots that can move."""
+        users, items = slots(np.where(self.scores.table.movable[self.lists], self.lists, EMPTY))
+        return float(self.scores.standardised(users, items).sum(dtype=float))
+
+    @property
+    def standardised_at_stake(self) -> float:
+        """Random lists have a standardised score of 0. Where all scores tie, fairness must still be worth something."""
+        return max(self.standardised_total, 0.01 * self.lists.size)
+
+    def standardised_loss(self, lists: Array) -> float:
+        """Like score loss, in standardised scores."""
+        return self._fall(self.scores.standardised, lists) / self.standardised_at_stake
+
     def score_loss(self, lists: Array) -> float:
         """The fall in summed utility, as a share of the gap between these lists and random ones."""
+        return self._fall(self.scores.utility, lists) / self.utility_at_stake
+
+    def _fall(self, value: Callable[[Array, Array], Array], lists: Array) -> float:
         users, removed, added = changed_slots(self.lists, lists).T
-        fall = self.scores.utility(users, removed).sum() - self.scores.utility(users, added).sum()
-        return float(fall / self.utility_at_stake)
+        return float(value(users, removed).sum(dtype=float) - value(users, added).sum(dtype=float))
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,15 +88,39 @@ class Problem:
         return read_only(alpha_clusters(self.pairs))
 
     @cached_property
+    def graph(self) -> Graph:
+        return read_only(self.pairs.graph())
+
+    @cached_property
     def violations_before(self) -> int:
         return self.violations(self.lists).count
 
     def violations(self, lists: Array) -> Violations:
         return find_violations(coverage_of(lists, self.pairs.n_items), self.pairs, self.tolerance)
 
-    def starting_from(self, lists: Array) -> "Problem":
+    def with_movable(self, items: Array) -> Array:
+        """The lists with these items, which are in order of user, in place of all that can move."""
+        lists = self.lists.copy()
+        lists[(lists != EMPTY) & self.scores.table.movable[lists]] = items
+        return lists
+
+    def about(self, chosen: Array) -> "Problem":
+        """The same lists, with only these pairs to mend."""
+        return replace(
+            self,
+            pairs=_sealed(self.pairs.select(chosen, self.pairs.alpha)),
+            tolerance=read_only(
+                self.tolerance.select(chosen) if len(self.tolerance.numerators) > 1 else self.tolerance
+            ),
+        )
+
+    def starting_from(self, lists: Array, scores: Scores | None = None) -> "Problem":
         """The same problem for other lists, such as another method's."""
-        return replace(self, baseline=Baseline(read_only(np.array(lists, np.int32)), self.scores))
+        return replace(self, baseline=Baseline(read_only(np.array(lists, np.int32)), scores or self.scores))
+
+
+def _sealed(pairs: Pairs) -> Pairs:
+    return replace(pairs, **{name: read_only(value) for name, value in vars(pairs).items()})
 
 
 def _content(*arrays: Array) -> tuple[object, ...]:
@@ -92,9 +134,8 @@ def problem_of(audit: Audit, progress: Progress = silent) -> Problem:
     baseline = dataset.heavy_memo.get((scores.device, *_content(lists)), lambda: Baseline(lists, scores))
 
     def seal() -> Problem:
-        sealed = replace(pairs, **{name: read_only(value) for name, value in vars(pairs).items()})
         return Problem(
-            baseline, sealed, *map(read_only, (audit.tolerance, np.asarray(dataset.item_ids), dataset.titles))
+            baseline, _sealed(pairs), *map(read_only, (audit.tolerance, np.asarray(dataset.item_ids), dataset.titles))
         )
 
     contents = _content(pairs.first, pairs.second, audit.tolerance.numerators)

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from fairviz.base.errors import InputError
 from fairviz.data.intake.names import ALL_ROLES
+from fairviz.mitigation.boost.method import Boost, BoostThenFlow
 from fairviz.mitigation.er.method import EmbeddingReranking
 from fairviz.mitigation.flow.method import Flow
 from fairviz.mitigation.greedy import GreedySubstitution
@@ -25,7 +26,15 @@ RESERVED = re.compile(
     "lambdas?|lesson|on_run|lines|lipschitz|methods?|out|progress|recommended_only|save|scheduler|share|similar_share|"
     "user|vocd|where|" + "|".join([*ALL_ROLES, *(name for name in dir(Method) if name not in GOALS)])
 )
-_OURS: tuple[type[Method], ...] = (Flow, GreedySubstitution, EmbeddingReranking, MinimumCoverage, Hybrid)
+_OURS: tuple[type[Method], ...] = (
+    Flow,
+    Boost,
+    BoostThenFlow,
+    GreedySubstitution,
+    EmbeddingReranking,
+    MinimumCoverage,
+    Hybrid,
+)
 _methods = {method.name: method for method in _OURS}
 Registered = TypeVar("Registered", bound=type[Method])
 
@@ -72,7 +81,7 @@ def configure(name: str, given: Mapping[str, Any]) -> Method:
     if unknown := [option for option in given if option not in known]:
         raise InputError(f"No method has an option '{unknown[0]}'. The options are {', '.join(known)}.")
     values = {option: known[option].read(value) for option, value in given.items() if value is not None}
-    if sum(values.get(goal, False) is not False for goal in GOALS) > 1:
+    if sum(values.get(goal, False) is not False for goal in GOALS[:3]) > 1:
         raise InputError("Give only one of λ (--lambda), --strict and --max-score-loss.")
     if values.get("strict") and "strict" not in method.options():
         raise InputError(f"{method.label} cannot promise that no pair violates. Use --strict with --method flow.")

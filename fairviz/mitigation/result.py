@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fairviz.auditing.audit import Audit
+from fairviz.auditing.audit import Audit, named_items
+from fairviz.auditing.named_pairs import pair_numbers
 from fairviz.base.arrays import EMPTY, Array, slots
 from fairviz.data.schema import ITEM_ID, RANK, SCORE, USER_ID
 from fairviz.data.scores import Scores, scores_for
@@ -15,6 +16,9 @@ from fairviz.metrics.accuracy import AccuracyLoss, accuracy_loss, loss_interval,
 from fairviz.mitigation.method import Method
 from fairviz.mitigation.outcome import Outcome
 from fairviz.mitigation.problem import problem_of
+
+WIDEST = 100
+HARM_KEYS = ("shortfall_reduction", "widest_reduction", "lifted_share", "standardised_loss", "optimality_gap")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +50,52 @@ class Mitigation:
     @property
     def curve(self) -> tuple[Mapping[str, float], ...]:
         return self.outcome.curve
+
+    @property
+    def shortfall_reduction(self) -> float | None:
+        return relative_fall(self.before.shortfall, self.after.shortfall)
+
+    @cached_property
+    def widest_reduction(self) -> float | None:
+        """The fall in shortfall of the pairs that had most."""
+        before = self.before.shortfalls()
+        wide = np.flatnonzero(
+            (before > 0) & (before >= (np.partition(before, -WIDEST)[-WIDEST] if len(before) > WIDEST else 0))
+        )
+        widest = wide[np.argsort(-before[wide], kind="stable")[:WIDEST]]
+        return relative_fall(float(before[widest].sum()), float(self.after.shortfalls(widest).sum()))
+
+    @property
+    def lifted_share(self) -> float | None:
+        """Of the coverage that items gained, the share that went to one with a due, up to that due."""
+        gains = np.maximum(self.after.coverage - self.before.coverage, 0)
+        return float(np.minimum(gains, self.before.harm.dues).sum() / gains.sum()) if gains.any() else None
+
+    @property
+    def largest_losers(self) -> list[dict[str, object]]:
+        before, after = self.before.coverage, self.after.coverage
+        return named_items(self.before.dataset, before - after, before=before, after=after)
+
+    @property
+    def optimality_gap(self) -> float | None:
+        return self.extras.get("optimality_gap")
+
+    @cached_property
+    def standardised_loss(self) -> float | None:
+        return (
+            None
+            if self.score_loss is None
+            else problem_of(self.before).baseline.standardised_loss(self.after.exposure.lists)
+        )
+
+    @cached_property
+    def named_pairs(self) -> Array:
+        """The numbers of the pairs that the run was asked to mend."""
+        return pair_numbers(self.before, self.maker.pairs) if self.maker.pairs else np.empty(0, np.int64)
+
+    @property
+    def pairs_left_open(self) -> int | None:
+        return int(self.after.violates(self.named_pairs).sum()) if self.maker.pairs else None
 
     @property
     def cost(self) -> float | None:
@@ -96,6 +146,7 @@ class Mitigation:
             "device": self.device,
             "seconds": self.seconds,
             "notes": list(self.notes),
+            **{key: getattr(self, key) for key in (*HARM_KEYS, "largest_losers", "pairs_left_open")},
             "extras": dict(self.extras),
         }
 

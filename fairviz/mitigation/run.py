@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fairviz.auditing.audit import Audit
+from fairviz.auditing.named_pairs import pair_numbers
 from fairviz.base.arrays import EMPTY
 from fairviz.base.errors import InputError
 from fairviz.base.progress import Progress, silent, within
@@ -33,6 +34,8 @@ def run_mitigation(audit: Audit, method: Method, progress: Progress = silent, no
     with explain_full_device(audit.settings.device):
         started = time.perf_counter()
         problem = problem_of(audit, progress)
+        if method.pairs:
+            problem = problem.about(pair_numbers(audit, method.pairs))
         lam, outcome = (_solve if method.max_score_loss is None else _within_budget)(problem, method, progress)
         seconds = time.perf_counter() - started
         if scores_are_estimated(audit.dataset):
@@ -46,22 +49,22 @@ def run_mitigation(audit: Audit, method: Method, progress: Progress = silent, no
 
 
 def _solve(problem: Problem, method: Method, progress: Progress) -> tuple[float | None, Outcome]:
-    lam = None if getattr(method, "strict", False) else getattr(method, "lam", None)
+    lam = getattr(method, "lam", None) if method.uses_lambda else None
     return lam, checked(method.solve(problem, progress), problem, method.label)
 
 
 def _within_budget(problem: Problem, method: Method, progress: Progress) -> tuple[float | None, Outcome]:
     """The fairest result found whose score loss fits. It needs no labels."""
-    budget, (low, high), has_lambda = method.max_score_loss or 0, BUDGET_EXPONENTS, "lam" in method.options()
+    budget, (low, high), has_lambda = method.max_score_loss or 0, BUDGET_EXPONENTS, method.uses_lambda
     unchanged = Outcome(problem.lists, ("No fairer result fits the budget, so the lists are unchanged.",))
-    fitting = [(problem.violations_before, 0.0, 0.0 if has_lambda else None, unchanged)]
+    fitting = [(method.unfairness(problem, problem.lists), 0.0, 0.0 if has_lambda else None, unchanged)]
     n_steps = BUDGET_STEPS if has_lambda else 1
     for attempt in range(n_steps):
         exponent = (low + high) / 2
         trial: dict[str, Any] = {"lam": float(f"{2**exponent:.3g}")} if has_lambda else {}
         lam, outcome = _solve(problem, replace(method, **trial), within(progress, f"Try {attempt + 1} of {n_steps}"))
         if (loss := problem.baseline.score_loss(outcome.lists)) <= budget:
-            fitting.append((problem.violations(outcome.lists).count, loss, lam, outcome))
+            fitting.append((method.unfairness(problem, outcome.lists), loss, lam, outcome))
         low, high = (exponent, high) if loss <= budget else (low, exponent)
     return min(fitting, key=lambda entry: entry[:2])[2:]
 

@@ -11,7 +11,8 @@ from fairviz.mitigation.run import run_mitigation
 def compile_loops() -> None:
     audit = run_audit(small_shop(), Settings(device="cpu"))
     ranked_clusters(audit)
-    for method in ("flow", "gs"):
+    audit.to_dict()
+    for method in ("boost-flow", "flow", "gs"):
         run_mitigation(audit, configure(method, {}))
 
 

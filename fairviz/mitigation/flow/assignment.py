@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairviz.base.arrays import EMPTY, Array
+from fairviz.base.arrays import Array
 from fairviz.base.progress import Progress, Step
 from fairviz.mitigation.flow.market import UNIT, Quotas, chosen_slots, market_of, widened
 from fairviz.mitigation.flow.paths import solve_by_paths
@@ -37,11 +37,4 @@ def assign(problem: Problem, quotas: Quotas, user_prices: Array, progress: Progr
         if wider is market and (try_paths or band == np.inf):
             break
         market = wider
-    return as_lists(problem, items)
-
-
-def as_lists(problem: Problem, items: Array) -> Array:
-    """The lists with these items, which are in order of user, in place of all that can move."""
-    lists = problem.lists.copy()
-    lists[(lists != EMPTY) & problem.scores.table.movable[lists]] = items
-    return lists
+    return problem.with_movable(items)

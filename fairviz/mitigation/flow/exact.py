@@ -4,7 +4,6 @@ import numpy as np
 
 from fairviz.base.arrays import Array
 from fairviz.metrics.disparity import lack
-from fairviz.mitigation.flow.assignment import as_lists
 from fairviz.mitigation.pool import slot_pool
 from fairviz.mitigation.problem import Problem
 
@@ -40,7 +39,8 @@ def solve_exactly(problem: Problem, pair_cost: float, effort: float) -> Array | 
     solver = cp_model.CpSolver()
     solver.parameters.num_workers, solver.parameters.max_deterministic_time = 1, effort
     solver.parameters.linearization_level = 2
+    solver.parameters.catch_sigint_signal = False  # Or it removes Python's handler for Ctrl-C.
     if solver.solve(model) != cp_model.OPTIMAL:
         return None
     chosen = np.array([solver.boolean_value(variable) for variable in taken], bool)
-    return as_lists(problem, pool.items[chosen])
+    return problem.with_movable(pool.items[chosen])

@@ -32,7 +32,7 @@ class Landscape(NamedTuple):
 @kept
 def landscape_of(problem: Problem) -> Landscape:
     """Without its values, which follow the prices: see `value_curves`."""
-    table, coverage, graph = problem.scores.table, problem.coverage, problem.pairs.graph()
+    table, coverage, graph = problem.scores.table, problem.coverage, problem.graph
     market = market_of(problem.baseline)
     item_starts = market.starts[len(market.supply) :]
     if table.head_only:

@@ -23,14 +23,21 @@ class Flow(Method):
     lam: Lambda = 1.0
     strict: Annotated[bool, Option("No violating pair, whatever it costs.")] = False
 
+    @property
+    def uses_lambda(self) -> bool:
+        return not (self.strict or self.pairs)
+
     def solve(self, problem: Problem, progress: Progress) -> Outcome:
-        if self.lam == 0 or not problem.violations_before:
+        if (self.lam == 0 and self.uses_lambda) or not problem.violations_before:
             return Outcome(problem.lists)
-        if self.strict:
+        if not self.uses_lambda:
             return strict_outcome(problem, progress)
         # Prices are coarse when there are only a few slots, and then the optimum is within reach.
         best = exact.solve_exactly(problem, cost_of_a_pair(problem, self.lam), effort=2)
         return Outcome(plan_and_assign(problem, self.lam, progress) if best is None else best)
+
+    def explain(self, problem: Problem, lists: Array) -> str:
+        return "Flow counts all pairs alike, so it mends small gaps and leaves the wide ones. Boost narrows those."
 
 
 @kept

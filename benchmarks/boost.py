@@ -1,0 +1,75 @@
+"""Boost's quality and speed: `python -m benchmarks.boost FOLDER [PART ...]`."""
+
+import sys
+
+import fairviz
+from benchmarks.engine import ALPHAS
+from benchmarks.factor_models import refactored
+from benchmarks.measuring import Table, fastest, timed
+from benchmarks.programme import solve_by_pdlp
+from fairviz.data.assemble import assemble_frames
+from fairviz.data.shop import synthetic_shop
+from fairviz.mitigation.boost.programme import pair_costs
+from fairviz.mitigation.problem import problem_of
+from fairviz.ui.warmup import compile_loops
+
+LAMBDAS = (0.35, 0.5, 0.7, 1, 1.4, 2)
+RUNS = (("boost", 0), ("boost", 0.5), ("boost-flow", 0), ("boost-flow", 0.5))
+
+
+def speed(folder: str) -> None:
+    """The first run on fresh data also ranks every item for every user."""
+    for name, alpha in ((folder, ALPHAS[1]), ("movies", None)):
+        for method in ("boost", "boost-flow"):
+            table = Table(data := fairviz.load(name))
+            for lam in (1, 0.5, 0.7, 1.4, 2, 4):
+                table.run(data, method, alpha=alpha, lam=lam)
+
+
+def recount(folder: str) -> None:
+    table = Table(data := fairviz.load(folder))
+    for alpha in ALPHAS:
+
+        def audit(alpha: float = alpha) -> fairviz.Audit:
+            return fairviz.audit(data, alpha=alpha)
+
+        bare, whole = fastest(audit), fastest(lambda: audit().to_dict())
+        table.row(f"the harm measures at α = {alpha}", whole - bare, f"the recount itself {bare:.3f} s")
+
+
+def quality(folder: str) -> None:
+    movies, beauty = fairviz.load("movies"), fairviz.load(folder)
+    for data, alpha in ((movies, None), *((beauty, alpha) for alpha in ALPHAS)):
+        table = Table(data)
+        for method, focus in RUNS:
+            for lam in LAMBDAS:
+                table.run(data, method, alpha=alpha, lam=lam, focus=focus)
+
+
+def factors(folder: str) -> None:
+    for model in ("svd", "als"):
+        table = Table(data := refactored(fairviz.load(folder), model))
+        for lam in (1, 2, 4):
+            table.run(data, "boost", lam=lam)
+
+
+def pdlp(_folder: str) -> None:
+    """Both solve the programme over every unseen item. PDLP's answer is fractional, and is not rounded."""
+    for size in ((200, 150), (671, 1000)):
+        shop = assemble_frames("synthetic shop", synthetic_shop(*size, dimensions=32))
+        table, result = Table(shop), fairviz.mitigate(shop, "boost", similar_share=0.005)
+        bound, gap = result.extras["lower_bound"], result.extras["optimality_gap"]
+        table.row("Boost", result.seconds, f"bound {bound:.5f}, objective {bound / (1 - gap):.5f}")
+        problem = problem_of(result.before)
+        for tolerance in (1e-2, 1e-4):
+            value, seconds = solve_by_pdlp(problem, pair_costs(problem, 1, 0.5), tolerance)
+            table.row(
+                f"PDLP to {tolerance:g}", seconds, f"objective {value:.5f}, {seconds / result.seconds:.0f} times Boost"
+            )
+
+
+if __name__ == "__main__":
+    print(f"Compiling, or loading compiled loops: {timed(compile_loops)[1]:.1f} s")
+    for part in (speed, recount, quality, factors, pdlp):
+        if part.__name__ in sys.argv[2:] or len(sys.argv) == 2:
+            part(sys.argv[1])

@@ -1,0 +1,89 @@
+"""Boost's linear programme written out in full, for general solvers."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize, sparse
+
+from benchmarks.measuring import timed
+from fairviz.base.arrays import Array, holds
+from fairviz.mitigation.problem import Problem
+
+
+class Written(NamedTuple):
+    """Minimise `costs` · x + `offset`, with `rows` · x from `low` to `high`, and x from `least` to `most`."""
+
+    costs: Array
+    offset: float
+    rows: sparse.csr_array
+    low: Array
+    high: Array
+    least: Array
+    most: Array
+
+
+def written(problem: Problem, pair_costs: Array) -> Written:
+    """The columns are the slots, then each item's coverage, then each pair's shortfall."""
+    scores, n_users, n_items, n_pairs = problem.scores, len(problem.lists), len(problem.coverage), len(pair_costs)
+    users, items = np.divmod(np.arange(n_users * n_items), n_items)
+    listed, movable = holds(problem.lists, users, items), scores.table.movable[items]
+    allowed = listed | scores.may_offer(users, items)
+    users, items, listed, movable = users[allowed], items[allowed], listed[allowed], movable[allowed]
+    gains = scores.standardised(users, items).astype(float) * movable
+
+    def picking(columns: Array, width: int) -> sparse.csr_array:
+        return sparse.eye_array(width, format="csr")[columns]
+
+    first, second = picking(problem.pairs.first, n_items), picking(problem.pairs.second, n_items)
+    ratios = sparse.diags_array(np.broadcast_to(problem.tolerance.ratios, n_pairs).copy())
+    rows = sparse.block_array(
+        [
+            [picking(users, n_users).T, None, None],
+            [picking(items, n_items).T, -sparse.eye_array(n_items), None],
+            [None, ratios @ first - second, -sparse.eye_array(n_pairs)],
+            [None, ratios @ second - first, -sparse.eye_array(n_pairs)],
+        ],
+        format="csr",
+    )
+    sums = np.append(np.bincount(users, listed, n_users), np.zeros(n_items))
+    return Written(
+        np.concatenate([-gains, np.zeros(n_items), pair_costs]),
+        float(gains[listed].sum()),
+        rows,
+        np.append(sums, np.full(2 * n_pairs, -np.inf)),
+        np.append(sums, np.zeros(2 * n_pairs)),
+        np.concatenate([listed & ~movable, np.minimum(problem.coverage, 1), np.zeros(n_pairs)]),
+        np.append(np.ones(len(users)), np.full(n_items + n_pairs, np.inf)),
+    )
+
+
+def solve_by_highs(problem: Problem, pair_costs: Array, *, whole: bool = False) -> float:
+    """The optimum as a share of the score at stake, with fractional lists or `whole` ones."""
+    lp = written(problem, pair_costs)
+    found = optimize.milp(
+        lp.costs, integrality=(lp.most == 1) * whole, bounds=(lp.least, lp.most), constraints=(lp.rows, lp.low, lp.high)
+    )
+    return (found.fun + lp.offset) / problem.baseline.standardised_at_stake
+
+
+def solve_by_pdlp(problem: Problem, pair_costs: Array, tolerance: float) -> tuple[float, float]:
+    """The objective and the seconds, on two threads and without the time to write the programme."""
+    from ortools.pdlp import solvers_pb2
+    from ortools.pdlp.python import pdlp
+
+    lp, given, parameters = (
+        written(problem, pair_costs),
+        pdlp.QuadraticProgram(),
+        solvers_pb2.PrimalDualHybridGradientParams(),
+    )
+    given.objective_vector, given.objective_offset, given.constraint_matrix = (
+        lp.costs,
+        lp.offset,
+        sparse.csc_matrix(lp.rows),
+    )
+    given.constraint_lower_bounds, given.constraint_upper_bounds = lp.low, lp.high
+    given.variable_lower_bounds, given.variable_upper_bounds = lp.least, lp.most
+    criteria = parameters.termination_criteria.simple_optimality_criteria
+    criteria.eps_optimal_relative, criteria.eps_optimal_absolute, parameters.num_threads = tolerance, 0, 2
+    found, seconds = timed(lambda: pdlp.primal_dual_hybrid_gradient(given, parameters))
+    return (lp.costs @ found.primal_solution + lp.offset) / problem.baseline.standardised_at_stake, seconds

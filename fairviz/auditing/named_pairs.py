@@ -1,0 +1,63 @@
+"""Pairs that a user names. In options and links they are CSV rows of two ids."""
+
+import csv
+import io
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fairviz.auditing.audit import Audit
+from fairviz.base.arrays import Array
+from fairviz.base.errors import InputError
+from fairviz.data.table import examples
+
+COLUMNS = ["item_id", "other_item_id"]
+NamedPairs = str | os.PathLike[str] | pd.DataFrame | Iterable[Sequence[object]]
+
+
+def as_text(pairs: NamedPairs) -> str:
+    """From a file, a table or pairs of ids."""
+    if isinstance(pairs, str | os.PathLike):
+        pairs = _read(Path(pairs))
+    if isinstance(pairs, pd.DataFrame):
+        if not set(COLUMNS) <= set(pairs.columns):
+            raise InputError(f"The pairs need the columns item_id and other_item_id, not {examples(pairs.columns)}.")
+        pairs = pairs[COLUMNS].astype(object).to_numpy()
+    csv.writer(text := io.StringIO()).writerows([str(item_id).strip() for item_id in pair] for pair in pairs)
+    if not text.getvalue():
+        raise InputError("No pair is named. Name at least one, or leave --pairs out.")
+    return text.getvalue().removesuffix("\r\n")
+
+
+def _read(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, dtype=str)
+
+
+def rows_of(text: str) -> list[list[str]]:
+    return list(csv.reader(io.StringIO(text, newline="")))
+
+
+def pair_numbers(audit: Audit, text: str) -> Array:
+    """Their places among the audit's pairs, in the order named and without repeats."""
+    rows, pairs = rows_of(text), audit.pairs
+    if any(len(row) != 2 for row in rows):
+        raise InputError("Each pair needs exactly two item ids.")
+    ids = np.array(rows, object).ravel()
+    items = audit.dataset.item_ids.get_indexer(ids)
+    if (items < 0).any():
+        raise InputError(
+            f"The pairs name {examples(ids[items < 0])}, but the items are {examples(audit.dataset.item_ids)}."
+        )
+    first, second = np.sort(items.reshape(-1, 2)).T
+    near = np.flatnonzero(np.isin(pairs.first, first))
+    keys = pd.Index(pairs.first[near].astype(np.int64) * pairs.n_items + pairs.second[near])
+    places = keys.get_indexer(first * pairs.n_items + second)
+    if (places < 0).any():
+        one, other = rows[int(np.argmin(places))]
+        raise InputError(
+            f"'{one}' and '{other}' are not look-alikes at α = {audit.alpha:.3g}. Raise α, or leave them out."
+        )
+    return pd.unique(near[places])

@@ -1,0 +1,73 @@
+"""Boost, and Boost followed by Flow."""
+
+from typing import Annotated
+
+import numpy as np
+
+from fairviz.base.arrays import Array
+from fairviz.base.progress import Progress
+from fairviz.mitigation.boost.programme import objective, pair_costs
+from fairviz.mitigation.boost.search import Solution, gap, search, solve_at
+from fairviz.mitigation.boost.tuning import FLOW_SHARE
+from fairviz.mitigation.flow.method import Flow
+from fairviz.mitigation.method import Method
+from fairviz.mitigation.options import Lambda, Option
+from fairviz.mitigation.outcome import Outcome
+from fairviz.mitigation.problem import PENALTY_SCALE, Problem
+
+
+class Boost(Method):
+    name, label, mark = "boost", "Boost", ("#D55E00", "hexagon")
+    summary = "Boost adds one number to each item's scores, to narrow the gaps at the least cost. It hides no item."
+    lam: Lambda = 1.0
+    focus: Annotated[float, Option("How much more the widest pairs count: from 0, no more, to 1.", 0, 1)] = 0.5
+
+    @property
+    def uses_lambda(self) -> bool:
+        return not self.pairs
+
+    def solve(self, problem: Problem, progress: Progress) -> Outcome:
+        if not problem.violations_before or (self.lam == 0 and not self.pairs):
+            return Outcome(problem.lists, extras={"optimality_gap": 0.0})
+        if self.pairs:
+            # Dearer than any swap, so that a pair stays open only where no swap closes it.
+            costs = np.full(len(problem.pairs), 20 * np.sqrt(len(problem.coverage)))
+            found = search(problem, costs, None, progress)
+            lists = found.lists
+        else:
+            costs, found = pair_costs(problem, self.lam, self.focus), solve_at(problem, self.lam, self.focus, progress)
+            lists = self._finish(problem, found, progress)
+        extras = {"optimality_gap": gap(objective(problem, costs, lists), found.bound), "lower_bound": found.bound}
+        return Outcome(lists, extras=extras)
+
+    def _finish(self, problem: Problem, found: Solution, progress: Progress) -> Array:
+        return found.lists
+
+    def unfairness(self, problem: Problem, lists: Array) -> float:
+        if not problem.violations_before:
+            return 0.0
+        return (
+            objective(problem, pair_costs(problem, 1, self.focus), lists) - problem.baseline.standardised_loss(lists)
+        ) / PENALTY_SCALE
+
+    def explain(self, problem: Problem, lists: Array) -> str:
+        return "Boost weighs gaps by their size, so small ones remain. Boost + Flow mends those too."
+
+
+class BoostThenFlow(Boost):
+    name, label, mark = "boost-flow", "Boost + Flow", ("#009E73", "star-diamond")
+    summary = "Boost narrows the wide gaps, then Flow mends the many small ones. It hides no item."
+    version = Boost.version + Flow.version
+
+    def _finish(self, problem: Problem, found: Solution, progress: Progress) -> Array:
+        """Flow works on the boosted scores. On the model's own, it would undo Boost for the score that it gave up."""
+        boosted = problem.starting_from(found.lists, problem.scores.boosted(found.boosts, found.lists, progress))
+        return Flow(lam=self.lam * FLOW_SHARE).solve(boosted, progress).lists
+
+    def unfairness(self, problem: Problem, lists: Array) -> float:
+        return super().unfairness(problem, lists) + FLOW_SHARE * problem.violations(lists).count / max(
+            problem.violations_before, 1
+        )
+
+    def explain(self, problem: Problem, lists: Array) -> str:
+        return ""

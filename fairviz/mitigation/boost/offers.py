@@ -1,0 +1,62 @@
+"""The slots that Boost chooses among, and the scoring pass that finds those it lacks."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from fairviz.base.arrays import EMPTY, Array, kernel, span
+from fairviz.base.memo import kept
+from fairviz.base.progress import Progress
+from fairviz.compute.device import backend
+from fairviz.compute.factors import Factors
+from fairviz.mitigation.pool import slot_pool
+from fairviz.mitigation.problem import Baseline
+
+
+class Offers(NamedTuple):
+    """Each user's slots, with their standardised scores, and how many of them the user takes."""
+
+    supply: Array
+    starts: Array
+    items: Array
+    scores: Array
+
+
+@kept
+def first_offers(baseline: Baseline) -> Offers:
+    pool = slot_pool(baseline)
+    scores = baseline.scores.standardised(pool.users, pool.items)
+    return Offers(pool.supply, pool.user_starts, pool.items.astype(np.uint32), scores)
+
+
+def with_best_of_the_rest(baseline: Baseline, offers: Offers, boosts: Array, depth: int, progress: Progress) -> Offers:
+    """With each user's `depth` best other items by boosted score."""
+    scores, shape = baseline.scores, (len(offers.supply), len(boosts))
+    if scores.table.head_only:
+        return offers
+    factors = scores.boosted_factors(boosts)
+    starts, known = _joined(offers.starts, offers.items, scores.table.seen_starts, scores.table.seen_items)
+    skipped = sparse.csr_array((np.ones(len(known), bool), known, starts), shape)
+    items, values = backend(scores.device).top_items(
+        Factors(factors.users, factors.items, skipped, factors.offered), depth, progress
+    )
+    found = items != EMPTY
+    found_starts = np.append(0, np.cumsum(found.sum(axis=1)))
+    starts, all_items = _joined(offers.starts, offers.items, found_starts, items[found])
+    found_scores = (values - boosts[items])[found]
+    return Offers(
+        offers.supply, starts, all_items, _joined(offers.starts, offers.scores, found_starts, found_scores)[1]
+    )
+
+
+@kernel
+def _joined(starts: Array, values: Array, more_starts: Array, more: Array) -> tuple[Array, Array]:
+    """Each group's values, followed by its further ones."""
+    joined, size = np.empty(len(values) + len(more), values.dtype), 0
+    for group in range(len(starts) - 1):
+        for place in span(starts, group):
+            joined[size], size = values[place], size + 1
+        for place in span(more_starts, group):
+            joined[size], size = more[place], size + 1
+    return starts + more_starts, joined
