@@ -84,9 +84,9 @@ class Scores:
         return np.take_along_axis(lists, np.lexsort((lists, *keys)), axis=1).astype(np.int32)
 
     def head(self) -> tuple[Array, Array, Array]:
-        """The user, item and rank of every head entry."""
+        """The user, item and utility of every head entry, sorted by user and item."""
         users = np.repeat(np.arange(len(self.choices), dtype=np.int32), np.diff(self.table.head_starts))
-        return users, self.table.head_items, self.table.head_ranks
+        return users, self.table.head_items, -np.log(self.table.head_ranks)
 
     @cached_property
     def moments(self) -> tuple[Array, Array]:
@@ -117,49 +117,19 @@ class Scores:
         seen = (np.ones(len(table.seen_items), bool), table.seen_items.copy(), table.seen_starts.copy())
         return Factors(users, items, sparse.csr_array(seen, (len(users), len(items))), table.movable.copy())
 
-    def boosted(self, boosts: Array, lists: Array, progress: Progress) -> "Scores":
-        """The standardised scores plus each item's boost, with `lists` as each user's best."""
-        candidates = None
-        if self.table.head_only:
-            users, items, _ = self.head()
-            values = self.standardised(users, items) + boosts[items].astype(np.float32)
-            order = np.lexsort((-values, users))
-            candidates = users[order], items[order], values[order]
-        return _build(
-            self.boosted_factors(boosts),
-            lists,
-            candidates,
-            _depth(lists.shape[1]) - lists.shape[1],
-            self.device,
-            progress,
-        )
-
-
-def _depth(k: int) -> int:
-    return 48 if k <= 12 else 96 if k <= 40 else 192
-
 
 def scores_for(dataset: Dataset, k: int, device: str, progress: Progress = silent) -> Scores:
-    def build() -> Scores:
-        candidates = None if dataset.candidates is None else ranked_candidates(dataset)
-        return _build(score_factors(dataset), dataset.supplied_lists, candidates, _depth(k), device, progress)
-
-    return dataset.heavy_memo.get(("scores", _depth(k), device), build)
+    depth = 48 if k <= 12 else 96 if k <= 40 else 192
+    return dataset.heavy_memo.get(("scores", depth, device), lambda: _build(dataset, depth, device, progress))
 
 
-def _build(
-    factors: Factors,
-    listed: Array | None,
-    candidates: tuple[Array, Array, Array] | None,
-    depth: int,
-    device: str,
-    progress: Progress,
-) -> Scores:
-    head_only, n_users, n_items = candidates is not None, len(factors.users), len(factors.items)
-    knot_ranks = np.unique(np.geomspace(min(32, n_items), n_items, N_KNOTS).round()).astype(np.int64)
-    if candidates is not None:
-        users, items, scores = candidates
-        knots, fans = np.zeros((n_users, len(knot_ranks)), np.float32), np.empty((n_items, 0), np.int32)
+def _build(dataset: Dataset, depth: int, device: str, progress: Progress) -> Scores:
+    factors, listed = score_factors(dataset), dataset.supplied_lists
+    head_only = dataset.candidates is not None
+    knot_ranks = np.unique(np.geomspace(min(32, dataset.n_items), dataset.n_items, N_KNOTS).round()).astype(np.int64)
+    if head_only:
+        users, items, scores = ranked_candidates(dataset)
+        knots, fans = np.zeros((dataset.n_users, len(knot_ranks)), np.float32), np.empty((dataset.n_items, 0), np.int32)
     else:
         depth += 0 if listed is None else listed.shape[1]
         best, best_scores, knots, fans = backend(device).survey(factors, depth, knot_ranks, N_FANS, progress)

@@ -78,11 +78,11 @@ def _places(starts: Array, known_items: Array, users: Array, items: Array) -> Ar
 def slot_pool(baseline: Baseline) -> Pool:
     """Items without a vector are never moved, so their slots are not in the pool."""
     scores, shape = baseline.scores, (len(baseline.lists), len(baseline.coverage))
-    users, items, ranks = scores.head()
+    users, items, utility = scores.head()
     lists = np.where(scores.table.movable[baseline.lists], baseline.lists, EMPTY)
     listed = holds(lists, users, items)
     usable = listed | scores.may_offer(users, items)
-    pool = Pool(users[usable], items[usable], -np.log(ranks[usable]), listed[usable], shape)
+    pool = Pool(users[usable], items[usable], utility[usable], listed[usable], shape)
     # A listed item can be missing from the head only where more scores tie than the head holds.
     (listed_users, listed_items), (fan_items, fan_users) = slots(lists), slots(scores.profile.fans)
     pool = pool.extended(scores, np.append(listed_users, fan_users), np.append(listed_items, fan_items))

@@ -6,10 +6,11 @@ import numpy as np
 
 from fairviz.base.arrays import Array
 from fairviz.base.progress import Progress
+from fairviz.mitigation.boost.handover import boosted_problem
 from fairviz.mitigation.boost.programme import objective, pair_costs
 from fairviz.mitigation.boost.search import Solution, gap, search, solve_at
-from fairviz.mitigation.boost.tuning import FLOW_SHARE
-from fairviz.mitigation.flow.method import Flow
+from fairviz.mitigation.boost.tuning import FLOW_SHARE, ROOM_LISTS, ROOM_SHARE
+from fairviz.mitigation.flow.method import Flow, mend_within
 from fairviz.mitigation.method import Method
 from fairviz.mitigation.options import Lambda, Option
 from fairviz.mitigation.outcome import Outcome
@@ -60,9 +61,9 @@ class BoostThenFlow(Boost):
     version = Boost.version + Flow.version
 
     def _finish(self, problem: Problem, found: Solution, progress: Progress) -> Array:
-        """Flow works on the boosted scores. On the model's own, it would undo Boost for the score that it gave up."""
-        boosted = problem.starting_from(found.lists, problem.scores.boosted(found.boosts, found.lists, progress))
-        return Flow(lam=self.lam * FLOW_SHARE).solve(boosted, progress).lists
+        boosted = boosted_problem(problem, found)
+        room = (ROOM_SHARE * boosted.coverage + ROOM_LISTS).astype(np.int64)
+        return mend_within(boosted, self.lam * FLOW_SHARE, room, progress)
 
     def unfairness(self, problem: Problem, lists: Array) -> float:
         return super().unfairness(problem, lists) + FLOW_SHARE * problem.violations(lists).count / max(

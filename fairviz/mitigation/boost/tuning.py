@@ -19,4 +19,8 @@ BALANCING_PASSES, POLISHING_PASSES = 4, 2
 # What an item with under half a list loses in score when lists are rounded.
 SLIVER_COST = 30.0
 # After Boost, Flow runs at this share of λ.
-FLOW_SHARE = 0.35
+FLOW_SHARE = 0.25
+# Flow starts with the slots down to about this many times k in rank.
+HANDED_DEPTH = 8
+# A boost prices only small changes of coverage, so Flow may move an item by this share of it, and this many lists.
+ROOM_SHARE, ROOM_LISTS = 0.05, 35

@@ -2,12 +2,14 @@
 
 from typing import Annotated
 
+import numpy as np
+
 from fairviz.base.arrays import Array
 from fairviz.base.memo import kept
 from fairviz.base.progress import Progress
 from fairviz.mitigation.flow import exact, tuning
 from fairviz.mitigation.flow.assignment import assign
-from fairviz.mitigation.flow.landscape import landscape_of, quotas_around
+from fairviz.mitigation.flow.landscape import Landscape, landscape_of, quotas_around
 from fairviz.mitigation.flow.market import market_of
 from fairviz.mitigation.flow.planning import Plan, first_prices, plan_coverage
 from fairviz.mitigation.flow.strict import fairest_lists, level_start, strict_outcome
@@ -43,9 +45,13 @@ class Flow(Method):
 @kept
 def _draft(problem: Problem, *, progress: Progress) -> Plan:
     """Every λ starts from this plan at λ = 1. From the last run, the lists would depend on how the slider got there."""
+    return _first_plan(problem, landscape_of(problem), 1, progress)
+
+
+def _first_plan(problem: Problem, landscape: Landscape, lam: float, progress: Progress) -> Plan:
     start = Plan(problem.coverage, first_prices(market_of(problem.baseline)))
     rounds = range(tuning.DRAFT_ROUNDS + tuning.SPARE_ROUNDS * (problem.lists.size <= tuning.FEW_SLOTS))
-    return plan_coverage(problem, landscape_of(problem), start, cost_of_a_pair(problem, 1), rounds, progress, False)
+    return plan_coverage(problem, landscape, start, cost_of_a_pair(problem, lam), rounds, progress, rigid=False)
 
 
 def plan_and_assign(problem: Problem, lam: float, progress: Progress) -> Array:
@@ -69,6 +75,19 @@ def plan_and_assign(problem: Problem, lam: float, progress: Progress) -> Array:
     if has_few_items:
         found.append(fairest_lists(problem, progress))
     return min(problem.lists, *found, key=lambda lists: objective(problem, lists, lam))
+
+
+def mend_within(problem: Problem, lam: float, room: Array, progress: Progress) -> Array:
+    """Flow for lists that it sees only once, with each item's planned coverage within `room` of today's."""
+    if not problem.violations_before:
+        return problem.lists
+    landscape, coverage = landscape_of(problem), problem.coverage
+    near = landscape._replace(
+        lowest=np.maximum(landscape.lowest, coverage - room), highest=np.minimum(landscape.highest, coverage + room)
+    )
+    plan, prices = _first_plan(problem, near, lam, progress)
+    found = assign(problem, quotas_around(landscape, plan), prices, progress)
+    return min(problem.lists, found, key=lambda lists: objective(problem, lists, lam))
 
 
 def cost_of_a_pair(problem: Problem, lam: float) -> float:
