@@ -67,7 +67,7 @@ def test_an_absent_or_full_device_offers_the_cpu(data):
 def test_methods_on_the_gpu_match_the_cpu(movies, method):
     if method == "flow":
         pytest.importorskip("ortools")
-    cpu, gpu = (fairviz.mitigate(movies, method, device=device) for device in ("cpu", "auto"))
+    cpu, gpu = (fairviz.mitigate(movies, method, device=device) for device in ("cpu", available_devices()[0]))
     assert gpu.before.similar_pairs == cpu.before.similar_pairs
     assert gpu.bias_reduction == pytest.approx(cpu.bias_reduction, abs=0.1)
 
@@ -75,7 +75,7 @@ def test_methods_on_the_gpu_match_the_cpu(movies, method):
 @needs_gpu
 @pytest.mark.parametrize("model", ["bpr", "lightgcn"])
 def test_training_on_the_gpu_matches_the_cpu(movies, model):
-    cpu, gpu = (fairviz.train(movies, model, epochs=20, device=device) for device in ("cpu", "auto"))
+    cpu, gpu = (fairviz.train(movies, model, epochs=20, device=device) for device in ("cpu", available_devices()[0]))
     assert gpu.accuracy.ndcg == pytest.approx(cpu.accuracy.ndcg, rel=0.15)
 
 

@@ -44,12 +44,20 @@ class Accelerator:
         return Survey(*self.top_items(factors, depth, progress), knots.cpu().numpy(), best.int().cpu().numpy())
 
     def close_pairs(self, unit: Array, min_cosine: float) -> Iterator[tuple[Array, Array]]:
-        vectors = self._put(unit)
+        # A caller's TF32 or autocast errs by more than the search's slack. Neither touches float64, which MPS lacks.
+        is_coarse = self.device.type != "mps" and not self._has_full_float32()
+        vectors = self._put(unit.astype(np.float64) if is_coarse else unit)
         height = self._block_height(len(unit))
         for start in range(0, len(unit), height):
             close = (vectors[start : start + height] @ vectors[start:].T >= min_cosine).triu(1)
             first, second = (close.nonzero() + start).int().T.contiguous().cpu().numpy()
             yield first, second
+
+    def _has_full_float32(self) -> bool:
+        try:
+            return torch.get_float32_matmul_precision() == "highest" and not torch.is_autocast_enabled(self.device.type)
+        except RuntimeError:
+            return False  # torch declines to answer once a precision was set for a single backend.
 
     def _put(self, array: Array) -> torch.Tensor:
         return torch.as_tensor(array, device=self.device)
