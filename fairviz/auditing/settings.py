@@ -64,13 +64,15 @@ def resolve_alpha(
     dataset: Dataset, finder: PairFinder, settings: Settings, progress: Progress = silent
 ) -> tuple[float, tuple[str, ...]]:
     """The distance that the settings mean, and anything the user should know about it."""
+    notes = finder.copies.notes(dataset.item_ids)
     if settings.alpha is not None:
-        return settings.alpha, ()
+        return settings.alpha, notes
     if settings.similar_share is not None:
-        return finder.alpha_for_share(settings.similar_share, progress), ()
+        return finder.alpha_for_share(settings.similar_share, progress), notes
     if dataset.default_alpha is not None:
-        return dataset.default_alpha, ()
-    wanted = math.ceil(max(DEFAULT_SHARE * finder.total, dataset.n_items / 2))
-    n_pairs = pairs_within_limit(wanted)
-    note = f"The default α would pass the pair limit, so {n_pairs / max(finder.total, 1):.3%} of pairs is used."
-    return finder.alpha_for(n_pairs, progress), (note,) if n_pairs < wanted else ()
+        return dataset.default_alpha, notes
+    wanted = math.ceil(max(DEFAULT_SHARE * finder.distinct_total, (dataset.n_items - finder.copies.n_spare) / 2))
+    if (n_pairs := pairs_within_limit(wanted)) < wanted:
+        share = n_pairs / max(finder.distinct_total, 1)
+        notes += (f"The default α would pass the pair limit, so {share:.3%} of pairs is used.",)
+    return finder.alpha_for_distinct(n_pairs, progress), notes

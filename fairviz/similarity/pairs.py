@@ -12,14 +12,17 @@ from fairviz.base import limits
 from fairviz.base.arrays import Array, kernel, order_by_group, row_product, starts_of, unit_rows
 from fairviz.base.errors import InputError
 from fairviz.base.progress import Progress, Step, silent
-from fairviz.compute.device import backend
+from fairviz.compute.device import backend, explain_full_device
 from fairviz.data.dataset import Dataset
+from fairviz.similarity.copies import Copies
 
 # The search runs in float32 with this slack; what it finds is measured again in float64.
 SEARCH_SLACK = 1e-4
 SAMPLE_PAIRS, BLOCK_SIDE, FEW_BLOCKS = 2_000_000, 32, 200
 # Distances are rounded to this many parts of 1, so that equal vectors are 0 apart and a hand-worked 0.04 is 0.04.
 PARTS = 10**12
+# Wide enough for one vector that was stored in float32, or printed with five decimals.
+COPY_DISTANCE = 1e-9
 
 
 class Graph(NamedTuple):
@@ -74,6 +77,8 @@ class PairFinder:
         self._unit = unit_rows(vectors[self._items])
         self.total = math.comb(len(self._items), 2)
         self._found: Pairs | None = None
+        # The sorted distances of the pairs found so far that involve no spare copy.
+        self._distinct: Array = np.empty(0)
         self._lock = threading.RLock()
 
     def within(self, alpha: float, progress: Progress = silent) -> Pairs:
@@ -97,7 +102,35 @@ class PairFinder:
         return float(found.distance[n_pairs - 1])
 
     def alpha_for_share(self, share: float, progress: Progress = silent) -> float:
-        return self.alpha_for(math.ceil(round(share * self.total, 6)), progress)
+        return self.alpha_for_distinct(math.ceil(round(share * self.distinct_total, 6)), progress)
+
+    def alpha_for_distinct(self, n_pairs: int, progress: Progress = silent) -> float:
+        """Like `alpha_for`, with each vector counted once. Copies are 0 apart, and would use up any share."""
+        n_pairs = min(n_pairs, self.distinct_total)
+        if n_pairs == 0 or not self.copies.n_spare:
+            return self.alpha_for(n_pairs, progress)
+        wanted = n_pairs + self.copies.n_pairs
+        while len(self._distinct) < n_pairs:
+            self.alpha_for(wanted, progress)
+            found, is_first = self._found, self.copies.is_first
+            assert found is not None
+            distinct = found.distance[is_first[found.first] & is_first[found.second]]
+            self._distinct = max(self._distinct, distinct, key=len)
+            wanted = math.ceil(len(found) * 1.05) + n_pairs - len(distinct)
+        return float(self._distinct[n_pairs - 1])
+
+    @property
+    def distinct_total(self) -> int:
+        return math.comb(len(self._items) - self.copies.n_spare, 2)
+
+    @cached_property
+    def copies(self) -> Copies:
+        # Along any one direction, copies lie side by side.
+        order = np.argsort(self._unit @ np.random.default_rng(0).normal(size=self._unit.shape[1])).astype(np.int32)
+        is_new = np.append(True, _distances(self._unit, order[:-1], order[1:]) > COPY_DISTANCE)[: len(order)]
+        groups = np.full(self._n_items, -1)
+        groups[self._items[order]] = np.cumsum(is_new) - 1
+        return Copies.of(groups)
 
     def estimate_alpha(self, n_pairs: float) -> float:
         place = math.ceil(n_pairs / max(self.total, 1) * len(self.sample))
@@ -120,7 +153,7 @@ class PairFinder:
         return np.clip(1 - np.concatenate(cosines), 0, 2)
 
     def _widen(self, alpha: float, progress: Progress) -> Pairs:
-        with self._lock:
+        with explain_full_device(self._device), self._lock:
             if self._found is None or self._found.alpha < alpha:
                 self._found = self._search(alpha, progress)
             return self._found
