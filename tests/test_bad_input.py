@@ -6,7 +6,10 @@ import pickle
 import zipfile
 
 import numpy as np
+import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 
 import fairviz
@@ -123,3 +126,29 @@ def test_archives_that_unpack_too_far_are_refused(tmp_path, monkeypatch):
     for name in ("data.zip", "train.csv.gz"):
         with pytest.raises(fairviz.InputError, match="bytes unpacked is past the limit"):
             fairviz.load(tmp_path / name)
+
+
+def test_a_far_off_cell_is_named(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["item_id", "title"])
+    book.active["XFD1048576"] = "x"
+    book.save(tmp_path / "items.xlsx")
+    with pytest.raises(fairviz.InputError, match="cell XFD1048576"):
+        fairviz.load(tmp_path)
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_text_that_parquet_stores_once_counts_every_time(tmp_path, is_nested):
+    titles = pa.DictionaryArray.from_arrays([0] * 8000, ["x" * 10**6])
+    column = pa.ListArray.from_arrays(range(8001), titles) if is_nested else titles
+    table = pa.table({"item_id": range(8000), "title": column})
+    pa.parquet.write_table(table, tmp_path / "items.parquet", store_schema=False, dictionary_pagesize_limit=10**7)
+    with pytest.raises(fairviz.InputError, match="bytes unpacked is past the limit"):
+        fairviz.load(tmp_path)
+
+
+@pytest.mark.parametrize("n_lines", [8000, 40_000])
+def test_records_that_share_no_keys_are_refused(tmp_path, n_lines):
+    (tmp_path / "items.jsonl").write_text("".join(f'{{"item_id": {n}, "key{n}": 1}}\n' for n in range(n_lines)))
+    with pytest.raises(fairviz.InputError, match="same keys"):
+        fairviz.load(tmp_path)

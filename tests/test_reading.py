@@ -179,3 +179,82 @@ def test_ambiguity_names_the_flag_that_settles_it(tmp_path, tables):
             fairviz.load(tmp_path, **answers)
         answers |= answer
     assert_same(fairviz.load(tmp_path, **answers), tables)
+
+
+@pytest.mark.parametrize("orient", ["records", "lines", "columns", "split", "wrapped", "lists"])
+def test_json_tables(tmp_path, tables, orient):
+    for role, table in tables.items():
+        records = table.to_dict("records")
+        documents = {
+            "records": [records],
+            "lines": records,
+            "columns": [table.to_dict()],
+            "split": [table.to_dict("split")],
+            "wrapped": [{role: records}],
+            "lists": [table.to_dict("list")],
+        }
+        (tmp_path / f"{role}.json").write_text("\n".join(map(json.dumps, documents[orient])))
+    assert_same(fairviz.load(tmp_path), tables)
+
+
+def test_json_mappings_beside_settings(tmp_path, tables):
+    for role, table in tables.items():
+        if "embeddings" in role:
+            document = dict(zip(table.iloc[:, 0], matrix(table).tolist(), strict=True))
+        elif role == "items":
+            document = table.set_index("item_id").to_dict("index")
+        else:
+            document = table.groupby("user_id")["item_id"].agg(list).to_dict()
+        (tmp_path / f"{role}.json").write_text(json.dumps(document, indent=1))
+    (tmp_path / "train_config.json").write_text('{"epochs": 3, "layers": [64, 32]}')
+    data = fairviz.load(tmp_path)
+    assert_same(data, tables)
+    assert "train_config.json is not a table" in data.notes[0]
+
+
+@pytest.mark.parametrize("sheet", ["Notes", "How to use"])
+def test_a_workbook_with_a_sheet_of_notes(tmp_path, tables, sheet):
+    for role, table in tables.items():
+        with pd.ExcelWriter(tmp_path / f"{role}.xlsx") as book:
+            notes = pd.DataFrame([["Made by", "Ann"], ["Model", "ALS"], ["Factors", 4]])
+            notes.to_excel(book, sheet_name=sheet, index=False, header=False)
+            table.to_excel(book, index=False)
+    for data in (fairviz.load(tmp_path), fairviz.load(**{role: tmp_path / f"{role}.xlsx" for role in tables})):
+        assert_same(data, tables)
+        assert sum(f".xlsx#{sheet}" in note for note in data.notes) == len(tables)
+
+
+def test_sparse_files_and_a_matrix_of_scores(tmp_path, tables):
+    clean = fairviz.load(**{role: tables[role] for role in ("item_embeddings", "user_embeddings", "train")})
+    scores = clean.user_vectors.values @ clean.item_vectors.values.T
+    write_folder(
+        tmp_path, {"item_ids": clean.item_ids.to_frame(name="id"), "user_ids": clean.user_ids.to_frame(name="id")}
+    )
+    sparse.save_npz(tmp_path / "train.npz", sparse.csc_matrix(clean.seen))
+    words = sparse.hstack([sparse.csr_array((10, 20_000)), sparse.csr_array(clean.similarity_vectors)])
+    sparse.save_npz(tmp_path / "similarity_embeddings.npz", words)
+    expected = fairviz.audit(clean, alpha=0.3, k=3)
+    labelled = pd.DataFrame(scores, clean.user_ids.rename("user_id"), clean.item_ids)
+    for candidates in (scores, labelled):
+        audit = fairviz.audit(fairviz.load(tmp_path, candidates=candidates), alpha=0.3, k=3)
+        assert np.array_equal(audit.exposure.lists, expected.exposure.lists)
+        assert audit.similar_pairs == expected.similar_pairs > 0
+
+
+def test_kgat_s_own_files(tmp_path):
+    random = np.random.default_rng(0)
+    users, entities, relations = (random.normal(size=(size, 4)) for size in (2, 9, 3))
+    np.savez(tmp_path / "kgat.npz", user_embed=users, entity_embed=entities, relation_embed=relations)
+    (tmp_path / "train.txt").write_text("0 0 1 2\n1 4\n")
+    (tmp_path / "item_list.txt").write_text("org_id remap_id freebase_id\nB01 0 m.1\nB02 1 m.2\n")
+    data = fairviz.load(tmp_path)
+    assert np.array_equal(data.similarity_vectors, entities[:5])
+    assert sum("relation_embed is not used" in note or "item_list.txt is not used" in note for note in data.notes) == 2
+
+
+def test_recbole_s_links_name_the_graph_s_items(tmp_path):
+    (tmp_path / "ml.inter").write_text("user_id:token\titem_id:token\n1\t5\n1\t6\n")
+    (tmp_path / "ml.kg").write_text("head_id:token\trelation_id:token\ttail_id:token\nm.a\tby\t5\nm.b\tby\t5\n")
+    (tmp_path / "ml.link").write_text("item_id:token\tentity_id:token\n5\tm.a\n6\tm.b\n")
+    graph = fairviz.load(tmp_path).tables["knowledge_graph"]
+    assert graph.to_numpy().tolist() == [["5", "by", "entity:5"], ["6", "by", "entity:5"]]

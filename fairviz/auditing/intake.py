@@ -12,6 +12,7 @@ from fairviz.compute.factors import Factors
 from fairviz.data import schema
 from fairviz.data.dataset import Dataset
 from fairviz.data.lists import resolve_k, score_factors, scores_are_estimated
+from fairviz.similarity.pairs import pair_finder
 
 USERS_CHECKED = 5000
 
@@ -51,13 +52,17 @@ def _report(dataset: Dataset) -> Intake:
         distinct = table[column].unique()
         return f"{(ids.get_indexer(distinct) >= 0).sum():,} of {len(distinct):,}"
 
+    # Every listed item joins the catalogue, so for lists a match means having a vector.
+    judged = dataset.item_ids
+    if dataset.similarity_vectors is not None:
+        judged = judged[~dataset.lacks_vector(np.arange(dataset.n_items))]
     rows = [
         {
             "role": role,
             "source": dataset.sources[role],
             "rows": len(table),
             "users_matched": matched(table, schema.USER_ID, dataset.user_ids),
-            "items_matched": matched(table, schema.ITEM_ID, dataset.item_ids),
+            "items_matched": matched(table, schema.ITEM_ID, judged if role in schema.LIST_ROLES else dataset.item_ids),
         }
         for role, table in dataset.tables.items()
     ]
@@ -77,7 +82,8 @@ def _report(dataset: Dataset) -> Intake:
         "train": lacking(schema.TRAIN),
         "train_with_graph": lacking(schema.TRAIN) or lacking(schema.KNOWLEDGE_GRAPH),
     }
-    return Intake(pd.DataFrame(rows), dataset.notes, _reproduced(dataset), features)
+    copies = () if vectors else pair_finder(dataset, "cpu").copies.notes(dataset.item_ids)
+    return Intake(pd.DataFrame(rows), dataset.notes + copies, _reproduced(dataset), features)
 
 
 def _reproduced(dataset: Dataset) -> float | None:

@@ -12,6 +12,11 @@ ITEMS = 2_000_000
 USERS = 10_000_000
 DIMENSIONS = 8_192
 TABLE_CELLS = 1_000_000_000
+# A small file can stand for a huge table, by leaving cells empty or by storing a repeated text once.
+EMPTY_CELLS = 5_000_000
+TEXT_BYTES_AT_ANY_RATIO = 100 * 10**6
+TEXT_BYTES_A_CELL = 256
+SCORE_MATRIX_CELLS = 20_000_000
 PAIRS = 50_000_000
 LIST_LENGTH = 100
 

@@ -1,6 +1,7 @@
 """Checked tables in, one `Dataset` out. Whatever does not line up is written into its notes."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from fairviz.base.arrays import EMPTY, Array, pack_lists, slots
 from fairviz.base.errors import InputError
 from fairviz.data import schema
 from fairviz.data.dataset import Dataset, Embeddings
+from fairviz.data.lists import note_on_missing_vectors
 from fairviz.data.schema import BIAS, ITEM_ID, RANK, SCORE, TITLE, USER_ID
 from fairviz.data.table import Table, count, examples
 
@@ -35,7 +37,7 @@ def assemble(name: str, tables: Mapping[str, Table]) -> Dataset:
     seen, supplied = aligner.interactions(schema.TRAIN), aligner.lists(schema.RECOMMENDATIONS)
     if seen is not None and supplied is not None:
         aligner.note_seen_items(supplied, seen)
-    return Dataset(
+    dataset = Dataset(
         name=name,
         user_ids=user_ids,
         item_ids=item_ids,
@@ -54,6 +56,13 @@ def assemble(name: str, tables: Mapping[str, Table]) -> Dataset:
         sources={role: table.source for role, table in tables.items()},
         notes=tuple(notes + _missing_role_notes(tables)),
     )
+    supplied_lists = {schema.RECOMMENDATIONS: dataset.supplied_lists, schema.NEW_RECOMMENDATIONS: dataset.new_lists}
+    gaps = [
+        f"{tables[role].source}: {note}"
+        for role, lists in supplied_lists.items()
+        if lists is not None and (note := note_on_missing_vectors(dataset, lists))
+    ]
+    return replace(dataset, notes=(*dataset.notes, *gaps))
 
 
 def assemble_frames(name: str, frames: Mapping[str, pd.DataFrame]) -> Dataset:

@@ -4,12 +4,13 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fairviz.base.arrays import Array
+from fairviz.base.arrays import EMPTY, Array
 from fairviz.base.memo import Memo
 from fairviz.data.schema import TITLE
 
@@ -52,6 +53,8 @@ class Dataset:
     default_alpha: float | None = None
     # The words that name this data on a command line.
     arguments: tuple[str, ...] = ()
+    # The folders and files that it was read from, resolved.
+    paths: tuple[Path, ...] = ()
     memo: Memo = field(default_factory=lambda: Memo(24), init=False)
     # Kept apart, so that moving a slider never pushes out a result that took a full product.
     heavy_memo: Memo = field(default_factory=lambda: Memo(12), init=False)
@@ -74,6 +77,16 @@ class Dataset:
     def has_lists(self) -> bool:
         has_model = self.user_vectors is not None and self.item_vectors is not None
         return has_model or self.supplied_lists is not None or self.candidates is not None
+
+    def lacks_vector(self, items: Array) -> Array:
+        """Whether each item is similar to nothing, as its vector is missing or zero."""
+        assert self.similarity_vectors is not None
+        return ~self.memo.get("has vector", lambda: np.any(self.similarity_vectors, axis=1))[items]
+
+    def share_without_vector(self, lists: Array) -> float:
+        """The share of these lists' slots that an audit cannot judge, and which so look fair."""
+        items = lists[lists != EMPTY]
+        return float(self.lacks_vector(items).mean()) if len(items) else 0.0
 
     @cached_property
     def fingerprint(self) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from fairviz.base import limits
@@ -12,7 +13,7 @@ from fairviz.base.progress import Progress, silent
 from fairviz.compute.device import backend
 from fairviz.compute.factors import Factors
 from fairviz.data.dataset import Dataset
-from fairviz.data.table import count
+from fairviz.data.table import count, examples
 
 DEFAULT_K = 10
 
@@ -62,7 +63,32 @@ def _top_lists(dataset: Dataset, k: int, device: str, progress: Progress) -> Top
             notes.append(f"For {count(tied, 'user')}, scores tie at the end of the list; the lower id wins.")
     if short := int((items[:, -1] == EMPTY).sum()):
         notes.append(f"Lists shorter than {k}, for {count(short, 'user')}, are kept short.")
+    if dataset.supplied_lists is None and (gaps := note_on_missing_vectors(dataset, items)):
+        notes.append(gaps)
     return TopLists(items, tuple(notes))
+
+
+def note_on_missing_vectors(dataset: Dataset, lists: Array) -> str | None:
+    if dataset.similarity_vectors is None or not (share := dataset.share_without_vector(lists)):
+        return None
+    listed, catalogue = np.unique(lists[lists != EMPTY]), np.arange(dataset.n_items)
+    return (
+        f"{share * 100:.3g}% of the list slots hold an item without a vector, which the audit cannot judge: "
+        f"{examples(dataset.item_ids[listed[dataset.lacks_vector(listed)]], 3)}. "
+        f"Ids with a vector look like {examples(dataset.item_ids[~dataset.lacks_vector(catalogue)], 3)}."
+    )
+
+
+def users_without_list(dataset: Dataset) -> pd.Index:
+    """Those who have seen every item that could be offered to them."""
+    if dataset.supplied_lists is not None or not dataset.has_lists or not dataset.seen.nnz:
+        return dataset.user_ids[:0]
+    if dataset.candidates is not None:
+        entries = dataset.candidates.tocoo()
+        choices = np.bincount(entries.row[~dataset.seen[entries.row, entries.col]], minlength=dataset.n_users)
+    else:
+        choices = score_factors(dataset).choices()
+    return dataset.user_ids[choices == 0]
 
 
 def ranked_candidates(dataset: Dataset) -> tuple[Array, Array, Array]:

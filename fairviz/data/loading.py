@@ -8,16 +8,20 @@ from typing import Any
 
 from fairviz.base.errors import InputError
 from fairviz.base.files import APP_ROOT
+from fairviz.data import schema
 from fairviz.data.assemble import assemble
 from fairviz.data.dataset import Dataset
-from fairviz.data.intake.choices import Choices, flag_for
-from fairviz.data.intake.formats import read_source
-from fairviz.data.intake.names import ALL_ROLES, plain
+from fairviz.data.intake.choices import NONE, Choices, flag_for
+from fairviz.data.intake.formats import READABLE, read_source
+from fairviz.data.intake.names import ALL_ROLES, ITEM_LINKS, plain
 from fairviz.data.intake.part import Part, from_object
+from fairviz.data.intake.reshaping import REST
 from fairviz.data.intake.roles import assign_roles, read_for_role
 from fairviz.data.intake.sources import Source, from_path
+from fairviz.data.intake.stored import are_stored, read_stored
 from fairviz.data.intake.tables import build_tables
-from fairviz.data.table import examples
+from fairviz.data.lists import users_without_list
+from fairviz.data.table import Table, count, examples
 
 
 @dataclass(frozen=True)
@@ -37,8 +41,7 @@ SAMPLES = {
 
 
 def load_sample(name: str) -> Dataset:
-    dataset = open_sources(name, from_path(APP_ROOT / "sample_data" / name), {}, Choices())
-    sample = SAMPLES[name]
+    dataset, sample = load_dataset(APP_ROOT / "sample_data" / name, {}, Choices()), SAMPLES[name]
     return replace(dataset, description=sample.description, default_alpha=sample.alpha, arguments=(name,))
 
 
@@ -56,20 +59,33 @@ def load_dataset(source: str | os.PathLike[str] | None, by_role: Mapping[str, An
             return load_sample(str(source))
         path = APP_ROOT / "sample_data" / str(source)
     given: dict[str, Part] = {}
+    paths = [] if path is None else [path]
     for role, value in by_role.items():
-        given |= _read_role(role, value, choices.encoding)
+        if isinstance(value, str | os.PathLike):
+            file, inner = _split_path(value)
+            given |= _read_role(role, file, inner, choices.encoding)
+            paths.append(file)
+        else:
+            given[role] = from_object(role, value)
     name = "my data" if path is None else path.resolve().name
-    dataset = open_sources(name, [] if path is None else from_path(path), given, choices)
-    return replace(dataset, arguments=_arguments(source, by_role, choices))
+    sources = [] if path is None else from_path(path)
+    dataset = open_sources(name, sources, given, choices)
+    paths += [file.path for file in sources if file.path and file.suffix in READABLE]
+    paths += {file.path.parent for file in sources if file.path and "/" in file.name}
+    resolved = tuple(dict.fromkeys(each.resolve() for each in paths))
+    return replace(dataset, arguments=_arguments(source, by_role, choices), paths=resolved)
 
 
-def _read_role(role: str, value: Any, encoding: str) -> dict[str, Part]:
-    if not isinstance(value, str | os.PathLike):
-        return {role: from_object(role, value)}
+def _split_path(value: str | os.PathLike[str]) -> tuple[Path, str | None]:
+    """The file and the inner name of FILE#NAME."""
     file, _, inner = os.fspath(value).rpartition("#")
-    if Path(value).exists() or not file:
-        return read_for_role(from_path(Path(value).expanduser()), role, encoding)
-    parts = [part for source in from_path(Path(file)) for part in read_source(source, encoding, one_column=False)]
+    return (Path(value).expanduser(), None) if Path(value).exists() or not file else (Path(file).expanduser(), inner)
+
+
+def _read_role(role: str, file: Path, inner: str | None, encoding: str) -> dict[str, Part]:
+    if inner is None:
+        return read_for_role(from_path(file), role, encoding)
+    parts = [part for source in from_path(file) for part in read_source(source, encoding, one_column=False)]
     for part in parts:
         if part.source.endswith(f"#{inner}"):
             return {role: part}
@@ -77,17 +93,39 @@ def _read_role(role: str, value: Any, encoding: str) -> dict[str, Part]:
 
 
 def open_sources(name: str, sources: Sequence[Source], given: Mapping[str, Part], choices: Choices) -> Dataset:
+    if are_stored(sources) and not given:
+        return assemble(name, read_stored(sources))
     if choices.decimal not in (None, ",", "."):
         raise InputError(f"The decimal mark is '{choices.decimal}'. Choose , or .")
     parts, unused = assign_roles(sources, choices, given)
     parts |= given
+    if ITEM_LINKS in parts and schema.KNOWLEDGE_GRAPH not in parts:
+        unused.append(f"{parts.pop(ITEM_LINKS).source} is not used: there is no knowledge graph.")
     if not parts:
         raise InputError(" ".join([f"{name} holds no table that fairviz can use. See docs/data.md.", *unused[:3]]))
     headers = {plain(header) for part in parts.values() for header in part.frame.columns}
+    tables = build_tables(parts, choices)
+    # Lists in a cell bring columns of their own.
+    headers |= {NONE, REST, *(plain(header) for part in parts.values() for header in part.frame.columns)}
     if strangers := [c for c in (*choices.where, *choices.columns.values()) if plain(c) not in headers]:
         raise InputError(f"No table has a column {examples(strangers)}. Check --where and --column.")
-    dataset = assemble(name, build_tables(parts, choices))
+    dataset = _assemble_users_with_lists(name, tables)
     return replace(dataset, notes=(*unused, *dataset.notes))
+
+
+def _assemble_users_with_lists(name: str, tables: Mapping[str, Table]) -> Dataset:
+    dataset = assemble(name, tables)
+    if (idle := users_without_list(dataset)).empty:
+        return dataset
+    table = tables.get(schema.CANDIDATES) or tables[schema.USER_EMBEDDINGS]
+    if len(idle) == dataset.n_users:
+        raise table.error("every item that could be offered is in train, so no user has a list. Check train.")
+    table.frame = table.frame[~table.frame[schema.USER_ID].isin(idle)]
+    table.note(f"left out for having seen every item on offer, {count(len(idle), 'user')}: {examples(idle)}.")
+    logs = [role for role in (schema.TRAIN, schema.TEST) if role in tables]
+    theirs = [role for role in logs if tables[role].frame[schema.USER_ID].isin(idle).all()]
+    table.notes += [f"{tables[role].source} is not used: it holds those users alone." for role in theirs]
+    return assemble(name, {role: each for role, each in tables.items() if role not in theirs})
 
 
 def _arguments(source: object, by_role: Mapping[str, Any], choices: Choices) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import Any
 
 import pandas as pd
 
@@ -19,8 +20,11 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
     def error(self, problem: str, row: object = None) -> InputError:
-        place = self.source if row is None else f"{self.source}, row {row}"
+        place = self.source if row is None else f"{self.source}, {self.row_name(row)}"
         return InputError(f"{place}: {problem}")
+
+    def row_name(self, row: Any) -> str:
+        return f"row {row}"
 
     def note(self, text: str) -> None:
         self.notes.append(f"{self.source}: {text}")

@@ -1,6 +1,7 @@
-"""Reading a part's columns as ids, numbers or lists, and naming the cell where that fails."""
+"""Reading a part's columns as ids or numbers, and naming the cell where that fails."""
 
-import re
+import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fairviz.base.arrays import Array
-from fairviz.data.intake.choices import Ambiguous, Choices
+from fairviz.data.intake.choices import NONE, Ambiguous, Choices
 from fairviz.data.intake.names import matching, plain
 from fairviz.data.intake.part import INDEX_COLUMN, Part
 from fairviz.data.table import count, examples
@@ -24,12 +25,22 @@ class Cells:
     def headers(self) -> list[str]:
         return list(self.part.frame.columns)
 
+    def answer(self, meaning: str) -> str | None:
+        """What the user said of this column, for this role or for all."""
+        return self.choices.columns.get(f"{self.role}.{meaning}") or self.choices.columns.get(meaning)
+
+    def is_negated(self, meaning: str) -> bool:
+        """`score=-distance` says that the lowest comes first."""
+        answer = self.answer(meaning) or ""
+        return answer.startswith("-") and answer not in self.headers and plain(answer) in map(plain, self.headers)
+
     def find(self, *meanings: str, ask: bool = True) -> str | None:
         """The column that the user named for the first meaning, else the one whose header says so."""
-        named = self.choices.columns.get(f"{self.role}.{meanings[0]}")
-        wanted = named or self.choices.columns.get(meanings[0])
+        named, wanted = self.choices.columns.get(f"{self.role}.{meanings[0]}"), self.answer(meanings[0])
         if chosen := [header for header in self.headers if wanted and plain(header) == plain(wanted)]:
             return chosen[0]
+        if wanted == NONE:
+            return None
         if named:
             raise self.part.error(f"there is no column '{named}'. It has {examples(self.headers, 12)}.")
         for meaning in meanings:
@@ -48,19 +59,26 @@ class Cells:
             return self.headers[position]
         raise self.ask(meanings[0], f"it has no {meanings[0]} column, only {examples(self.headers, 8)}.")
 
-    def ask(self, meaning: str, problem: str) -> Ambiguous:
+    def ask(self, meaning: str, problem: str, answers: Mapping[str, str] | None = None) -> Ambiguous:
+        """`answers` map each value to its meaning. Without them, any header will do."""
         key = f"{self.role}.{meaning}"
+        spelled = [f"--column {shlex.quote(f'{key}={value}')} ({text})" for value, text in (answers or {}).items()]
         return Ambiguous(
             f"{self.part.source}: {problem}",
-            flag=f"--column {key}=HEADER",
+            flag=" or ".join(spelled) or f"--column {key}=HEADER",
             field="columns",
             key=key,
-            options=self.headers[:50],
+            options=answers or self.headers[:50],
             preview=self.part.frame,
         )
 
     def others(self, *used: str | None) -> list[str]:
         return [header for header in self.headers if header not in (*used, INDEX_COLUMN)]
+
+    def note_unused(self, columns: list[str]) -> None:
+        filters = {plain(header) for header in self.choices.where}
+        if unused := [column for column in columns if plain(column) not in filters]:
+            self.part.note(f"{count(len(unused), 'column')} not used: {examples(unused, 12)}.")
 
     def ids(self, column: pd.Series, what: str) -> pd.Series:
         blank = column.isna()
@@ -73,7 +91,7 @@ class Cells:
             column = column.astype(np.int64)
         text = column.astype("str")
         bare = text.str.strip()
-        blank |= bare == ""
+        blank |= bare.isin(["", "\\N"])
         if blank.any():
             more = f" (and in {count(int(blank.sum()) - 1, 'more row')})" if blank.sum() > 1 else ""
             raise self.part.error(f"{what} is blank{more}. Fill it in, or remove the row.", blank.idxmax())
@@ -90,10 +108,12 @@ class Cells:
             return np.asarray(pa.array(text).cast(pa.float64()))
         except pa.ArrowInvalid:
             text = text.fillna("").str.strip().str.replace("−", "-")
+        if len(text) and text.str.endswith("%").all():
+            return self.numbers(text.str.removesuffix("%"), what) / 100
         if text.str.contains(",", regex=False).any():
             text = self._without_commas(text, what)
         values = pd.to_numeric(text, errors="coerce")
-        wrong = values.isna() & ~text.str.lower().isin(["", "nan", "na", "null"])
+        wrong = values.isna() & ~text.str.lower().isin(["", "nan", "na", "null", "\\n", "#n/a"])
         if wrong.any():
             cell = column[wrong.to_numpy()].iloc[0]
             raise self.part.error(f"{what} is '{str(cell)[:60]}', which is not a number. Mend it.", wrong.idxmax())
@@ -105,8 +125,8 @@ class Cells:
         grouped = with_comma.str.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?").all()
         if decimal is None and (grouped or text.str.contains(".", regex=False).any()):
             raise Ambiguous(
-                f"{self.part.source}, row {with_comma.index[0]}: the comma in {what} '{with_comma.iloc[0]}' "
-                "could mark decimals or thousands. Which sign marks decimals?",
+                f"{self.part.source}, {self.part.row_name(with_comma.index[0])}: the comma in {what} "
+                f"'{with_comma.iloc[0]}' could mark decimals or thousands. Which sign marks decimals?",
                 flag="--decimal , or --decimal .",
                 field="decimal",
                 options=[",", "."],
@@ -117,20 +137,3 @@ class Cells:
         if (note := f"{self.part.source}: commas in numbers are read as decimal marks.") not in self.part.notes:
             self.part.notes.append(note)
         return text.str.replace(r"\.(\d{3})\b", r"\1", regex=True).str.replace(",", ".")
-
-
-def holds_lists(column: pd.Series) -> bool:
-    first = next(iter(column.dropna().head(1)), None)
-    return isinstance(first, list | tuple | np.ndarray) or (isinstance(first, str) and first.startswith("["))
-
-
-def as_lists(column: pd.Series) -> list[list[object]]:
-    """Cells that are lists already, or text such as "[1, 2]", "['a' 'b']" or "a|b"."""
-
-    def split(cell: object) -> list[object]:
-        if isinstance(cell, str):
-            found = re.findall(r"""'([^']*)'|"([^"]*)"|([^\s,;|\[\]]+)""", cell)
-            return ["".join(groups) for groups in found]
-        return list(cell) if isinstance(cell, list | tuple | np.ndarray) else []
-
-    return [split(cell) for cell in column]

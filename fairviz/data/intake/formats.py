@@ -1,61 +1,105 @@
 """One reader for each kind of file. Nothing here unpickles."""
 
 import io
-import json
 import math
 from collections.abc import Iterator
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet
+from scipy import sparse
 
-from fairviz.base import limits
 from fairviz.base.errors import InputError
-from fairviz.data.intake.header import ROWS_SEARCHED, find_start, finish
-from fairviz.data.intake.part import Part, from_array, from_frame, require_size
-from fairviz.data.intake.sources import Source, checked_zip, reading
+from fairviz.data.intake.json_text import read_json, read_json_lines
+from fairviz.data.intake.parquet import read_parquet
+from fairviz.data.intake.part import INDEX_COLUMN, NoRows, NotATable, Part, from_array, from_sparse, require_size
+from fairviz.data.intake.sources import Source, checked_zip, is_partition, reading
 from fairviz.data.intake.text import decode, read_text
+from fairviz.data.intake.workbook import read_workbook
+from fairviz.data.table import examples
 
-TEXT = (".csv", ".tsv", ".txt", ".dat", ".tab", ".emb", ".vec", ".inter", ".item", ".kg", ".itememb", ".useremb")
+_RECBOLE = (".inter", ".item", ".kg", ".link", ".itememb", ".useremb")
+TEXT = (".csv", ".tsv", ".txt", ".dat", ".tab", ".emb", ".vec", ".run", ".trec", ".qrels", *_RECBOLE)
 PICKLES = (".pkl", ".pickle", ".pth", ".pt", ".joblib", ".ckpt")
-READABLE = (*TEXT, ".parquet", ".pq", ".xlsx", ".jsonl", ".ndjson", ".npy", ".npz", ".safetensors")
+READABLE = (*TEXT, ".parquet", ".pq", ".xlsx", ".json", ".jsonl", ".ndjson", ".npy", ".npz", ".safetensors")
 _RECIPES = "Export it with the recipe for your tool in docs/recipes.md."
 
 
 def read_source(source: Source, encoding: str, *, one_column: bool) -> list[Part]:
     """The tables in a file. Those of a workbook or an array bundle are named `file#name`."""
+    if source.pieces:
+        return [_join_pieces(source, encoding, one_column)]
+    return _read_file(source, source.name, encoding, one_column)
+
+
+def _read_file(source: Source, table: str, encoding: str, one_column: bool) -> list[Part]:
     name, suffix = source.name, source.suffix
+    if name.endswith("/"):
+        raise NotATable(f"{name} is a folder, and not one table in parts. Move the files to use up beside it.")
+    if source.read is None:
+        raise InputError(f"{name} is a broken link, or not a file. Mend or remove it.")
     if suffix in PICKLES:
         raise InputError(f"{name} is a pickle, which could run code, so fairviz does not open it. {_RECIPES}")
     if suffix not in READABLE:
         raise InputError(f"{name} is not a kind of file that fairviz reads. Save it as CSV, Parquet or xlsx.")
     with reading(name):
+        if not (data := source.content()):
+            raise NoRows(f"{name} is empty. Export it again.")
         if suffix in (".parquet", ".pq"):
-            tables = [_parquet(name, data) for data in source.contents()]
-            return [from_frame(name, pa.concat_tables(tables).to_pandas())]
-        (data,) = source.contents()
+            return [read_parquet(name, data)]
         if suffix == ".xlsx":
-            return _workbook(name, data)
+            return read_workbook(name, data)
         if suffix == ".npy":
             return [from_array(name, _array(name, data))]
         if suffix in (".npz", ".safetensors"):
-            arrays = read_arrays(name, data) if suffix == ".npz" else _safetensors(data)
-            return [from_array(f"{name}#{key}", array) for key, array in arrays if array.ndim in (1, 2)]
-        text = decode(name, data, encoding)
-        return [read_text(name, text, one_column=one_column) if suffix in TEXT else _json_lines(name, text)]
+            arrays = dict(read_arrays(name, data) if suffix == ".npz" else _safetensors(data))
+            if {"format", "shape", "data"} <= set(arrays):
+                return [_sparse_matrix(name, data)]
+            return [from_array(f"{name}#{key}", array) for key, array in arrays.items() if array.ndim in (1, 2)]
+        text = decode(name, data, encoding, table)
+        if suffix in TEXT:
+            return [read_text(name, text, one_column=one_column)]
+        return [read_json(name, text) if suffix == ".json" and name == table else read_json_lines(name, text)]
 
 
-def _parquet(name: str, data: bytes) -> pa.Table:
-    file = pa.parquet.ParquetFile(pa.py_buffer(data))
-    meta = file.metadata
-    require_size(name, meta.num_rows, meta.num_columns)
-    groups = [meta.row_group(group) for group in range(meta.num_row_groups)]
-    values = sum(group.column(column).num_values for group in groups for column in range(meta.num_columns))
-    require_size(name, values, 1)
-    unpacked = sum(group.total_byte_size for group in groups)
-    limits.require_within(unpacked, limits.UNPACKED_BYTES, "bytes unpacked", name, "Export a part of the data.")
-    return file.read()
+def _join_pieces(source: Source, encoding: str, one_column: bool) -> Part:
+    parts = []
+    for piece in source.pieces:
+        try:
+            parts += _read_file(piece, source.name, encoding, one_column)
+        except NoRows:
+            continue  # Spark and Dask write a file for an empty partition too.
+    if not (parts := [part for part in parts if len(part.frame)]):
+        raise InputError(f"{source.name} has no rows. Export it again, or remove it.")
+    first, frames, offset = parts[0], [], 0
+    joined = Part(first.frame, source.name, [], first.has_header, first.is_array, is_surely_one=source.is_surely_one)
+    if len(files := [piece.base_name for piece in source.pieces]) > 1:
+        joined.note(f"{len(files):,} files read as one table: {examples(files, 3)}.")
+    for part in parts:
+        frame = part.frame
+        # `split` leaves the header in the first part alone.
+        if not part.has_header and frame.shape[1] == first.frame.shape[1]:
+            frame = frame.set_axis(first.frame.columns, axis=1)
+        if set(frame.columns) - {INDEX_COLUMN} != set(first.frame.columns) - {INDEX_COLUMN}:
+            raise part.error(
+                f"its columns ({examples(frame.columns)}) are not those of {first.source} "
+                f"({examples(first.frame.columns)}), so the two are not parts of one table. Move one away."
+            )
+        partitions = dict(unquote(name).split("=", 1) for name in part.source.split("/")[:-1] if is_partition(name))
+        frames.append(frame.assign(**partitions).set_axis(frame.index + offset))
+        joined.pieces[part.source], offset = offset, int(frames[-1].index.max())
+        require_size(source.name, offset, frame.shape[1], is_array=part.is_array)
+    joined.frame = pd.concat(frames)
+    joined.notes += [note for part in parts for note in part.notes][:5]
+    return joined
+
+
+def _sparse_matrix(name: str, data: bytes) -> Part:
+    matrix = sparse.load_npz(io.BytesIO(data))
+    # scipy's loops trust the indices.
+    if hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)
+    return from_sparse(name, matrix)
 
 
 def _array(name: str, data: bytes) -> np.ndarray:
@@ -65,7 +109,7 @@ def _array(name: str, data: bytes) -> np.ndarray:
     )
     if dtype.hasobject:
         raise InputError(f"{name} holds Python objects, which only unpickling could read. {_RECIPES}")
-    require_size(name, math.prod(shape[:1]), math.prod(shape[1:]))
+    require_size(name, math.prod(shape[:1]), math.prod(shape[1:]), is_array=True)
     if math.prod(shape) * dtype.itemsize > len(data):
         raise InputError(f"{name} is cut short: it announces the shape {shape}. Export it again.")
     return np.load(io.BytesIO(data), allow_pickle=False)
@@ -84,32 +128,3 @@ def _safetensors(data: bytes) -> Iterator[tuple[str, np.ndarray]]:
 
     for key, tensor in sorted(load(data).items()):
         yield key, (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy()
-
-
-def _workbook(name: str, data: bytes) -> list[Part]:
-    checked_zip(name, data)
-    sheets = pd.read_excel(io.BytesIO(data), sheet_name=None, header=None, dtype=str, na_filter=False)
-    sheets = {sheet: cells.fillna("") for sheet, cells in sheets.items() if cells.size}
-    if not sheets:
-        raise InputError(f"{name} is empty. Export it again.")
-    parts = []
-    for sheet, cells in sheets.items():
-        rows = cells.head(ROWS_SEARCHED).to_numpy().tolist()
-        start = find_start(rows)
-        body = cells.set_axis(cells.index + 1).iloc[start.row + start.has_header :]
-        parts.append(finish(name if len(sheets) == 1 else f"{name}#{sheet}", body, rows, start))
-    return parts
-
-
-def _json_lines(name: str, text: str) -> Part:
-    records = {}
-    for number, line in enumerate(text.split("\n"), 1):
-        try:
-            # Numbers stay text, so that an id keeps its spelling even when others in its column are missing.
-            if line.strip():
-                records[number] = dict(json.loads(line, parse_int=str, parse_float=str).items())
-        except (json.JSONDecodeError, AttributeError) as error:
-            raise InputError(f"{name}, row {number}: this is not a JSON object. Write one object a line.") from error
-    part = from_frame(name, pd.DataFrame(list(records.values())))
-    part.frame.index = pd.Index(list(records))
-    return part

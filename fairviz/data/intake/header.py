@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from fairviz.data.intake.names import is_known_header
+from fairviz.data.intake.names import RELEVANCE, is_known_header, likely_role
 from fairviz.data.intake.part import Part, headers_of, positions
+from fairviz.data.schema import ITEM_ID, RANK, SCORE, USER_ID, VECTOR_ROLES
 from fairviz.data.table import count
 
 ROWS_SEARCHED = 40
@@ -32,7 +33,18 @@ def usual_width(rows: list[list[str]]) -> tuple[int, float]:
     return (widths.most_common(1)[0][0], max(widths.values()) / widths.total()) if widths else (0, 0.0)
 
 
+def _trec_header(rows: list[list[str]]) -> list[str]:
+    """TREC's runs and judgements have no header, and are known by a second column that never changes."""
+    shapes = {(len(row), row[1].strip() if len(row) > 1 else "") for row in rows if any(row)}
+    if shapes == {(6, "Q0")} or (shapes == {(6, "0")} and not is_number(rows[0][-1] if rows[0] else "0")):
+        return [USER_ID, "iteration", ITEM_ID, RANK, SCORE, "run"]
+    is_judged = all(re.fullmatch(r"-?\d", row[-1].strip()) for row in rows if any(row))
+    return [USER_ID, "iteration", ITEM_ID, RELEVANCE] if is_judged and shapes in ({(4, "0")}, {(4, "Q0")}) else []
+
+
 def find_start(rows: list[list[str]]) -> Start:
+    if _trec_header(rows):
+        return Start(0, has_header=False)
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     used = [place for place, size in enumerate(filled) if size]
     typical = sorted(filled[place] for place in used)[len(used) // 2]
@@ -55,6 +67,9 @@ def _looks_like_header(row: list[str], below: list[list[str]]) -> bool:
     counted = [str(place) for place in range(len(row))]
     has_fractions = any(re.search(r"\d[.,]\d", cell) for other in below for cell in other)
     if (row == counted and has_fractions) or (row[1:] == counted[:-1] and not row[0].strip()):
+        return True
+    # A matrix with ids along both edges leaves its corner blank.
+    if not row[0].strip() and has_fractions and all(cell.strip().isdigit() for cell in row[1:]):
         return True
     if any(is_number(cell) for cell in row):
         return False
@@ -81,6 +96,9 @@ def finish(name: str, frame: pd.DataFrame, first_rows: list[list[str]], start: S
     ]
     columns = headers_of(name, [header[place] for place in used]) if start.has_header else positions(len(used))
     part = Part(frame.iloc[:, used].set_axis(columns, axis=1), name, has_header=start.has_header)
+    if len(trec := _trec_header(first_rows)) == len(used) and likely_role(name) not in VECTOR_ROLES:
+        part.frame.columns, part.has_header = trec, True
+        part.note(f"read in TREC's format: {', '.join(trec)}.")
     if above := sum(any(cell.strip() for cell in row) for row in first_rows[: start.row]):
         part.note(f"{count(above, 'row')} above the table taken as a title.")
     if start.has_header and (repeats := _repeated_headers(part.frame, [header[place] for place in used])).any():

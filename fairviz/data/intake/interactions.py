@@ -1,43 +1,58 @@
-"""Tables of users and items: histories, lists and candidates, long or with one row a user."""
+"""Tables of users and items: histories, lists and candidates."""
 
-import re
-
-import numpy as np
 import pandas as pd
 
+from fairviz.base.arrays import Array
 from fairviz.data import schema
 from fairviz.data.intake import names
-from fairviz.data.intake.cells import Cells, as_lists, holds_lists
-from fairviz.data.intake.choices import Ambiguous
+from fairviz.data.intake.cells import Cells
+from fairviz.data.intake.choices import NONE, Ambiguous
 from fairviz.data.intake.header import is_number
-from fairviz.data.intake.part import Part
-from fairviz.data.schema import ITEM_ID, RANK, RATING, SCORE, TIMESTAMP, USER_ID
+from fairviz.data.intake.joins import require_unrounded_users
+from fairviz.data.intake.ranking import ranked
+from fairviz.data.intake.reshaping import make_long
+from fairviz.data.schema import ITEM_ID, RATING, TIMESTAMP, USER_ID
 from fairviz.data.table import Table, count, examples
 
-# implicit and RecBole fill empty slots with the id -1, or with a score at or below this.
-EMPTY_SCORE = -3e38
+# What databases, spreadsheets and models write for "no item".
+_MARKERS = ("\\N", "#N/A", "<NA>", "[PAD]")
+# These could be ids, so they mark a gap only where there is a catalogue that lacks them.
+_WORDS_FOR_NOTHING = ("NULL", "null", "None", "nan", "NaN", "NA", "N/A", "n/a", "-")
+_YES_NO = {"true": "1", "false": "0", "yes": "1", "no": "0", "1.0": "1", "0.0": "0"}
 
 
-def read_interactions(cells: Cells) -> Table:
+def read_interactions(cells: Cells, catalogue: pd.Index) -> Table:
+    """`catalogue` holds the item ids that the other tables give, if they give any."""
     part = cells.part
     _keep_one_system(cells)
-    _make_long(cells)
-    user, item = cells.require(USER_ID, position=0), cells.require(ITEM_ID, position=1)
+    were_lists = make_long(cells, catalogue)
+    # Reshaping has used up the columns that the user named.
+    user = USER_ID if were_lists else cells.require(USER_ID, position=0)
+    item = ITEM_ID if were_lists and ITEM_ID in cells.headers else cells.require(ITEM_ID, position=1)
     if not part.has_header:
         part.note("it has no header, so its first two columns are taken as user and item.")
+    _drop_rows_without_item(cells, user, item, catalogue)
+    spare = cells.others(user, item)
+    judged = None if cells.role in schema.LIST_ROLES else _drop_irrelevant(cells, spare)
     frame = pd.DataFrame({USER_ID: cells.ids(part.frame[user], USER_ID), ITEM_ID: cells.ids(part.frame[item], ITEM_ID)})
-    spare = [] if part.has_header else cells.others(user, item)
+    require_unrounded_users(part, frame[USER_ID])
+    if frame.empty:
+        raise part.error("it has no rows that name a wanted item. Export it again, or remove it.")
     if cells.role in schema.LIST_ROLES:
-        frame = _ranked(cells, frame, spare)
+        frame = ranked(cells, frame, spare, were_lists=were_lists)
     else:
+        used = []
         for place, meaning in enumerate((RATING, TIMESTAMP)):
             # Only training reads these, so they are kept as they are and checked there.
-            if columns := [*filter(None, [cells.find(meaning, ask=False)]), *spare[place : place + 1]]:
+            by_position = [] if part.has_header else spare[place : place + 1]
+            if columns := [*filter(None, [cells.find(meaning, ask=False)]), *by_position]:
                 frame[meaning] = part.frame[columns[0]].to_numpy()
+                used.append(columns[0])
+        cells.note_unused([column for column in spare if column not in (*used, judged)])
     if (repeats := frame.duplicated([USER_ID, ITEM_ID])).any():
         part.note(
-            f"a user and item are repeated in {count(int(repeats.sum()), 'row')}, first in row "
-            f"{frame.index[repeats].min()}; each counts once."
+            f"a user and item are repeated in {count(int(repeats.sum()), 'row')}, first in "
+            f"{part.row_name(frame.index[repeats].min())}; each counts once."
         )
         frame = frame[~repeats.to_numpy()]
     if frame.empty:
@@ -68,101 +83,68 @@ def _keep_one_system(cells: Cells) -> None:
             )
 
 
-def _make_long(cells: Cells) -> None:
-    """Turn one row a user into one row a slot. Each new row keeps the number of the row it came from."""
-    part, frame = cells.part, cells.part.frame
-    item = cells.find(ITEM_ID)
-    nested = cells.find(names.ITEM_LIST) if item is None else item if holds_lists(frame[item]) else None
-    numbered = [h for h in cells.headers if re.fullmatch(r"(item|itemid|rank|rec|top)?\d+", names.plain(h))]
-    if nested is not None:
-        user, lists = cells.require(USER_ID, names.ANY_ID, position=0), as_lists(frame[nested])
-    elif item is None and part.has_header and numbered:
-        user = cells.find(USER_ID, names.ANY_ID) or cells.headers[0]
-        lists = _filled_cells(frame[[header for header in numbered if header != user]])
-    elif not part.has_header and _is_one_row_a_user(frame):
-        user, lists = cells.headers[0], _filled_cells(frame.iloc[:, 1:])
-        part.note("read as lines of a user followed by that user's items.")
-    else:
-        return
-    sizes, entries = [len(row) for row in lists], [entry for row in lists for entry in row]
-    if empty := sizes.count(0):
-        part.note(f"no items are listed in {count(empty, 'row')}.")
-    long = pd.DataFrame(entries) if entries and isinstance(entries[0], dict) else pd.DataFrame({ITEM_ID: entries})
-    for column in names.matching([header.removesuffix("s") for header in cells.headers], SCORE)[:1]:
-        scores = as_lists(frame[column if column in frame else column + "s"])
-        if [len(row) for row in scores] == sizes:
-            long[SCORE] = [score for row in scores for score in row]
-    if cells.role in schema.LIST_ROLES and not names.matching(list(long.columns), RANK):
-        long[RANK] = np.concatenate([np.arange(size) for size in sizes])
-    long[USER_ID] = frame[user].repeat(sizes).to_numpy()
-    part.frame, part.has_header = long.set_axis(frame.index.repeat(sizes)), True
-
-
-def _is_one_row_a_user(frame: pd.DataFrame) -> bool:
-    """Without a header, extra columns are more items only if no user repeats and none holds a fraction."""
-    if frame.shape[1] < 3 or not frame.iloc[:, 0].is_unique:
-        return False
-    return not any(re.fullmatch(r"-?\d*[.,]\d+", str(cell)) for cell in frame.iloc[:100, 2:].to_numpy().ravel())
-
-
-def _filled_cells(frame: pd.DataFrame) -> list[list[object]]:
-    return [[cell for cell in row if not pd.isna(cell) and cell != ""] for row in frame.to_numpy(object)]
-
-
-def _ranked(cells: Cells, frame: pd.DataFrame, spare: list[str]) -> pd.DataFrame:
-    """The rows best first, with ranks from 1."""
+def _drop_rows_without_item(cells: Cells, user: str, item: str, catalogue: pd.Index) -> None:
     part = cells.part
-    rank, score = cells.find(RANK), cells.find(SCORE)
-    if spare and not (rank or score):
-        rank, score = _guess_rank_and_score(part, frame[USER_ID], spare)
-    for meaning, column in ((RANK, rank), (SCORE, score)):
-        if column is not None:
-            frame[meaning] = cells.numbers(part.frame[column], meaning)
-    unfilled = (frame[ITEM_ID] == "-1") | (frame.get(SCORE, 0) <= EMPTY_SCORE)
-    if unfilled.any():
-        part.note(f"{count(int(unfilled.sum()), 'slot')} marked as empty (id -1, or the lowest possible score).")
-        frame = frame[~unfilled.to_numpy()]
-    if cells.role == schema.CANDIDATES and score is None:
-        raise cells.ask(SCORE, "candidates need a score column.")
-    for meaning in (SCORE,) if cells.role == schema.CANDIDATES or not rank else (RANK,):
-        if meaning in frame and not (finite := np.isfinite(frame[meaning])).all():
-            raise part.error(f"{meaning} is blank or not finite. Fill it in, or remove the row.", finite.idxmin())
-
-    if rank:
-        _require_one_list_each(part, frame)
-        frame = frame.sort_values([USER_ID, RANK, ITEM_ID], kind="stable")
-        if score and (rises := (frame.groupby(USER_ID)[SCORE].diff() > 0)).any():
-            part.note(f"the score rises with the rank in {count(int(rises.sum()), 'row')}; the rank decides.")
-    elif score:
-        frame = frame.sort_values([USER_ID, SCORE, ITEM_ID], ascending=[True, False, True], kind="stable")
-        if (ties := frame.drop_duplicates([USER_ID, ITEM_ID]).duplicated([USER_ID, SCORE])).any():
-            part.note(f"scores tie within a list in {count(int(ties.sum()), 'row')}; the lower id comes first.")
-    else:
-        part.note("it has neither rank nor score, so the order of the rows is the rank.")
-    return frame.assign(**{RANK: frame.groupby(USER_ID).cumcount().to_numpy() + 1})
+    if len(part.frame) > 1 and names.is_total(part.frame[user].iloc[-1]):
+        last_user, last_item = part.frame[[user, item]].iloc[-1]
+        if str(last_item) not in catalogue and (part.frame[user] == last_user).sum() == 1:
+            part.note(f"its last row, '{last_user}', sums up the others and is left out.")
+            part.frame = part.frame.iloc[:-1]
+    markers = pd.Index([*_MARKERS, *(_WORDS_FOR_NOTHING if len(catalogue) else ())])
+    # implicit pads a short list with -1.
+    markers = [
+        *markers[catalogue.get_indexer(markers) < 0],
+        *(["-1", "-1.0"] if cells.role in schema.LIST_ROLES else []),
+    ]
+    given = part.frame[item].astype("str").str.strip()
+    if (marked := given.isin(markers)).any():
+        part.note(f"{count(int(marked.sum()), 'slot')} marked as empty by {examples(given[marked].unique())}.")
+        part.frame = part.frame[~marked.to_numpy()]
 
 
-def _guess_rank_and_score(part: Part, users: pd.Series, spare: list[str]) -> tuple[str | None, str | None]:
-    rank = score = None
-    for column in spare:
-        cells = part.frame[column].astype("str").str.strip()
-        counts_up = cells.str.fullmatch(r"\d+").all() and (cells.astype(float).groupby(users).min() <= 1).all()
-        if counts_up and rank is None:
-            rank = column
-        elif score is None and is_number(cells.iloc[0]):
-            score = column
-    part.note(", ".join(f"column {c} is taken as the {m}" for m, c in ((RANK, rank), (SCORE, score)) if c) + ".")
-    return rank, score
-
-
-def _require_one_list_each(part: Part, frame: pd.DataFrame) -> None:
-    """Two items may share a rank only by sharing a score."""
-    distinct = frame.drop_duplicates([USER_ID, RANK, ITEM_ID])
-    distinct = distinct.drop_duplicates([USER_ID, RANK, SCORE]) if SCORE in frame else distinct
-    if (doubled := distinct.duplicated([USER_ID, RANK])).any():
-        raise part.error(
-            f"a second list for {count(distinct[USER_ID][doubled.to_numpy()].nunique(), 'user')}: "
-            f"{examples(distinct[USER_ID][doubled.to_numpy()].unique())}. Keep one list for each user; "
-            "--where COLUMN=VALUE can choose it.",
-            doubled.idxmax(),
+def _drop_irrelevant(cells: Cells, spare: list[str]) -> str | None:
+    """A row that is judged 0 says that the user did not want the item. Returns the column that judges."""
+    part = cells.part
+    column = cells.find(names.RELEVANCE)
+    if column is not None and cells.answer(names.RELEVANCE) is None:
+        # A `label` may be a record label, and a `target` the item.
+        column = (
+            column
+            if column in spare and _as_digits(part.frame[column].dropna().head(100)).map(is_number).any()
+            else None
         )
+    if column is None and cells.role == schema.TEST and cells.answer(names.RELEVANCE) != NONE:
+        column = _unnamed_relevance(cells, spare)
+    if column is not None and not (wanted := _is_above_zero(cells, column)).all():
+        part.note(f"'{column}' is 0 or less in {count(int((~wanted).sum()), 'row')}, which are left out.")
+        part.frame = part.frame[wanted]
+    return column
+
+
+def _as_digits(column: pd.Series) -> pd.Series:
+    return column.astype("str").str.strip().str.lower().replace(_YES_NO)
+
+
+def _is_above_zero(cells: Cells, column: str) -> Array:
+    values = cells.numbers(_as_digits(cells.part.frame[column]), f"'{column}'")
+    if (blank := pd.isna(values)).any():
+        problem = f"'{column}' is blank. Fill it in, or give --column {cells.role}.{names.RELEVANCE}={NONE}."
+        raise cells.part.error(problem, cells.part.frame.index[blank.argmax()])
+    return values > 0
+
+
+def _unnamed_relevance(cells: Cells, spare: list[str]) -> str | None:
+    """A rating of only 0 and 1 is a judgement. Any other 0 could as well mean "seen, but not rated"."""
+    part = cells.part
+    ratings = [*names.matching(spare, RATING), *names.matching(spare, schema.SCORE)] if part.has_header else spare[:1]
+    for column in (*ratings, *spare):
+        values = set(_as_digits(part.frame[column]).unique())
+        if column in ratings and values == {"0", "1"}:
+            return column
+        if values in ({"0", "1"}, {"-1", "1"}) or (column in ratings and "0" in values):
+            raise cells.ask(
+                names.RELEVANCE,
+                f"column '{column}' is 0 or less in some rows. Are those items relevant all the same?",
+                {column: f"No: only rows where '{column}' is above 0", NONE: "Yes: every row is relevant"},
+            )
+    return None

@@ -7,9 +7,10 @@ from fairviz.data import schema
 
 ITEM_IDS, USER_IDS, ITEM_BIAS, USER_BIAS = "item_ids", "user_ids", "item_bias", "user_bias"
 LIST_SCORES, VECTOR, ITEM_LIST, SYSTEM, ANY_ID = "list_scores", "vector", "item_list", "system", "id"
+ITEM_LINKS, ENTITY_ID, RELEVANCE = "item_links", "entity_id", "relevance"
 # Roles that go with an array that has no ids of its own.
 COMPANIONS = (ITEM_IDS, USER_IDS, ITEM_BIAS, USER_BIAS)
-ALL_ROLES = (*schema.ROLES, *COMPANIONS)
+ALL_ROLES = (*schema.ROLES, *COMPANIONS, ITEM_LINKS)
 
 _USERS = "user|customer|member|reviewer|visitor"
 _ITEMS = "item|movie|product|artist|book|track|song|article|film|game|video"
@@ -20,6 +21,8 @@ _COLUMNS = {
     schema.RANK: ("rank", "position|pos|ranking"),
     schema.SCORE: ("score", "prediction|predictedrating|pred|est|relevance", "rating"),
     schema.RATING: ("rating", "bookrating|overall|stars|weight|playcount"),
+    RELEVANCE: ("relevance", "(is)?relevant|rel|grade|judge?ment", "label|target|(is)?click(ed)?|liked"),
+    ENTITY_ID: ("entity(id)?",),
     schema.TIMESTAMP: ("timestamp", "time|datetime|date|unixreviewtime"),
     schema.TITLE: ("title", f"({_ITEMS})?(title|name)", "label"),
     schema.BIAS: ("bias", "(item|user)bias|intercept"),
@@ -31,17 +34,21 @@ _COLUMNS = {
     ITEM_LIST: (f"(recommended)?({_ITEMS})(id)?(s|list)|recommendations|recs|topk",),
     SYSTEM: ("algorithm|algo|model|method|system|run|recommender|fold|partition",),
 }
+# "Target" or "rel" in a first row may well be data.
+_SURE_HEADERS = [pattern for name, each in _COLUMNS.items() if name not in (RELEVANCE, ENTITY_ID) for pattern in each]
 
 _VECTORS = r"(emb|embeds?|embeddings?|factors?|vecs?|vectors?|tensors?|features|weights?)"
 _LISTS = r"(recs?|recommendations?|topk|topn|top|lists?|predictions?|rankings?)"
 # The first rule whose patterns all match a word of the name decides.
 _FILES = (
+    # KGAT keeps its relations' vectors beside those that an audit needs.
+    (None, ("relations?", _VECTORS)),
     (schema.SIMILARITY_EMBEDDINGS, ("similarity|text|image|content", _VECTORS)),
     (USER_BIAS, ("users?", "bias(es)?")),
     (ITEM_BIAS, ("items?", "bias(es)?")),
     (schema.USER_EMBEDDINGS, ("users?|u", _VECTORS)),
     (schema.ITEM_EMBEDDINGS, (_VECTORS,)),
-    (schema.TEST, ("test|truth|holdout|heldout",)),
+    (schema.TEST, ("test|truth|holdout|heldout|qrels",)),
     (schema.NEW_RECOMMENDATIONS, ("new|challenger", _LISTS)),
     (schema.CANDIDATES, ("candidates",)),
     (schema.RECOMMENDATIONS, (_LISTS,)),
@@ -67,7 +74,7 @@ def matching(headers: list[str], meaning: str) -> list[str]:
 
 def is_known_header(cell: str) -> bool:
     name = plain(cell)
-    return len(name) > 1 and any(re.fullmatch(pattern, name) for patterns in _COLUMNS.values() for pattern in patterns)
+    return len(name) > 1 and any(re.fullmatch(pattern, name) for pattern in _SURE_HEADERS)
 
 
 def stem(name: str) -> str:
@@ -83,6 +90,10 @@ def exact_role(name: str) -> str | None:
 def likely_role(name: str) -> str | None:
     file, _, inner = name.partition("#")
     for text in (inner, PurePosixPath(file).name):
+        if text.lower().endswith(".link"):
+            return ITEM_LINKS
+        if re.fullmatch(r"(user|item|entity|relation)_list\.txt", text):
+            return None  # KGAT's tables of original ids.
         words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
         for role, patterns in _FILES:
             if all(any(re.fullmatch(pattern, word) for word in words) for pattern in patterns):
@@ -95,4 +106,13 @@ def likely_role(name: str) -> str | None:
 
 
 def is_prose(name: str) -> bool:
-    return bool(re.match(r"readme|licen[cs]e|notice|terms|changelog", stem(name).lower()))
+    return bool(re.match(r"read ?me|licen[cs]e|notice|terms|changelog|notes?$|about$|info$", stem(name).lower()))
+
+
+def is_projector_metadata(name: str) -> bool:
+    return re.fullmatch(r"meta\w*\.tsv", PurePosixPath(name).name.lower()) is not None
+
+
+def is_total(cell: object) -> bool:
+    """Whether a spreadsheet or pandas labels a summary row so."""
+    return re.fullmatch(r"(grand|sub)?totals?|sum|summe|gesamt\w*|all|mean|average|avg", plain(cell)) is not None

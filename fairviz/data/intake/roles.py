@@ -8,7 +8,10 @@ from fairviz.data import schema
 from fairviz.data.intake import names
 from fairviz.data.intake.choices import SKIP, Ambiguous, Choices, flag_for
 from fairviz.data.intake.formats import READABLE, read_source
-from fairviz.data.intake.part import Part
+from fairviz.data.intake.header import is_number
+from fairviz.data.intake.json_text import is_keyed_by_words
+from fairviz.data.intake.part import NotATable, Part
+from fairviz.data.intake.shards import join_shards
 from fairviz.data.intake.sources import Source
 from fairviz.data.table import examples
 
@@ -19,14 +22,20 @@ _CHOSEN, _NAMED, _HINTED, _GUESSED = range(4)
 
 def read_for_role(sources: Sequence[Source], role: str, encoding: str) -> dict[str, Part]:
     """The part that a flag or an argument points at, with any list scores that lie beside it."""
-    parts = [part for source in sources for part in read_source(source, encoding, one_column=role in _ONE_COLUMN_ROLES)]
+    one_column = role in _ONE_COLUMN_ROLES
+    # A single file is meant as it is, even if its name says that it has siblings.
+    tables = sources if len(sources) == 1 else join_shards(sources)
+    parts = [part for source in tables for part in read_source(source, encoding, one_column=one_column)]
     fitting = parts if len(parts) == 1 else [part for part in parts if _claim(part, Choices())[1] == role]
+    fitting = _without_side_sheets(fitting or [part for part in parts if not part.is_array], role)
     if len(fitting) != 1:
         raise InputError(
             f"{flag_for(role)} must point at one table, but there are {len(parts)}: "
             f"{examples(part.source for part in parts)}. Pick one as FILE#NAME."
         )
     scores = [part for part in parts if role in schema.LIST_ROLES and _claim(part, Choices())[1] == names.LIST_SCORES]
+    if others := [part.source for part in parts if part is not fitting[0] and not any(part is s for s in scores)]:
+        fitting[0].note(f"taken as {role}, and not {examples(others)}.")
     return {role: fitting[0]} | ({names.LIST_SCORES: scores[0]} if scores else {})
 
 
@@ -35,46 +44,72 @@ def assign_roles(
 ) -> tuple[dict[str, Part], list[str]]:
     """Parts by role, and a note for each file that plays none. Roles in `taken` were given apart."""
     claims: dict[str, list[tuple[int, Part]]] = defaultdict(list)
-    unused, unknown = [], []
-    for source in sources:
-        role = choices.roles.get(source.name) or names.exact_role(source.name) or names.likely_role(source.name)
-        is_required = source.name in choices.roles or names.exact_role(source.name) is not None
-        if names.is_prose(source.name) and not is_required:
-            continue
-        if role == SKIP or (role in taken and source.suffix not in _BUNDLES):
-            unused.append(f"{source.name} is not used.")
-            continue
-        try:
-            parts = read_source(source, choices.encoding, one_column=role in _ONE_COLUMN_ROLES)
-        except InputError as error:
-            if (
-                is_required
-                or source.suffix in _BUNDLES
-                or (source.suffix in READABLE and (role or source.suffix != ".txt"))
-            ):
-                raise
-            unused.append(f"Not used: {error}")
-            continue
-        for part in parts:
-            sureness, role = _claim(part, choices)
-            if role is None or role == SKIP or role in taken:
-                unused.append(f"{part.source} is not used" + (": its role is unknown." if role is None else "."))
-                unknown += [part] if role is None else []
-            else:
-                claims[role].append((sureness, part))
+    unused: list[str] = []
+    unknown = []
+    for part in (part for source in join_shards(sources) for part in _read(source, choices, taken, unused)):
+        sureness, role = _claim(part, choices)
+        if role is None or role == SKIP or role in taken:
+            unused.append(f"{part.source} is not used" + (": its role is unknown." if role is None else "."))
+            unknown += [part] if role is None else []
+        else:
+            claims[role].append((sureness, part))
 
     chosen = {}
     for role, rivals in claims.items():
-        (sureness, part), *others = sorted(rivals, key=lambda claim: claim[0])
-        if others and others[0][0] == sureness:
-            raise _ask_role(others[0][1], f"{part.source} and {others[0][1].source} could both be {role}.", role)
-        unused += [f"{other.source} is not used: {part.source} is the {role}." for _, other in others]
+        sureness = min(sureness for sureness, _ in rivals)
+        part, *others = _without_side_sheets([part for each, part in rivals if each == sureness], role)
+        if others:
+            raise _ask_role(others[0], f"{part.source} and {others[0].source} could both be {role}.", role)
+        unused += [
+            f"{other.source} is not used: {part.source} is the {role}." for _, other in rivals if other is not part
+        ]
         if _CHOSEN < sureness != _NAMED:
             part.note(f"taken as {role}, going by its {'name' if sureness == _HINTED else 'columns'}.")
         chosen[role] = part
     if unknown and not chosen and not taken:
         raise _ask_role(unknown[0], f"The role of {unknown[0].source} is not clear from its name or columns.", None)
     return chosen, unused
+
+
+def _read(source: Source, choices: Choices, taken: Collection[str], unused: list[str]) -> list[Part]:
+    """A file that cannot be read stops everything if it looks like data. Otherwise it is named in `unused`."""
+    role = choices.roles.get(source.name) or names.exact_role(source.name) or names.likely_role(source.name)
+    is_required = source.name in choices.roles or names.exact_role(source.name) is not None
+    is_prose = names.is_prose(source.name) and not is_required
+    if is_prose and source.suffix in ("", ".txt", ".md", ".rst") and not source.name.endswith("/"):
+        return []
+    if is_prose or role == SKIP or (role in taken and source.suffix not in _BUNDLES):
+        unused.append(f"{source.name} is not used.")
+        return []
+    try:
+        return read_source(source, choices.encoding, one_column=role in _ONE_COLUMN_ROLES)
+    except InputError as error:
+        looks_like_data = source.suffix in READABLE and (role or source.suffix not in (".txt", ".json"))
+        if is_required or (looks_like_data and not isinstance(error, NotATable)):
+            raise
+        unused.append(f"Not used: {error}")
+        return []
+
+
+def _without_side_sheets(rivals: list[Part], role: str) -> list[Part]:
+    """Every sheet shares its workbook's name. One with the role's id columns beats those of another shape."""
+
+    def has_ids(part: Part) -> bool:
+        headers = list(part.frame.columns)
+        return any(names.matching(headers, name) for name in (*schema.ID_COLUMNS.get(role, ()), names.ANY_ID))
+
+    if len(rivals) < 2 or not all(".xlsx#" in part.source.lower() for part in rivals):
+        return rivals
+    tables = [part for part in rivals if not names.is_prose(part.source)] or rivals
+    # A sheet without a header that is as wide as the table may be its continuation.
+    widths = {part.frame.shape[1] for part in tables if has_ids(part)}
+    is_numeric = [not part.has_header and is_number(str(part.frame.iloc[-1, -1])) for part in tables]
+    kept = [
+        p
+        for p, numeric in zip(tables, is_numeric, strict=True)
+        if has_ids(p) or (numeric and p.frame.shape[1] in widths)
+    ]
+    return kept or tables
 
 
 def _ask_role(part: Part, problem: str, role: str | None) -> Ambiguous:
@@ -89,6 +124,8 @@ def _claim(part: Part, choices: Choices) -> tuple[int, str | None]:
         return _CHOSEN, choices.roles[name]
     if role := names.exact_role(name):
         return _NAMED, role
+    if "#" in name and names.is_prose(name):
+        return _NAMED, SKIP
     if part.is_array and names.stem(name) in ("ids", "scores") and part.frame.shape[1] > 1:
         return _HINTED, schema.RECOMMENDATIONS if names.stem(name) == "ids" else names.LIST_SCORES
 
@@ -97,6 +134,8 @@ def _claim(part: Part, choices: Choices) -> tuple[int, str | None]:
 
     is_interactions = has(schema.USER_ID) and has(schema.ITEM_ID, names.ITEM_LIST)
     role = names.likely_role(name)
+    if role not in schema.LIST_ROLES and is_keyed_by_words(part):
+        return _GUESSED, None
     if role == schema.ITEM_EMBEDDINGS and has(schema.USER_ID) and not is_interactions:
         role = schema.USER_EMBEDDINGS
     if role and not (is_interactions and role in (schema.ITEMS, *schema.VECTOR_ROLES)):

@@ -3,9 +3,27 @@
 import numpy as np
 import pandas as pd
 
+from fairviz.data.intake import names
+from fairviz.data.intake.cells import Cells
 from fairviz.data.intake.choices import flag_for
+from fairviz.data.intake.dimensions import counts_rows
 from fairviz.data.intake.vectors import Vectors
 from fairviz.data.table import examples
+
+PADDING = "[PAD]"
+
+
+def read_id_list(cells: Cells, column: str) -> pd.Series:
+    frame, named = cells.part.frame, cells.find(column, names.ANY_ID)
+    header = named or cells.headers[0]
+    if cells.others(header) and not named:
+        raise cells.ask(column, f"it should list one {column} a row, but has several columns.")
+    for other in cells.others(header):
+        if counts_rows(frame[other]) and not pd.to_numeric(frame[other]).is_monotonic_increasing:
+            raise cells.part.error(
+                f"'{other}' numbers its ids in another order than its rows. Sort it, or remove '{other}'."
+            )
+    return cells.ids(frame[header], column)
 
 
 def _numbered(start: int, stop: int) -> pd.Series:
@@ -27,7 +45,7 @@ def name_rows_from_list(vectors: Vectors, ids: pd.Series, origin: str) -> None:
     """`ids` is in the order of the rows."""
     _keep_items_of_entities(vectors, len(ids))
     n_rows, is_zero = len(vectors.values), ~vectors.values[[0, -1]].any(axis=1)
-    if n_rows == len(ids) and ids.iloc[0] == "[PAD]":
+    if n_rows == len(ids) and ids.iloc[0] == PADDING:
         ids = ids.iloc[1:]
         _drop_padding(vectors, 0)
     elif n_rows == len(ids) + 1 and is_zero.sum() == 1:
@@ -60,11 +78,3 @@ def name_rows_by_number(vectors: Vectors, used_ids: pd.Index) -> None:
         _drop_padding(vectors, 0)
     vectors.part.note("it has no ids, so a row's id is its number, counted from 0.")
     vectors.ids = _numbered(int(padded), n_rows)
-
-
-def is_shuffled_numbering(ids: pd.Series) -> bool:
-    """Whether the ids are the row numbers in another order, so that either reading could be meant."""
-    if not ids.str.fullmatch(r"\d{1,9}").all():
-        return False
-    numbers = ids.astype(np.int64)
-    return numbers.max() <= len(ids) and not numbers.is_monotonic_increasing

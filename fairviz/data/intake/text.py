@@ -12,27 +12,30 @@ import pyarrow as pa
 import pyarrow.csv
 
 from fairviz.base.errors import InputError
-from fairviz.data.intake.choices import Ambiguous
+from fairviz.data.intake.choices import Ambiguous, encoding_of
 from fairviz.data.intake.header import ROWS_SEARCHED, find_start, finish, is_number, usual_width
 from fairviz.data.intake.names import is_known_header
-from fairviz.data.intake.part import Part, positions, require_size
+from fairviz.data.intake.part import NoRows, Part, positions, require_size
 from fairviz.data.schema import ITEM_ID, USER_ID
 
 _HEAD_CHARACTERS = 2**21
 
 
-def decode(name: str, data: bytes, encoding: str) -> str:
+def decode(name: str, data: bytes, answer: str, table: str) -> str:
+    """`answer` is the value of --encoding. `table` differs from `name` for one of a table's parts."""
     import webencodings
 
+    encoding = encoding_of(table, data, answer)
     try:
         return webencodings.decode(data, encoding, errors="strict")[0]
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise Ambiguous(
             f"{name}, row {line}: the text is not {encoding}. Save it as UTF-8, or name its encoding.",
-            flag="--encoding NAME (Excel on Windows writes windows-1252)",
+            flag="--encoding NAME, or FILE=NAME (Excel on Windows writes windows-1252)",
             field="encoding",
-            options=["windows-1252", "windows-1250", "windows-1251", "macintosh", "shift_jis", "gbk", "utf-8"],
+            key=table,
+            options=["windows-1252", "windows-1250", "windows-1251", "macintosh", "shift_jis", "gbk"],
         ) from error
     except LookupError as error:
         raise InputError(f"Unknown encoding '{encoding}'. Use a name such as windows-1252.") from error
@@ -45,7 +48,7 @@ def read_text(name: str, text: str, *, one_column: bool) -> Part:
     if len(text) > _HEAD_CHARACTERS and len(lines) in range(2, ROWS_SEARCHED):
         lines.pop()
     if not any(line.strip(" \t,;") for line in lines):
-        raise InputError(f"{name} is empty. Export it again.")
+        raise NoRows(f"{name} is empty. Export it again.")
     if "\0" in text[:_HEAD_CHARACTERS]:
         raise InputError(f"{name} is not plain text: it holds NUL bytes. Save it as CSV UTF-8.")
     if "::" in lines[0] and all("::" in line for line in lines if line):
@@ -120,7 +123,7 @@ def _delimited(name: str, text: str, lines: list[str], separator: str) -> Part:
         )
 
     if not any(line.strip() for line in lines[skipped:]) and len(lines) < ROWS_SEARCHED:
-        raise InputError(f"{name} has a header but no rows. Export it again, or remove it.")
+        raise NoRows(f"{name} has a header but no rows. Export it again, or remove it.")
     # Only a single thread can number the rows, so the file is read again to name a bad one.
     for threads in (True, False):
         try:
@@ -147,7 +150,7 @@ def _spaced(name: str, text: str, lines: list[str]) -> Part:
     start = find_start(first_rows)
     widths = {len(row) for row in rows[start.row :] if row}
     has_fractions = any(is_number(cell) and not cell.isdigit() for row in first_rows for cell in row[1:])
-    if not start.has_header and not has_fractions and (len(widths) > 1 or max(widths) > 4):
+    if not start.has_header and not has_fractions and len(widths) > 1:
         return _ragged(name, rows)
     tabbed = "\n".join("\t".join(row) for row in rows)
     return _delimited(name, tabbed, ["\t".join(row) for row in first_rows], "\t")
@@ -165,12 +168,20 @@ def _word2vec(name: str, text: str, n_vectors: int, n_dimensions: int) -> Part:
     return part
 
 
+def _odd_row(name: str, numbered: list[tuple[int, list[str]]]) -> InputError:
+    width = usual_width([row for _, row in numbered])[0]
+    number, row = next((number, row) for number, row in numbered if len(row) != width)
+    return InputError(f"{name}, row {number}: {len(row)} cells where the table has {width}. Mend the row.")
+
+
 def _ragged(name: str, rows: list[list[str]]) -> Part:
     numbered = [(number, row) for number, row in enumerate(rows, 1) if any(row)]
     if any("." in cell and is_number(cell) for _, row in numbered[:ROWS_SEARCHED] for cell in row[1:]):
-        width = usual_width(rows)[0]
-        number, row = next((number, row) for number, row in numbered if len(row) != width)
-        raise InputError(f"{name}, row {number}: {len(row)} cells where the table has {width}. Mend the row.")
+        raise _odd_row(name, numbered)
+    widths = [len(row) for _, row in numbered]
+    # A user who comes again on a short line marks a log with a cell missing, whose ratings are no items.
+    if len(set(widths)) > 1 and max(widths) <= 4 and len({row[0] for _, row in numbered}) < len(numbered):
+        raise _odd_row(name, numbered)
     lists = [[cell for cell in row[1:] if cell.strip()] for _, row in numbered]
     frame = pd.DataFrame({USER_ID: [row[0] for _, row in numbered], f"{ITEM_ID}s": lists})
     part = Part(frame.set_axis(np.array([number for number, _ in numbered])), name)

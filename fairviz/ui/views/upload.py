@@ -1,8 +1,6 @@
 """The upload box of the Data page, and the questions that ambiguous files raise."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
@@ -25,7 +23,7 @@ def show() -> None:
         key="files",
         on_change=_open_files,
         args=(Choices(),),
-        help="CSV, TSV, Parquet, xlsx, JSON Lines, npy, npz, safetensors, word2vec text and more. "
+        help="CSV, TSV, Parquet, xlsx, JSON, npy, npz, safetensors, word2vec text and more. "
         "Name each file after its role, such as item_embeddings, user_embeddings, recommendations, train, test, items.",
     )
     problem = st.session_state.get("upload_problem") if st.session_state["files"] else None
@@ -66,9 +64,7 @@ def _ask(question: Ambiguous) -> None:
     choices, key = st.session_state["upload_choices"], f"answer_{hash(question.problem)}"
 
     def answer() -> None:
-        value: Any = st.session_state[key]
-        value = {**getattr(choices, question.field), question.key: value} if question.key else value
-        _open_files(replace(choices, **{question.field: value}))
+        _open_files(choices.answered(question, st.session_state[key]))
 
     blocks.notice(question.problem, "warning")
     if question.preview is not None:
@@ -79,5 +75,10 @@ def _ask(question: Ambiguous) -> None:
         "where": "Which one should be used?",
     }
     st.selectbox(
-        prompts.get(question.field, f"Choose the {question.field}"), question.options, None, key=key, on_change=answer
+        "Which is it?" if question.meanings else prompts.get(question.field, f"Choose the {question.field}"),
+        question.options,
+        None,
+        format_func=lambda option: question.meanings.get(option, option),
+        key=key,
+        on_change=answer,
     )

@@ -1,0 +1,41 @@
+"""The tables of a saved analysis. They were settled when it was made, so nothing is guessed or asked again."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fairviz.data import schema
+from fairviz.data.intake.parquet import read_parquet
+from fairviz.data.intake.part import Part
+from fairviz.data.intake.sources import Source, reading
+from fairviz.data.intake.vectors import Vectors, as_table
+from fairviz.data.schema import BIAS, RANK, SCORE
+from fairviz.data.table import Table
+
+_MEMBERS = {f"tables/{role}.parquet": role for role in schema.ROLES}
+
+
+def are_stored(sources: Sequence[Source]) -> bool:
+    """No user's files have such names alone: a folder that all of them share is dropped from their names."""
+    return bool(sources) and all(source.name in _MEMBERS for source in sources)
+
+
+def read_stored(sources: Sequence[Source]) -> dict[str, Table]:
+    tables = {}
+    for source in sources:
+        with reading(source.name):
+            tables[_MEMBERS[source.name]] = _checked(_MEMBERS[source.name], read_parquet(source.name, source.content()))
+    return {role: tables[role] for role in schema.ROLES if role in tables}
+
+
+def _checked(role: str, part: Part) -> Table:
+    keys = list(schema.ID_COLUMNS[role])
+    frame = part.frame.astype("str" if role == schema.ITEMS else dict.fromkeys(keys, "str"))
+    numbers = [RANK, SCORE][: 1 + (role == schema.CANDIDATES)] if role in schema.LIST_ROLES else []
+    if frame.empty or frame[keys].isna().any(axis=None) or not np.isfinite(frame[numbers].to_numpy(float)).all():
+        raise part.error("it is damaged. Save the analysis again.")
+    if role in schema.VECTOR_ROLES:
+        values = frame.drop(columns=[*keys, BIAS], errors="ignore").to_numpy()
+        bias = frame[BIAS].to_numpy(float) if BIAS in frame else None
+        return as_table(Vectors(part, keys[0], frame[keys[0]], values.astype(np.result_type(values, np.float32)), bias))
+    return Table(frame if role == schema.KNOWLEDGE_GRAPH else frame.drop_duplicates(keys), part.source)
