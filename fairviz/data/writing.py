@@ -1,46 +1,77 @@
 """Tables on their way out: downloads, and dataset folders."""
 
+import csv
 import gzip
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from fairviz.base.errors import InputError
-from fairviz.base.files import atomic_path
-from fairviz.data.schema import ITEM_ID, USER_ID
+from fairviz.base.files import SCRATCH_PREFIX, atomic_folder, atomic_path
+from fairviz.data.dataset import Dataset
+from fairviz.data.intake.formats import READABLE
+from fairviz.data.intake.names import exact_role
+from fairviz.data.intake.sources import Source
+from fairviz.data.schema import ITEM_ID, NEW_RECOMMENDATIONS, USER_ID
 
 
 def to_csv(table: pd.DataFrame) -> str:
     """Ids stay exact, for programs. Any other text that a spreadsheet would run gets a leading apostrophe."""
     safe = table.copy()
-    for column in table.select_dtypes(["object", "str"]).columns:
+    for column in table.select_dtypes(["object", "str", "category"]).columns:
         if not str(column).endswith((ITEM_ID, USER_ID)):
             safe[column] = table[column].astype("str").str.replace(r"^(\s*[=+\-@]|[\t\r])", r"'\1", regex=True)
-    return safe.to_csv(index=False, lineterminator="\n")
+    text = safe.to_csv(index=False, lineterminator="\n")
+    # Python's writer does not quote a carriage return unless it ends the lines too.
+    return safe.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC) if "\r" in text else text
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    """Parquet if the name says so, else CSV, gzipped if the name says so."""
     with atomic_path(path) as draft:
-        if path.suffix == ".parquet":
-            table.to_parquet(draft, index=False, compression="zstd")
-        elif path.suffix == ".gz":
-            draft.write_bytes(gzip.compress(to_csv(table).encode(), mtime=0))
-        else:
-            draft.write_bytes(to_csv(table).encode())
+        _write(table, draft)
+
+
+def _write(table: pd.DataFrame, path: Path) -> None:
+    """Parquet if the name says so, else CSV, gzipped if the name says so."""
+    if path.suffix == ".parquet":
+        table.to_parquet(path, index=False, compression="zstd")
+    elif path.suffix == ".gz":
+        path.write_bytes(gzip.compress(to_csv(table).encode(), mtime=0))
+    else:
+        path.write_bytes(to_csv(table).encode())
+
+
+def require_safe_output(path: Path, dataset: Dataset) -> None:
+    """Refuse a file or folder that would overwrite one of the data set's inputs, or be read as one next time."""
+    if path.exists() and any(each.exists() and path.samefile(each) for each in dataset.paths):
+        raise InputError(f"{path} is an input of this run. Write to another place, so that it is not overwritten.")
+    # Both ends of a link would be read.
+    for place in (Path(os.path.realpath(path.parent)) / path.name, Path(os.path.realpath(path))):
+        role = exact_role(place.name)
+        # To name a file after this role is to ask for a comparison, which leaves the audit as it was.
+        is_read = (Source(place.name).suffix in READABLE or role) and role != NEW_RECOMMENDATIONS
+        if is_read and place.parent in dataset.paths:
+            raise InputError(
+                f"{path} lies among the inputs in {place.parent}, where the next run would read it as data. "
+                "Write it outside that folder."
+            )
 
 
 def require_new_folder(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    # A run that was killed leaves only its scratch folder, which must not block the next.
+    if folder.exists() and (
+        not folder.is_dir() or any(not e.name.startswith(SCRATCH_PREFIX) for e in folder.iterdir())
+    ):
         raise InputError(f"{folder} is not empty. Name a new folder, so that nothing is overwritten.")
 
 
-def write_folder(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
+def write_folder(tables: Mapping[str, pd.DataFrame], folder: Path, files: Mapping[str, bytes] | None = None) -> None:
+    """All or nothing. `files` are written beside the tables, such as a README."""
     require_new_folder(folder)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make {folder}: {error.strerror}. Choose another place.") from error
-    for role, table in tables.items():
-        write_table(table, folder / f"{role}.parquet")
+    with atomic_folder(folder) as draft:
+        for role, table in tables.items():
+            _write(table, draft / f"{role}.parquet")
+        for name, content in (files or {}).items():
+            (draft / name).write_bytes(content)
