@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import fairviz
 from fairviz.data.shop import synthetic_shop
+from fairviz.data.writing import write_folder
 from fairviz.recommenders.training import MODELS
 from tests.builders import pairs
 
@@ -56,3 +58,47 @@ def test_filters_say_what_they_removed_and_time_holds_out_the_latest():
         "The 2-core removed 1 interactions, 1 users and 0 items.",
     )
     assert sorted(trained.dataset.tables["test"]["item_id"]) == ["0", "0", "1", "1", "2", "2"]
+
+
+@pytest.mark.parametrize(
+    ("form", "order"),
+    [
+        ("%m/%d/%Y", None),
+        ("%d.%m.%y %H:%M", None),
+        ("%m/%d/%Y %I:%M %p", None),
+        ("%b %d, %Y", None),
+        ("%Y/%m/%d", None),
+        ("%d/%m/%Y", "day-first"),
+        ("%m/%d/%Y", "month-first"),
+    ],
+)
+def test_a_time_split_reads_spreadsheet_dates_or_asks(form, order):
+    dates = pd.to_datetime(["2024-02-01", "2024-01-12" if order else "2024-01-19", "2023-12-03"]).strftime(form)
+    log = fairviz.load(train=pairs([("a", item, date) for item, date in zip("xyz", dates, strict=True)], "date"))
+    if order:
+        with pytest.raises(fairviz.InputError, match="--date-order day-first"):
+            fairviz.train(log, "bpr", epochs=1, split="time")
+    trained = fairviz.train(log, "bpr", epochs=1, split="time", date_order=order)
+    assert trained.dataset.tables["test"]["item_id"].tolist() == ["x"]
+
+
+def test_dates_in_both_orders_are_refused():
+    log = fairviz.load(train=pairs([("a", "x", "19/11/2024"), ("a", "y", "11/19/2024")], "date"))
+    with pytest.raises(fairviz.InputError, match="row 2: timestamp '11/19/2024'"):
+        fairviz.train(log, "bpr", split="time")
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode, lambda: torch.autocast("cpu")])
+def test_a_caller_s_mode_changes_nothing(tables, mode):
+    log = fairviz.load(**tables)
+    with mode():
+        inside = fairviz.train(log, "kgat", epochs=2, device="cpu")
+    assert inside.dataset.fingerprint == fairviz.train(log, "kgat", epochs=2, device="cpu").dataset.fingerprint
+
+
+def test_a_trained_folder_opens_as_it_was_though_ratings_are_0(tmp_path):
+    log = fairviz.load(train=pairs([(user, item, item % 3) for user in "ab" for item in range(12)], "rating"))
+    trained = fairviz.train(log, "bpr", epochs=1).dataset
+    assert (trained.tables["test"]["rating"] == 0).any()
+    write_folder(trained.tables, tmp_path)
+    assert fairviz.load(tmp_path).fingerprint == trained.fingerprint

@@ -5,6 +5,7 @@ import pandas as pd
 
 from fairviz.base.errors import InputError
 from fairviz.data.schema import ITEM_ID, RATING, TIMESTAMP, USER_ID
+from fairviz.recommenders.dates import read_dates
 
 TEST_SHARE = 0.3
 SPLITS = ("random", "time")
@@ -15,15 +16,15 @@ def _removal(rule: str, before: pd.DataFrame, after: pd.DataFrame) -> str:
     return f"{rule} removed {len(before) - len(after):,} interactions, {users:,} users and {items:,} items."
 
 
-def _ordered_values(log: pd.DataFrame, column: str, needed_by: str) -> pd.Series:
+def _ordered_values(log: pd.DataFrame, column: str, needed_by: str, date_order: str | None = None) -> pd.Series:
     if column not in log:
         raise InputError(f"{needed_by} needs a {column} column. Name it with --column {column}=HEADER.")
     text = log[column].astype("str")
     values = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
     if column == TIMESTAMP and values.isna().all():
-        values = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
+        values = read_dates(text, date_order)
     if values.isna().any():
-        row, form = values.isna().to_numpy().argmax(), "a number" + " or YYYY-MM-DD" * (column == TIMESTAMP)
+        row, form = values.isna().to_numpy().argmax(), "a number" + " or a date like the others" * (column == TIMESTAMP)
         raise InputError(f"The interactions, row {log.index[row]}: {column} '{text.iloc[row]}' is not {form}.")
     return values
 
@@ -47,11 +48,13 @@ def filter_log(log: pd.DataFrame, min_rating: float | None, core: int) -> tuple[
     return log, notes
 
 
-def split_log(log: pd.DataFrame, split: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+def split_log(
+    log: pd.DataFrame, split: str, seed: int, date_order: str | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """30% of each user's interactions go to test: at random, or the latest."""
     log = log.sort_values([USER_ID, ITEM_ID])
     if split == "time":
-        keys = _ordered_values(log, TIMESTAMP, "Splitting by time").reset_index(drop=True)
+        keys = _ordered_values(log, TIMESTAMP, "Splitting by time", date_order).reset_index(drop=True)
     else:
         keys = pd.Series(np.random.default_rng(seed).random(len(log)))
     by_user = keys.groupby(log[USER_ID].to_numpy())

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fairviz.base.errors import InputError
 from fairviz.base.progress import Progress, silent
-from fairviz.compute.device import choose_device, explain_full_device
+from fairviz.compute.device import choose_device, explain_full_device, own_gradients
 from fairviz.data import schema
 from fairviz.data.assemble import assemble_frames
 from fairviz.data.dataset import Dataset
@@ -16,6 +16,7 @@ from fairviz.data.lists import DEFAULT_K, top_lists
 from fairviz.data.schema import ITEM_ID, USER_ID
 from fairviz.data.table import vector_table
 from fairviz.metrics.accuracy import Accuracy, per_user_accuracy
+from fairviz.recommenders.dates import DATE_ORDERS
 from fairviz.recommenders.splitting import SPLITS, filter_log, split_log
 
 
@@ -40,6 +41,8 @@ class Recipe:
     seed: int = 0
     epochs: int | None = None
     split: str = "random"
+    # For a time split whose dates, such as 01/02/2024, could be read either way.
+    date_order: str | None = None
     min_rating: float | None = None
     core: int = 1
     device: str = "auto"
@@ -49,6 +52,8 @@ class Recipe:
             raise InputError(f"Unknown model '{self.model}'. Choose one of {', '.join(MODELS)}.")
         if self.split not in SPLITS:
             raise InputError(f"Unknown split '{self.split}'. Choose {' or '.join(SPLITS)}.")
+        if self.date_order not in (None, *DATE_ORDERS):
+            raise InputError(f"Unknown date order '{self.date_order}'. Choose {' or '.join(DATE_ORDERS)}.")
         if self.core < 1 or not 0 <= self.seed < 2**31 or (self.epochs is not None and self.epochs < 1):
             raise InputError("The k-core and the epochs must be 1 or more, and the seed from 0 to 2147483647.")
 
@@ -96,7 +101,7 @@ def train_model(dataset: Dataset, recipe: Recipe, progress: Progress = silent) -
             raise InputError("No head or tail of the knowledge graph is an item id. Export both with the same ids.")
         left_out = len(dataset.tables[schema.KNOWLEDGE_GRAPH]) - len(graph.triples)
         notes.append(f"{left_out:,} facts name an entity that occurs only once, and are left out.")
-    with explain_full_device(device):
+    with explain_full_device(device), own_gradients(device):
         epochs = recipe.epochs or model.max_epochs
         fitted = fit(
             recipe.model, log.seen, graph, seed=recipe.seed, device=device, max_epochs=epochs, progress=progress
@@ -110,7 +115,8 @@ def train_model(dataset: Dataset, recipe: Recipe, progress: Progress = silent) -
     trained = replace(assemble_frames(f"{dataset.name} · {model.label}", tables), description=dataset.description)
     accuracy = None
     if trained.relevant is not None:
-        lists = top_lists(trained, DEFAULT_K, device).items
+        with explain_full_device(device):
+            lists = top_lists(trained, DEFAULT_K, device).items
         accuracy = Accuracy(*per_user_accuracy(lists, trained.relevant, trained.relevant_counts).mean(axis=0).tolist())
     seconds = time.perf_counter() - started
     return Training(
@@ -132,8 +138,11 @@ def _split_tables(dataset: Dataset, recipe: Recipe) -> tuple[dict[str, pd.DataFr
     train, notes = filter_log(dataset.tables[schema.TRAIN], recipe.min_rating, recipe.core)
     test = dataset.tables.get(schema.TEST)
     if test is None:
-        train, test = split_log(train, recipe.split, recipe.seed)
+        train, test = split_log(train, recipe.split, recipe.seed, recipe.date_order)
         notes.append(f"Split 70/30 for each user ({recipe.split}): {len(train):,} to train, {len(test):,} to test.")
     else:
         notes.append("The supplied split is kept" + (", and only train is filtered." if notes else "."))
+    if schema.RATING in test:
+        # Whoever reads the folder must not take a rating of 0 for an irrelevant item.
+        test = test.assign(relevance=1)
     return {schema.TRAIN: train} | ({schema.TEST: test} if len(test) else {}), notes

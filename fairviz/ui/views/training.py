@@ -6,12 +6,14 @@ from fairviz.charts.tradeoffs import training_curve
 from fairviz.data import schema
 from fairviz.data.dataset import Dataset
 from fairviz.experiments.saved import Analysis
+from fairviz.recommenders.dates import DATE_ORDERS, DAY_FIRST, MONTH_FIRST, doubtful_date
 from fairviz.recommenders.training import MODELS, Recipe, Training, train_model
 from fairviz.ui import blocks, session, state
 from fairviz.ui.components import plot
 from fairviz.ui.library import LIBRARY
 
 SPLITS = {"random": "70/30 at random", "time": "70/30 by time"}
+DATE_STARTS = {DAY_FIRST: "the day", MONTH_FIRST: "the month"}
 
 
 def show(dataset: Dataset, *, has_graph: bool, is_needed: bool) -> None:
@@ -49,12 +51,23 @@ def _form(dataset: Dataset, has_graph: bool) -> Recipe | None:
             format_func=lambda name: "as supplied" if schema.TEST in dataset.tables else SPLITS[name],
             disabled=schema.TEST in dataset.tables,
         )
+        order, example = None, _doubtful_date(dataset) if split == "time" else None
+        if example:
+            order = st.selectbox(
+                "Dates begin with", DATE_ORDERS, None, format_func=DATE_STARTS.__getitem__, placeholder=example
+            )
         rating = st.number_input("Lowest rating kept", value=None, disabled=schema.RATING not in columns)
         core = st.number_input("k-core", 1, help="Keep only users and items with at least this many interactions.")
         seed = st.number_input("Seed", 0, 2**31 - 1)
-        if not st.button("Train"):
+        if not st.button("Train", disabled=bool(example) and order is None):
             return None
-    return Recipe(model=model, split=split, min_rating=rating, core=core, seed=seed, device=state.get("device"))
+    return Recipe(
+        model=model, split=split, date_order=order, min_rating=rating, core=core, seed=seed, device=state.get("device")
+    )
+
+
+def _doubtful_date(dataset: Dataset) -> str | None:
+    return dataset.memo.get("doubtful date", lambda: doubtful_date(dataset.tables[schema.TRAIN][schema.TIMESTAMP]))
 
 
 def _cancel() -> None:
