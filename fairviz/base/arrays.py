@@ -18,14 +18,22 @@ EMPTY = -1
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def _compiled(function: Function, **options: Any) -> Function:
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
+    except RuntimeError:
+        # numba found no folder that it may write to, so every process compiles for itself.
+        return cast(Function, numba.njit(nogil=True, **options)(function))
+
+
 def kernel(function: Function) -> Function:
     """Compile a loop. Never `parallel`: two threads in parallel numba code can abort the server."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function, error_model="numpy")
 
 
 def summing_kernel(function: Function) -> Function:
     """Compile a loop whose sums may be reordered, which lets them use vector instructions."""
-    return cast(Function, numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})(function))
+    return _compiled(function, fastmath={"reassoc", "contract"})
 
 
 def slots(lists: Array) -> tuple[Array, Array]:

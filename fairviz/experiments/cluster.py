@@ -11,6 +11,8 @@ from fairviz.experiments.runs import Task, cached_run, pack_run, store_run, unpa
 from fairviz.mitigation.result import Mitigation
 from fairviz.mitigation.run import check_request, run_mitigation
 
+WORKER_WAIT_SECONDS = 30
+
 
 def _hold(dataset: Dataset) -> Dataset:
     return dataset
@@ -46,6 +48,12 @@ def run_on_cluster(
         # The result of a task, where scattered data would be lost with its worker. Each worker fetches it once.
         shared = client.submit(_hold, dataset, key=f"dataset-{dataset.fingerprint}")
         futures = {client.submit(_work, shared, task, pure=False): task for task in missing}
+        progress(Step("Waiting for a Dask worker", 0))
+        try:
+            # After submitting, since an adaptive cluster starts workers only for waiting tasks.
+            client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
+        except TimeoutError as error:
+            raise InputError(f"{scheduler} has no workers. Start one: dask worker {scheduler}") from error
         for done, future in enumerate(as_completed(futures, loop=client.loop), 1):
             task = futures[future]
             result = unpack_run(future.result(), audits[task])

@@ -15,7 +15,7 @@ from plotly.offline import get_plotlyjs
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
-from streamlit import net_util
+from streamlit import config, net_util
 
 from fairviz.base.files import APP_ROOT
 from fairviz.compute.device import available_devices
@@ -50,8 +50,19 @@ async def _keep_house() -> None:
             warm_up.kill()
 
 
+def _limit_hosts() -> None:
+    """A server on one address answers only to its own names, so that no web page can pose as it by DNS rebinding."""
+    address = config.get_option("server.address")
+    # Visitors reach a server that listens everywhere under names that it cannot know.
+    if address not in (None, "", "0.0.0.0", "::") and not config.get_option("server.allowedHosts"):
+        own = ["localhost", "127.0.0.1", address, config.get_option("browser.serverAddress")]
+        # Community Cloud's proxy comes from the same machine, and no stranger controls its DNS.
+        config.set_option("server.allowedHosts", [*own, "*.streamlit.app"])
+
+
 @asynccontextmanager
 async def _lifespan(app: st.App) -> AsyncIterator[None]:
+    _limit_hosts()
     threading.Thread(target=_load_torch, daemon=True).start()
     housekeeping = asyncio.create_task(_keep_house())
     yield
@@ -62,7 +73,7 @@ async def _lifespan(app: st.App) -> AsyncIterator[None]:
 def app_arguments() -> dict[str, Any]:
     # Streamlit would ask outside hosts for this machine's addresses whenever a foreign page tries to connect.
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
-    return {"routes": [Route("/fairviz/plotly.js", _plotly_js)], "lifespan": _lifespan}
+    return {"routes": [Route("/{prefix:path}fairviz/plotly.js", _plotly_js)], "lifespan": _lifespan}
 
 
 def _dotted(tables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -73,8 +84,6 @@ def _dotted(tables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 def launch(analysis: Analysis, *, host: str, port: int | None, browser: bool, uploads: bool) -> None:
     LIBRARY.serve(analysis)
     LIBRARY.accepts_uploads = uploads
-    config = dict(_dotted(tomllib.loads((APP_ROOT / ".streamlit" / "config.toml").read_text("utf-8"))))
-    config |= {"server.address": host, "server.headless": not browser} | ({"server.port": port} if port else {})
-    # Visitors reach a server that listens everywhere under names that it cannot know.
-    config["server.allowedHosts"] = ["*"] if host in ("0.0.0.0", "::") else [*config["server.allowedHosts"], host]
-    st.App(main, **app_arguments()).run(config=config)
+    options = dict(_dotted(tomllib.loads((APP_ROOT / ".streamlit" / "config.toml").read_text("utf-8"))))
+    options |= {"server.address": host, "server.headless": not browser} | ({"server.port": port} if port else {})
+    st.App(main, **app_arguments()).run(config=options)

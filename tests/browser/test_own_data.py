@@ -1,7 +1,10 @@
+import sys
+
 import pandas as pd
 from playwright.sync_api import expect
 
-from benchmarks.driving import painted, serving
+from benchmarks.driving import free_port, painted, running, serving
+from fairviz.base.files import APP_ROOT
 from tests.browser.steps import choose, click, download, says, settled, visit
 from tests.builders import random_tables, with_coverage, write_folder
 
@@ -76,4 +79,38 @@ def test_uploads_and_training_can_be_switched_off(page, url):
             expect(page.locator("input[type=file]")).to_have_count(offered)
             expect(page.get_by_text("Train a model on these interactions")).to_have_count(offered)
         says(page, "Uploads and training are switched off")
+        page.goto("about:blank")
+
+
+def test_each_doubt_is_asked_in_turn(page, url, tmp_path):
+    files = {
+        "item_embeddings.csv": b"item_id,e0,e1\n10,1,0\n11,1,.1\n12,0,1\n13,.1,1\n",
+        "recs-00000-of-00002.csv": b"user_id,item_id,distance\n1,12,.5\n1,10,.1\n",
+        "recs-00001-of-00002.csv": b"user_id,item_id,distance\n2,13,.5\n2,10,.1\n",
+        "train.csv": "user_id,item_id,date,shop\n1,11,01/02/2024,Zoë\n1,13,02/01/2024,Zoë\n".encode("cp1252"),
+    }
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    upload(page, url, *tmp_path.iterdir())
+    choose(page, "Choose the encoding", "windows-1252")
+    says(page, "not in the order of 'distance'")
+    choose(page, "Which is it?", "'distance', lowest first")
+    says(page, "2 files read as one table")
+    page.get_by_text("Train a model on these interactions").click()
+    settled(page)
+    choose(page, "Split", "70/30 by time")
+    expect(train := page.get_by_role("button", name="Train", exact=True)).to_be_disabled()
+    choose(page, "Dates begin with", "the day")
+    train.click()
+    says(page, "1 to train, 1 to test")
+
+
+def test_charts_are_drawn_under_a_path_prefix(page, url):
+    port = free_port()
+    flags = ["--server.port", str(port), "--server.headless", "true", "--server.baseUrlPath", "tools/fair"]
+    with running([sys.executable, "-m", "streamlit", "run", "app.py", *flags], port, str(APP_ROOT)) as root:
+        with page.expect_response("**/fairviz/plotly.js") as script:
+            page.goto(f"{root}/tools/fair/map?data=tiny")
+        assert script.value.url == f"{root}/tools/fair/fairviz/plotly.js"
+        expect(painted(page, "map")).to_contain_text("Espresso")
         page.goto("about:blank")

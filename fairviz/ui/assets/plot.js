@@ -1,7 +1,9 @@
 // Plotly.react keeps zoom and selection when the figure changes; Streamlit's own chart is remounted.
 function loadPlotly() {
   window.fairvizPlotly ??= new Promise((resolve, reject) => {
-    const script = Object.assign(document.createElement("script"), { src: "/fairviz/plotly.js" });
+    // Streamlit's own bundle shows where the app is mounted, even under a prefix that only a proxy knows.
+    const src = new URL("../../fairviz/plotly.js", document.querySelector('script[src*="static/js/"]').src);
+    const script = Object.assign(document.createElement("script"), { src });
     script.onload = () => resolve(window.Plotly);
     script.onerror = (error) => { window.fairvizPlotly = undefined; reject(error); };
     document.head.append(script);
