@@ -214,11 +214,21 @@ def train(
     split: str = "random",
     min_rating: float | None = None,
     core: int = 1,
+    date_order: str | None = None,
     device: str = "auto",
     progress: Progress = silent,
 ) -> Training:
     """Learn embeddings with 'bpr', 'lightgcn', 'cke' or 'kgat'. `split` is 'random' or 'time'."""
-    recipe = Recipe(model=model, seed=seed, epochs=epochs, split=split, min_rating=min_rating, core=core, device=device)
+    recipe = Recipe(
+        model=model,
+        seed=seed,
+        epochs=epochs,
+        split=split,
+        min_rating=min_rating,
+        core=core,
+        date_order=date_order,
+        device=device,
+    )
     return train_model(_analysis(data).dataset, recipe, progress)
 
 

@@ -7,7 +7,7 @@ import torch
 
 import fairviz
 from fairviz.auditing import audit
-from fairviz.mitigation.registry import METHODS
+from fairviz.mitigation.registry import methods
 from fairviz.recommenders import training
 from tests.builders import random_tables
 from tests.pretend import DEVICE
@@ -31,7 +31,7 @@ def test_the_device_is_as_strict_as_a_real_one():
     assert (there * 2).cpu().numpy().tolist() == [2, 2]
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", methods())
 def test_methods(data, method):
     cpu, other = (fairviz.mitigate(data, method, alpha=0.15, k=4, device=name) for name in ("cpu", DEVICE))
     assert np.array_equal(other.before.exposure.lists, cpu.before.exposure.lists)

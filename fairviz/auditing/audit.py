@@ -20,6 +20,7 @@ from fairviz.similarity.clusters import alpha_clusters
 from fairviz.similarity.pairs import Pairs, pair_finder
 
 ITEMS_NAMED = 10
+MANY_UNSEEN = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,7 +204,8 @@ def named_items(dataset: Dataset, sizes: Array, **figures: Array) -> list[dict[s
 
 
 def original_exposure(dataset: Dataset, k: int, device: str, progress: Progress = silent) -> Exposure:
-    lists = top_lists(dataset, k, device, progress).items
+    with explain_full_device(device):
+        lists = top_lists(dataset, k, device, progress).items
     return dataset.memo.get(("exposure", k, device), lambda: Exposure(dataset, lists))
 
 
@@ -224,6 +226,11 @@ def _count(exposure: Exposure, all_pairs: Pairs, settings: Settings, notes: tupl
         pairs = pairs.among(coverage > 0)
     tolerance = settings.tolerance(pairs)
     found = find_violations(coverage, pairs, tolerance)
+    if found.unseen > MANY_UNSEEN * len(pairs):
+        notes += (
+            f"In {found.unseen:,} of {len(pairs):,} look-alike pairs, nobody is shown either item. "
+            "Pairs that nobody sees count as fair, so the bias flatters these lists. Read the shortfall too.",
+        )
     return Audit(
         alpha=pairs.alpha,
         beta=settings.beta,

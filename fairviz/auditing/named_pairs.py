@@ -5,6 +5,7 @@ import io
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,13 @@ import pandas as pd
 from fairviz.auditing.audit import Audit
 from fairviz.base.arrays import Array
 from fairviz.base.errors import InputError
+from fairviz.data.intake.formats import read_source
+from fairviz.data.intake.names import plain
+from fairviz.data.intake.sources import from_path
 from fairviz.data.table import examples
 
 COLUMNS = ["item_id", "other_item_id"]
-NamedPairs = str | os.PathLike[str] | pd.DataFrame | Iterable[Sequence[object]]
+NamedPairs: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Iterable[Sequence[object]]
 
 
 def as_text(pairs: NamedPairs) -> str:
@@ -23,9 +27,10 @@ def as_text(pairs: NamedPairs) -> str:
     if isinstance(pairs, str | os.PathLike):
         pairs = _read(Path(pairs))
     if isinstance(pairs, pd.DataFrame):
-        if not set(COLUMNS) <= set(pairs.columns):
+        headers = {plain(header): header for header in pairs.columns}
+        if not {plain(column) for column in COLUMNS} <= set(headers):
             raise InputError(f"The pairs need the columns item_id and other_item_id, not {examples(pairs.columns)}.")
-        pairs = pairs[COLUMNS].astype(object).to_numpy()
+        pairs = pairs[[headers[plain(column)] for column in COLUMNS]].astype(object).to_numpy()
     csv.writer(text := io.StringIO()).writerows([str(item_id).strip() for item_id in pair] for pair in pairs)
     if not text.getvalue():
         raise InputError("No pair is named. Name at least one, or leave --pairs out.")
@@ -33,7 +38,10 @@ def as_text(pairs: NamedPairs) -> str:
 
 
 def _read(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path, dtype=str)
+    parts = [part for source in from_path(path) for part in read_source(source, "utf-8", one_column=False)]
+    if len(parts) != 1:
+        raise InputError(f"{path} holds {len(parts)} tables. Save the pairs in a file of their own.")
+    return parts[0].frame
 
 
 def rows_of(text: str) -> list[list[str]]:

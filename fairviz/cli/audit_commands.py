@@ -1,6 +1,5 @@
 """Commands that look at lists and change nothing."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,16 +7,16 @@ from typing import Annotated, Any
 import typer
 
 from fairviz import api
+from fairviz.auditing.gate import gate_failures
 from fairviz.auditing.intake import intake_report
 from fairviz.auditing.settings import require_range
 from fairviz.cli import output
-from fairviz.cli.options import Json, Save
+from fairviz.cli.options import Json, OpenData, Save
 from fairviz.data.writing import write_table
-from fairviz.experiments.saved import Analysis
 from fairviz.wording.measures import limits_that_apply, measures_table
 
 
-def intake(open_data: Callable[[], Analysis], as_json: Json = False) -> None:
+def intake(open_data: OpenData, as_json: Json = False) -> None:
     """Show what was read from where, what did not line up, and what that leaves possible."""
     dataset = open_data().dataset
     found = intake_report(dataset)
@@ -30,19 +29,24 @@ def intake(open_data: Callable[[], Analysis], as_json: Json = False) -> None:
 
 
 def audit(
-    open_data: Callable[[], Analysis],
+    open_data: OpenData,
     settings: dict[str, Any],
     recommended_only: Annotated[bool | None, typer.Option(help="Count only shown items.")] = None,
     fail_above: Annotated[float | None, typer.Option(metavar="BIAS", help="Exit 1 if the bias is higher.")] = None,
+    fail_above_shortfall: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Exit 1 if the shortfall share is higher.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(help="Write the violating pairs, as CSV or Parquet.")] = None,
     save: Save = None,
     as_json: Json = False,
 ) -> None:
     """Count the look-alike pairs that get unequal reach."""
     require_range("--fail-above", fail_above, 0, 1)
+    require_range("--fail-above-shortfall", fail_above_shortfall, 0, 1)
     with output.progress_bar() as progress:
-        analysis = open_data()
+        analysis = open_data(out)
         result = api.audit(analysis, recommended_only=recommended_only, progress=progress, **settings)
+    failures = gate_failures(result, fail_above, fail_above_shortfall)
     if out:
         write_table(result.violations(), out)
     if save:
@@ -52,18 +56,11 @@ def audit(
     else:
         output.show_notes(filter(None, [intake_report(analysis.dataset).reproduction_note]))
         output.show_audit(result)
-    # An undefined bias fails too: a gate that compared no pair has shown nothing.
-    if fail_above is not None and (result.bias is None or result.bias > fail_above):
-        reason = (
-            "is undefined, as no pair is similar"
-            if result.bias is None
-            else f"{result.bias:.4g} is above {fail_above:g}"
-        )
-        output.say(f"Failed: bias {reason}.", stderr=True)
-        raise typer.Exit(1)
+    if failures:
+        raise output.Unfair(" ".join(failures))
 
 
-def measures(open_data: Callable[[], Analysis], settings: dict[str, Any], as_json: Json = False) -> None:
+def measures(open_data: OpenData, settings: dict[str, Any], as_json: Json = False) -> None:
     """Compute the nine exposure measures. VoCD counts all pairs at β = 0, unless α or β is given."""
     with output.progress_bar() as progress:
         result = api.measures(open_data(), progress=progress, **settings)

@@ -1,6 +1,5 @@
 """Commands that make data: models, samples and the paper's experiment."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -11,24 +10,26 @@ from fairviz.base import limits
 from fairviz.base.errors import InputError
 from fairviz.base.files import APP_ROOT, atomic_path
 from fairviz.cli import output
-from fairviz.cli.options import Device, Json, Scheduler, Seed
+from fairviz.cli.options import Device, Json, OpenData, Scheduler, Seed
 from fairviz.data.loading import SAMPLES, load_sample
 from fairviz.data.shop import synthetic_shop
 from fairviz.data.writing import require_new_folder, write_folder, write_table
 from fairviz.experiments.paper import accuracy_loss_table, read_experiment, run_experiment
-from fairviz.experiments.saved import Analysis
 from fairviz.recommenders.training import MODELS
 
 NewFolder = Annotated[Path, typer.Option(metavar="FOLDER", help="A new folder for the data set.")]
 
 
 def train(
-    open_data: Callable[[], Analysis],
+    open_data: OpenData,
     out: NewFolder,
     model: Annotated[str, typer.Option(metavar="|".join(MODELS), help="The recommender to train.")] = "lightgcn",
     split: Annotated[str, typer.Option(metavar="random|time", help="How to split, if there is no test.")] = "random",
     min_rating: Annotated[float | None, typer.Option(help="Keep only interactions rated this or higher.")] = None,
     core: Annotated[int, typer.Option(help="Keep only users and items with this many interactions.")] = 1,
+    date_order: Annotated[
+        str | None, typer.Option(metavar="day-first|month-first", help="For dates such as 01/02/2024.")
+    ] = None,
     epochs: Annotated[int | None, typer.Option(help="The most epochs before the finishing ones.")] = None,
     seed: Seed = 0,
     device: Device = "auto",
@@ -37,7 +38,7 @@ def train(
     """Turn an interaction log into a dataset folder with embeddings."""
     require_new_folder(out)
     with output.progress_bar() as progress:
-        log = open_data().dataset
+        log = open_data(out).dataset
         training = api.train(
             log,
             model,
@@ -46,6 +47,7 @@ def train(
             split=split,
             min_rating=min_rating,
             core=core,
+            date_order=date_order,
             device=device,
             progress=progress,
         )
@@ -75,8 +77,8 @@ def sample(
     require_new_folder(folder)
     shipped = load_sample(name)
     size = shipped.n_users if users is None else users, shipped.n_items if items is None else items
-    write_folder(synthetic_shop(*size, seed=seed) if generated else shipped.tables, folder)
-    (folder / "README.md").write_bytes((APP_ROOT / "sample_data" / name / "README.md").read_bytes())
+    readme = {"README.md": (APP_ROOT / "sample_data" / name / "README.md").read_bytes()}
+    write_folder(synthetic_shop(*size, seed=seed) if generated else shipped.tables, folder, readme)
     output.say(f"Wrote {folder}.")
 
 

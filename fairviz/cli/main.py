@@ -1,7 +1,8 @@
 """The `fairviz` command."""
 
+import io
 import sys
-from collections.abc import Callable
+import traceback
 from typing import Annotated
 
 import typer
@@ -11,19 +12,18 @@ from fairviz.cli import output
 from fairviz.cli.audit_commands import audit, intake, measures
 from fairviz.cli.data_commands import experiment, sample, train
 from fairviz.cli.mitigation_commands import compare, mitigate, report, sweep
-from fairviz.cli.options import with_groups
-from fairviz.experiments.saved import Analysis
+from fairviz.cli.options import OpenData, with_groups
 
 
 def serve(
-    open_data: Callable[[str], Analysis],
+    open_data: OpenData,
     port: Annotated[int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")] = None,
     host: Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 lets other machines in.")] = "localhost",
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")] = False,
     no_uploads: Annotated[bool, typer.Option("--no-uploads", help="Let visitors neither upload nor train.")] = False,
 ) -> None:
     """Open the dashboard. This is what `fairviz` alone does."""
-    analysis = open_data("movies")
+    analysis = open_data(default="movies")
     from fairviz.ui.server import launch
 
     launch(analysis, host=host, port=port, browser=not no_browser, uploads=not no_uploads)
@@ -39,8 +39,21 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Exits with 1 if the lists are unfair, with 2 on bad input, and with 3 on any other failure."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     try:
         build_app()((sys.argv[1:] if arguments is None else arguments) or ["serve"], prog_name="fairviz")
+    except output.Unfair as verdict:
+        output.say(str(verdict), stderr=True)
+        sys.exit(1)
     except InputError as error:
         output.say(f"Error: {error}", stderr=True)
         sys.exit(2)
+    except SystemExit as ending:
+        # Libraries exit with 1 too, as on a closed pipe or a port in use.
+        sys.exit(3 if ending.code == 1 else ending.code)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(3)

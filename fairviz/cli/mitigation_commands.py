@@ -1,7 +1,6 @@
 """Commands that set new lists against the old."""
 
 import json
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,7 +10,7 @@ import typer
 from fairviz import api
 from fairviz.base.errors import InputError
 from fairviz.cli import output
-from fairviz.cli.options import Json, Save, Scheduler
+from fairviz.cli.options import Json, OpenData, Save, Scheduler
 from fairviz.data.writing import write_table
 from fairviz.experiments.saved import Analysis
 from fairviz.experiments.sweep import LAMBDAS
@@ -31,29 +30,30 @@ def _show(result: Mitigation, as_json: bool) -> None:
 
 
 def mitigate(
-    open_data: Callable[[], Analysis],
+    open_data: OpenData,
     settings: dict[str, Any],
     options: dict[str, Any],
-    method: Annotated[str, typer.Option(help="flow, gs, er, mc, hb or an installed one.")] = "flow",
+    method: Annotated[str, typer.Option(help="flow, boost, boost-flow, gs, er, mc, hb or an installed one.")] = "flow",
     out: Annotated[Path | None, typer.Option(help="Write the new lists: user_id, item_id, rank, score.")] = None,
     save: Save = None,
     as_json: Json = False,
 ) -> None:
     """Make the lists fairer, and show what that cost."""
+    if out and out.resolve() == Path(options.get("pairs", "")).resolve():
+        raise InputError(f"{out} is an input of this run. Write to another place, so that it is not overwritten.")
     with output.progress_bar() as progress:
-        result = api.mitigate(analysis := open_data(), method, progress=progress, **settings, **options)
+        result = api.mitigate(analysis := open_data(out), method, progress=progress, **settings, **options)
     if out:
         write_table(result.recommendations(), out)
     _save(analysis, [result], save)
     _show(result, as_json)
     if options.get("strict") and not result.fair:
-        output.say(*result.notes[:1], stderr=True)
-        raise typer.Exit(1)
+        raise output.Unfair(" ".join(result.notes[:1]))
+    if result.pairs_left_open:
+        raise output.Unfair(f"Not mended: {result.pairs_left_open:,} of the named pairs.")
 
 
-def compare(
-    open_data: Callable[[], Analysis], settings: dict[str, Any], save: Save = None, as_json: Json = False
-) -> None:
+def compare(open_data: OpenData, settings: dict[str, Any], save: Save = None, as_json: Json = False) -> None:
     """Set today's lists against those of --new-recommendations."""
     with output.progress_bar() as progress:
         result = api.compare(analysis := open_data(), progress=progress, **settings)
@@ -69,7 +69,7 @@ def _numbers(flag: str, text: str) -> list[float]:
 
 
 def sweep(
-    open_data: Callable[[], Analysis],
+    open_data: OpenData,
     settings: dict[str, Any],
     sweep_options: dict[str, Any],
     methods: Annotated[str | None, typer.Option(help="Such as flow,er. Default: all.")] = None,
@@ -84,19 +84,27 @@ def sweep(
     names, results = [name.strip() for name in methods.split(",")] if methods else None, list[Mitigation]()
     settings |= sweep_options | {"lambdas": _numbers("--lambdas", lambdas), "grid": grid, "scheduler": scheduler}
     with output.progress_bar() as progress:
-        table = api.sweep(analysis := open_data(), names, on_run=results.append, progress=progress, **settings)
+        table = api.sweep(analysis := open_data(out), names, on_run=results.append, progress=progress, **settings)
     if out:
         write_table(table, out)
     _save(analysis, results, save)
     if as_json:
         return output.show_json({"runs": json.loads(table.to_json(orient="records", double_precision=15))})
     output.show_notes(results[0].before.notes)
-    columns = ["method", "lambda", *["alpha", "beta"] * grid, "bias_reduction", "items_hidden", "ndcg_loss"]
+    columns = [
+        "method",
+        "lambda",
+        *["alpha", "beta"] * grid,
+        "shortfall_reduction",
+        "bias_reduction",
+        "items_hidden",
+        "ndcg_loss",
+    ]
     output.show_table(table.sort_values(["alpha", "beta", "method", "lambda"])[[*columns, "score_loss", "pareto"]])
 
 
 def report(
-    open_data: Callable[[], Analysis],
+    open_data: OpenData,
     settings: dict[str, Any],
     options: dict[str, Any],
     method: Annotated[str, typer.Option(help="The fix to show: a method, compare or none.")] = "flow",
@@ -105,6 +113,6 @@ def report(
     """Write one self-contained HTML file with the finding, the charts and the cost of a fix."""
     make: Any = {"none": api.audit, "compare": api.compare}.get(method, partial(api.mitigate, method=method, **options))
     with output.progress_bar() as progress:
-        result = make(analysis := open_data(), progress=progress, **settings)
+        result = make(analysis := open_data(out), progress=progress, **settings)
     api.report(result, out, runs=analysis.runs)
     output.say(f"Wrote {out}.")

@@ -12,14 +12,19 @@ import typer
 from fairviz import api
 from fairviz.auditing.settings import Settings
 from fairviz.base.errors import InputError
+from fairviz.cli import output
 from fairviz.data import schema
 from fairviz.data.intake.choices import Choices
 from fairviz.data.intake.names import ALL_ROLES
+from fairviz.data.writing import require_safe_output
 from fairviz.experiments.saved import SUFFIX, Analysis
+from fairviz.mitigation.method import COMPARISON
 from fairviz.mitigation.options import GOALS, Option
 from fairviz.mitigation.registry import all_options, methods
 
 Command = Callable[..., None]
+# Called with the paths that the command will write, which are checked against what was read.
+OpenData = Callable[..., Analysis]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on stdout.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
@@ -66,7 +71,7 @@ def _option_flags(left_out: Collection[str]) -> Any:
         details = typer.Option(
             names,
             help=help_text,
-            metavar="|".join(map(str, option.choices)) or None,
+            metavar="FILE" if option.name == "pairs" else "|".join(map(str, option.choices)) or None,
             rich_help_panel="Methods' options",
         )
         return Annotated[option.kind | None, details]
@@ -94,11 +99,20 @@ def data_flags(
     encoding: Annotated[str, _file_option("Of text files without a byte-order mark.", "NAME")] = "utf-8",
     decimal: Annotated[str | None, _file_option("The decimal mark, where it is in doubt.", "MARK")] = None,
     **files: str | None,
-) -> Callable[..., Analysis]:
+) -> OpenData:
     """Gives a function, so that other flags are checked before the data is read."""
     by_role = {role: path for role, path in files.items() if path is not None}
     choices = Choices({}, _pairs("--column", column), _pairs("--where", where), encoding, decimal)
-    return lambda default=None: api.open_data(data if data or by_role else default, by_role, choices)
+
+    def open_data(*outputs: Path | None, default: str | None = None) -> Analysis:
+        analysis = api.open_data(data if data or by_role else default, by_role, choices)
+        for path in filter(None, outputs):
+            require_safe_output(path, analysis.dataset)
+        absent = {run.maker.summary for run in analysis.runs if run.method not in (*methods(), COMPARISON)}
+        output.say(*sorted(absent), stderr=True)
+        return analysis
+
+    return open_data
 
 
 _declared(

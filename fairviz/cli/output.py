@@ -16,6 +16,10 @@ from fairviz.mitigation.result import Mitigation
 from fairviz.wording import findings
 
 
+class Unfair(Exception):
+    """The one way to exit code 1. Its text is the reason."""
+
+
 def printable(text: str) -> str:
     """A title must not be able to send commands to the terminal."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)

@@ -3,12 +3,14 @@
 import hashlib
 import json
 import shutil
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from fairviz.base.errors import InputError
 from fairviz.base.files import atomic_path
 from fairviz.base.progress import Progress
 from fairviz.data.dataset import Dataset
@@ -27,10 +29,11 @@ def trained_dataset(log: Dataset, recipe: Recipe, shelf: Path, progress: Progres
         )
     folder = shelf / f"{log.name}-{recipe.model}-{inputs.hexdigest()[:16]}"
     record = folder.with_name(f"{folder.name}.json")
-    if not record.exists():
-        training = train_model(log, recipe, progress)
-        shutil.rmtree(folder, ignore_errors=True)
-        write_folder(training.dataset.tables, folder)
-        with atomic_path(record) as draft:
-            draft.write_text(json.dumps(training.to_dict()))
-    return load_dataset(folder, {}, Choices()), json.loads(record.read_text())
+    with suppress(InputError, OSError, ValueError):  # Missing or damaged, so it is trained again.
+        return load_dataset(folder, {}, Choices()), json.loads(record.read_text())
+    training = train_model(log, recipe, progress)
+    shutil.rmtree(folder, ignore_errors=True)
+    write_folder(training.dataset.tables, folder)
+    with atomic_path(record) as draft:
+        draft.write_text(json.dumps(training.to_dict()))
+    return load_dataset(folder, {}, Choices()), training.to_dict()

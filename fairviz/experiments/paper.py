@@ -25,7 +25,7 @@ SHIPPED_RESULTS = Path(__file__).with_name("paper_results.csv")
 class Experiment:
     datasets: tuple[str, ...]
     models: tuple[str, ...] = ("cke", "kgat", "lightgcn")
-    methods: tuple[str, ...] = ("flow", "gs", "er", "mc", "hb")
+    methods: tuple[str, ...] = ("flow", "boost", "boost-flow", "gs", "er", "mc", "hb")
     similar_shares: tuple[float, ...] = PAPER_SHARES
     betas: tuple[float, ...] = PAPER_BETAS
     lambdas: tuple[float, ...] = (0.25, 1.0, 4.0)

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import math
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from fairviz.auditing.settings import Settings
 from fairviz.base.errors import InputError
 from fairviz.base.files import atomic_path, cache_folder, trim_folder
 from fairviz.base.progress import Progress, silent
+from fairviz.compute.device import explain_full_device
 from fairviz.data.dataset import Dataset
 from fairviz.data.intake.formats import read_arrays
 from fairviz.data.intake.sources import reading
@@ -60,11 +62,14 @@ def unpack_run(data: bytes, before: Audit) -> Mitigation:
     if details["method"] == COMPARISON:
         return run_comparison(before)
     method = _stored_method(details["method"], details["options"])
-    outcome = Outcome(
-        arrays.pop("lists"), tuple(details["notes"]), details.get("extras", {}), curve=tuple(details["curve"]), **arrays
-    )
-    outcome = checked(outcome, problem_of(before), f"The stored run of {method.label}")
-    return evaluate(before, method, outcome, details["lambda"], details["seconds"])
+    notes, lam, seconds = details["notes"], details["lambda"], float(details["seconds"])
+    if not isinstance(notes, list) or not math.isfinite(seconds + (lam or 0)):
+        raise ValueError("a run's details are damaged")
+    curve = tuple({str(name): float(value) for name, value in point.items()} for point in details["curve"])
+    outcome = Outcome(arrays.pop("lists"), tuple(map(str, notes)), details.get("extras", {}), curve=curve, **arrays)
+    with explain_full_device(before.settings.device):
+        outcome = checked(outcome, problem_of(before), f"The stored run of {method.label}")
+    return evaluate(before, method, outcome, lam, seconds)
 
 
 def _stored_method(name: str, options: dict[str, Any]) -> Method:

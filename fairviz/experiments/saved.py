@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from fairviz.auditing.audit import run_audit
 from fairviz.auditing.settings import Settings
@@ -37,6 +38,13 @@ def _portable(settings: Settings) -> dict[str, object]:
     return {key: value for key, value in asdict(settings).items() if key != "device"}
 
 
+def _settings(stored: Mapping[str, Any]) -> Settings:
+    for name, value in stored.items():
+        if value is not None and type(value) not in {"k": (int,), "recommended_only": (bool,)}.get(name, (int, float)):
+            raise ValueError(f"its {name} is {value!r}")
+    return Settings(**stored)
+
+
 def pack_analysis(analysis: Analysis) -> bytes:
     dataset, stream = analysis.dataset, io.BytesIO()
     if any(run.before.dataset.fingerprint != dataset.fingerprint for run in analysis.runs):
@@ -61,28 +69,29 @@ def pack_analysis(analysis: Analysis) -> bytes:
     return stream.getvalue()
 
 
-def unpack_analysis(name: str, data: bytes) -> Analysis:
+def unpack_analysis(name: str, data: bytes, paths: tuple[Path, ...] = ()) -> Analysis:
     with reading(name):
         archive = checked_zip(name, data)
         manifest = json.loads(archive.read("analysis.json"))
-        if manifest["format"] != FORMAT_VERSION:
+        if manifest["format"] > FORMAT_VERSION:
             raise InputError(f"{name} has format {manifest['format']}, from a newer fairviz. Upgrade to open it.")
         tables = [member for member in archive.namelist() if member.startswith("tables/")]
         sources = [source for member in tables for source in from_bytes(member, archive.read(member))]
         opened = open_sources(str(manifest["name"]), sources, {}, Choices())
         dataset = replace(
             opened,
+            paths=paths,
             description=str(manifest["description"]),
             default_alpha=Settings(alpha=manifest["default_alpha"]).alpha,
             sources={role: str(manifest["sources"][role]) for role in opened.tables},
             notes=tuple(map(str, manifest["notes"])),
         )
         runs = tuple(
-            unpack_run(archive.read(f"runs/{number}.npz"), run_audit(dataset, Settings(**settings)))
+            unpack_run(archive.read(f"runs/{number}.npz"), run_audit(dataset, _settings(settings)))
             for number, settings in enumerate(manifest["runs"])
         )
         view = {str(key): str(value) for key, value in manifest["view"].items()}
-        return Analysis(dataset, Settings(**manifest["settings"]), runs, view)
+        return Analysis(dataset, _settings(manifest["settings"]), runs, view)
 
 
 def write_analysis(analysis: Analysis, path: Path) -> None:
@@ -94,4 +103,4 @@ def write_analysis(analysis: Analysis, path: Path) -> None:
 
 def read_analysis(path: Path) -> Analysis:
     with reading(str(path)):
-        return unpack_analysis(path.name, path.read_bytes())
+        return unpack_analysis(path.name, path.read_bytes(), (path.resolve(),))

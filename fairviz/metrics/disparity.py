@@ -68,8 +68,7 @@ def fair_range(level: Any, ratio: float) -> tuple[Any, Any]:
     return np.floor(level * ratio - _MARGIN + 1), (level + _MARGIN) / ratio
 
 
-@register_jitable
-def least_fair_part(total: int, ratio: int, scale: int) -> int:
+def least_fair_part(total: Array, ratio: Array, scale: int) -> Array:
     """The fewest of a pair's `total` lists that its lesser item may have."""
     return -(-ratio * total // (ratio + scale))
 
@@ -79,6 +78,8 @@ class Violations:
     mask: Array
     count: int
     never_shown: int
+    # Pairs of which neither item is shown. They count as fair.
+    unseen: int
     excess: float
 
 
@@ -108,15 +109,16 @@ def find_violations(coverage: Array, pairs: Pairs, tolerance: Tolerance) -> Viol
 @kernel
 def _violations(
     coverage: Array, first: Array, second: Array, numerators: Array, denominator: int
-) -> tuple[Array, int, int, float]:
+) -> tuple[Array, int, int, int, float]:
     mask = np.empty(len(first), np.bool_)
     stride = 1 if len(numerators) > 1 else 0
-    count, never_shown, excess = 0, 0, 0.0
+    count, never_shown, unseen, excess = 0, 0, 0, 0.0
     for pair in range(len(first)):
         one, other = coverage[first[pair]], coverage[second[pair]]
         high, low, ratio = max(one, other), min(one, other), denominator - numerators[pair * stride]
         mask[pair] = unfair = breaks(one, other, ratio, denominator)
         count += unfair
         never_shown += unfair & (low == 0)
+        unseen += high == 0
         excess += unfair * lack(high, low, ratio, denominator) / max(high, _MARGIN)
-    return mask, count, never_shown, excess / denominator
+    return mask, count, never_shown, unseen, excess / denominator

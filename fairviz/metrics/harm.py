@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from fairviz.base.arrays import Array, kernel
-from fairviz.metrics.disparity import Tolerance, breaks, lack, least_fair_part
+from fairviz.metrics.disparity import Tolerance, breaks, find_violations, lack, least_fair_part
 from fairviz.similarity.pairs import Pairs
 
 FALSE_DISCOVERIES = 0.05
@@ -32,7 +32,7 @@ def shortfalls(coverage: Array, pairs: Pairs, tolerance: Tolerance) -> Array:
     >>> shortfalls(np.array([10, 9, 2]), pairs, Tolerance.constant(0.1)).tolist()
     [0.0, 7.0]
     """
-    return _shortfalls(coverage, pairs.first, pairs.second, *tolerance)
+    return _shortfalls(coverage, *_unsigned(pairs), *tolerance)
 
 
 @kernel
@@ -41,16 +41,17 @@ def _shortfalls(coverage: Array, first: Array, second: Array, numerators: Array,
     for pair in range(len(first)):
         one, other, ratio = coverage[first[pair]], coverage[second[pair]], denominator - numerators[pair * stride]
         found[pair] = _shortfall(one, other, ratio, denominator)
-    return found
+    return found / denominator
 
 
 @kernel
 def _shortfall(one: float, other: float, ratio: int, scale: int) -> float:
-    return max(lack(max(one, other), min(one, other), ratio, scale), 0) * breaks(one, other, ratio, scale) / scale
+    """Times `scale`, so that sums of whole coverage stay exact."""
+    return float(lack(max(one, other), min(one, other), ratio, scale) * breaks(one, other, ratio, scale))
 
 
 def harm(coverage: Array, pairs: Pairs, tolerance: Tolerance) -> Harm:
-    return Harm(*_harm(coverage, pairs.first, pairs.second, *tolerance))
+    return Harm(*_harm(coverage, *_unsigned(pairs), *tolerance))
 
 
 @kernel
@@ -63,7 +64,7 @@ def _harm(
         short = _shortfall(one, other, denominator - numerators[pair * stride], denominator)
         lesser = first[pair] if one < other else second[pair]
         total, greater, dues[lesser] = total + short, greater + max(one, other), max(dues[lesser], short)
-    return total, greater, dues
+    return total / denominator, greater, dues / denominator
 
 
 def chance(coverage: Array, pairs: Pairs, tolerance: Tolerance) -> Chance:
@@ -75,31 +76,45 @@ def chance(coverage: Array, pairs: Pairs, tolerance: Tolerance) -> Chance:
     >>> chance(np.array([2, 0, 9, 0]), pairs, Tolerance.constant(0.1))
     Chance(bias=0.75, beyond=1)
     """
-    levels, places = np.unique(coverage, return_inverse=True)
-    kinds, counts = np.unique(_kinds(levels, places, pairs.first, pairs.second, *tolerance), return_counts=True)
-    low, least = levels[kinds >> 24 & 0xFFFF], kinds & 0xFFFFFF
-    total = levels[kinds >> 40] + low
-    p_values = _either_tail(low, total)
-    order = np.argsort(p_values)
-    passes = p_values[order] <= FALSE_DISCOVERIES * np.cumsum(counts[order]) / len(pairs)
-    significant = p_values <= p_values[order][passes].max(initial=-1)
-    expected = (counts * _either_tail(least - 1, total)).sum() / len(pairs)
-    return Chance(float(expected), int(counts[significant & (low < least)].sum()))
+    (levels, places), (numerators, scale) = np.unique(coverage, return_inverse=True), tolerance
+    tally = _tally(places.astype(np.uint32), len(levels), *_unsigned(pairs))
+    kinds = np.nonzero(tally)
+    counts, low, total = tally[kinds], levels[kinds[1]], levels[kinds[0]] + levels[kinds[1]]
+    # By Hoeffding's bound the others pass at any rank, which spares the dearest tests.
+    doubtful = (total - 2 * low) ** 2 <= 2 * total * np.log(2 * len(pairs) / FALSE_DISCOVERIES)
+    p_values = np.zeros(len(total))
+    p_values[doubtful] = _either_tail(low[doubtful], total[doubtful])
+    order = np.flatnonzero(doubtful)[np.argsort(p_values[doubtful])]
+    ranks = counts[~doubtful].sum() + np.cumsum(counts[order])
+    significant = p_values <= p_values[order][p_values[order] <= FALSE_DISCOVERIES * ranks / len(pairs)].max(initial=0)
+    if len(numerators) == 1:
+        violating = counts * tolerance.broken_by(total - low, low)
+    else:
+        broken = pairs.select(find_violations(coverage, pairs, tolerance).mask, pairs.alpha)
+        violating = _tally(places.astype(np.uint32), len(levels), *_unsigned(broken))[kinds]
+        total, counts = coverage[pairs.first] + coverage[pairs.second], np.ones(1)
+    cases, which = np.unique(total << 32 | least_fair_part(total, scale - numerators, scale), return_inverse=True)
+    unfair = _either_tail((cases & 0xFFFFFFFF) - 1, cases >> 32)[which]
+    return Chance(float((counts * unfair).sum() / len(pairs)), int(violating[significant].sum()))
+
+
+def _unsigned(pairs: Pairs) -> tuple[Array, Array]:
+    """Spares compiled loops the test for negative indices."""
+    return pairs.first.astype(np.int32, copy=False).view(np.uint32), pairs.second.astype(np.int32, copy=False).view(
+        np.uint32
+    )
 
 
 @kernel
-def _kinds(levels: Array, places: Array, first: Array, second: Array, numerators: Array, denominator: int) -> Array:
-    """For each pair, one number that holds the places of hi and lo among the levels, and the least fair lo."""
-    kinds, stride = np.empty(len(first), np.int64), 1 if len(numerators) > 1 else 0
+def _tally(places: Array, n_levels: int, first: Array, second: Array) -> Array:
+    """The pairs at each level of hi and of lo. Levels are few, since together they share the slots there are."""
+    tally = np.zeros((n_levels, n_levels), np.int32)
     for pair in range(len(first)):
         one, other = places[first[pair]], places[second[pair]]
-        least = least_fair_part(levels[one] + levels[other], denominator - numerators[pair * stride], denominator)
-        kinds[pair] = max(one, other) << 40 | min(one, other) << 24 | least
-    return kinds
+        tally[max(one, other), min(one, other)] += 1
+    return tally
 
 
 def _either_tail(most: Array, total: Array) -> Array:
-    """The chance that one side or the other gets at most `most` of `total` tosses. Each case is worked once."""
-    cases, places = np.unique(total << 32 | most + 1, return_inverse=True)
-    most, total = (cases & 0xFFFFFFFF) - 1, cases >> 32
-    return np.where(most < 0, 0, np.minimum(2 * special.bdtr(np.maximum(most, 0), total, 0.5), 1))[places]
+    """The chance that one side or the other gets at most `most` of `total` tosses."""
+    return np.where(most < 0, 0, np.minimum(2 * special.bdtr(np.maximum(most, 0), total, 0.5), 1))

@@ -75,7 +75,8 @@ def substitute(problem: Problem, lists: Array, score: Callable[[Array, Array], A
     logs: dict[np.integer, Array] = {}
     by_size = unfair[np.argsort(-sizes[unfair])]
     batches = np.split(by_size, np.flatnonzero(np.diff(np.cumsum(sizes[by_size]) // BATCH_CELLS)) + 1)
-    with ThreadPoolExecutor(THREADS) as pool:
+    # HB's scores come from the device, and MPS serves one thread at a time.
+    with ThreadPoolExecutor(1 if problem.scores.device == "mps" else THREADS) as pool:
         for batch, swaps in zip(batches, pool.map(run, batches if len(unfair) else []), strict=False):
             progress(Step("Swapping", len(logs) / len(unfair)))
             logs.update(zip(batch, swaps, strict=True))

@@ -77,5 +77,6 @@ def run_comparison(audit: Audit, progress: Progress = silent) -> Mitigation:
     lists = np.pad(supplied, ((0, 0), (0, audit.k)), constant_values=EMPTY)[:, : audit.k].copy()
     unequal = int(((lists != EMPTY).sum(axis=1) != (audit.exposure.lists != EMPTY).sum(axis=1)).sum())
     note = f"The two lists differ in length for {count(unequal, 'user')}, so score loss is undefined."
-    problem_of(audit, progress)
+    with explain_full_device(audit.settings.device):
+        problem_of(audit, progress)
     return evaluate(audit, Foreign(), Outcome(lists, (note,) if unequal else ()))

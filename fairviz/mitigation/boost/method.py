@@ -63,7 +63,9 @@ class BoostThenFlow(Boost):
     def _finish(self, problem: Problem, found: Solution, progress: Progress) -> Array:
         boosted = boosted_problem(problem, found)
         room = (ROOM_SHARE * boosted.coverage + ROOM_LISTS).astype(np.int64)
-        return mend_within(boosted, self.lam * FLOW_SHARE, room, progress)
+        return mend_within(
+            boosted, self.lam * FLOW_SHARE * boosted.violations_before / problem.violations_before, room, progress
+        )
 
     def unfairness(self, problem: Problem, lists: Array) -> float:
         return super().unfairness(problem, lists) + FLOW_SHARE * problem.violations(lists).count / max(

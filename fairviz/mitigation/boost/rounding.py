@@ -1,19 +1,35 @@
 """From parts of slots to whole lists that hide no item."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from fairviz.base.arrays import Array, kernel, span
+from fairviz.base.arrays import Array, kernel, span, summing_kernel
 from fairviz.metrics.disparity import lack
 from fairviz.mitigation.boost.offers import Offers
 from fairviz.mitigation.boost.programme import Programme
 from fairviz.mitigation.boost.smoothing import demand, take_parts
-from fairviz.mitigation.boost.tuning import POLISHING_PASSES, SLIVER_COST
+from fairviz.mitigation.boost.tuning import SLIVER_COST
 from fairviz.mitigation.problem import Problem
-from fairviz.similarity.pairs import Graph
+
+
+class Edges(NamedTuple):
+    """Each item's look-alikes, with the ratio and the cost of that pair beside each, to be read in order."""
+
+    starts: Array
+    neighbours: Array
+    ratios: Array
+    costs: Array
 
 
 def whole_lists(
-    problem: Problem, programme: Programme, offers: Offers, boosts: Array, bars: Array, temperature: float
+    problem: Problem,
+    programme: Programme,
+    offers: Offers,
+    boosts: Array,
+    bars: Array,
+    temperature: float,
+    n_passes: int,
 ) -> Array:
     bars = bars.copy()
     # Many look-alikes may each hold a sliver of a list. Showing a few of them would be unfair to all the others.
@@ -21,8 +37,10 @@ def whole_lists(
     taken = _rounded(offers, (boosts - SLIVER_COST * slivers).astype(np.float32), bars, temperature)
     coverage = np.bincount(offers.items[taken], minlength=len(boosts)) + programme.fixed
     _show_hidden(programme, offers, boosts, problem.lists, taken, coverage)
-    for _ in range(POLISHING_PASSES):
-        _polish(programme, problem.graph, offers, taken, coverage)
+    starts, neighbours, pairs = problem.graph
+    edges = Edges(starts, neighbours.view(np.uint32), programme.ratios[pairs], programme.costs[pairs])
+    for _ in range(n_passes):
+        _polish(edges, programme.floors, offers, taken, coverage)
     return problem.with_movable(offers.items[taken])
 
 
@@ -49,28 +67,26 @@ def _rounded(offers: Offers, boosts: Array, bars: Array, temperature: float) -> 
     return taken
 
 
-@kernel
-def _step_cost(programme: Programme, graph: Graph, coverage: Array, item: int, step: int) -> float:
+@summing_kernel
+def _step_cost(edges: Edges, floors: Array, coverage: Array, item: int, step: int) -> float:
     """What moving an item's coverage by `step` adds to the cost of shortfall."""
+    starts, neighbours, ratios, costs = edges
     old, new, cost = coverage[item], coverage[item] + step, 0.0
-    if new < programme.floors[item]:
-        return np.inf
-    for edge in span(graph.starts, item):
-        other, pair = coverage[graph.neighbours[edge]], graph.pair_numbers[edge]
-        ratio = programme.ratios[pair]
+    for edge in span(starts, item):
+        other, ratio = coverage[neighbours[edge]], ratios[edge]
         before, after = lack(max(old, other), min(old, other), ratio), lack(max(new, other), min(new, other), ratio)
-        cost += programme.costs[pair] * (max(after, 0.0) - max(before, 0.0))
-    return cost
+        cost += costs[edge] * (max(after, 0.0) - max(before, 0.0))
+    return np.inf if new < floors[item] else cost
 
 
 @kernel
-def _polish(programme: Programme, graph: Graph, offers: Offers, taken: Array, coverage: Array) -> None:
+def _polish(edges: Edges, floors: Array, offers: Offers, taken: Array, coverage: Array) -> None:
     """Make each user's best swaps that lower the objective. No item goes below its floor."""
     items, scores = offers.items, offers.scores
     raising, lowering = np.empty(len(coverage)), np.empty(len(coverage))
     for item in range(len(coverage)):
-        raising[item] = _step_cost(programme, graph, coverage, item, 1)
-        lowering[item] = _step_cost(programme, graph, coverage, item, -1)
+        raising[item] = _step_cost(edges, floors, coverage, item, 1)
+        lowering[item] = _step_cost(edges, floors, coverage, item, -1)
     for user in range(len(offers.supply)):
         for _ in range(2 * offers.supply[user]):
             out, into, least_loss, most_gain = -1, -1, np.inf, -np.inf
@@ -84,9 +100,9 @@ def _polish(programme: Programme, graph: Graph, offers: Offers, taken: Array, co
                 break
             # The two costs may be stale, so they are worked out again, each after the other.
             giver, taker = items[out], items[into]
-            lowering[giver] = _step_cost(programme, graph, coverage, giver, -1)
+            lowering[giver] = _step_cost(edges, floors, coverage, giver, -1)
             coverage[giver] -= 1
-            raising[taker] = _step_cost(programme, graph, coverage, taker, 1)
+            raising[taker] = _step_cost(edges, floors, coverage, taker, 1)
             gain = scores[into] - raising[taker] - scores[out] - lowering[giver]
             if gain > 1e-6:
                 taken[out], taken[into] = False, True

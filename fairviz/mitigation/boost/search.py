@@ -45,7 +45,9 @@ def search(problem: Problem, costs: Array, start: Solution | None, progress: Pro
         progress(Step("Finding boosts", number / (number + 2)))
         duals = descend(programme, offers, duals, temperature, n_steps)
         boosts = boosts_of(programme, duals)
-        lists = whole_lists(problem, programme, offers, boosts, duals.bars, temperature)
+        lists = whole_lists(
+            problem, programme, offers, boosts, duals.bars, temperature, min(number + 1, tuning.POLISHING_PASSES)
+        )
         best = min(best, (objective(problem, costs, lists), lists, boosts), key=lambda found: found[0])
         depth, report = (
             max(tuning.NEW_SLOTS, lists.shape[1]),

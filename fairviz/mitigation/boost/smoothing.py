@@ -20,7 +20,7 @@ class Demand(NamedTuple):
 def demand(offers: Offers, boosts: Array, bars: Array, temperature: float) -> Demand:
     """Moves each user's bar to where the parts taken add up to a list."""
     runs = share_groups(_demand, offers.starts, offers, boosts.astype(np.float32), bars, temperature)
-    coverage, slopes, values = sum(runs).T
+    coverage, slopes, values = np.sum(runs, axis=0).T
     return Demand(coverage, slopes / temperature, float((values + boosts * coverage).sum()))
 
 
@@ -53,7 +53,7 @@ def take_parts(offers: Offers, user: int, boosts: Array, bars: Array, temperatur
         values[size] = (scores[slot] + boosts[items[slot]] - bars[user]) * scale + np.float32(0.5)
         size = np.uint32(size + 1)
     # Newton's steps on a piecewise linear total, mixed with bisection because they can cycle.
-    shift, low, high, leap = zero, -np.inf, np.inf, 1.0
+    shift, low, high, leap = zero, -np.float32(np.inf), np.float32(np.inf), 1.0
     for attempt in range(100):
         total, partial = zero, np.int32(0)
         for place in range(size):

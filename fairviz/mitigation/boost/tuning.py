@@ -5,8 +5,16 @@ three α, and on SVD and ALS factors of both. `benchmarks.boost` repeats those r
 """
 
 # Each round is a temperature, in standard deviations of a user's scores, and a number of steps. The last one repeats.
-COLD_ROUNDS = ((0.3, 10), (0.15, 12), (0.08, 16), (0.05, 20), (0.04, 24), (0.03, 32), (0.02, 32))
-WARM_ROUNDS = ((0.1, 16), *COLD_ROUNDS[2:])
+COLD_ROUNDS: tuple[tuple[float, int], ...] = (
+    (0.3, 10),
+    (0.15, 12),
+    (0.08, 16),
+    (0.05, 20),
+    (0.04, 24),
+    (0.03, 32),
+    (0.02, 32),
+)
+WARM_ROUNDS = ((0.1, 14), *COLD_ROUNDS[2:])
 # The search ends at this gap, or once two rounds leave more than `STALLED` of it.
 GOOD_GAP, STALLED, MOST_ROUNDS = 0.01, 0.85, 14
 # A scoring pass adds at least this many slots for each user.
@@ -15,11 +23,11 @@ NEW_SLOTS = 16
 SLOPE_SHARE, LEAST_SLOPE = 0.5, 1.5
 # What is left, one step on, of a steeper slope that an item was seen to have.
 MEMORY = 0.7
-BALANCING_PASSES, POLISHING_PASSES = 4, 2
+BALANCING_PASSES, POLISHING_PASSES = 4, 3
 # What an item with under half a list loses in score when lists are rounded.
 SLIVER_COST = 30.0
-# After Boost, Flow runs at this share of λ.
-FLOW_SHARE = 0.25
+# In Boost + Flow, all of today's violations cost this share of what all of its shortfall costs.
+FLOW_SHARE = 0.35
 # Flow starts with the slots down to about this many times k in rank.
 HANDED_DEPTH = 8
 # A boost prices only small changes of coverage, so Flow may move an item by this share of it, and this many lists.

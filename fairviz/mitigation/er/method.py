@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from fairviz.base.arrays import Array
 from fairviz.base.progress import Progress
+from fairviz.compute.device import own_gradients
 from fairviz.mitigation.method import Method
 from fairviz.mitigation.options import Lambda, Option, Seed
 from fairviz.mitigation.outcome import Outcome
@@ -30,5 +31,6 @@ class EmbeddingReranking(Method):
             return Outcome(problem.lists), problem.scores.standardised
         from fairviz.mitigation.er.training import Objective, train_policy
 
-        objective = Objective(problem, self.lam, hiding_is_free=self.allow_hiding)
-        return train_policy(problem, objective, self.preset == "paper", self.seed, progress)
+        with own_gradients(problem.scores.device):
+            objective = Objective(problem, self.lam, hiding_is_free=self.allow_hiding)
+            return train_policy(problem, objective, self.preset == "paper", self.seed, progress)

@@ -13,11 +13,15 @@ from fairviz.mitigation.flow.widening import bridges, more_fans
 from fairviz.mitigation.problem import Problem
 
 
-def assign(problem: Problem, quotas: Quotas, user_prices: Array, progress: Progress) -> Array:
-    """Lists that give every user as many items as now, and every item its quota if it can be met."""
+def assign(problem: Problem, quotas: Quotas, user_prices: Array, progress: Progress, slack: int = 0) -> Array:
+    """Lists that give every user as many items as now, and every item its quota if it can be met.
+
+    Quotas may be missed by `slack` slots in all, if that hides no item. Paths are then not tried: they are slow
+    just where a quota cannot be met.
+    """
     scores, market = problem.scores, market_of(problem.baseline)
     market = widened(market, scores, *more_fans(scores, market, quotas, problem.coverage))
-    troubled, try_paths = np.zeros(len(quotas.low), bool), True
+    troubled, try_paths = np.zeros(len(quotas.low), bool), not slack
     for attempt, band in enumerate(BANDS):
         progress(Step("Assigning users", attempt / len(BANDS)))
         prices = estimate_prices(market, quotas, user_prices, PRICE_ROUNDS, SETTLED * UNIT)
@@ -30,7 +34,10 @@ def assign(problem: Problem, quotas: Quotas, user_prices: Array, progress: Progr
         users, items = chosen_slots(market, taken)
         coverage = np.bincount(items, minlength=len(troubled))
         missed = (coverage < quotas.low) | (coverage > quotas.high)
-        if not missed.any():
+        if (
+            np.abs(coverage - coverage.clip(quotas.low, quotas.high)).sum() <= slack
+            and (coverage >= quotas.visible).all()
+        ):
             break
         troubled |= missed
         wider = widened(market, scores, *bridges(scores, users, items, quotas, attempt))

@@ -86,7 +86,7 @@ def mend_within(problem: Problem, lam: float, room: Array, progress: Progress) -
         lowest=np.maximum(landscape.lowest, coverage - room), highest=np.minimum(landscape.highest, coverage + room)
     )
     plan, prices = _first_plan(problem, near, lam, progress)
-    found = assign(problem, quotas_around(landscape, plan), prices, progress)
+    found = assign(problem, quotas_around(landscape, plan), prices, progress, int(tuning.SLACK * coverage.sum()))
     return min(problem.lists, found, key=lambda lists: objective(problem, lists, lam))
 
 

@@ -21,3 +21,5 @@ OVERSHOOT, MOST_OVERSHOOT, PRICE_ROUNDS, SETTLED = 0.7, 1 / 16, 40, 1 / 200
 FIRST_RADIUS, PATIENCE = 1 / 32, 50
 # Each attempt that misses a quota widens the market, and the band of margins that cost scaling decides.
 BANDS = (0.2, 0.2, 0.4, 0.8, *[float("inf")] * 5)
+# After another method, meeting the last quotas takes most of the time, so this share of the slots may miss them.
+SLACK = 0.005
