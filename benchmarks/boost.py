@@ -13,8 +13,8 @@ from fairviz.mitigation.boost.programme import pair_costs
 from fairviz.mitigation.problem import problem_of
 from fairviz.ui.warmup import compile_loops
 
-LAMBDAS = (0.35, 0.5, 0.7, 1, 1.4, 2)
-RUNS = (("boost", 0), ("boost", 0.5), ("boost-flow", 0), ("boost-flow", 0.5))
+LAMBDAS = (0.45, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9, 1, 1.2, 1.4)
+RUNS = (("boost", 0), ("boost", 0.5), ("boost-flow", 0))
 
 
 def speed(folder: str) -> None:

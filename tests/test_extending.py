@@ -21,7 +21,8 @@ from fairviz.charts.tradeoffs import trade_off_plot
 from fairviz.mitigation import registry
 from fairviz.mitigation.problem import problem_of
 from fairviz.ui import state
-from fairviz.wording.findings import repeat_command, run_label
+from fairviz.wording.commands import repeat_command
+from fairviz.wording.verdicts import run_label
 from tests.builders import documented_method, install_documented_method, random_data
 
 SETTINGS = {"alpha": 0.15, "k": 4}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import fairviz
-from fairviz.wording.findings import warnings
+from fairviz.wording.verdicts import warnings
 from tests.builders import lists_of, pairs, random_tables, vectors, with_coverage
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -113,7 +114,7 @@ class Audit:
         return 0 if self._chance is None else self._chance.beyond
 
     @property
-    def most_due(self) -> list[dict[str, object]]:
+    def most_due(self) -> list[dict[str, Any]]:
         dues = self.harm.dues
         return named_items(self.dataset, dues, coverage=self.coverage, due=dues)
 
@@ -195,7 +196,7 @@ class Audit:
         return _count(Exposure(self.dataset, lists), self.all_pairs, self.settings, ())
 
 
-def named_items(dataset: Dataset, sizes: Array, **figures: Array) -> list[dict[str, object]]:
+def named_items(dataset: Dataset, sizes: Array, **figures: Array) -> list[dict[str, Any]]:
     """The few items of the greatest positive size, with their ids, titles and these figures."""
     items = np.flatnonzero(sizes > 0)
     items = items[np.argsort(-sizes[items], kind="stable")[:ITEMS_NAMED]]

@@ -44,8 +44,15 @@ def _read(path: Path) -> pd.DataFrame:
     return parts[0].frame
 
 
+def text_of(audit: Audit, pair: int) -> str:
+    return as_text([audit.dataset.item_ids[np.concatenate(audit.sides(np.array([pair])))]])
+
+
 def rows_of(text: str) -> list[list[str]]:
-    return list(csv.reader(io.StringIO(text, newline="")))
+    try:
+        return list(csv.reader(io.StringIO(text, newline="")))
+    except csv.Error as error:
+        raise InputError(f"The pairs cannot be read ({error}).") from error
 
 
 def pair_numbers(audit: Audit, text: str) -> Array:

@@ -8,54 +8,99 @@ import pandas as pd
 
 from fairviz.base.arrays import Array
 from fairviz.charts.style import AFTER, BEFORE, MUTED, VIOLATING, Chart, axis, chart, dots, line, text
-from fairviz.experiments.sweep import pareto_front
+from fairviz.experiments.fronts import certified_ceiling, pareto_front
 from fairviz.mitigation.registry import methods
 from fairviz.mitigation.result import Mitigation
-from fairviz.wording.findings import percent, rule, run_label
+from fairviz.wording.findings import percent, rule
+from fairviz.wording.verdicts import BENEFITS, run_label
+
+COSTS = {"score_loss": "score loss", "standardised_loss": "loss of standardised score", "cost": "accuracy loss (NDCG)"}
 
 
 def _hover(result: Mitigation) -> str:
     trade_off = "undefined" if result.trade_off is None else f"{result.trade_off:.1f}"
     return (
-        f"<b>{text(run_label(result))}</b> ({rule(result.before)})<br>bias reduction {percent(result.bias_reduction)}, "
-        f"{result.items_hidden:,} items hidden<br>cost {percent(result.cost)}, T {trade_off}"
+        f"<b>{text(run_label(result))}</b> ({rule(result.before)})<br>shortfall reduction "
+        f"{percent(result.shortfall_reduction)}, bias reduction {percent(result.bias_reduction)}<br>"
+        f"{'accuracy' if result.accuracy_loss else 'score'} loss {percent(result.cost)}, T {trade_off}, "
+        f"{result.items_hidden:,} items hidden"
     )
 
 
 def trade_off_plot(
-    runs: Sequence[Mitigation], current: Mitigation | None = None, *, full: bool = False, by_score: bool = False
+    runs: Sequence[Mitigation],
+    current: Mitigation | None = None,
+    *,
+    benefit: str = "shortfall_reduction",
+    cost: str = "cost",
+    full: bool = False,
 ) -> Chart:
     """A point's `customdata` is its place in `runs`. `full` adds λ curves, intervals and the Pareto front."""
 
-    def cost(run: Mitigation) -> float | None:
-        return run.score_loss if by_score else run.cost
+    def points(chosen: Sequence[Mitigation]) -> tuple[list[Any], list[Any]]:
+        return [getattr(run, cost) for run in chosen], [getattr(run, benefit) for run in chosen]
 
     traces: list[dict[str, Any]] = [dots("as it is", [0], [0], {"color": BEFORE, "size": 9}, "the original lists")]
-    if full and (front := pareto_front(runs)):
-        x, y = [run.cost for run in front], [run.bias_reduction for run in front]
-        traces.append(line("Pareto front", x, y, MUTED, hoverinfo="skip", opacity=0.5))
+    if full and cost == "standardised_loss":
+        traces += _out_of_reach(runs)
+    elif full and (front := pareto_front(runs, benefit, cost)):
+        traces.append(line("Pareto front", *points(front), MUTED, hoverinfo="skip", opacity=0.5))
         traces[-1]["line"]["width"] = 9
-    for method in dict.fromkeys(run.method for run in runs):
-        places = sorted((p for p, run in enumerate(runs) if run.method == method), key=lambda p: runs[p].lam or 0)
+    series = [run_label(run, with_lambda=False) if full else run.maker.label for run in runs]
+    for name in dict.fromkeys(series):
+        places = sorted((place for place, each in enumerate(series) if each == name), key=lambda p: runs[p].lam or 0)
         own = [runs[place] for place in places]
         colour, symbol = own[0].maker.mark
+        # Two series of one method differ in their options.
+        symbol += "-open" * any(run.method == own[0].method for run in runs[: min(places)])
         comparable = [current is None or run.before.settings == current.before.settings for run in own]
         marker = {"color": colour, "symbol": symbol, "size": 11, "opacity": [1 if same else 0.3 for same in comparable]}
-        x, y = [cost(run) for run in own], [run.bias_reduction for run in own]
-        trace = dots(text(own[0].maker.label), x, y, marker, [_hover(run) for run in own], customdata=places)
+        trace = dots(text(name), *points(own), marker, [_hover(run) for run in own], customdata=places)
         hidden = [f"{run.items_hidden:,} hidden" if run.items_hidden else "" for run in own]
         trace |= {"mode": "markers+text", "text": hidden, "textposition": "bottom right", "textfont": {"size": 10}}
         if full:
+            trace |= {"mode": "lines+markers+text", "line": {"color": colour, "width": 1}}
+        if full and cost == "cost":
             ends = np.array([np.subtract(run.ndcg_loss_interval or run.cost or 0, [run.cost or 0] * 2) for run in own])
-            bars = {"array": ends[:, 1], "arrayminus": -ends[:, 0], "color": colour, "thickness": 1, "width": 2}
-            trace |= {"mode": "lines+markers+text", "line": {"color": colour, "width": 1}, "error_x": bars}
+            trace["error_x"] = {
+                "array": ends[:, 1],
+                "arrayminus": -ends[:, 0],
+                "color": colour,
+                "thickness": 1,
+                "width": 2,
+            }
         traces.append(trace)
     if current is not None:
         ring = {"symbol": "circle-open", "size": 24, "color": VIOLATING, "line": {"width": 2}}
-        traces.append(dots("this run", [cost(current)], [current.bias_reduction], ring, None, hoverinfo="skip"))
-    name = "score loss" if by_score or (runs and not runs[0].accuracy_loss) else "accuracy loss (NDCG)"
-    x_axis, y_axis = axis(f"{name} → worse", tickformat=".1~%"), axis("bias reduction → better", tickformat=".0%")
+        traces.append(dots("this run", *points([current]), ring, None, hoverinfo="skip"))
+    name = COSTS["score_loss" if cost == "cost" and runs and not runs[0].accuracy_loss else cost]
+    x_axis, y_axis = (
+        axis(f"{name} → worse", tickformat=".1~%"),
+        axis(f"{BENEFITS[benefit]} reduction → better", tickformat=".0%"),
+    )
     return chart(traces, x_axis, y_axis, 420 if full else 300)
+
+
+def _out_of_reach(runs: Sequence[Mitigation]) -> list[dict[str, Any]]:
+    losses = np.linspace(0, 1, 200) ** 2 * max((run.standardised_loss or 0 for run in runs), default=0)
+    if (ceiling := certified_ceiling(runs, losses)) is None:
+        return []
+    x, y = np.append(losses, [losses[-1], 0]), np.append(ceiling, [1, 1])
+    region = line(
+        "proven out of reach", x, y, BEFORE, fill="toself", fillcolor="rgba(128,128,128,0.25)", hoverinfo="skip"
+    )
+    return [region | {"line": {"width": 0}}]
+
+
+def pair_bars(result: Mitigation, pair: int) -> Chart:
+    items = np.concatenate(result.before.sides(np.array([pair])))
+    traces = [
+        {"type": "bar", "name": name, "x": [0, 1], "y": audit.coverage[items], "text": audit.coverage[items]}
+        | {"marker": {"color": colour}, "textposition": "outside", "cliponaxis": False, "hoverinfo": "skip"}
+        for name, audit, colour in (("before", result.before, BEFORE), ("after", result.after, AFTER))
+    ]
+    names = axis(tickvals=[0, 1], ticktext=[text(title, 30) for title in result.before.dataset.titles[items]])
+    return chart(traces, names, axis("lists that hold the item"))
 
 
 def er_curve(points: Sequence[Mapping[str, float]]) -> Chart:

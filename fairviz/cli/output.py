@@ -13,7 +13,7 @@ from rich.table import Table
 from fairviz.auditing.audit import Audit
 from fairviz.base.progress import Progress
 from fairviz.mitigation.result import Mitigation
-from fairviz.wording import findings
+from fairviz.wording import findings, verdicts
 
 
 class Unfair(Exception):
@@ -59,7 +59,7 @@ def show_table(frame: pd.DataFrame) -> None:
 
 
 def _show_figures(figures: list[findings.Figure]) -> None:
-    say("", *(f"  {figure.label:<20}{figure.value:>10}   {figure.detail}" for figure in figures), "")
+    say("", *(f"  {figure.label:<21}{figure.value:>10}   {figure.detail}" for figure in figures), "")
 
 
 def show_audit(audit: Audit) -> None:
@@ -67,11 +67,18 @@ def show_audit(audit: Audit) -> None:
     say(f"{audit.dataset.name}: {findings.rule(audit)}")
     say(findings.headline(audit), style="bold")
     _show_figures(findings.audit_figures(audit))
+    if due := audit.most_due[:3]:
+        say(
+            "Most due: "
+            + "; ".join(f"“{findings.short(str(each['title']))}” lacks {findings.lists(each['due'])}" for each in due)
+            + ".",
+            "",
+        )
 
 
 def show_mitigation(result: Mitigation) -> None:
     show_audit(result.before)
-    say(f"{findings.run_label(result)}:")
-    say(findings.verdict(result), style="bold")
-    _show_figures(findings.mitigation_figures(result))
-    say(*findings.warnings(result))
+    say(f"{verdicts.run_label(result)}:")
+    say(*dict.fromkeys([verdicts.pair_story(result), verdicts.verdict(result)]), style="bold")
+    _show_figures(verdicts.mitigation_figures(result))
+    say(*verdicts.warnings(result))

@@ -10,6 +10,7 @@ import pandas as pd
 from fairviz.auditing.settings import PAPER_BETAS, Settings
 from fairviz.base.progress import Progress, Step, silent, within
 from fairviz.data.dataset import Dataset
+from fairviz.experiments.fronts import pareto_front
 from fairviz.experiments.on_dask import run_on_dask
 from fairviz.experiments.runs import Task, run_task
 from fairviz.mitigation.registry import configure, methods
@@ -48,21 +49,6 @@ def run_sweep(
         report = within(progress, f"Run {done + 1} of {len(tasks)}, {task.method.label}", done / len(tasks))
         report(Step("Starting", 0))
         yield task, run_task(dataset, task, report)
-
-
-def pareto_front(results: Sequence[Mitigation]) -> list[Mitigation]:
-    """The runs that no other beats on both bias reduction and cost, cheapest first."""
-    points = [
-        (r.cost, -r.bias_reduction, place)
-        for place, r in enumerate(results)
-        if r.cost is not None and r.bias_reduction is not None
-    ]
-    front, best = [], math.inf
-    for _, bias_left, place in sorted(points):
-        if bias_left < best:
-            front.append(results[place])
-            best = bias_left
-    return front
 
 
 def results_table(results: Sequence[Mitigation]) -> pd.DataFrame:
@@ -112,4 +98,5 @@ def _row(result: Mitigation) -> dict[str, object]:
         "shortfall_before": before.shortfall,
         "shortfall_after": after.shortfall,
         **{key: getattr(result, key) for key in HARM_KEYS},
+        "focus": getattr(result.maker, "focus", None),
     }

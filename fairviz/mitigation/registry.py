@@ -22,8 +22,8 @@ from fairviz.mitigation.options import GOALS, Option
 NAME = re.compile(r"[a-z][a-z0-9_-]*")
 # An option becomes a flag, a keyword and a link parameter, and these are taken.
 RESERVED = re.compile(
-    "after|alpha|as_json|beta|budget|cluster|colour|column|data|decimal|device|encoding|goal|grid|help|item|json|k|"
-    "lambdas?|lesson|on_run|lines|lipschitz|methods?|out|progress|recommended_only|save|scheduler|share|similar_share|"
+    "after|alpha|as_json|axis|beta|budget|cluster|colour|column|data|decimal|device|encoding|goal|grid|help|item|json|k|"
+    "lambdas?|lesson|on_run|lines|lipschitz|methods?|out|pair|progress|recommended_only|save|scheduler|share|similar_share|"
     "user|vocd|where|" + "|".join([*ALL_ROLES, *(name for name in dir(Method) if name not in GOALS)])
 )
 _OURS: tuple[type[Method], ...] = (

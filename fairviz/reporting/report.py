@@ -17,7 +17,8 @@ from fairviz.experiments.paper import accuracy_loss_table
 from fairviz.metrics.exposure import exposure_measures
 from fairviz.mitigation.explain import item_changes
 from fairviz.mitigation.result import Mitigation
-from fairviz.wording import findings
+from fairviz.wording import findings, verdicts
+from fairviz.wording.commands import repeat_command
 from fairviz.wording.measures import measures_table
 
 PAIRS_LISTED = 20
@@ -48,7 +49,7 @@ def render_report(audit: Audit, result: Mitigation | None = None, others: Sequen
         charts["Clusters with the most violations"] = disparity.cluster_bars(ranked_clusters(audit))
     audit_charts, runs = list(charts), []
     if result is not None:
-        labels = {findings.run_label(run): run for run in (*others, result) if run.before.settings == audit.settings}
+        labels = {verdicts.run_label(run): run for run in (*others, result) if run.before.settings == audit.settings}
         runs = list(labels.values())
         charts["Benefit against cost"] = tradeoffs.trade_off_plot(runs, result)
         charts["Who gains and who loses most"] = tradeoffs.winners_and_losers(item_changes(result))
@@ -62,7 +63,9 @@ def render_report(audit: Audit, result: Mitigation | None = None, others: Sequen
         runs=runs,
         audit_charts=audit_charts,
         words=findings,
-        pairs=audit.violations(PAIRS_LISTED).to_dict("records"),
+        verdicts=verdicts,
+        command=repeat_command(audit, result),
+        pairs=audit.pair_table(audit.varied_pairs(PAIRS_LISTED)).to_dict("records"),
         measures=measures_table(before, after).drop(columns="asks"),
         intake=intake_report(audit.dataset),
     )
@@ -72,7 +75,11 @@ def render_experiment(results: pd.DataFrame) -> str:
     """The counterparts of the paper's Figure 2, Table 2 and Figure 3."""
     charts = {
         f"{title}: {dataset}, {model}": tradeoffs.experiment_bars(rows, column)
-        for title, column in (("Figure 2, bias reduction", "bias_reduction"), ("Figure 3, trade-off", "trade_off"))
+        for title, column in (
+            ("Figure 2, bias reduction", "bias_reduction"),
+            ("Figure 3, trade-off", "trade_off"),
+            ("Shortfall reduction", "shortfall_reduction"),
+        )
         for (dataset, model), rows in results.groupby(["dataset", "model"], sort=False)
     }
     return _render("experiment.html", charts, losses=accuracy_loss_table(results))

@@ -11,7 +11,7 @@ from fairviz.data.writing import to_csv
 from fairviz.wording.findings import Figure
 
 TABLE_ROWS = 500
-_PERCENT = ("disparity", "bias_", "_loss", "_share")
+_PERCENT = ("disparity", "bias_", "_loss", "_share", "_reduction", "_gap")
 _HEADINGS = {
     "alpha": "α",
     "beta": "β",
@@ -61,17 +61,25 @@ def table(
     total: int | None = None,
     key: str | None = None,
     on_pick: Callable[[int], None] | None = None,
+    button: tuple[str, Callable[[int], None]] | None = None,
     height: int | None = None,
 ) -> None:
-    """`on_pick` gets the index label of the row that was ticked, however the visitor sorted the table."""
-    shown, config, more = frame.head(TABLE_ROWS), {}, dict[str, Any]()
+    """`on_pick`, and the callback of each row's `button`, get the row's index label, however the table is sorted."""
+    shown, config, more = frame.head(TABLE_ROWS), dict[str, Any](), dict[str, Any]()
     for column in map(str, frame.columns):
         label = _HEADINGS.get(column, column.replace("_", " "))
         if frame[column].dtype.kind == "f":
             is_share = any(mark in column for mark in _PERCENT)
-            config[column] = st.column_config.NumberColumn(label, format="percent" if is_share else "%.3g")
+            config[column] = st.column_config.NumberColumn(
+                label, format="percent" if is_share else "%.1f" if column in ("due", "shortfall") else "%.3g"
+            )
         else:
             config[column] = st.column_config.Column(label, width="medium" if "title" in column else None)
+    if button is not None:
+        shown = shown.assign(action=button[0])
+        config["action"] = st.column_config.ButtonColumn(
+            "", key=f"{key}_button", on_click=lambda: button[1](int(shown.index[st.session_state[f"{key}_button"].row]))
+        )
     if on_pick is not None:
 
         def picked() -> None:

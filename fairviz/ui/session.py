@@ -48,7 +48,7 @@ def use_data(key: str) -> None:
         state.update(alpha=None, share=st.session_state.get("share_in_use"))
     if analysis.dataset.default_alpha is not None:
         state.put("share", None)
-    state.update(data=None if key == LIBRARY.default else key, item=None, user=None, cluster=None)
+    state.update(data=None if key == LIBRARY.default else key, item=None, user=None, cluster=None, pair=None)
     if analysis.settings != Settings():
         state.use_settings(analysis.settings)
     if analysis.runs:

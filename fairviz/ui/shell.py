@@ -31,7 +31,7 @@ def main() -> None:
     with st.sidebar:
         set_address(state.query_string(), page.title)
     if page.title == "Learn":
-        st.sidebar.caption("The lessons use tiny synthetic examples, with controls of their own.")
+        st.sidebar.caption("The lessons have examples and controls of their own. All but the last use synthetic data.")
     else:
         sidebar.show()
     if page.title != "Trade-offs":
@@ -49,6 +49,8 @@ def main() -> None:
 def _open_session() -> None:
     is_new = "settings" not in st.session_state
     query = st.query_params.to_dict() if is_new else {}
+    if is_new and not query:
+        state.put("method", state.FIRST_METHOD)
     key = query.pop("data", None) or session.data_key()
     try:
         LIBRARY.open(key)

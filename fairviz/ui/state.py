@@ -14,6 +14,7 @@ from fairviz.mitigation.options import GOALS, Option
 from fairviz.mitigation.registry import all_options, configure, methods
 from fairviz.mitigation.result import Mitigation
 
+FIRST_METHOD = "boost-flow"
 _TEXT, _SWITCH = Option(), Option(low=0, high=1, kind=bool, default=False)
 # The names in the URL, beside those of the methods' options. Links depend on them.
 _PARAMETERS = {
@@ -26,13 +27,14 @@ _PARAMETERS = {
     "recommended_only": _SWITCH,
     "device": Option(default="auto", choices=("auto", "cpu", "cuda", "mps")),
     "method": Option(default="flow"),
-    "goal": Option(default="lambda", choices=("lambda", "budget", "strict")),
+    "goal": Option(default="lambda", choices=("lambda", "budget", "strict", "pair")),
     "lambda": Option(low=0, high=1e6, kind=float, default=1.0),
     "budget": Option(low=0, high=1, kind=float, default=0.02),
     **dict.fromkeys(["after", "lines", "vocd"], _SWITCH),
-    **dict.fromkeys(["item", "user", "cluster"], _TEXT),
+    **dict.fromkeys(["item", "user", "cluster", "pair"], _TEXT),
+    "axis": Option(default="shortfall", choices=("shortfall", "count")),
     "colour": Option(default="cluster"),
-    "lesson": Option(low=1, high=7, kind=int, default=1),
+    "lesson": Option(low=1, high=8, kind=int, default=1),
 }
 
 
@@ -73,7 +75,9 @@ def as_query() -> dict[str, str]:
 
 
 def query_string() -> str:
-    return urlencode(as_query())
+    """An empty query opens on `FIRST_METHOD`. Any other that names no method means Flow, as released links do."""
+    query = as_query() or {"method": get("method")}
+    return "" if query == {"method": FIRST_METHOD} else urlencode(query)
 
 
 def bound(name: str, allowed: Sequence[Any] | None = None, shown: Any = None) -> dict[str, Any]:
@@ -97,14 +101,15 @@ def use_settings(settings: Settings) -> None:
 def use_method_of(result: Mitigation) -> None:
     st.session_state["loaded_maker"] = result.maker
     values = {name: getattr(result.maker, name) for name in result.maker.options()}
-    lam, strict, budget = (values.pop(name, None) for name in GOALS)
-    update(method=result.method, goal="strict" if strict else "lambda" if budget is None else "budget", **values)
-    if not strict and (budget, lam) != (None, None):
-        update(**{"lambda": lam} if budget is None else {"budget": budget})
+    lam, strict, budget, pairs = (values.pop(name, None) for name in GOALS)
+    goal = "pair" if pairs else "strict" if strict else "lambda" if budget is None else "budget"
+    update(method=result.method, goal=goal, **values)
+    if (aim := {"lambda": lam, "budget": budget, "pair": pairs}.get(goal)) is not None:
+        put(goal, aim)
 
 
 def goals(method: type[Method]) -> list[str]:
-    return ["lambda", "budget", *["strict"] * ("strict" in method.options())]
+    return ["lambda", "budget", *["strict"] * ("strict" in method.options()), *["pair"] * bool(get("pair"))]
 
 
 def options() -> dict[str, Any]:
@@ -113,5 +118,10 @@ def options() -> dict[str, Any]:
 
 
 def method_named(name: str) -> Method:
-    aims = {"lambda": {"lam": get("lambda")}, "budget": {"max_score_loss": get("budget")}, "strict": {"strict": True}}
-    return configure(name, options() | aims[get("goal") if get("goal") in goals(methods()[name]) else "lambda"])
+    goal = get("goal") if get("goal") in goals(methods()[name]) else "lambda"
+    option = {"lambda": "lam", "budget": "max_score_loss", "strict": "strict", "pair": "pairs"}[goal]
+    return configure(name, options() | {option: goal == "strict" or get(goal)})
+
+
+def benefit() -> str:
+    return "shortfall_reduction" if get("axis") == "shortfall" else "bias_reduction"

@@ -1,21 +1,11 @@
-"""Audits and mitigations in plain words. Everything here is plain text; whoever shows it escapes it."""
+"""Audits in plain words. Everything here is plain text; whoever shows it escapes it."""
 
-import shlex
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from fairviz.auditing.audit import Audit
 from fairviz.data.table import count
-from fairviz.mitigation.method import COMPARISON
-from fairviz.mitigation.options import Option
-from fairviz.mitigation.problem import problem_of
-from fairviz.mitigation.result import Mitigation
-
-MANY_HIDDEN = 0.05
-MODEST_COST = 0.05
 
 
 @dataclass(frozen=True)
@@ -44,15 +34,8 @@ def audience(coverage: int) -> str:
     return "no one" if coverage == 0 else "1 person" if coverage == 1 else f"{coverage:,} people"
 
 
-def run_label(result: Mitigation) -> str:
-    options, words = (
-        result.maker.options(),
-        [result.maker.label, *[f"λ = {result.lam or 0:.3g}"] * (result.lam is not None)],
-    )
-    for name, value in result.maker.changed_options().items():
-        if name in options and name not in ("lam", "max_score_loss"):
-            words.append(options[name].label if value is True else short(f"{options[name].label} {value}", 30))
-    return ", ".join(words)
+def lists(amount: float) -> str:
+    return count(round(amount), "list") if amount >= 10 or amount % 1 == 0 else f"{amount:.2g} lists"
 
 
 def rule(audit: Audit) -> str:
@@ -94,18 +77,25 @@ def violation_split(audit: Audit) -> str:
 
 def audit_figures(audit: Audit) -> list[Figure]:
     accuracy = audit.accuracy
+    by_chance = f"; chance alone gives {percent(audit.chance_bias)}" if audit.similar_pairs else ""
     return [
         Figure(
             "Bias",
             percent(audit.bias),
-            f"of {count(audit.similar_pairs, 'look-alike pair')} get unequal reach",
-            "Violating pairs as a share of the α-similar pairs. Undefined when no pair is similar.",
+            f"of {count(audit.similar_pairs, 'look-alike pair')} get unequal reach{by_chance}",
+            "Violating pairs as a share of the α-similar pairs. Chance is the bias if a coin dealt each pair's lists.",
         ),
         Figure(
             "Violating pairs",
             f"{audit.violating_pairs:,}",
-            violation_split(audit),
+            f"{violation_split(audit)} · {audit.violating_beyond_chance:,} beyond chance",
             "Look-alikes whose coverage, the number of lists that hold an item, differs by more than is allowed.",
+        ),
+        Figure(
+            "Shortfall",
+            percent(audit.shortfall_share),
+            f"the lesser items lack {lists(audit.shortfall)}, summed over pairs",
+            "What the less shown item of each pair lacks to be fair, as a share of what the better shown ones have.",
         ),
         Figure(
             "Items shown",
@@ -124,117 +114,6 @@ def audit_figures(audit: Audit) -> list[Figure]:
     ]
 
 
-def verdict(result: Mitigation) -> str:
-    before, after, label = result.before, result.after, result.maker.label
-    if not before.violating_pairs and not after.violating_pairs:
-        return "There is nothing to mend. " + headline(before)
-    change = after.violating_pairs - before.violating_pairs
-    counts = f"from {before.violating_pairs:,} to {after.violating_pairs:,}"
-    subject = "The new lists take" if result.method == COMPARISON else f"{label} {'cuts' if change < 0 else 'raises'}"
-    effect = (
-        f"{subject} the unfair pairs {counts}"
-        if change
-        else f"{label}: the unfair pairs stay at {after.violating_pairs:,}"
-    )
-    if result.cost is None:
-        return f"{effect}."
-    what = "accuracy" if result.accuracy_loss else "the model's score"
-    return f"{effect}, and {what} {'rises' if result.cost < 0 else 'falls'} by {percent(abs(result.cost))}."
-
-
-def mitigation_figures(result: Mitigation) -> list[Figure]:
-    before, after, loss, interval = result.before, result.after, result.accuracy_loss, result.ndcg_loss_interval
-    spread = f"95% interval {percent(interval[0])} to {percent(interval[1])}" if interval else "there is no test data"
-    return [
-        Figure(
-            "Bias reduction",
-            percent(result.bias_reduction),
-            f"still unfair: {violation_split(after)}",
-            "The fall in violating pairs, as a share of those before. Negative means more bias.",
-        ),
-        Figure(
-            "Items hidden",
-            f"{result.items_hidden:,}",
-            f"shown {before.items_shown:,} → {after.items_shown:,} · "
-            f"Gini {before.exposure.gini:.2f} → {after.exposure.gini:.2f}",
-            "Items shown to someone before and to no one now. Gini runs from 0, equal exposure, towards 1, all to one.",
-        ),
-        Figure(
-            "Accuracy loss",
-            percent(loss.ndcg) if loss else "unknown",
-            spread,
-            "The relative fall in NDCG on held-out data, with a paired bootstrap over users.",
-        ),
-        Figure(
-            "Score loss",
-            percent(result.score_loss),
-            f"{result.seconds:.1f} s on {result.device}",
-            "How far the lists moved from the model's best (0%) toward random ones (100%). It needs no test data.",
-        ),
-    ]
-
-
-def why_it_moved(result: Mitigation, item: int, near: pd.DataFrame) -> str:
-    """`near` is the item's table from `binding_neighbours`."""
-    title, old, new = (
-        short(result.before.dataset.titles[item]),
-        result.before.coverage[item],
-        result.after.coverage[item],
-    )
-    if old == new:
-        return f"“{title}” is still shown to {audience(old)}."
-    moved, binding = f"“{title}” went from {old:,} to {count(new, 'list')}.", near[near["binds"]]
-    if len(binding):
-        first = binding.iloc[0]
-        return (
-            f"{moved} At {old:,} it would violate with {count(len(binding), 'look-alike')} that it now matches, "
-            f"such as “{short(first['title'])}” at {first['after']:,}."
-        )
-    if near.empty:
-        change = "took slots that others gave up" if new > old else "gave slots to others"
-        return f"{moved} It has no look-alike: it {change}."
-    return f"{moved} No pair of its own became fair by that: it narrowed a gap, or balanced moves elsewhere."
-
-
-def best_trade_off(results: Sequence[Mitigation]) -> str:
-    helpful = [result for result in results if result.cost is not None and (result.bias_reduction or 0) > 0]
-    if not helpful:
-        return "Which method gives the most fairness for the least cost? Results appear as they arrive."
-    modest = [result for result in helpful if (result.cost or 0) <= MODEST_COST]
-    best = max(modest, key=lambda r: r.bias_reduction or 0) if modest else min(helpful, key=lambda r: r.cost or 0)
-    loss = "accuracy loss" if best.accuracy_loss else "score loss"
-    opening = (
-        f"Within {MODEST_COST:.0%} {loss}, the best"
-        if modest
-        else f"No run stays within {MODEST_COST:.0%} {loss}. The cheapest"
-    )
-    return (
-        f"{opening} is {run_label(best)}: {percent(best.bias_reduction)} less bias at {percent(best.cost)}, "
-        f"with {count(best.items_hidden, 'item')} hidden."
-    )
-
-
-def reduction_range(label: str, reductions: Sequence[float | None]) -> str:
-    if not (known := [reduction for reduction in reductions if reduction is not None]):
-        return f"How does {label} do at other α and β?"
-    return f"Across α and β, {label} reduces the bias by {percent(min(known))} to {percent(max(known))}."
-
-
-def warnings(result: Mitigation) -> list[str]:
-    found = list(result.notes)
-    unchanged = np.array_equal(result.before.coverage, result.after.coverage)
-    if unchanged and result.before.violating_pairs and result.lam and result.maker.max_score_loss is None:
-        found.append("At this λ, no change that was found is worth its cost. A larger λ accepts more cost.")
-    if result.items_hidden > MANY_HIDDEN * result.before.items_shown:
-        found.append(
-            f"{count(result.items_hidden, 'item')} lost every showing. Two items that no one sees count as fair, "
-            "so part of this gain is levelling down."
-        )
-    if result.after.violating_pairs:
-        found += filter(None, [result.maker.explain(problem_of(result.before), result.after.exposure.lists)])
-    return found
-
-
 def caveats(audit: Audit) -> list[str]:
     own_space = "similarity_embeddings" not in audit.dataset.tables
     found = [
@@ -248,17 +127,3 @@ def caveats(audit: Audit) -> list[str]:
     if audit.accuracy is None:
         found.append("There is no test data, so score loss stands in for accuracy loss.")
     return found
-
-
-def repeat_command(audit: Audit, result: Mitigation | None) -> str:
-    """The command line that gives the same figures. DATA stands for data that has no path."""
-    words = [*(audit.dataset.arguments or ["DATA"]), "--alpha", repr(audit.alpha)]
-    words += ["--beta", repr(audit.beta)] if audit.lipschitz is None else ["--lipschitz", repr(audit.lipschitz)]
-    words += ["--k", str(audit.k), *["--recommended-only"] * audit.settings.recommended_only]
-    if result is None or result.method == COMPARISON:
-        return shlex.join(["fairviz", "audit" if result is None else "compare", *words])
-    words += ["--method", result.method]
-    for name, value in result.maker.changed_options().items():
-        flag = Option(name=name).flag
-        words += [flag] if value is True else [f"--no-{flag[2:]}"] if value is False else [flag, str(value)]
-    return shlex.join(["fairviz", "mitigate", *words])

@@ -34,15 +34,14 @@ class Boost(Method):
             # Dearer than any swap, so that a pair stays open only where no swap closes it.
             costs = np.full(len(problem.pairs), 20 * np.sqrt(len(problem.coverage)))
             found = search(problem, costs, None, progress)
-            lists = found.lists
         else:
-            costs, found = pair_costs(problem, self.lam, self.focus), solve_at(problem, self.lam, self.focus, progress)
-            lists = self._finish(problem, found, progress)
-        extras = {"optimality_gap": gap(objective(problem, costs, lists), found.bound), "lower_bound": found.bound}
-        return Outcome(lists, extras=extras)
+            found = self._finish(problem, solve_at(problem, self.lam, self.focus, progress), progress)
+        return Outcome(
+            found.lists, extras={"optimality_gap": gap(found.objective, found.bound), "lower_bound": found.bound}
+        )
 
-    def _finish(self, problem: Problem, found: Solution, progress: Progress) -> Array:
-        return found.lists
+    def _finish(self, problem: Problem, found: Solution, progress: Progress) -> Solution:
+        return found
 
     def unfairness(self, problem: Problem, lists: Array) -> float:
         if not problem.violations_before:
@@ -60,11 +59,14 @@ class BoostThenFlow(Boost):
     summary = "Boost narrows the wide gaps, then Flow mends the many small ones. It hides no item."
     version = Boost.version + Flow.version
 
-    def _finish(self, problem: Problem, found: Solution, progress: Progress) -> Array:
+    def _finish(self, problem: Problem, found: Solution, progress: Progress) -> Solution:
         boosted = boosted_problem(problem, found)
         room = (ROOM_SHARE * boosted.coverage + ROOM_LISTS).astype(np.int64)
-        return mend_within(
+        lists = mend_within(
             boosted, self.lam * FLOW_SHARE * boosted.violations_before / problem.violations_before, room, progress
+        )
+        return found._replace(
+            lists=lists, objective=objective(problem, pair_costs(problem, self.lam, self.focus), lists)
         )
 
     def unfairness(self, problem: Problem, lists: Array) -> float:

@@ -42,4 +42,5 @@ def objective(problem: Problem, costs: Array, lists: Array) -> float:
     """As a share of the standardised score at stake, so that it is λ · 0.1 for today's lists."""
     left = shortfalls(coverage_of(lists, len(problem.coverage)), problem.pairs, problem.tolerance)
     baseline = problem.baseline
-    return baseline.standardised_loss(lists) + float((costs * left).sum()) / baseline.standardised_at_stake
+    loss = 0 if lists is problem.lists else baseline.standardised_loss(lists)
+    return loss + float((costs * left).sum()) / baseline.standardised_at_stake

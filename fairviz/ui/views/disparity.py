@@ -8,9 +8,9 @@ from fairviz.auditing.audit import Audit
 from fairviz.auditing.breakdown import ranked_clusters
 from fairviz.charts import disparity as charts
 from fairviz.mitigation.result import Mitigation
-from fairviz.ui import blocks, pickers, session, state
+from fairviz.ui import blocks, pairs, pickers, session, state
 from fairviz.ui.components import plot
-from fairviz.wording import findings
+from fairviz.wording import findings, verdicts
 
 CLUSTERS_OFFERED = 100
 
@@ -33,7 +33,7 @@ def show() -> None:
     _heatmaps(before, result, ranked, cluster)
 
     audit = result.after if result else before
-    when = f"After {findings.run_label(result)}. " if result else ""
+    when = f"After {verdicts.run_label(result)}. " if result else ""
     drawn = len(charts.sampled_pairs(audit))
     sample = f"An even sample of {drawn:,} of {audit.similar_pairs:,} pairs." if drawn < audit.similar_pairs else ""
     cone, distance = st.columns(2)
@@ -85,7 +85,7 @@ def _heatmaps(before: Audit, result: Mitigation | None, ranked: pd.DataFrame, cl
     with right:
         if result is None:
             return bars()
-        blocks.heading(f"After {findings.run_label(result)}.", "The same items, in the same order.")
+        blocks.heading(f"After {verdicts.run_label(result)}.", "The same items, in the same order.")
         plot(charts.cluster_heatmap(result.after, items), "heatmap_after", "Coverage gap of each pair, after the fix")
     bars()
 
@@ -108,9 +108,9 @@ def _pairs(audit: Audit, when: str) -> None:
         )
     chosen = audit.worst_pairs(blocks.TABLE_ROWS, among)
 
-    def open_item(item: int) -> None:
-        pickers.choose_item(dataset, item)
+    def open_pair(pair: int) -> None:
+        pairs.follow(audit, pair)
+        pickers.choose_item(dataset, audit.sides(np.array([pair]))[0][0])
         session.go_to("item_map")
 
-    table = audit.pair_table(chosen).drop(columns=["item_id", "other_item_id"]).set_axis(audit.sides(chosen)[0])
-    blocks.table(table, total=total, key="pairs", on_pick=open_item)
+    pairs.table(audit, chosen, "pairs", total=total, on_pick=open_pair)

@@ -8,9 +8,9 @@ from fairviz.charts.overview import long_tail
 from fairviz.charts.tradeoffs import loss_by_tenth, winners_and_losers
 from fairviz.mitigation import explain
 from fairviz.mitigation.result import Mitigation
-from fairviz.ui import blocks, pickers, state
+from fairviz.ui import blocks, pairs, pickers, state
 from fairviz.ui.components import plot
-from fairviz.wording import findings
+from fairviz.wording import findings, verdicts
 
 
 def show(result: Mitigation) -> None:
@@ -44,13 +44,15 @@ def _items(result: Mitigation) -> None:
         blocks.heading("Reach of each item, before and after.")
         plot(long_tail(result.before.coverage, result.after.coverage), "tails", "Coverage before and after")
         blocks.download("Download every change", lambda: changes, "coverage-changes")
+        blocks.heading("The largest losers.")
+        blocks.table(pd.DataFrame(result.largest_losers, columns=["title", "before", "after"]), height=220)
         if result.items_hidden:
             blocks.heading("Items hidden.", "They were shown before, and to no one now.")
             blocks.table(changes[changes["hidden"]][["title", "before"]], height=220)
     with right:
         pickers.item_search(dataset, result.before.coverage)
         near = explain.binding_neighbours(result, item)
-        blocks.text(findings.why_it_moved(result, item, near))
+        blocks.text(verdicts.why_it_moved(result, item, near))
         if len(near):
             blocks.table(near.drop(columns="disparity"), height=280)
 
@@ -95,8 +97,11 @@ def _remaining(result: Mitigation) -> None:
     after = result.after
     if not after.violating_pairs:
         return blocks.text("No pair violates.")
-    blocks.heading(f"{after.violating_pairs:,} pairs still violate.", findings.violation_split(after))
-    blocks.table(
-        after.violations(blocks.TABLE_ROWS).drop(columns=["item_id", "other_item_id"]), total=after.violating_pairs
+    blocks.heading(
+        f"{after.violating_pairs:,} pairs still violate.", f"{findings.violation_split(after)}. Tick one to follow it."
+    )
+    chosen = after.worst_pairs(blocks.TABLE_ROWS)
+    pairs.table(
+        after, chosen, "remaining", total=after.violating_pairs, on_pick=lambda pair: pairs.follow(result.before, pair)
     )
     blocks.download("Download these pairs", after.violations, "remaining-pairs")

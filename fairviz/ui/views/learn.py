@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import streamlit as st
 
 from fairviz.ui import blocks, state
-from fairviz.ui.views.lessons import challenge, definition, measures, methods
+from fairviz.ui.views.lessons import challenge, definition, gaming, measures, methods
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,14 @@ LESSONS = (
         "Edit the guests' lists until no pair is unfair and nothing is hidden. Keep the score loss low.",
         "Sometimes a slot has to leave its cluster, which GS never allows. Flow plans all the coverage first.",
         challenge.by_hand,
+    ),
+    Lesson(
+        "How a fairness number can be gamed",
+        "Half of the unfair pairs are gone. Is the worst one any better?",
+        "Raise λ to 1, and watch the count and the two films. Then aim at the shortfall, and last, mend this pair.",
+        "A count rewards mending 2 against 1 as much as 169 against 0, and the first is cheaper. Read the size of the "
+        "harm beside the count, and look at named items: a pair can also be closed by cutting the better shown one.",
+        gaming.count_against_harm,
     ),
 )
 

@@ -10,7 +10,7 @@ from fairviz.data.lists import longest_k, resolve_k
 from fairviz.metrics.exposure import Measures, exposure_measures
 from fairviz.ui import blocks, pickers, session, state
 from fairviz.ui.components import plot
-from fairviz.wording import findings
+from fairviz.wording import verdicts
 from fairviz.wording.measures import ADVICE, agreement, concentration, limits_that_apply, measures_table
 
 K_VALUES = (1, 2, 3, 5, 10, 15, 20)
@@ -53,7 +53,7 @@ def show() -> None:
             "Lorenz curve of coverage",
         )
     blocks.heading(
-        "Where the measures can mislead on this data.", f"After means {findings.run_label(result)}." if result else ""
+        "Where the measures can mislead on this data.", f"After means {verdicts.run_label(result)}." if result else ""
     )
     blocks.notice([*catalogue_caveat(dataset), *limits_that_apply(before)])
     table = measures_table(before, after)

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 import streamlit as st
 
 from fairviz.charts.overview import long_tail
@@ -11,19 +12,19 @@ from fairviz.mitigation import options
 from fairviz.mitigation.explain import item_changes
 from fairviz.mitigation.method import Foreign
 from fairviz.mitigation.result import Mitigation
-from fairviz.ui import blocks, exports, session, state
+from fairviz.ui import blocks, exports, pairs, session, state
 from fairviz.ui.components import live_slider, plot
 from fairviz.ui.jobs import Job
 from fairviz.ui.views import explanations
-from fairviz.wording import findings
+from fairviz.wording import findings, verdicts
 
 LAMBDAS = [
     0.0,
     *(2.0**power if power % 1 == 0 else float(f"{2**power:.2g}") for power in (n / 2 for n in range(-8, 9))),
 ]
 BUDGETS = [0, 0.001, 0.002, 0.005, 0.0075, 0.01, 0.015, 0.02, 0.03, 0.04, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3]
-GOALS = {"lambda": "Set λ", "budget": "Budget", "strict": "Strict"}
-LAMBDA_HELP = "0 leaves the lists as they are. A larger λ gives up more of the model's score to mend more pairs."
+GOALS = {"lambda": "Set λ", "budget": "Budget", "strict": "Strict", "pair": "One pair"}
+LAMBDA_HELP = "0 leaves the lists as they are. A larger λ gives up more of the model's score for more fairness."
 
 
 def show() -> None:
@@ -33,20 +34,20 @@ def show() -> None:
     result, job = session.mitigation()
     shown = result or (None if job and job.error else st.session_state.get("last_result"))
     with headline:
-        blocks.finding(findings.verdict(shown) if shown else findings.headline(before))
+        _headline(shown) if shown else blocks.finding(findings.headline(before))
     with st.container():
         if job and job.error:
             return session.follow(job)
-        blocks.figures(findings.mitigation_figures(shown) if shown else findings.audit_figures(before))
+        blocks.figures(verdicts.mitigation_figures(shown) if shown else findings.audit_figures(before))
 
     left, right = st.columns(2)
     with left:
         runs = list(session.runs())
         blocks.heading("Every run so far.", "Up and left is better. Click one to go back to it.")
         plot(
-            trade_off_plot(runs, shown),
+            trade_off_plot(runs, shown, benefit=state.benefit()),
             "runs",
-            "Bias reduction against cost",
+            "Benefit against cost",
             on_click=lambda place: load_run(runs[place]),
         )
     with right:
@@ -55,11 +56,27 @@ def show() -> None:
         elif shown is not None:
             _second_chart(shown)
     if result is not None:
-        blocks.notice(findings.warnings(result), "warning" if result.blocking_items or result.items_hidden else "info")
+        blocks.notice(verdicts.warnings(result), "warning" if result.blocking_items or result.items_hidden else "info")
         with st.container(horizontal=True):
             blocks.download("Download the new lists", result.recommendations, "recommendations", type="primary")
             exports.buttons(before, result)
         explanations.show(result)
+
+
+def _headline(result: Mitigation) -> None:
+    before = result.before
+    pair = verdicts.followed_pair(result, pairs.followed(before))
+    blocks.finding(verdicts.pair_story(result, pair))
+    if pair is not None:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            blocks.text(verdicts.verdict(result))
+            if not result.maker.pairs and all(audit.violates(np.array([pair]))[0] for audit in (before, result.after)):
+                st.button(
+                    "Mend this pair",
+                    on_click=pairs.mend,
+                    args=(before, pair),
+                    help="Close this pair alone, and see the price.",
+                )
 
 
 def load_run(result: Mitigation) -> None:
@@ -70,7 +87,7 @@ def load_run(result: Mitigation) -> None:
 
 def _controls() -> None:
     offered, method = session.offered(), session.method()
-    choice, aim, slider = st.columns([4, 3, 3])
+    choice, aim, slider = st.columns([11, 6, 5])
     tied = state.bound("method", list(offered))
     choice.segmented_control(
         "Method", list(offered), format_func=lambda name: offered[name].label, required=True, **tied
@@ -83,7 +100,8 @@ def _controls() -> None:
         goals,
         format_func=GOALS.__getitem__,
         required=True,
-        help="Budget finds the fairest result within a score loss. Strict (Flow only) allows no violation at all.",
+        help="Budget finds the fairest result within a score loss. Strict (Flow only) allows no violation at all. "
+        "One pair mends only the pair above.",
         **state.bound("goal", goals),
     )
     with slider:
@@ -99,11 +117,11 @@ def _controls() -> None:
             )
         else:
             reason = (
-                "not used when strict"
-                if goal == "strict"
+                f"{method.label} has no λ"
+                if "lam" not in method.options()
                 else ""
-                if "lam" in method.options()
-                else f"{method.label} has no λ"
+                if goal == "lambda"
+                else "not used for this goal"
             )
             live_slider(
                 "λ: how much fairness counts",
@@ -141,7 +159,7 @@ def _working(job: Job, previous: Mitigation | None) -> None:
             plot(er_curve(list(job.points)), "live_curve", "ER's training curve so far")
 
     blocks.heading(
-        "Working.", f"The figures above are still those of {findings.run_label(previous)}." if previous else ""
+        "Working.", f"The figures above are still those of {verdicts.run_label(previous)}." if previous else ""
     )
     session.watch(job, draw)
 

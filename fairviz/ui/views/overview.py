@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from fairviz.auditing.audit import Audit
@@ -10,7 +11,7 @@ from fairviz.auditing.breakdown import bias_grid
 from fairviz.charts.overview import bias_heatmap, distance_histogram, long_tail
 from fairviz.metrics.disparity import Tolerance
 from fairviz.similarity.pairs import PairFinder, pair_finder
-from fairviz.ui import blocks, pickers, session, state
+from fairviz.ui import blocks, pairs, pickers, session, state
 from fairviz.ui.components import plot
 from fairviz.ui.sidebar import PAIRS_AHEAD, share_stops
 from fairviz.wording import findings
@@ -28,7 +29,7 @@ def show() -> None:
             st.button(
                 "See this pair on the map", on_click=_open_worst_pair, args=(audit,), icon=":material/scatter_plot:"
             )
-            st.button("Fix it", on_click=session.go_to, args=("mitigate",), type="primary", icon=":material/balance:")
+            st.button("Fix it", on_click=_fix, args=(audit,), type="primary", icon=":material/balance:")
         help_text = "Leave out pairs with an item that no one is shown. This changes the Overview alone."
         st.toggle("Count only items that are shown", help=help_text, **state.bound("recommended_only"))
     blocks.figures(findings.audit_figures(audit))
@@ -46,9 +47,20 @@ def show() -> None:
             blocks.heading("Bias at other settings.", "Click a cell to use it.")
             _grid(audit, finder)
     if audit.violating_pairs:
-        blocks.heading("The worst pairs.", "Coverage is the number of lists that hold an item.")
-        blocks.table(audit.violations(10).drop(columns=["item_id", "other_item_id"]))
+        blocks.heading("The worst pairs,", "each item once. Coverage is the number of lists that hold an item.")
+        pairs.table(audit, audit.varied_pairs(10), "worst")
+        blocks.heading(
+            "The items with most due.", "An item's due is the lists that it lacks beside its best shown look-alike."
+        )
+        blocks.table(pd.DataFrame(audit.most_due).drop(columns="item_id"))
     blocks.notice(audit.notes)
+
+
+def _fix(audit: Audit) -> None:
+    state.update(method=state.FIRST_METHOD, pair=None, goal="budget" if state.get("goal") == "budget" else "lambda")
+    if audit.settings.recommended_only:
+        pairs.follow(audit, audit.worst_pairs(1)[0])
+    session.go_to("mitigate")
 
 
 def _open_worst_pair(audit: Audit) -> None:
@@ -64,12 +76,12 @@ def _grid(audit: Audit, finder: PairFinder) -> None:
 
     def compute() -> np.ndarray:
         alphas = [finder.alpha_for_share(share) for share in shares]
-        pairs = finder.within(alphas[-1])
-        pairs = pairs.among(audit.coverage > 0) if audit.settings.recommended_only else pairs
+        widest = finder.within(alphas[-1])
+        widest = widest.among(audit.coverage > 0) if audit.settings.recommended_only else widest
         tolerances = [
-            Tolerance.constant(v) if name == "beta" else Tolerance.lipschitz(v, pairs.distance) for v in levels
+            Tolerance.constant(v) if name == "beta" else Tolerance.lipschitz(v, widest.distance) for v in levels
         ]
-        return bias_grid(audit.coverage, pairs, alphas, tolerances)
+        return bias_grid(audit.coverage, widest, alphas, tolerances)
 
     values = audit.dataset.memo.get(("grid", audit.k, name, audit.settings.recommended_only), compute)
     plot(

@@ -7,6 +7,7 @@ import streamlit as st
 
 from fairviz.auditing.audit import Audit
 from fairviz.charts.tradeoffs import experiment_bars, trade_off_plot
+from fairviz.experiments.fronts import front_tasks
 from fairviz.experiments.paper import SHIPPED_RESULTS
 from fairviz.experiments.runs import Task
 from fairviz.experiments.sweep import LAMBDAS, paper_grid, plan_tasks, results_table, run_sweep
@@ -17,9 +18,11 @@ from fairviz.ui import blocks, session, state
 from fairviz.ui.components import plot
 from fairviz.ui.jobs import Job
 from fairviz.ui.views.mitigate import load_run
-from fairviz.wording import findings
+from fairviz.wording import findings, verdicts
 
-COLUMNS = ["bias_reduction", "items_hidden", "ndcg_loss", "ndcg_loss_low", "ndcg_loss_high", "score_loss", "trade_off"]
+COLUMNS = ["shortfall_reduction", "widest_reduction", "bias_reduction", "lifted_share", "items_hidden", "ndcg_loss"]
+COLUMNS += ["ndcg_loss_low", "ndcg_loss_high", "score_loss", "trade_off"]
+AXES = {"shortfall": "Shortfall", "count": "Count of unfair pairs"}
 DATASET_LABELS = {"amazon-beauty": "Amazon Beauty", "amazon-cellphones": "Amazon Cell Phones"}
 
 
@@ -69,13 +72,28 @@ def _methods() -> str:
     audit = session.audit()
     if not audit.violating_pairs:
         return "There is nothing to trade off. " + findings.headline(audit)
-    results, job = _sweep(audit, plan_tasks([audit.settings], None, LAMBDAS, state.options()))
-    whiskers = " Whiskers are 95% intervals over users." if audit.accuracy else ""
-    blocks.heading("Up and left is better.", f"Lines follow λ from 1/16 to 16.{whiskers} Click a point to load it.")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.segmented_control(
+            "Benefit",
+            list(AXES),
+            format_func=AXES.__getitem__,
+            required=True,
+            label_visibility="collapsed",
+            **state.bound("axis"),
+        )
+        benefit, certified = state.benefit(), state.get("axis") == "shortfall"
+        whiskers = "Whiskers are 95% intervals over users. " * bool(audit.accuracy)
+        proof = "Boost proves that no re-ranker reaches the grey region without hiding an item. "
+        blocks.heading(
+            "Up and left is better.",
+            f"{proof if certified else whiskers}Lines follow λ from 1/16 to 16. Click a point to load it.",
+        )
+    tasks = [*front_tasks(audit.settings), *plan_tasks([audit.settings], None, LAMBDAS, state.options())]
+    results, job = _sweep(audit, list(dict.fromkeys(tasks)))
     plot(
-        trade_off_plot(results, full=True),
+        trade_off_plot(results, benefit=benefit, cost="standardised_loss" if certified else "cost", full=True),
         "sweep",
-        "Bias reduction against cost, for every method",
+        "Benefit against cost, for every method",
         on_click=lambda place: _open(results[place]),
     )
     _progress(job, len(results))
@@ -84,18 +102,19 @@ def _methods() -> str:
             [f"{m.label} is left out: {m.why_no_lipschitz}." for m in methods().values() if m.why_no_lipschitz]
         )
     if results:
-        table = results_table(results).sort_values("bias_reduction", ascending=False)
+        table = results_table(results).sort_values(benefit, ascending=False)
+        names = [verdicts.run_label(results[place], with_lambda=False) for place in table.index]
         blocks.heading(
             "Every run.",
-            "Trade-off is the paper's T: bias reduction over NDCG loss. No run beats a Pareto one on both.",
+            "Trade-off is the paper's T: bias reduction over NDCG loss. No run beats a Pareto one on those two.",
         )
         blocks.table(
-            _labelled(table)[["method", "lambda", *COLUMNS, "gini_after", "pareto"]],
+            table.assign(method=names)[["method", "lambda", *COLUMNS, "gini_after", "pareto"]],
             key=f"sweep_{len(results)}",
             on_pick=lambda place: _open(results[place]),
         )
         blocks.download("Download the table", lambda: table, "sweep")
-    return findings.best_trade_off(results)
+    return verdicts.best_trade_off(results, benefit)
 
 
 def _grid() -> str:
@@ -114,7 +133,7 @@ def _grid() -> str:
         table.insert(0, "similar_share", [task.settings.similar_share for task in tasks[: len(results)]])
         blocks.table(table[["similar_share", "alpha", "beta", "bias_before", *COLUMNS]])
         blocks.download("Download the grid", lambda: table, "alpha-beta-grid")
-    return findings.reduction_range(_label(str(name)), [result.bias_reduction for result in results])
+    return verdicts.reduction_range(_label(str(name)), [result.bias_reduction for result in results])
 
 
 def _experiment() -> str:
@@ -126,6 +145,7 @@ def _experiment() -> str:
         model = st.selectbox("Recommender", models, format_func=lambda name: MODELS[name].label)
         figures = {
             "bias_reduction": "Bias reduction (Figure 2)",
+            "shortfall_reduction": "Shortfall reduction",
             "ndcg_loss": "NDCG loss (Table 2)",
             "trade_off": "Trade-off T (Figure 3)",
         }
@@ -138,6 +158,8 @@ def _experiment() -> str:
     )
     blocks.table(_labelled(rows)[["method", "lambda", "similar_share", "beta", *COLUMNS]])
     blocks.download("Download all results", lambda: results, "paper-experiment")
-    means = rows.groupby("method")[["bias_reduction", "ndcg_loss"]].mean()
-    best, dearest = (_label(means[column].idxmax()) for column in means)
-    return f"On average here, {best} removes the most bias and {dearest} costs the most accuracy."
+    means = rows.groupby("method")[["bias_reduction", "shortfall_reduction", "ndcg_loss"]].mean()
+    count, harm, dearest = (_label(means[column].fillna(-1).idxmax()) for column in means)
+    return (
+        f"On average here, {count} removes the most bias, {harm} the most shortfall, and {dearest} the most accuracy."
+    )

@@ -15,7 +15,7 @@ from fairviz.ui import blocks
 from fairviz.ui.components import plot
 from fairviz.ui.views.lessons.controls import coverage_inputs, slider
 from fairviz.ui.views.mitigate import LAMBDA_HELP, LAMBDAS
-from fairviz.wording import findings
+from fairviz.wording import findings, verdicts
 
 
 def greedy_steps() -> None:
@@ -52,7 +52,7 @@ def greedy_steps() -> None:
                 f"{swap.user_id} gets {swap.added_title} for {swap.removed_title}, at a cost of {cost:.3f}.", quiet=True
             )
         if step == len(swaps):
-            blocks.heading(findings.verdict(result))
+            blocks.heading(verdicts.verdict(result))
     with right:
         plot(coverage_with_pairs(now, list(angles), max(coverage.values())), "steps", "Coverage after this many swaps")
 
@@ -67,11 +67,15 @@ def what_lambda_buys() -> None:
     tried = st.session_state.setdefault("lambdas_tried", {})
     tried[lam] = result
     with right:
-        blocks.text(f"A synthetic shop with {shop.n_items} items and {shop.n_users} users. {findings.verdict(result)}")
-    blocks.figures(findings.mitigation_figures(result))
+        blocks.text(f"A synthetic shop with {shop.n_items} items and {shop.n_users} users. {verdicts.verdict(result)}")
+    blocks.figures(verdicts.mitigation_figures(result))
     left, right = st.columns(2)
     with left:
-        plot(trade_off_plot(list(tried.values()), result, by_score=True), "lesson_runs", "Each λ that you tried")
+        plot(
+            trade_off_plot(list(tried.values()), result, benefit="bias_reduction", cost="score_loss"),
+            "lesson_runs",
+            "Each λ that you tried",
+        )
     with right:
         if result.curve:
             plot(er_curve(result.curve), "lesson_curve", "ER's training curve")
