@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -72,7 +73,7 @@ class Mitigation:
         return float(np.minimum(gains, self.before.harm.dues).sum() / gains.sum()) if gains.any() else None
 
     @property
-    def largest_losers(self) -> list[dict[str, object]]:
+    def largest_losers(self) -> list[dict[str, Any]]:
         before, after = self.before.coverage, self.after.coverage
         return named_items(self.before.dataset, before - after, before=before, after=after)
 

@@ -65,6 +65,14 @@ class BoostThenFlow(Boost):
         lists = mend_within(
             boosted, self.lam * FLOW_SHARE * boosted.violations_before / problem.violations_before, room, progress
         )
+
+        def joint_objective(lists: Array) -> float:
+            return problem.baseline.standardised_loss(lists) + self.lam * PENALTY_SCALE * self.unfairness(
+                problem, lists
+            )
+
+        # Flow sees shortfall only through the boosts, so its lists are judged by the whole objective.
+        lists = min(found.lists, lists, key=joint_objective)
         return found._replace(
             lists=lists, objective=objective(problem, pair_costs(problem, self.lam, self.focus), lists)
         )
