@@ -76,7 +76,7 @@ def test_can_be_cancelled_from_its_progress(method):
 def test_lambda_zero_turns_off_what_lambda_controls(method):
     result = fairviz.mitigate(random_data(1), method, lam=0, **SETTINGS)
     unchanged = np.array_equal(result.before.exposure.lists, result.after.exposure.lists)
-    assert unchanged == (method in ("flow", "er"))
+    assert unchanged == (method in ("flow", "boost", "boost-flow", "er"))
 
 
 def test_a_budget_is_kept(method):

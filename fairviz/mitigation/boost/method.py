@@ -7,7 +7,7 @@ import numpy as np
 from fairviz.base.arrays import Array
 from fairviz.base.progress import Progress
 from fairviz.mitigation.boost.handover import boosted_problem
-from fairviz.mitigation.boost.programme import objective, pair_costs
+from fairviz.mitigation.boost.programme import objective, pair_costs, penalty
 from fairviz.mitigation.boost.search import Solution, gap, search, solve_at
 from fairviz.mitigation.boost.tuning import FLOW_SHARE, ROOM_LISTS, ROOM_SHARE
 from fairviz.mitigation.flow.method import Flow, mend_within
@@ -36,19 +36,14 @@ class Boost(Method):
             found = search(problem, costs, None, progress)
         else:
             found = self._finish(problem, solve_at(problem, self.lam, self.focus, progress), progress)
-        return Outcome(
-            found.lists, extras={"optimality_gap": gap(found.objective, found.bound), "lower_bound": found.bound}
-        )
+        extras = {"optimality_gap": gap(found.objective, found.bound), "lower_bound": found.bound}
+        return Outcome(found.lists, extras=extras)
 
     def _finish(self, problem: Problem, found: Solution, progress: Progress) -> Solution:
         return found
 
     def unfairness(self, problem: Problem, lists: Array) -> float:
-        if not problem.violations_before:
-            return 0.0
-        return (
-            objective(problem, pair_costs(problem, 1, self.focus), lists) - problem.baseline.standardised_loss(lists)
-        ) / PENALTY_SCALE
+        return problem.violations_before and penalty(problem, pair_costs(problem, 1, self.focus), lists)
 
     def explain(self, problem: Problem, lists: Array) -> str:
         return "Boost weighs gaps by their size, so small ones remain. Boost + Flow mends those too."
@@ -62,25 +57,19 @@ class BoostThenFlow(Boost):
     def _finish(self, problem: Problem, found: Solution, progress: Progress) -> Solution:
         boosted = boosted_problem(problem, found)
         room = (ROOM_SHARE * boosted.coverage + ROOM_LISTS).astype(np.int64)
-        lists = mend_within(
-            boosted, self.lam * FLOW_SHARE * boosted.violations_before / problem.violations_before, room, progress
-        )
-
-        def joint_objective(lists: Array) -> float:
-            return problem.baseline.standardised_loss(lists) + self.lam * PENALTY_SCALE * self.unfairness(
-                problem, lists
-            )
-
+        flow_lam = self.lam * FLOW_SHARE * boosted.violations_before / problem.violations_before
         # Flow sees shortfall only through the boosts, so its lists are judged by the whole objective.
-        lists = min(found.lists, lists, key=joint_objective)
-        return found._replace(
-            lists=lists, objective=objective(problem, pair_costs(problem, self.lam, self.focus), lists)
+        lists = min(
+            found.lists,
+            mend_within(boosted, flow_lam, room, progress),
+            key=lambda lists: problem.baseline.standardised_loss(lists) + self.lam * self.unfairness(problem, lists),
         )
+        costs = pair_costs(problem, self.lam, self.focus)
+        return found._replace(lists=lists, objective=objective(problem, costs, lists))
 
     def unfairness(self, problem: Problem, lists: Array) -> float:
-        return super().unfairness(problem, lists) + FLOW_SHARE * problem.violations(lists).count / max(
-            problem.violations_before, 1
-        )
+        left = problem.violations(lists).count / max(problem.violations_before, 1)
+        return super().unfairness(problem, lists) + FLOW_SHARE * PENALTY_SCALE * left
 
     def explain(self, problem: Problem, lists: Array) -> str:
         return ""

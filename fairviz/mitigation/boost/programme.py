@@ -38,9 +38,11 @@ def programme_of(problem: Problem, costs: Array) -> Programme:
     return Programme(pairs.first.astype(np.uint32), pairs.second.astype(np.uint32), ratios, costs, floors, fixed)
 
 
-def objective(problem: Problem, costs: Array, lists: Array) -> float:
+def penalty(problem: Problem, costs: Array, lists: Array) -> float:
     """As a share of the standardised score at stake, so that it is λ · 0.1 for today's lists."""
     left = shortfalls(coverage_of(lists, len(problem.coverage)), problem.pairs, problem.tolerance)
-    baseline = problem.baseline
-    loss = 0 if lists is problem.lists else baseline.standardised_loss(lists)
-    return loss + float((costs * left).sum()) / baseline.standardised_at_stake
+    return float((costs * left).sum()) / problem.baseline.standardised_at_stake
+
+
+def objective(problem: Problem, costs: Array, lists: Array) -> float:
+    return problem.baseline.standardised_loss(lists) + penalty(problem, costs, lists)

@@ -10,7 +10,7 @@ from fairviz.base.progress import Progress, Step, within
 from fairviz.mitigation.boost import tuning
 from fairviz.mitigation.boost.duals import Duals, boosts_of, descend, most_reachable
 from fairviz.mitigation.boost.offers import Offers, first_offers, with_best_of_the_rest
-from fairviz.mitigation.boost.programme import objective, pair_costs, programme_of
+from fairviz.mitigation.boost.programme import objective, pair_costs, penalty, programme_of
 from fairviz.mitigation.boost.rounding import whole_lists
 from fairviz.mitigation.problem import Problem
 
@@ -38,19 +38,22 @@ def search(problem: Problem, costs: Array, start: Solution | None, progress: Pro
     else:
         offers, rounds = start.offers, tuning.WARM_ROUNDS
         duals = start.duals._replace(pairs=np.minimum(start.duals.pairs, costs[:, None]))
-    best, gaps = (objective(problem, costs, problem.lists), problem.lists, np.zeros(n_items)), [np.inf] * 3
+    best, gaps = (penalty(problem, costs, problem.lists), problem.lists, np.zeros(n_items)), [np.inf] * 3
     bounds: list[float] = []
     for number in range(tuning.MOST_ROUNDS):
         temperature, n_steps = rounds[min(number, len(rounds) - 1)]
         progress(Step("Finding boosts", number / (number + 2)))
         duals = descend(programme, offers, duals, temperature, n_steps)
         boosts = boosts_of(programme, duals)
-        lists = whole_lists(
-            problem, programme, offers, boosts, duals.bars, temperature, min(number + 1, tuning.POLISHING_PASSES)
-        )
-        best = min(best, (objective(problem, costs, lists), lists, boosts), key=lambda found: found[0])
+        # On small data one rounding can be far off, and many are cheap.
+        for attempt in range(min(1 + tuning.FEW_SLOTS // max(len(offers.items), 1), tuning.MOST_ROUNDINGS)):
+            shaken = boosts + np.random.default_rng([number, attempt]).normal(0, tuning.SHAKE * bool(attempt), n_items)
+            lists = whole_lists(
+                problem, programme, offers, shaken, duals.bars, temperature, min(number + 1, tuning.POLISHING_PASSES)
+            )
+            best = min(best, (objective(problem, costs, lists), lists, boosts), key=lambda found: found[0])
         depth, report = (
-            max(tuning.NEW_SLOTS, lists.shape[1]),
+            max(tuning.NEW_SLOTS, problem.lists.shape[1]),
             within(progress, "Checking every item", (number + 0.5) / (number + 2)),
         )
         offers = with_best_of_the_rest(baseline, offers, boosts, depth, report)

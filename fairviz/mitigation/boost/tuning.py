@@ -24,6 +24,8 @@ SLOPE_SHARE, LEAST_SLOPE = 0.5, 1.5
 # What is left, one step on, of a steeper slope that an item was seen to have.
 MEMORY = 0.7
 BALANCING_PASSES, POLISHING_PASSES = 4, 3
+# Lists are rounded about as often as the offers fit into `FEW_SLOTS`, with boosts shaken by this much.
+FEW_SLOTS, MOST_ROUNDINGS, SHAKE = 20_000, 16, 0.1
 # What an item with under half a list loses in score when lists are rounded.
 SLIVER_COST = 30.0
 # In Boost + Flow, all of today's violations cost this share of what all of its shortfall costs.
