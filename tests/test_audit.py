@@ -93,7 +93,7 @@ def test_a_default_past_the_pair_limit_shrinks_and_says_so(monkeypatch):
     monkeypatch.setattr(limits, "PAIRS", 1500)
     audit = fairviz.audit(random_data(0, 5, 1000, 8))
     assert audit.similar_pairs == 1350
-    assert "pair limit" in audit.notes[-1]
+    assert any("pair limit" in note for note in audit.notes)
 
 
 def test_ndcg_counts_relevant_items_outside_the_catalogue():

@@ -57,7 +57,7 @@ def results_table(results: Sequence[Mitigation]) -> pd.DataFrame:
     for result in results:
         groups.setdefault(result.before.settings, []).append(result)
     front = [result for group in groups.values() for result in pareto_front(group)]
-    return pd.DataFrame([_row(result) | {"pareto": result in front} for result in results])
+    return pd.DataFrame([_row(result) | {"pareto": result in front} | _harm_columns(result) for result in results])
 
 
 def sweep_table(
@@ -94,6 +94,12 @@ def _row(result: Mitigation) -> dict[str, object]:
         "gini_before": before.exposure.gini,
         "gini_after": after.exposure.gini,
         "seconds": result.seconds,
+    }
+
+
+def _harm_columns(result: Mitigation) -> dict[str, object]:
+    before, after = result.before, result.after
+    return {
         "chance_bias": before.chance_bias,
         "shortfall_before": before.shortfall,
         "shortfall_after": after.shortfall,
