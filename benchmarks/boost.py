@@ -11,9 +11,10 @@ from fairviz.data.assemble import assemble_frames
 from fairviz.data.shop import synthetic_shop
 from fairviz.mitigation.boost.programme import pair_costs
 from fairviz.mitigation.problem import problem_of
+from fairviz.mitigation.registry import methods
 from fairviz.ui.warmup import compile_loops
 
-LAMBDAS = (0.45, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9, 1, 1.2, 1.4)
+LAMBDAS = (0.45, 0.46, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9, 1, 1.2, 1.4, 2)
 RUNS = (("boost", 0), ("boost", 0.5), ("boost-flow", 0))
 
 
@@ -22,7 +23,7 @@ def speed(folder: str) -> None:
     for name, alpha in ((folder, ALPHAS[1]), ("movies", None)):
         for method in ("boost", "boost-flow"):
             table = Table(data := fairviz.load(name))
-            for lam in (1, 0.5, 0.7, 1.4, 2, 4):
+            for lam in (1, 0.5, 0.7, 1.4, 2, 4)[: 6 if method == "boost" else 3]:
                 table.run(data, method, alpha=alpha, lam=lam)
 
 
@@ -46,6 +47,13 @@ def quality(folder: str) -> None:
                 table.run(data, method, alpha=alpha, lam=lam, focus=focus)
 
 
+def side_by_side(folder: str) -> None:
+    for data, alpha in ((fairviz.load("movies"), None), (fairviz.load(folder), ALPHAS[0])):
+        table = Table(data)
+        for method in methods():
+            table.run(data, method, alpha=alpha)
+
+
 def factors(folder: str) -> None:
     for model in ("svd", "als"):
         table = Table(data := refactored(fairviz.load(folder), model))
@@ -61,15 +69,12 @@ def pdlp(_folder: str) -> None:
         bound, gap = result.extras["lower_bound"], result.extras["optimality_gap"]
         table.row("Boost", result.seconds, f"bound {bound:.5f}, objective {bound / (1 - gap):.5f}")
         problem = problem_of(result.before)
-        for tolerance in (1e-2, 1e-4):
-            value, seconds = solve_by_pdlp(problem, pair_costs(problem, 1, 0.5), tolerance)
-            table.row(
-                f"PDLP to {tolerance:g}", seconds, f"objective {value:.5f}, {seconds / result.seconds:.0f} times Boost"
-            )
+        value, seconds = solve_by_pdlp(problem, pair_costs(problem, 1, 0.5), tolerance=0.01)
+        table.row("PDLP to 1%", seconds, f"objective {value:.5f}, {seconds / result.seconds:.0f} times Boost")
 
 
 if __name__ == "__main__":
     print(f"Compiling, or loading compiled loops: {timed(compile_loops)[1]:.1f} s")
-    for part in (speed, recount, quality, factors, pdlp):
+    for part in (speed, recount, side_by_side, quality, factors, pdlp):
         if part.__name__ in sys.argv[2:] or len(sys.argv) == 2:
             part(sys.argv[1])
