@@ -14,7 +14,7 @@ from fairviz.mitigation.problem import problem_of
 from fairviz.mitigation.registry import methods
 from fairviz.ui.warmup import compile_loops
 
-LAMBDAS = (0.45, 0.46, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9, 1, 1.2, 1.4, 2)
+LAMBDAS = (0.45, 0.46, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9, 1, 1.2, 1.4, 1.6)
 RUNS = (("boost", 0), ("boost", 0.5), ("boost-flow", 0))
 
 

@@ -96,8 +96,8 @@ class PairFinder:
             raise self._too_many(f"A share of {n_pairs / self.total:.4g}", n_pairs)
         found, margin = self._found, 1.03
         while found is None or len(found) < n_pairs:
-            reach = min(n_pairs * margin + 4 * math.sqrt(n_pairs), (n_pairs + limits.PAIRS * margin) / 2)
-            found = self._widen(min(self.estimate_alpha(reach) + SEARCH_SLACK * margin, 2.0), progress)
+            wanted = min(n_pairs * margin + 4 * math.sqrt(n_pairs), (n_pairs + limits.PAIRS * margin) / 2)
+            found = self._widen(min(self.estimate_alpha(wanted) + SEARCH_SLACK * margin, 2.0), progress)
             margin *= 1.5
         return float(found.distance[n_pairs - 1])
 
