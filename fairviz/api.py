@@ -236,7 +236,9 @@ def report(result: Audit | Mitigation, path: PathLike, *, runs: Sequence[Mitigat
     """Write a self-contained HTML report. More `runs` join its trade-off plot."""
     from fairviz.reporting.report import render_report
 
-    page = render_report(result) if isinstance(result, Audit) else render_report(result.before, result, runs)
+    page = (
+        render_report(result, None, runs) if isinstance(result, Audit) else render_report(result.before, result, runs)
+    )
     with atomic_path(Path(path)) as draft:
         draft.write_text(page, "utf-8")
 

@@ -1,5 +1,7 @@
 """The pictures in the docs, from real runs: `python -m scripts.build_images`."""
 
+import re
+
 import numpy as np
 from playwright.sync_api import Page, sync_playwright
 from plotly.offline import get_plotlyjs
@@ -72,9 +74,11 @@ if __name__ == "__main__":
             dashboard = browser.new_page(viewport={"width": 1366, "height": 768})
             dashboard.goto(f"{url}/mitigate")
             painted(dashboard, "winners")
-            for label in ("GS", "ER", "Flow"):
+            for label in ("GS", "ER", "Flow", "Boost + Flow"):
                 dashboard.get_by_role("radio", name=label, exact=True).click()
-                dashboard.locator(".fv-finding", has_text=f"{label} cuts").wait_for(timeout=60_000)
+                dashboard.locator(".fv-text", has_text=re.compile(f"^{re.escape(label)} (cuts|raises)")).wait_for(
+                    timeout=60_000
+                )
             dashboard.mouse.move(0, 0)
             dashboard.wait_for_timeout(2000)
             dashboard.screenshot(path=IMAGES / "dashboard.png")

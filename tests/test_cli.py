@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import fairviz
+from fairviz.experiments.sweep import LAMBDAS
 from fairviz.metrics.exposure import KEYS
 from tests.builders import random_tables, with_coverage, write_folder
 
@@ -72,6 +73,7 @@ def test_the_reports_command_repeats_its_figures(run, tmp_path):
     page = (tmp_path / "report.html").read_text()
     repeated = run(*shlex.split(unescape(re.search("<pre>fairviz (.*?)</pre>", page)[1])), "--json")
     assert f"from {repeated['before']['violating_pairs']} to {repeated['after']['violating_pairs']}," in page
+    assert len(re.findall("<td>Flow, λ = ", page)) == len(LAMBDAS)
 
 
 def test_sample_then_train_then_audit(run, tmp_path):

@@ -11,7 +11,7 @@ from fairviz.base.progress import Step, silent
 from fairviz.experiments import runs
 from fairviz.experiments.saved import Analysis
 from fairviz.similarity import layout
-from fairviz.ui import library
+from fairviz.ui import library, work
 from fairviz.ui.jobs import Jobs
 from tests.builders import random_data
 
@@ -64,6 +64,29 @@ def test_the_oldest_upload_makes_room(tiny, monkeypatch):
     assert all(shelf.open(token).dataset is tiny for token in newer)
     with pytest.raises(fairviz.InputError, match="expired"):
         shelf.open(oldest)
+
+
+def test_visitors_work_is_their_own_and_is_bounded(tiny, monkeypatch):
+    monkeypatch.setattr(work, "WORK_KEPT", 2)
+    shelf, run = work.Shelf(), fairviz.mitigate(tiny, "gs")
+    shelf.open("first", "tiny").keep(run)
+    assert (shelf.open("second", "tiny").runs, shelf.open("first", "tiny").runs) == ([], [run])
+    shelf.open("third", "tiny")
+    assert (shelf.data_of("first"), shelf.data_of("second")) == (["tiny"], [])
+    monkeypatch.setattr(work, "WORK_BYTES_KEPT", 1)
+    shelf.trim()
+    assert (shelf.data_of("first"), shelf.data_of("third")) == ([], ["tiny"])
+    monkeypatch.setattr(work, "WORK_HOURS", -1)
+    shelf.trim()
+    assert shelf.data_of("third") == []
+
+
+def test_many_runs_of_one_method_do_not_push_out_another(tiny, monkeypatch):
+    monkeypatch.setattr(work, "RUNS_KEPT", 3)
+    kept = work.Work([fairviz.mitigate(tiny, "flow")])
+    for beta in (0.1, 0.2, 0.3, 0.4):
+        kept.keep(fairviz.mitigate(tiny, "gs", beta=beta))
+    assert [(run.method, run.before.beta) for run in kept.runs] == [("flow", 0.1), ("gs", 0.3), ("gs", 0.4)]
 
 
 def test_stored_runs_are_bounded(monkeypatch):

@@ -1,4 +1,4 @@
-"""An audit seen from closer: by cluster, by item, and over a grid of α and β."""
+"""An audit seen from closer: by cluster, by item, by pair, and over a grid of α and β."""
 
 from collections.abc import Sequence
 
@@ -60,6 +60,31 @@ def neighbours(audit: Audit, item: int) -> pd.DataFrame:
         },
         index=others,
     )
+
+
+def sorted_pairs(audit: Audit, among: Array | None, order: str, most: int | None = None) -> Array:
+    """Violating pairs by a column of `Audit.pair_table`, falling if `order` begins with a minus. "" is worst first."""
+    if not order:
+        return audit.worst_pairs(most, among)
+    chosen, column = audit.worst_pairs(among=among), order.removeprefix("-")
+    more, less = audit.sides(chosen)
+    item, coverage = less if column.startswith("other_") else more, audit.coverage
+    keys = {
+        "title": lambda: pd.factorize(audit.dataset.items["title"].str.casefold(), sort=True)[0][item],
+        "coverage": lambda: coverage[item],
+        "distance": lambda: audit.pairs.distance[chosen],
+        "disparity": lambda: disparity(coverage[more], coverage[less]),
+        "shortfall": lambda: audit.shortfalls(chosen),
+    }[column.removeprefix("other_")]()
+    return chosen[np.argsort(keys if column == order else -keys, kind="stable")[:most]]
+
+
+def described_pairs(audit: Audit, chosen: Array) -> pd.DataFrame:
+    """The table of these pairs, with the items' own columns. Their prefix keeps a header from being a formula."""
+    own = audit.dataset.items.drop(columns="title")
+    sides = zip(audit.sides(chosen), ("item: ", "other item: "), strict=True)
+    described = (own.iloc[items].add_prefix(prefix).reset_index(drop=True) for items, prefix in sides)
+    return pd.concat([audit.pair_table(chosen), *described], axis=1)
 
 
 def bias_grid(coverage: Array, pairs: Pairs, alphas: Sequence[float], tolerances: Sequence[Tolerance]) -> Array:

@@ -22,6 +22,7 @@ from fairviz.charts.style import (
     line,
     text,
 )
+from fairviz.data.table import count
 from fairviz.metrics.disparity import disparity
 
 MAX_HEATMAP_ITEMS, MAX_PAIRS = 60, 2_500
@@ -38,7 +39,7 @@ def cluster_bars(ranked: pd.DataFrame) -> Chart:
         "marker": {"color": CLUSTER_COLOURS},
         "hoverinfo": "text",
         "hovertext": [
-            f"{text(row['name'])}<br>{row['items']} items, in {row['least']} to {row['most']} lists<br>"
+            f"{text(row['name'])}<br>{row['items']} items, in {row['least']} to {count(row['most'], 'list')}<br>"
             f"{row['never_shown']:,} one never shown, {row['violations'] - row['never_shown']:,} both shown"
             for row in top.to_dict("records")
         ],
@@ -55,7 +56,9 @@ def heatmap_items(members: Array, coverage: Array) -> Array:
 
 def cluster_heatmap(audit: Audit, items: Array) -> Chart:
     coverage, places = audit.coverage[items], list(range(len(items)))
-    names = [f"{text(title, 50)}: {n} lists" for title, n in zip(audit.dataset.titles[items], coverage, strict=True)]
+    names = [
+        f"{text(title, 50)}: {count(n, 'list')}" for title, n in zip(audit.dataset.titles[items], coverage, strict=True)
+    ]
     cells = {
         "type": "heatmap",
         "z": disparity(coverage[:, None], coverage).round(3),

@@ -1,6 +1,6 @@
 """The items as points. One WebGL trace with numeric colours is far cheaper than a trace for each group."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,8 +21,11 @@ from fairviz.charts.style import (
     line,
     text,
 )
+from fairviz.data.table import count
 
 MAX_POINTS, MAX_LINES = 30_000, 1_000
+HEIGHT, LABEL_HEIGHT = 500, 22
+STAR = "#FFD400"
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Colouring:
     values: Array
     marker: dict[str, Any]
     legend: tuple[tuple[str, str], ...] = ()
+    # Whether each group lies in one place, where its name can stand.
+    is_compact: bool = False
 
 
 def _groups(places: Array, names: list[str]) -> Colouring:
@@ -44,7 +49,7 @@ def _groups(places: Array, names: list[str]) -> Colouring:
 
 def by_cluster(clusters: Array, ranked: pd.DataFrame) -> Colouring:
     leading = ranked.head(len(CLUSTER_COLOURS))
-    return _groups(leading.index.get_indexer(clusters), list(leading["name"]))
+    return replace(_groups(leading.index.get_indexer(clusters), list(leading["name"])), is_compact=True)
 
 
 def by_column(column: pd.Series) -> Colouring:
@@ -67,9 +72,9 @@ def by_count(counts: Array, title: str, *, is_unfairness: bool, top: int) -> Col
 
 
 def item_map(
-    audit: Audit, layout: Array, colouring: Colouring, *, with_lines: bool, item: int | None, near: Array, view: str
+    audit: Audit, layout: Array, colouring: Colouring, *, with_lines: bool, chosen: Array, near: Array, view: str
 ) -> Chart:
-    """Zoom is kept for as long as `view` stays the same."""
+    """`chosen` is one item, or the two of a pair. Zoom is kept while `view` stays the same and they are in sight."""
     dataset, coverage = audit.dataset, audit.coverage
     shown = np.arange(0, dataset.n_items, -(-dataset.n_items // MAX_POINTS))
     shown = shown[np.argsort(colouring.values[shown], kind="stable")]
@@ -79,7 +84,10 @@ def item_map(
     kind = "scatter" if len(shown) < 30 else "scattergl"
 
     def points(name: str, items: Array, marker: dict[str, Any], **more: Any) -> dict[str, Any]:
-        hover = [f"{label}<br>in {n} lists" for label, n in zip(labels[items], coverage[items].tolist(), strict=True)]
+        hover = [
+            f"{label}<br>in {count(n, 'list')}"
+            for label, n in zip(labels[items], coverage[items].tolist(), strict=True)
+        ]
         return dots(name, layout[items, 0], layout[items, 1], marker, hover, type=kind, customdata=items, **more)
 
     size = 14 if dataset.n_items < 50 else 6 if dataset.n_items < 5000 else 4
@@ -92,13 +100,22 @@ def item_map(
         traces.append(
             line("violating pair", path[:, 0], path[:, 1], VIOLATING, type=kind, opacity=0.3, hoverinfo="skip")
         )
-    if item is not None:
+    is_pair = len(chosen) == 2
+    if is_pair:
+        traces.append(line("this pair", layout[chosen, 0], layout[chosen, 1], VIOLATING, type=kind, hoverinfo="skip"))
+    elif len(near):
         traces.append(points("its look-alikes", near, {"symbol": "circle-open", "size": size + 6, "color": VIOLATING}))
-        star = {"symbol": "star", "size": size + 14, "color": "#FFD400", "line": {"width": 1.5, "color": "#222"}}
-        traces.append(points("chosen item", np.array([item]), star))
-    traces += [
-        dots(text(name, 26), [None], [None], {"color": colour, "size": 9}, None) for name, colour in colouring.legend
-    ]
+    star = {"symbol": "star", "size": size + 14, "color": STAR, "line": {"width": 1.5, "color": "#222"}}
+    traces.append(points("chosen item", chosen, star, showlegend=not is_pair))
+    names = []
+    if is_pair:
+        for item, offset in zip(chosen[np.argsort(layout[chosen, 1])], (45, -45), strict=True):
+            words = f"<b>{text(dataset.titles[item], 40)}</b><br>in {count(coverage[item], 'list')}"
+            names.append(_label(words, layout[item], STAR, 0, offset))
+    if colouring.is_compact and not is_pair and kind == "scattergl":
+        names += _group_names(layout, colouring)
+    else:
+        traces += [dots(text(name, 26), [None], [None], {"color": c, "size": 9}, None) for name, c in colouring.legend]
     legend = {
         "orientation": "h",
         "y": 0,
@@ -107,4 +124,31 @@ def item_map(
         "itemdoubleclick": False,
         "font": {"size": 11},
     }
-    return chart(traces, axis(visible=False), axis(visible=False), 500, uirevision=view, legend=legend, dragmode="zoom")
+    more = {"annotations": names, "meta": {"focus": _focus(layout, chosen)}, "legend": legend, "dragmode": "zoom"}
+    return chart(traces, axis(visible=False), axis(visible=False), HEIGHT, uirevision=view, **more)
+
+
+def _label(words: str, spot: Array, colour: str, right: float, down: float) -> dict[str, Any]:
+    box = {"bgcolor": "rgba(255,255,255,0.88)", "bordercolor": colour, "borderwidth": 2}
+    arrow = {"x": spot[0], "y": spot[1], "ax": right, "ay": down, "arrowcolor": colour, "arrowhead": 0, "arrowwidth": 1}
+    return {"text": words, "font": {"size": 11, "color": "#222"}} | box | arrow
+
+
+def _group_names(layout: Array, colouring: Colouring) -> list[dict[str, Any]]:
+    """From the top down, on alternate sides, each pushed below the last on its side."""
+    groups = colouring.legend[:-1]
+    centres = [np.median(layout[colouring.values == number + 1], axis=0) for number in range(len(groups))]
+    pixels, lowest, labels = HEIGHT / max(np.ptp(layout[:, 1]), 1e-9), [-np.inf, -np.inf], []
+    for place, number in enumerate(sorted(range(len(groups)), key=lambda number: -centres[number][1])):
+        (name, colour), side, depth = groups[number], place % 2, -centres[number][1] * pixels
+        lowest[side] = max(depth - LABEL_HEIGHT, lowest[side] + LABEL_HEIGHT, lowest[1 - side] + LABEL_HEIGHT / 2)
+        labels.append(_label(text(name, 22), centres[number], colour, 110 if side else -110, lowest[side] - depth))
+    return labels
+
+
+def _focus(layout: Array, chosen: Array) -> dict[str, Any]:
+    """For the page's script, which alone knows the zoom. It frames a pair, and pans to an item that is out of sight."""
+    low, high = layout[chosen].min(axis=0), layout[chosen].max(axis=0)
+    margin = np.maximum(0.6 * (high - low), 0.06 * np.ptp(layout, axis=0)) + 1e-6
+    frame = np.column_stack([low - margin, high + margin]).tolist() if len(chosen) == 2 else None
+    return {"items": str(chosen.tolist()), "centre": ((low + high) / 2).tolist(), "frame": frame}

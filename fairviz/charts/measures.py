@@ -8,7 +8,7 @@ from fairviz.base.arrays import Array
 from fairviz.charts.overview import curve_points
 from fairviz.charts.style import AFTER, BEFORE, CLUSTER_COLOURS, FAIR, GRID, Chart, axis, chart, dots, line
 from fairviz.metrics.exposure import Measures
-from fairviz.wording.measures import MEASURES, plain_value
+from fairviz.wording.measures import MEASURES, plain_name, plain_value
 
 
 def range_tracks(before: Measures, after: Measures | None = None) -> Chart:
@@ -39,10 +39,13 @@ def range_tracks(before: Measures, after: Measures | None = None) -> Chart:
             ("after", after, AFTER, "diamond"),
         ):
             if measures is not None and (value := plain_value(measures, name)) is not None:
-                marker, hover = {"color": colour, "size": 14, "symbol": symbol}, f"{name}, {when}: {value:.4g}"
+                marker, hover = (
+                    {"color": colour, "size": 14, "symbol": symbol},
+                    f"{plain_name(name)}, {when}: {value:.4g}",
+                )
                 first = after is not None and not any(trace["name"] == when for trace in traces)
                 traces.append(dots(when, [(value - ends.unfairest) / span], [row], marker, hover, showlegend=first))
-    names = [f"{name} {'↑' if about.higher_is_fairer else '↓'}" for name, about in MEASURES.items()]
+    names = [f"{plain_name(name)} {'↑' if about.higher_is_fairer else '↓'}" for name, about in MEASURES.items()]
     x = axis(tickvals=[0, 1], ticktext=["unfairest", "fairest"], range=[-0.05, 1.05], fixedrange=True, zeroline=False)
     y = axis(
         tickvals=list(range(len(names))), ticktext=names, range=[len(names) - 0.5, -0.7], showgrid=False, zeroline=False
@@ -74,5 +77,5 @@ def measures_against_k(by_k: Mapping[int, Measures], *, corrected: bool) -> Char
                 measures[f"{name}_our"] if corrected else plain_value(measures, name) for measures in by_k.values()
             ]
             arrow, dash = ("↑", "solid") if MEASURES[name].higher_is_fairer else ("↓", "dash")
-            traces.append(line(f"{name} {arrow}", list(by_k), values, colour, dash, mode="lines+markers"))
+            traces.append(line(f"{plain_name(name)} {arrow}", list(by_k), values, colour, dash, mode="lines+markers"))
     return chart(traces, axis("k, the length of a list"), axis("corrected value" if corrected else "original value"))

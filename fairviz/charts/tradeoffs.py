@@ -8,6 +8,7 @@ import pandas as pd
 
 from fairviz.base.arrays import Array
 from fairviz.charts.style import AFTER, BEFORE, MUTED, VIOLATING, Chart, axis, chart, dots, line, text
+from fairviz.data.table import count
 from fairviz.experiments.fronts import certified_ceiling, pareto_front
 from fairviz.mitigation.registry import methods
 from fairviz.mitigation.result import Mitigation
@@ -15,6 +16,7 @@ from fairviz.wording.findings import percent, rule
 from fairviz.wording.verdicts import BENEFITS, run_label
 
 COSTS = {"score_loss": "score loss", "standardised_loss": "loss of standardised score", "cost": "accuracy loss (NDCG)"}
+OTHER_SETTINGS, FADED = " at other α, β or k", {"size": 7, "opacity": 0.35}
 
 
 def _hover(result: Mitigation) -> str:
@@ -23,7 +25,7 @@ def _hover(result: Mitigation) -> str:
         f"<b>{text(run_label(result))}</b> ({rule(result.before)})<br>shortfall reduction "
         f"{percent(result.shortfall_reduction)}, bias reduction {percent(result.bias_reduction)}<br>"
         f"{'accuracy' if result.accuracy_loss else 'score'} loss {percent(result.cost)}, T {trade_off}, "
-        f"{result.items_hidden:,} items hidden"
+        f"{count(result.items_hidden, 'item')} hidden"
     )
 
 
@@ -46,16 +48,21 @@ def trade_off_plot(
     elif full and (front := pareto_front(runs, benefit, cost)):
         traces.append(line("Pareto front", *points(front), MUTED, hoverinfo="skip", opacity=0.5))
         traces[-1]["line"]["width"] = 9
-    series = [run_label(run, with_lambda=False) if full else run.maker.label for run in runs]
+    comparable = [current is None or run.before.settings == current.before.settings for run in runs]
+    series = [
+        (run_label(run, with_lambda=False) if full else run.maker.label) + ("" if same else OTHER_SETTINGS)
+        for run, same in zip(runs, comparable, strict=True)
+    ]
+    opened = _opened_by_click(runs, series, list(zip(*points(runs), strict=True)), current)
     for name in dict.fromkeys(series):
         places = sorted((place for place, each in enumerate(series) if each == name), key=lambda p: runs[p].lam or 0)
         own = [runs[place] for place in places]
         colour, symbol = own[0].maker.mark
         # Two series of one method differ in their options.
-        symbol += "-open" * any(run.method == own[0].method for run in runs[: min(places)])
-        comparable = [current is None or run.before.settings == current.before.settings for run in own]
-        marker = {"color": colour, "symbol": symbol, "size": 11, "opacity": [1 if same else 0.3 for same in comparable]}
-        trace = dots(text(name), *points(own), marker, [_hover(run) for run in own], customdata=places)
+        symbol += "-open" * (full and any(run.method == own[0].method for run in runs[: min(places)]))
+        marker = {"color": colour, "symbol": symbol} | ({"size": 11} if comparable[places[0]] else FADED)
+        targets = [opened[place] for place in places]
+        trace = dots(text(name), *points(own), marker, [_hover(runs[place]) for place in targets], customdata=targets)
         hidden = [f"{run.items_hidden:,} hidden" if run.items_hidden else "" for run in own]
         trace |= {"mode": "markers+text", "text": hidden, "textposition": "bottom right", "textfont": {"size": 10}}
         if full:
@@ -72,13 +79,25 @@ def trade_off_plot(
         traces.append(trace)
     if current is not None:
         ring = {"symbol": "circle-open", "size": 24, "color": VIOLATING, "line": {"width": 2}}
-        traces.append(dots("this run", *points([current]), ring, None, hoverinfo="skip"))
+        traces.append(dots("named above" if full else "this run", *points([current]), ring, None, hoverinfo="skip"))
     name = COSTS["score_loss" if cost == "cost" and runs and not runs[0].accuracy_loss else cost]
     x_axis, y_axis = (
         axis(f"{name} → worse", tickformat=".1~%"),
         axis(f"{BENEFITS[benefit]} reduction → better", tickformat=".0%"),
     )
     return chart(traces, x_axis, y_axis, 420 if full else 300)
+
+
+def _opened_by_click(
+    runs: Sequence[Mitigation], series: Sequence[str], spots: Sequence[tuple[float, float]], current: Mitigation | None
+) -> list[int]:
+    """Tied runs lie on one spot, which stands for the ringed run if that is there, else for its series' first."""
+    ringed = {spots[place]: place for place, run in enumerate(runs) if run is current}
+    first = dict[tuple[str, tuple[float, float]], int]()
+    return [
+        ringed.get(spot, first.setdefault((name, spot), place))
+        for place, (name, spot) in enumerate(zip(series, spots, strict=True))
+    ]
 
 
 def _out_of_reach(runs: Sequence[Mitigation]) -> list[dict[str, Any]]:
@@ -132,7 +151,9 @@ def winners_and_losers(changes: pd.DataFrame, each: int = 6) -> Chart:
         "customdata": rows.index,
         "marker": {"color": np.where(rows["change"] > 0, AFTER, BEFORE).tolist()},
         "hoverinfo": "text",
-        "hovertext": [f"{text(r['title'])}<br>{r['before']} → {r['after']} lists" for r in rows.to_dict("records")],
+        "hovertext": [
+            f"{text(r['title'])}<br>{r['before']} → {count(r['after'], 'list')}" for r in rows.to_dict("records")
+        ],
     }
     names = axis(tickvals=bars["y"], ticktext=[text(title, 30) for title in rows["title"]], autorange="reversed")
     return chart([bars], axis("lists lost ← → lists gained"), names)
@@ -157,7 +178,7 @@ def experiment_bars(results: pd.DataFrame, column: str) -> Chart:
     for name, rows in results.groupby("method", sort=False):
         method = methods()[str(name)]
         x = [[f"α: {share:.1%} of pairs" for share in rows["similar_share"]], [f"β {beta:g}" for beta in rows["beta"]]]
-        hover = [f"{method.label}, {hidden:,} items hidden" for hidden in rows["items_hidden"]]
+        hover = [f"{method.label}, {count(hidden, 'item')} hidden" for hidden in rows["items_hidden"]]
         bars = {"type": "bar", "name": method.label, "x": x, "y": rows[column], "hovertext": hover}
         traces.append(bars | {"marker": {"color": method.mark[0]}})
     if column == "trade_off":

@@ -14,6 +14,7 @@ from fairviz.cli.options import Json, OpenData, Save, Scheduler
 from fairviz.data.writing import write_table
 from fairviz.experiments.saved import Analysis
 from fairviz.experiments.sweep import LAMBDAS
+from fairviz.mitigation.options import GOALS
 from fairviz.mitigation.result import Mitigation
 
 
@@ -113,6 +114,11 @@ def report(
     """Write one self-contained HTML file with the finding, the charts and the cost of a fix."""
     make: Any = {"none": api.audit, "compare": api.compare}.get(method, partial(api.mitigate, method=method, **options))
     with output.progress_bar() as progress:
-        result = make(analysis := open_data(out), progress=progress, **settings)
-    api.report(result, out, runs=analysis.runs)
+        result, front = make(analysis := open_data(out), progress=progress, **settings), list[Mitigation]()
+        if isinstance(result, Mitigation) and result.before.violating_pairs:
+            # A method without λ has one point, and is set against Flow's front.
+            swept = method if "lam" in result.maker.options() else "flow"
+            shared = {name: value for name, value in options.items() if name not in GOALS}
+            api.sweep(analysis, [swept], on_run=front.append, progress=progress, **settings, **shared)
+    api.report(result, out, runs=(*analysis.runs, *front))
     output.say(f"Wrote {out}.")

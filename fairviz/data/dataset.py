@@ -14,6 +14,9 @@ from fairviz.base.arrays import EMPTY, Array
 from fairviz.base.memo import Memo
 from fairviz.data.schema import TITLE
 
+# On a command line, in place of a folder whose path is not known.
+UNKNOWN_FOLDER = "DATA"
+
 
 @dataclass(frozen=True)
 class Embeddings:
@@ -66,6 +69,11 @@ class Dataset:
     @property
     def n_items(self) -> int:
         return len(self.item_ids)
+
+    @cached_property
+    def size(self) -> int:
+        """Of its tables, in bytes."""
+        return sum(int(table.memory_usage().sum()) for table in self.tables.values())
 
     @cached_property
     def titles(self) -> Array:

@@ -73,7 +73,7 @@ def load_dataset(source: str | os.PathLike[str] | None, by_role: Mapping[str, An
     paths += [file.path for file in sources if file.path and file.suffix in READABLE]
     paths += {file.path.parent for file in sources if file.path and "/" in file.name}
     resolved = tuple(dict.fromkeys(each.resolve() for each in paths))
-    return replace(dataset, arguments=_arguments(source, by_role, choices), paths=resolved)
+    return replace(dataset, arguments=command_words(source, by_role, choices), paths=resolved)
 
 
 def _split_path(value: str | os.PathLike[str]) -> tuple[Path, str | None]:
@@ -98,7 +98,11 @@ def open_sources(name: str, sources: Sequence[Source], given: Mapping[str, Part]
     if choices.decimal not in (None, ",", "."):
         raise InputError(f"The decimal mark is '{choices.decimal}'. Choose , or .")
     parts, unused = assign_roles(sources, choices, given)
-    parts |= given
+    return open_parts(name, {**parts, **given}, unused, choices)
+
+
+def open_parts(name: str, parts: dict[str, Part], unused: list[str], choices: Choices) -> Dataset:
+    """`parts` are keyed by role. `unused` holds the notes on the files that play none."""
     if ITEM_LINKS in parts and schema.KNOWLEDGE_GRAPH not in parts:
         unused.append(f"{parts.pop(ITEM_LINKS).source} is not used: there is no knowledge graph.")
     if not parts:
@@ -128,7 +132,7 @@ def _assemble_users_with_lists(name: str, tables: Mapping[str, Table]) -> Datase
     return assemble(name, {role: each for role, each in tables.items() if role not in theirs})
 
 
-def _arguments(source: object, by_role: Mapping[str, Any], choices: Choices) -> tuple[str, ...]:
+def command_words(source: object, by_role: Mapping[str, Any], choices: Choices) -> tuple[str, ...]:
     """The command-line words that open the same data; none if it came from memory."""
     if not all(isinstance(value, str | os.PathLike) for value in by_role.values()):
         return ()

@@ -2,7 +2,9 @@
 
 import csv
 import gzip
+import io
 import os
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -26,6 +28,14 @@ def to_csv(table: pd.DataFrame) -> str:
     text = safe.to_csv(index=False, lineterminator="\n")
     # Python's writer does not quote a carriage return unless it ends the lines too.
     return safe.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC) if "\r" in text else text
+
+
+def to_zip(tables: Mapping[str, pd.DataFrame]) -> bytes:
+    """A CSV file for each role, which fairviz reads back as a data set."""
+    with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for role, table in tables.items():
+            archive.writestr(f"{role}.csv", to_csv(table))
+    return stream.getvalue()
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:

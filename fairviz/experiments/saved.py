@@ -81,6 +81,7 @@ def unpack_analysis(name: str, data: bytes, paths: tuple[Path, ...] = ()) -> Ana
         dataset = replace(
             opened,
             paths=paths,
+            arguments=(name,),
             description=str(manifest["description"]),
             default_alpha=Settings(alpha=manifest["default_alpha"]).alpha,
             sources={role: str(manifest["sources"][role]) for role in opened.tables},

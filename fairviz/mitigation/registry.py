@@ -24,7 +24,7 @@ NAME = re.compile(r"[a-z][a-z0-9_-]*")
 RESERVED = re.compile(
     "after|alpha|as_json|axis|beta|budget|cluster|colour|column|data|decimal|device|encoding|goal|grid|help|item|json|k|"
     "lambdas?|lesson|on_run|lines|lipschitz|methods?|out|pair|progress|recommended_only|save|scheduler|share|similar_share|"
-    "user|vocd|where|" + "|".join([*ALL_ROLES, *(name for name in dir(Method) if name not in GOALS)])
+    "search|sort|user|vocd|where|" + "|".join([*ALL_ROLES, *(name for name in dir(Method) if name not in GOALS)])
 )
 _OURS: tuple[type[Method], ...] = (
     Flow,

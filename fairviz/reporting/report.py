@@ -18,8 +18,9 @@ from fairviz.metrics.exposure import exposure_measures
 from fairviz.mitigation.explain import item_changes
 from fairviz.mitigation.result import Mitigation
 from fairviz.wording import findings, verdicts
-from fairviz.wording.commands import repeat_command
-from fairviz.wording.measures import measures_table
+from fairviz.wording.commands import repeat_command, where_to_run
+from fairviz.wording.measures import measures_table, why_less_fair
+from fairviz.wording.summary import summary
 
 PAIRS_LISTED = 20
 _templates = jinja2.Environment(
@@ -39,7 +40,7 @@ def _render(template: str, charts: Mapping[str, Chart], **values: Any) -> str:
 
 
 def render_report(audit: Audit, result: Mitigation | None = None, others: Sequence[Mitigation] = ()) -> str:
-    """`others` are more runs at the same settings, for the trade-off plot."""
+    """`others` are more runs. All are listed, and those at the same settings join the trade-off plot."""
     coverage_after = result.after.coverage if result else None
     charts = {"How often each item is shown": overview.long_tail(audit.coverage, coverage_after)}
     if audit.similar_pairs:
@@ -47,12 +48,12 @@ def render_report(audit: Audit, result: Mitigation | None = None, others: Sequen
         charts[f"Coverage of look-alikes ({drawn:,} of {audit.similar_pairs:,} pairs)"] = disparity.coverage_cone(audit)
     if audit.violating_pairs:
         charts["Clusters with the most violations"] = disparity.cluster_bars(ranked_clusters(audit))
-    audit_charts, runs = list(charts), []
-    if result is not None:
-        labels = {verdicts.run_label(run): run for run in (*others, result) if run.before.settings == audit.settings}
-        runs = list(labels.values())
-        charts["Benefit against cost"] = tradeoffs.trade_off_plot(runs, result)
-        charts["Who gains and who loses most"] = tradeoffs.winners_and_losers(item_changes(result))
+    audit_charts, every = list(charts), [*others, *filter(None, [result])]
+    runs = list({(verdicts.run_label(run), run.before.settings): run for run in every}.values())
+    if comparable := [run for run in runs if run.before.settings == audit.settings]:
+        charts["Benefit against cost"] = tradeoffs.trade_off_plot(comparable, result, full=True)
+    if result is not None and len(changes := item_changes(result)):
+        charts["Who gains and who loses most"] = tradeoffs.winners_and_losers(changes)
     before = exposure_measures(audit.exposure.lists, audit.n_items)
     after = exposure_measures(result.after.exposure.lists, audit.n_items) if result else None
     return _render(
@@ -60,11 +61,14 @@ def render_report(audit: Audit, result: Mitigation | None = None, others: Sequen
         charts,
         audit=audit,
         result=result,
-        runs=runs,
+        summary=summary(audit, result),
+        runs=sorted(runs, key=lambda run: (run not in comparable, run.method, run.lam or 0)),
         audit_charts=audit_charts,
         words=findings,
         verdicts=verdicts,
         command=repeat_command(audit, result),
+        where_to_run=where_to_run(audit.dataset),
+        why_less_fair=why_less_fair(before, after) if result and after and verdicts.helps(result) else "",
         pairs=audit.pair_table(audit.varied_pairs(PAIRS_LISTED)).to_dict("records"),
         measures=measures_table(before, after).drop(columns="asks"),
         intake=intake_report(audit.dataset),

@@ -8,6 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from fairviz.data.writing import to_csv
+from fairviz.ui import downloads
 from fairviz.wording.findings import Figure
 
 TABLE_ROWS = 500
@@ -61,11 +62,16 @@ def table(
     total: int | None = None,
     key: str | None = None,
     on_pick: Callable[[int], None] | None = None,
+    on_sort: Callable[[str], None] | None = None,
     button: tuple[str, Callable[[int], None]] | None = None,
     height: int | None = None,
 ) -> None:
-    """`on_pick`, and the callback of each row's `button`, get the row's index label, however the table is sorted."""
-    shown, config, more = frame.head(TABLE_ROWS), dict[str, Any](), dict[str, Any]()
+    """`on_pick`, and the callback of each row's `button`, get the row's index label, however the table is sorted.
+
+    With a `total`, these are the first of that many rows. The browser then may not sort, search or download them as if
+    they were all, and a click on a header goes to `on_sort`.
+    """
+    shown, config, more = frame, dict[str, Any](), dict[str, Any]()
     for column in map(str, frame.columns):
         label = _HEADINGS.get(column, column.replace("_", " "))
         if frame[column].dtype.kind == "f":
@@ -80,20 +86,24 @@ def table(
         config["action"] = st.column_config.ButtonColumn(
             "", key=f"{key}_button", on_click=lambda: button[1](int(shown.index[st.session_state[f"{key}_button"].row]))
         )
-    if on_pick is not None:
 
-        def picked() -> None:
-            if rows := st.session_state[str(key)].selection.rows:
-                on_pick(int(shown.index[rows[0]]))
+    def picked() -> None:
+        selection = st.session_state[str(key)].selection
+        if on_sort and selection.columns:
+            on_sort(selection.columns[0])
+        elif on_pick and selection.rows:
+            on_pick(int(shown.index[selection.rows[0]]))
 
-        more = {"on_select": picked, "selection_mode": "single-row"}
-    st.dataframe(shown, hide_index=True, column_config=config, key=key, height=height or "auto", placeholder="", **more)
-    if (total or len(frame)) > len(shown):
-        text(f"Showing the first {len(shown):,} of {total or len(frame):,} rows.", quiet=True)
+    # A table whose columns can be selected does not sort itself.
+    if modes := ["single-row"] * bool(on_pick) + ["single-column"] * (total is not None):
+        more = {"on_select": picked, "selection_mode": modes}
+    with st.container(key=None if total is None else f"partial_{key}"):
+        st.dataframe(
+            shown, hide_index=True, column_config=config, key=key, height=height or "auto", placeholder="", **more
+        )
+    if total is not None and total > len(shown):
+        text(f"Showing the first {len(shown):,} of {total:,} rows. The download has them all.", quiet=True)
 
 
 def download(label: str, make: Callable[[], pd.DataFrame], name: str, **more: Any) -> None:
-    """`make` runs only on a click, and cannot see the session."""
-    st.download_button(
-        label, lambda: to_csv(make()), f"{name}.csv", "text/csv", on_click="ignore", icon=":material/download:", **more
-    )
+    downloads.button(label, lambda: to_csv(make()), f"{name}.csv", **more)

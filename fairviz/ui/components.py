@@ -1,4 +1,4 @@
-"""The three parts of the pages that run in the browser: charts, live sliders and the address bar."""
+"""The parts of the pages that run in the browser: charts, live sliders, the address bar and downloads."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -9,6 +9,7 @@ import streamlit as st
 from streamlit import runtime
 
 from fairviz.charts.style import Chart, as_json
+from fairviz.ui import changes
 
 ASSETS = Path(__file__).with_name("assets")
 _MARKUP = {
@@ -16,6 +17,7 @@ _MARKUP = {
     "slider": '<div class="label"><span class="name"></span><span class="hint">?</span></div>'
     '<output></output><input type="range" min="0">',
     "address": "<span></span>",
+    "download": "<span></span>",
 }
 
 
@@ -25,7 +27,7 @@ def _component(name: str, server: object) -> Callable[..., Any]:
     return st.components.v2.component(
         f"fairviz_{name}",
         html=_MARKUP[name],
-        js=(ASSETS / f"{name}.js").read_text("utf-8"),
+        js="".join((ASSETS / f"{script}.js").read_text("utf-8") for script in ("shared", name)),
         css=(ASSETS / "slider.css").read_text("utf-8") if name == "slider" else None,
         # Plotly puts its styles in the document's head, which a shadow root would not see.
         isolate_styles=name == "slider",
@@ -76,10 +78,13 @@ def live_slider(
 ) -> None:
     """`value` need not be a stop. `text` replaces its description once the server has answered."""
 
-    def moved() -> None:
-        on_move(stops[min(max(int(st.session_state[key]["moved"]["index"]), 0), len(stops) - 1)])
+    def moved(sent: dict[str, Any]) -> None:
+        if move := sent.get("moved"):
+            on_move(stops[min(max(int(move["index"]), 0), len(stops) - 1)])
+            st.session_state["held_slider"] = key if move.get("held") else ""
 
-    last = st.session_state.get(key, {}).get("moved") or {}
+    changes.listen(key, delivered := changes.known(key), moved)
+    last = (delivered or {}).get("moved") or {}
     data = {
         "label": label,
         "help": help,
@@ -89,9 +94,18 @@ def live_slider(
         "answered": last.get("sent"),
         "disabled": disabled,
     }
-    _mount("slider", key=key, data=data, on_moved_change=moved)
+    _mount("slider", key=key, data=data, on_moved_change=lambda: None)
 
 
-def set_address(query: str, page: str) -> None:
+def is_dragging() -> bool:
+    """A slider that has left the page is not held, whatever it last said."""
+    return st.session_state.get("held_slider", "") in st.session_state
+
+
+def set_address(query: str, page: str, cookie: str) -> None:
     """`page` makes this run again after a switch of pages, which clears the query."""
-    _mount("address", key="address", data={"query": query, "page": page})
+    _mount("address", key="address", data={"query": query, "page": page, "cookie": cookie})
+
+
+def start_download(token: str | None) -> None:
+    _mount("download", key="downloader", data={"token": token})

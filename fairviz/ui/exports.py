@@ -1,35 +1,29 @@
 """The two things a visitor takes away: the report and the saved analysis."""
 
-import streamlit as st
-
 from fairviz.auditing.audit import Audit
 from fairviz.experiments.saved import SUFFIX, Analysis, pack_analysis
 from fairviz.mitigation.result import Mitigation
 from fairviz.reporting.report import render_report
-from fairviz.ui import session, state
+from fairviz.ui import downloads, session, state
 
 
 def buttons(audit: Audit | None, result: Mitigation | None) -> None:
-    runs = tuple(sorted(session.runs(), key=lambda run: run is not result))
+    runs = tuple(sorted(session.work().runs, key=lambda run: run is not result))
     # The data's token is a secret of this server, and means nothing elsewhere.
     view = {name: value for name, value in state.as_query().items() if name != "data"}
     analysis = Analysis(session.dataset(), audit.settings if audit else session.settings(), runs, view)
     if audit is not None:
-        st.download_button(
+        downloads.button(
             "Download the report",
             lambda: render_report(audit, result, runs),
             "fairviz-report.html",
-            "text/html",
-            on_click="ignore",
-            icon=":material/description:",
+            "description",
             help="One HTML file that works offline and prints.",
         )
-    st.download_button(
+    downloads.button(
         "Save the analysis",
         lambda: pack_analysis(analysis),
         f"analysis{SUFFIX}",
-        "application/zip",
-        on_click="ignore",
-        icon=":material/save:",
+        "save",
         help="The data, settings and runs in one file. Drop it on the Data page to reopen it.",
     )

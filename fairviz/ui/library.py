@@ -11,6 +11,7 @@ from fairviz.base.memo import Memo
 from fairviz.data.loading import SAMPLES, load_sample
 from fairviz.experiments.saved import Analysis
 from fairviz.ui.jobs import JOBS
+from fairviz.ui.work import SHELF
 
 SERVED = "served"
 UPLOAD_HOURS = 12
@@ -21,7 +22,6 @@ UPLOADS_KEPT, UPLOAD_BYTES_KEPT = 60, 4 * 10**9
 class _Upload:
     analysis: Analysis
     expires: float
-    size: int
 
 
 class Library:
@@ -48,9 +48,8 @@ class Library:
 
     def add(self, analysis: Analysis) -> str:
         token = secrets.token_urlsafe(16)
-        size = sum(int(table.memory_usage().sum()) for table in analysis.dataset.tables.values())
         with self._lock:
-            self._uploads[token] = _Upload(analysis, time.monotonic() + UPLOAD_HOURS * 3600, size)
+            self._uploads[token] = _Upload(analysis, time.monotonic() + UPLOAD_HOURS * 3600)
         self.drop_old_uploads()
         return token
 
@@ -68,12 +67,13 @@ class Library:
         with self._lock:
             while self._uploads:
                 token, oldest = next(iter(self._uploads.items()))
-                size = sum(upload.size for upload in self._uploads.values())
+                size = sum(upload.analysis.dataset.size for upload in self._uploads.values())
                 crowded = len(self._uploads) > UPLOADS_KEPT or (size > UPLOAD_BYTES_KEPT and len(self._uploads) > 1)
                 if not crowded and time.monotonic() < oldest.expires:
                     break
                 del self._uploads[token]
                 JOBS.forget(token)
+                SHELF.forget(token)
 
 
 LIBRARY = Library()

@@ -3,12 +3,18 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import Any
+
+import streamlit as st
 
 from fairviz.auditing.audit import Audit
+from fairviz.auditing.breakdown import described_pairs, sorted_pairs
 from fairviz.auditing.named_pairs import pair_numbers, text_of
 from fairviz.base.arrays import Array
 from fairviz.base.errors import InputError
-from fairviz.ui import blocks, session, state
+from fairviz.data.table import count
+from fairviz.ui import blocks, pickers, session, state
+from fairviz.wording.findings import PAIR_ORDERS
 
 
 def followed(audit: Audit) -> int | None:
@@ -29,8 +35,36 @@ def mend(audit: Audit, pair: int) -> None:
     session.go_to("mitigate")
 
 
-def table(
-    audit: Audit, chosen: Array, key: str, *, total: int | None = None, on_pick: Callable[[int], None] | None = None
-) -> None:
+def show_on_map(audit: Audit, pair: int) -> None:
+    follow(audit, pair)
+    state.put("item", None)
+    session.go_to("item_map")
+
+
+def table(audit: Audit, chosen: Array, key: str, **more: Any) -> None:
     rows = audit.pair_table(chosen).drop(columns=["item_id", "other_item_id"]).set_axis(chosen)
-    blocks.table(rows, total=total, key=key, on_pick=on_pick, button=("Mend this pair", partial(mend, audit)))
+    blocks.table(rows, key=key, button=("Mend this pair", partial(mend, audit)), **more)
+
+
+def browse(audit: Audit, name: str, on_pick: Callable[[int], None]) -> None:
+    """Every violating pair. The server searches and sorts, so the table is the head of the download."""
+    query, order, among, total = state.get("search").strip(), state.get("sort"), None, audit.violating_pairs
+    if query:
+        found = pickers.matches(audit.dataset, query)
+        among = found[audit.pairs.first] | found[audit.pairs.second]
+        total = int((audit.violating & among).sum())
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.text_input("Search the pairs by title", icon=":material/search:", **state.bound("search"))
+        orders = list(PAIR_ORDERS)
+        st.selectbox("Sort by", orders, format_func=PAIR_ORDERS.__getitem__, width=250, **state.bound("sort", orders))
+        blocks.download("Download the pairs", lambda: described_pairs(audit, sorted_pairs(audit, among, order)), name)
+    if query:
+        blocks.text(f"Found in {total:,} of {count(audit.violating_pairs, 'pair')}.")
+
+    def sort_by(column: str) -> None:
+        if column in PAIR_ORDERS:
+            state.put("sort", f"-{column}" if order == column else column)
+
+    chosen = sorted_pairs(audit, among, order, blocks.TABLE_ROWS)
+    # A new key drops the tick, which would now mark another pair.
+    table(audit, chosen, f"{name}_{hash((query, order))}", total=total, on_pick=on_pick, on_sort=sort_by)

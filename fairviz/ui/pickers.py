@@ -1,5 +1,8 @@
 """Controls that several pages use: finding an item, and switching to the lists after a fix."""
 
+import heapq
+import re
+
 import numpy as np
 import pandas as pd
 import streamlit as st
@@ -7,7 +10,7 @@ import streamlit as st
 from fairviz.base.arrays import Array
 from fairviz.data.dataset import Dataset
 from fairviz.mitigation.result import Mitigation
-from fairviz.ui import session, state
+from fairviz.ui import changes, session, state
 
 MATCHES_OFFERED = 30
 
@@ -17,10 +20,25 @@ def row_of(ids: pd.Index, setting: str) -> int | None:
 
 
 def matches(dataset: Dataset, query: str) -> Array:
-    """A mask of the items whose title holds every word of the query, or whose id it is."""
+    """A mask of the items whose title holds every word of the query. Failing any, of the item whose id it is."""
     titles = dataset.items["title"]
-    found = [titles.str.contains(word, case=False, regex=False).to_numpy() for word in query.split()]
-    return np.all(found, axis=0) | (dataset.item_ids == query.strip())
+    found = np.all([titles.str.contains(word, case=False, regex=False).to_numpy() for word in query.split()], axis=0)
+    return found if found.any() else dataset.item_ids == query.strip()
+
+
+def best_matches(dataset: Dataset, query: str, coverage: Array) -> list[int]:
+    """An exact title first, with or without its year; then whole words; then the most shown."""
+    if not (words := query.casefold().split()):
+        return []
+    found = np.flatnonzero(matches(dataset, query))
+    whole_words = [re.compile(rf"(?<!\w){re.escape(word)}(?!\w)") for word in words]
+
+    def rank(item: int) -> tuple[bool, bool, int]:
+        title = " ".join(dataset.titles[item].casefold().split())
+        is_exact = " ".join(words) in (title, re.sub(r" \(\d{4}\)$", "", title))
+        return is_exact, all(word.search(title) for word in whole_words), coverage[item]
+
+    return heapq.nlargest(MATCHES_OFFERED, found.tolist(), key=rank)
 
 
 def choose_item(dataset: Dataset, item: int) -> None:
@@ -30,20 +48,24 @@ def choose_item(dataset: Dataset, item: int) -> None:
 def item_search(dataset: Dataset, coverage: Array) -> None:
     """Searched on the server: a select box with a whole catalogue in it can freeze the browser."""
 
-    def best() -> list[int]:
-        query = st.session_state["item_query"].strip()
-        found = np.flatnonzero(matches(dataset, query)) if query else np.empty(0, int)
-        return found[np.argsort(-coverage[found], kind="stable")][:MATCHES_OFFERED].tolist()
-
-    def take_first() -> None:
-        for item in best()[:1]:
+    def take_first(query: str) -> None:
+        for item in best_matches(dataset, query, coverage)[:1]:
             choose_item(dataset, item)
 
-    query = st.text_input("Find an item by title", key="item_query", on_change=take_first, icon=":material/search:")
-    if len(found := [dataset.item_ids[item] for item in best()]) > 1:
-        titles = {item_id: dataset.titles[dataset.item_ids.get_loc(item_id)] for item_id in found}
-        label = f"Matches (the {MATCHES_OFFERED} most shown)" if len(found) == MATCHES_OFFERED else "Matches"
-        st.selectbox(label, found, format_func=titles.__getitem__, **state.bound("item", found))
+    query = st.text_input("Find an item by title", key="item_query", icon=":material/search:")
+    changes.listen("item_query", changes.known("item_query") or "", take_first)
+    if len(found := best_matches(dataset, query, coverage)) > 1:
+        # A select box tells its options apart by their labels.
+        titles = pd.Series(dataset.titles[found], dataset.item_ids[found])
+        labels = titles.mask(titles.duplicated(keep=False), titles + " · " + titles.index).to_dict()
+        st.selectbox(
+            f"Matches (the best {MATCHES_OFFERED})" if len(found) == MATCHES_OFFERED else "Matches",
+            list(labels),
+            None,
+            format_func=labels.__getitem__,
+            placeholder="Go to a match",
+            **state.bound("item", [None, *labels]),
+        )
     elif query.strip() and not found:
         st.caption("No title has all of these words.")
 

@@ -20,9 +20,11 @@ from streamlit import config, net_util
 from fairviz.base.files import APP_ROOT
 from fairviz.compute.device import available_devices
 from fairviz.experiments.saved import Analysis
+from fairviz.ui import downloads
 from fairviz.ui.jobs import JOBS
 from fairviz.ui.library import LIBRARY
 from fairviz.ui.shell import main
+from fairviz.ui.work import SHELF
 
 # The first page gets both cores before anything is compiled for the later ones.
 WARM_UP_AFTER_SECONDS = 8
@@ -46,6 +48,7 @@ async def _keep_house() -> None:
                 await asyncio.sleep(30)
                 warm_up.poll()
                 LIBRARY.drop_old_uploads()
+                SHELF.trim()
         finally:
             warm_up.kill()
 
@@ -73,7 +76,11 @@ async def _lifespan(app: st.App) -> AsyncIterator[None]:
 def app_arguments() -> dict[str, Any]:
     # Streamlit would ask outside hosts for this machine's addresses whenever a foreign page tries to connect.
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
-    return {"routes": [Route("/{prefix:path}fairviz/plotly.js", _plotly_js)], "lifespan": _lifespan}
+    routes = {"plotly.js": _plotly_js, "download/{token}": downloads.serve}
+    return {
+        "routes": [Route("/{prefix:path}fairviz/" + path, each) for path, each in routes.items()],
+        "lifespan": _lifespan,
+    }
 
 
 def _dotted(tables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

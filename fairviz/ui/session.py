@@ -1,7 +1,9 @@
 """What one visitor is looking at: the data, its audit, and the runs made so far."""
 
+import re
 import secrets
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +11,7 @@ import streamlit as st
 
 from fairviz.auditing.audit import Audit, run_audit
 from fairviz.auditing.settings import Settings
+from fairviz.base.errors import InputError
 from fairviz.base.files import APP_ROOT
 from fairviz.data.dataset import Dataset
 from fairviz.data.lists import longest_k
@@ -16,11 +19,15 @@ from fairviz.experiments.runs import Task, run_task
 from fairviz.mitigation.method import COMPARISON, Foreign, Method
 from fairviz.mitigation.registry import methods
 from fairviz.mitigation.result import Mitigation
+from fairviz.similarity.pairs import pair_finder
 from fairviz.ui import blocks, state
+from fairviz.ui.components import is_dragging
 from fairviz.ui.jobs import JOBS, Job
 from fairviz.ui.library import LIBRARY
+from fairviz.ui.stops import share_stops
+from fairviz.ui.work import SHELF, Work
 
-RUNS_KEPT = 60
+COOKIE = "fairviz_visitor"
 POLL_SECONDS = 0.3
 
 
@@ -41,22 +48,44 @@ def dataset() -> Dataset:
     return LIBRARY.open(data_key()).dataset
 
 
+def complain(text: str) -> None:
+    """Shown beside the controls, until a setting changes."""
+    st.session_state["complaint"] = text, state.query_string()
+
+
+def complaints() -> list[str]:
+    text, query = st.session_state.get("complaint", ("", None))
+    if query != state.query_string():
+        st.session_state.pop("complaint", None)
+    return [text] if query == state.query_string() else []
+
+
 def use_data(key: str) -> None:
     """The share of pairs carries over to other data, and the distance does not. A saved analysis brings its own."""
     analysis = LIBRARY.open(key)
     if state.get("alpha") is not None:
         state.update(alpha=None, share=st.session_state.get("share_in_use"))
-    if analysis.dataset.default_alpha is not None:
+    is_too_wide = not _slider_reaches(analysis.dataset, state.get("share"))
+    if is_too_wide or analysis.dataset.default_alpha is not None:
         state.put("share", None)
-    state.update(data=None if key == LIBRARY.default else key, item=None, user=None, cluster=None, pair=None)
+    state.update(item=None, user=None, cluster=None, pair=None, search="")
     if analysis.settings != Settings():
         state.use_settings(analysis.settings)
     if analysis.runs:
         state.use_method_of(analysis.runs[0])
     state.adopt({name: value for name, value in analysis.view.items() if name not in ("data", "device")})
-    st.session_state.update(runs=list(analysis.runs), last_result=None, lasso=[])
+    st.session_state.update(last_result=None, lasso=[])
     for lane in ("run", "sweep", "layout"):
         leave(lane)
+    state.put("data", None if key == LIBRARY.default else key)
+    if is_too_wide and state.get("alpha") is None and state.get("share") is None:
+        complain("The share of pairs that you had set is past the end of this data's slider, so α is at its default.")
+
+
+def _slider_reaches(data: Dataset, share: float | None) -> bool:
+    if share is None or data.similarity_vectors is None:
+        return True
+    return share <= share_stops(pair_finder(data, "cpu"))[-1]
 
 
 def settings() -> Settings:
@@ -76,16 +105,39 @@ def audit(*, recommended_only: bool = False) -> Audit:
     return data.memo.get(("audit", wanted), lambda: run_audit(data, wanted))
 
 
-def _visitor() -> str:
-    return st.session_state.setdefault("visitor", secrets.token_hex(8))
+def visitor() -> str:
+    """The same for every tab of a browser, and after a reload."""
+    known = st.context.cookies.get(COOKIE, "")
+    return st.session_state.setdefault(
+        "visitor", known if re.fullmatch("[0-9a-f]{32}", known) else secrets.token_hex(16)
+    )
 
 
-def start(lane: str, key: Hashable, work: Callable[[Job], Any]) -> Job:
-    return JOBS.join(lane, (data_key(), lane, key), work, _visitor())
+def _subscriber(lane: str) -> str:
+    """Each tab follows its own sliders. A training is the visitor's, to watch or cancel from any tab."""
+    return visitor() if lane == "train" else st.session_state.setdefault("tab", secrets.token_hex(8))
+
+
+def work(key: str | None = None) -> Work:
+    return SHELF.open(visitor(), key := key or data_key(), LIBRARY.open(key).runs)
+
+
+def own_data() -> dict[str, str]:
+    """Keys and names of the uploads that this visitor has opened."""
+    work()
+    names = dict[str, str]()
+    for key in (key for key in SHELF.data_of(visitor()) if key not in LIBRARY.public()):
+        with suppress(InputError):  # It has just expired.
+            names[key] = f"{LIBRARY.open(key).dataset.name} (#{len(names) + 1})"
+    return names
+
+
+def start(lane: str, key: Hashable, task: Callable[[Job], Any]) -> Job:
+    return JOBS.join(lane, (data_key(), lane, key), task, _subscriber(lane))
 
 
 def leave(lane: str) -> None:
-    JOBS.leave(lane, _visitor())
+    JOBS.leave(lane, _subscriber(lane))
 
 
 def watch(job: Job, draw: Callable[[], None] | None = None, *, until: Callable[[], bool] = bool) -> None:
@@ -117,22 +169,24 @@ def method() -> Method:
     return offered().get(state.get("method")) or state.method_named("flow")
 
 
-def runs() -> list[Mitigation]:
-    return st.session_state.setdefault("runs", [])
+def kept_run(before: Audit) -> Mitigation | None:
+    """Of the chosen method, at these settings."""
+    maker = method()
+    return next((run for run in work().runs if (run.before.settings, run.maker) == (before.settings, maker)), None)
 
 
 def mitigation() -> tuple[Mitigation | None, Job | None]:
     """The result for the current settings, or else the job that is making it or failed to."""
     before = audit()
     task = Task(before.settings, method())
-    result = next((run for run in runs() if Task(run.before.settings, run.maker) == task), None)
-    if result is None:
+    if (result := kept_run(before)) is None:
         job = start("run", task, lambda job: run_task(before.dataset, task, job.report))
         # A quick run is worth a short wait: it saves painting the page twice.
         if not job.finished.wait(0.15) or job.error:
             return None, job
         result = job.result
-        runs()[:] = [*runs(), result][-RUNS_KEPT:]
+        if not is_dragging():
+            work().keep(result)
     leave("run")
     st.session_state["last_result"] = result
     return result, None

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from fairviz.base.errors import InputError
-from fairviz.ui import blocks, session, sidebar, state
+from fairviz.ui import blocks, changes, downloads, session, sidebar, state
 from fairviz.ui.components import ASSETS, set_address
 from fairviz.ui.library import LIBRARY
 
@@ -25,42 +25,69 @@ def main() -> None:
     pages = {name: st.Page(session.page_path(name), title=title, url_path=path) for name, title, path in PAGES}
     page = st.navigation(list(pages.values()), position="top")
     st.html(ASSETS / "page.css")
-    _open_session()
+    try:
+        _open_session()
+        changes.deliver()
+        session.dataset()
+    except InputError as error:
+        return _no_data(str(error), page.title)
     if next_page := st.session_state.pop("next_page", None):
         st.switch_page(pages[next_page])
-    with st.sidebar:
-        set_address(state.query_string(), page.title)
+    _write_address(page.title)
     if page.title == "Learn":
         st.sidebar.caption("The lessons have examples and controls of their own. All but the last use synthetic data.")
     else:
         sidebar.show()
     if page.title != "Trade-offs":
         session.leave("sweep")
+    if page.title != "Item map":
+        st.session_state["lasso"] = []
     # One container whether or not there is a complaint, so that the charts below keep their place and zoom.
     with st.sidebar.container():
-        blocks.notice(st.session_state.pop("complaint", []), "warning")
+        blocks.notice(session.complaints(), "warning")
     try:
         page.run()
     except InputError as error:
         blocks.notice(str(error), "error")
         st.page_link(pages["data"], label="See what was read, or choose other data", icon=":material/database:")
+    with st.sidebar:
+        downloads.hand_over()
+
+
+def _write_address(page: str) -> None:
+    with st.sidebar:
+        set_address(state.query_string(), page, f"{session.COOKIE}={session.visitor()}")
+
+
+def _no_data(message: str, page: str) -> None:
+    """No other data stands in, since its figures could be taken for those of the link."""
+
+    def leave() -> None:
+        session.use_data(LIBRARY.default)
+        session.go_to("data")
+
+    _write_address(page)
+    blocks.notice(message, "error")
+    st.button("Go to the Data page", on_click=leave, type="primary")
 
 
 def _open_session() -> None:
-    is_new = "settings" not in st.session_state
-    query = st.query_params.to_dict() if is_new else {}
-    if is_new and not query:
+    """The link is read once. It is kept until it has been, since a second run may cut the first one short."""
+    query = dict(st.session_state.setdefault("link", st.query_params.to_dict()))
+    if st.session_state.get("is_open"):
+        return
+    if not query:
         state.put("method", state.FIRST_METHOD)
-    key = query.pop("data", None) or session.data_key()
+    key = query.pop("data", None) or LIBRARY.default
     try:
-        LIBRARY.open(key)
-    except InputError as error:
-        st.session_state["complaint"], key, is_new = str(error), LIBRARY.default, True
-    if is_new:
         session.use_data(key)
+    except InputError:
+        state.adopt(query | {"data": key})
+    else:
         if "share" in query:
             state.put("alpha", None)
         if "beta" in query:
             state.put("lipschitz", None)
         if refused := state.adopt(query) + ["method"] * (state.get("method") not in session.offered()):
-            st.session_state["complaint"] = f"The link's value for {', '.join(refused)} is not valid, and was not used."
+            session.complain(f"The link's value for {', '.join(refused)} is not valid, and was not used.")
+    st.session_state["is_open"] = True

@@ -4,19 +4,19 @@ import math
 
 import streamlit as st
 
-from fairviz.auditing.settings import PAPER_BETAS, pairs_within_limit, resolve_alpha
+from fairviz.auditing.settings import PAPER_BETAS, resolve_alpha
 from fairviz.base.errors import InputError
 from fairviz.compute.device import available_devices, choose_device
 from fairviz.data.lists import longest_k, resolve_k
-from fairviz.similarity.pairs import PairFinder, pair_finder
-from fairviz.ui import blocks, session, state
+from fairviz.similarity.pairs import pair_finder
+from fairviz.ui import blocks, changes, session, state
 from fairviz.ui.components import live_slider
 from fairviz.ui.library import LIBRARY
+from fairviz.ui.stops import PAIRS_AHEAD, share_stops
+from fairviz.wording import findings
 
 BETAS = [0, 0.005, *(n / 100 for n in range(1, 20)), *(n / 20 for n in range(4, 21))]
 SLOPES = [0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10]
-# Pairs found ahead of the slider, so that moving it is only a recount.
-PAIRS_AHEAD = 2_000_000
 ALPHA_HELP = (
     "Two items are look-alikes when the cosine distance of their vectors is at most α. "
     "A larger α counts more pairs as look-alikes."
@@ -25,16 +25,6 @@ BETA_HELP = (
     "Look-alikes are treated fairly when the less shown one falls short of the other by at most β. "
     "At 0.1, 9 lists against 10 is fair and 8 against 10 is not."
 )
-
-
-def share_stops(finder: PairFinder) -> list[float]:
-    """Round shares, up to 2% of pairs or 200,000 pairs, whichever is more."""
-    total = max(finder.total, 1)
-    if total <= 60:
-        return [pairs / total for pairs in range(1, total + 1)]
-    widest = min(pairs_within_limit(max(0.02 * total, 200_000)) / total, 1)
-    rounded = (float(f"{step}e{power}") for power in range(-7, 1) for step in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8))
-    return [share for share in rounded if max(1 / total, widest / 1000) <= share < widest * 0.99] + [widest]
 
 
 def describe_share(share: float) -> str:
@@ -52,6 +42,8 @@ def show() -> None:
             "k: items in each list",
             1,
             longest_k(dataset),
+            None,
+            required=True,
             help="Each user is shown their top k items.",
             **state.bound("k", shown=resolve_k(dataset, session.settings().k)),
         )
@@ -64,28 +56,16 @@ def show() -> None:
 
 
 def _choose_data() -> None:
-    names = LIBRARY.public() | st.session_state.setdefault("own_data", {})
-    if session.data_key() not in names:
-        names[session.data_key()] = st.session_state["own_data"][session.data_key()] = (
-            f"{session.dataset().name} (#{len(st.session_state['own_data']) + 1})"
-        )
-    st.session_state["widget_data"] = session.data_key()
+    names = LIBRARY.public() | session.own_data()
+    st.session_state["widget_data"] = key = session.data_key()
+    changes.listen("widget_data", key, lambda chosen: session.use_data(chosen) if chosen in names else None)
     st.selectbox(
         "Data set",
         list(names),
         format_func=names.__getitem__,
         key="widget_data",
-        on_change=lambda: _switch_data(st.session_state["widget_data"]),
         help="The Data page takes your own.",
     )
-
-
-def _switch_data(key: str) -> None:
-    try:
-        session.use_data(key)
-    except InputError as error:
-        st.session_state["own_data"].pop(key, None)
-        st.session_state["complaint"] = str(error)
 
 
 def _alpha() -> None:
@@ -94,12 +74,13 @@ def _alpha() -> None:
         finder = pair_finder(dataset, choose_device(state.get("device")))
     except InputError:
         return  # The page itself reports the missing device.
-    stops = share_stops(finder)
+    stops, pairs = share_stops(finder), None
     try:
         with st.spinner("Finding look-alikes…"):
             finder.alpha_for(min(math.ceil(stops[-1] * finder.total), PAIRS_AHEAD))
             alpha = resolve_alpha(dataset, finder, session.settings())[0]
-            share = st.session_state["share_in_use"] = len(finder.within(alpha)) / max(finder.total, 1)
+            pairs = finder.within(alpha)
+            share = st.session_state["share_in_use"] = len(pairs) / max(finder.total, 1)
         text = f"{alpha:.3g} · {describe_share(share)}"
     except InputError:
         # The page reports this too. The controls stay, since they are the way out.
@@ -114,6 +95,10 @@ def _alpha() -> None:
         describe=describe_share,
         text=text,
     )
+    with st.container(key="least_alike"):
+        if pairs is not None:
+            blocks.text(findings.least_alike(dataset, pairs), quiet=True)
+            blocks.notice(findings.hardly_alike(pairs), "warning")
     with st.popover("Type α or β", width="stretch"):
         typed = st.session_state
         typed.update(typed_alpha=float(alpha), typed_share=100.0 * share, typed_beta=float(state.get("beta")))
@@ -132,7 +117,7 @@ def _alpha() -> None:
             ),
             ("β", "typed_beta", 1.0, lambda: state.update(beta=typed["typed_beta"], lipschitz=None)),
         ):
-            st.number_input(label, 0.0, top, step=0.01, format="%.4f", key=key, on_change=apply)
+            st.number_input(label, 0.0, top, None, required=True, step=0.01, format="%.4f", key=key, on_change=apply)
 
 
 def _tolerance() -> None:

@@ -13,6 +13,8 @@ from fairviz.mitigation.method import Method
 from fairviz.mitigation.options import GOALS, Option
 from fairviz.mitigation.registry import all_options, configure, methods
 from fairviz.mitigation.result import Mitigation
+from fairviz.ui import changes
+from fairviz.wording.findings import PAIR_ORDERS
 
 FIRST_METHOD = "boost-flow"
 _TEXT, _SWITCH = Option(), Option(low=0, high=1, kind=bool, default=False)
@@ -32,6 +34,8 @@ _PARAMETERS = {
     "budget": Option(low=0, high=1, kind=float, default=0.02),
     **dict.fromkeys(["after", "lines", "vocd"], _SWITCH),
     **dict.fromkeys(["item", "user", "cluster", "pair"], _TEXT),
+    "search": Option(default=""),
+    "sort": Option(default="", choices=tuple(PAIR_ORDERS)),
     "axis": Option(default="shortfall", choices=("shortfall", "count")),
     "colour": Option(default="cluster"),
     "lesson": Option(low=1, high=8, kind=int, default=1),
@@ -84,13 +88,14 @@ def bound(name: str, allowed: Sequence[Any] | None = None, shown: Any = None) ->
     """Arguments that tie a Streamlit widget to a setting. `shown` is the option that stands for it, if not itself."""
     key, value = f"widget_{name}", get(name) if shown is None else shown
 
-    def store() -> None:
+    def store(answer: Any) -> None:
         # During a drag, a select box may answer with the label of an option that it no longer has.
-        if allowed is None or st.session_state[key] in allowed:
-            put(name, st.session_state[key])
+        if allowed is None or answer in allowed:
+            put(name, answer)
 
-    st.session_state[key] = value if allowed is None or value in allowed else allowed[0]
-    return {"key": key, "on_change": store}
+    st.session_state[key] = value = value if allowed is None or value in allowed else allowed[0]
+    changes.listen(key, value, store)
+    return {"key": key}
 
 
 def use_settings(settings: Settings) -> None:

@@ -4,6 +4,8 @@ import shlex
 
 from fairviz.auditing.audit import Audit
 from fairviz.auditing.named_pairs import COLUMNS
+from fairviz.data.dataset import UNKNOWN_FOLDER, Dataset
+from fairviz.experiments.saved import SUFFIX
 from fairviz.mitigation.method import COMPARISON
 from fairviz.mitigation.options import Option
 from fairviz.mitigation.result import Mitigation
@@ -11,9 +13,18 @@ from fairviz.mitigation.result import Mitigation
 PAIRS_FILE = "fairviz-pairs.csv"
 
 
+def where_to_run(dataset: Dataset) -> str:
+    """What a reader must know of the data that the command names."""
+    if not dataset.arguments:
+        return f"{UNKNOWN_FOLDER} stands for a saved analysis of this data, or a folder with a file for each role."
+    if dataset.arguments[0] == UNKNOWN_FOLDER:
+        return f"{UNKNOWN_FOLDER} stands for a folder that holds only the sources below, under these names."
+    return f"Run it in the folder that holds {dataset.arguments[0]}." if dataset.arguments[0].endswith(SUFFIX) else ""
+
+
 def repeat_command(audit: Audit, result: Mitigation | None) -> str:
-    """The command line that gives the same figures. DATA stands for data that has no path."""
-    words = [*(audit.dataset.arguments or ["DATA"]), "--alpha", repr(audit.alpha)]
+    """The command line that gives the same figures."""
+    words = [*(audit.dataset.arguments or [UNKNOWN_FOLDER]), "--alpha", repr(audit.alpha)]
     words += ["--beta", repr(audit.beta)] if audit.lipschitz is None else ["--lipschitz", repr(audit.lipschitz)]
     words += ["--k", str(audit.k), *["--recommended-only"] * audit.settings.recommended_only]
     if result is None or result.method == COMPARISON:

@@ -2,10 +2,24 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from fairviz.auditing.audit import Audit
+from fairviz.data.dataset import Dataset
 from fairviz.data.table import count
+from fairviz.similarity.pairs import Pairs
+
+# Beyond this distance, two vectors are more than 60° apart.
+HARDLY_ALIKE = 0.5
+# The orders of `sorted_pairs`.
+PAIR_ORDERS = {"": "Widest gap first"} | {
+    sign + column: f"{column.replace('_', ' ').capitalize()}, {way}"
+    for column in ("distance", "shortfall", "disparity", "title", "coverage", "other_title", "other_coverage")
+    for sign, way in zip(
+        ("", "-"), ("A to Z", "Z to A") if "title" in column else ("lowest first", "highest first"), strict=True
+    )
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +38,10 @@ def percent(share: float | None, digits: int = 1) -> str:
     if 0 < share < step / 2 or 1 - step / 2 <= share < 1:
         return f"<{step:.{digits}%}" if share < 0.5 else f">{1 - step:.{digits}%}"
     return f"{share:z.{digits}%}".replace("-", "−")
+
+
+def percent_range(low: float, high: float) -> str:
+    return " to ".join(dict.fromkeys([percent(low), percent(high)]))
 
 
 def short(title: str, length: int = 60) -> str:
@@ -48,12 +66,31 @@ def headline(audit: Audit) -> str:
         return "No two items are alike enough to compare. Raise α to count more pairs as look-alikes."
     if not audit.violating_pairs:
         return f"No violation: in {count(audit.similar_pairs, 'look-alike pair')}, reach is as even as the rule asks."
-    (more,), (less,) = audit.sides(audit.worst_pairs(1))
+    return pair_sentence(audit, audit.worst_pairs(1)[0])
+
+
+def pair_sentence(audit: Audit, pair: int) -> str:
+    (more,), (less,) = audit.sides(one := np.array([pair]))
     titles, coverage = audit.dataset.titles, audit.coverage
     return (
         f"“{short(titles[more], 80)}” is shown to {audience(coverage[more])}, "
-        f"but its look-alike “{short(titles[less], 80)}” to {audience(coverage[less])}."
+        f"{'but' if audit.violates(one)[0] else 'and'} its look-alike “{short(titles[less], 80)}” "
+        f"to {audience(coverage[less])}."
     )
+
+
+def least_alike(dataset: Dataset, pairs: Pairs) -> str:
+    if not len(pairs):
+        return ""
+    one, other = (short(dataset.titles[side[-1]], 40) for side in (pairs.first, pairs.second))
+    return f"Least alike that still count: “{one}” and “{other}”."
+
+
+def hardly_alike(pairs: Pairs) -> list[str]:
+    if not len(pairs) or pairs.distance[-1] <= HARDLY_ALIKE:
+        return []
+    cosine = f"{1 - pairs.distance[-1]:z.2f}".replace("-", "−")
+    return [f"Some pairs that count are hardly alike: their cosine is only {cosine}. A lower α leaves them out."]
 
 
 def neighbourhood(audit: Audit, item: int, near: pd.DataFrame) -> str:
@@ -126,4 +163,4 @@ def caveats(audit: Audit) -> list[str]:
     ]
     if audit.accuracy is None:
         found.append("There is no test data, so score loss stands in for accuracy loss.")
-    return found
+    return [*hardly_alike(audit.pairs), *found]

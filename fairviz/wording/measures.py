@@ -38,6 +38,11 @@ def plain_value(measures: Measures, name: str) -> float | None:
     return measures["Ent_def" if name == "Ent" else f"{name}_ori"]
 
 
+def plain_name(name: str) -> str:
+    """What `plain_value` is called, in charts and tables alike."""
+    return "Ent (shown items)" if name == "Ent" else name
+
+
 def concentration(coverage: Array) -> str:
     top = max(len(coverage) // 10, 1)
     share = np.sort(coverage)[-top:].sum() / max(coverage.sum(), 1)
@@ -83,7 +88,7 @@ def direction(name: str, before: Measures, after: Measures) -> str:
 
 def agreement(before: Measures, after: Measures, bias_reduction: float | None) -> str:
     """Whether the measures and (α, β)-bias give the same verdict on a change of lists."""
-    votes = {name: direction(name, before, after) for name in MEASURES}
+    votes = {plain_name(name): direction(name, before, after) for name in MEASURES}
     if bias_reduction is not None:
         votes["(α, β)-bias"] = "fairer" if bias_reduction > 0 else "less fair" if bias_reduction < 0 else "unchanged"
     fairer, worse = (", ".join(name for name in votes if votes[name] == vote) for vote in ("fairer", "less fair"))
@@ -94,18 +99,36 @@ def agreement(before: Measures, after: Measures, bias_reduction: float | None) -
     return f"Every measure that moves calls the new lists {'fairer' if fairer else 'less fair'}: {fairer or worse}."
 
 
+def why_less_fair(before: Measures, after: Measures) -> str:
+    """For a change that helps look-alikes, and that some measures call less fair."""
+    if not (worse := [plain_name(name) for name in MEASURES if direction(name, before, after) == "less fair"]):
+        return ""
+    return (
+        f"The new lists are less fair by {', '.join(worse)}. That is no contradiction: these measures ask whether "
+        "reach is even across items that need not be alike, and the fix evens it only between look-alikes. Lifting "
+        "an item towards a popular twin takes slots from unrelated items, which can widen the gaps across the "
+        f"catalogue. Items shown: {before.items_shown:,} before, {after.items_shown:,} after."
+    )
+
+
 def measures_table(before: Measures, after: Measures | None = None) -> pd.DataFrame:
     def shown(measures: Measures, key: str) -> str:
         if key not in measures.values:
             return "none exists"
         return "undefined" if measures[key] is None else f"{measures[key]:.4g}"
 
-    rows = []
-    for name, about in MEASURES.items():
-        row = {"measure": name, "fairer is": "higher" if about.higher_is_fairer else "lower"}
-        for column, suffix in (("original", "ori"), ("corrected", "our")):
-            row[column] = shown(before, f"{name}_{suffix}")
+    def row(name: str, label: str, original: str) -> dict[str, str]:
+        cells = {"measure": label, "fairer is": "higher" if MEASURES[name].higher_is_fairer else "lower"}
+        for column, key in (("original", original), ("corrected", f"{name}_our")):
+            cells[column] = shown(before, key)
             if after is not None:
-                row[f"{column}, after"] = shown(after, f"{name}_{suffix}")
-        rows.append(row | ({"verdict": direction(name, before, after)} if after else {}) | {"asks": about.asks})
+                cells[f"{column}, after"] = shown(after, key)
+        if after is not None:
+            cells["verdict"] = (
+                "undefined" if None in (before[original], after[original]) else direction(name, before, after)
+            )
+        return cells | {"asks": MEASURES[name].asks}
+
+    rows = [row(name, name, f"{name}_ori") for name in MEASURES]
+    rows.insert(list(MEASURES).index("Ent") + 1, row("Ent", plain_name("Ent"), "Ent_def"))
     return pd.DataFrame(rows)

@@ -1,7 +1,6 @@
 """Mitigations in plain words. Everything here is plain text; whoever shows it escapes it."""
 
 from collections.abc import Sequence
-from operator import attrgetter
 
 import numpy as np
 import pandas as pd
@@ -10,10 +9,11 @@ from fairviz.data.table import count
 from fairviz.mitigation.method import COMPARISON
 from fairviz.mitigation.problem import problem_of
 from fairviz.mitigation.result import WIDEST, Mitigation
-from fairviz.wording.findings import Figure, audience, headline, percent, short
+from fairviz.wording.findings import Figure, audience, headline, percent, percent_range, short
 
 MANY_HIDDEN = 0.05
 MODEST_COST = 0.05
+ROUNDING_ERROR = 1e-9
 BENEFITS = {"shortfall_reduction": "shortfall", "bias_reduction": "bias"}
 
 
@@ -52,12 +52,18 @@ def pair_story(result: Mitigation, chosen: int | None = None) -> str:
         "is fair" if not new else "is no better" if new >= old else f"has {percent(1 - new / old, 0)} less shortfall"
     )
     titles = before.dataset.titles
-    moves = f"“{short(titles[more])}” {move(more)}, and its look-alike “{short(titles[less])}” {move(less)}."
-    return f"{moves} This pair {state}."
+    both = f"“{short(titles[more])}” {move(more)}, and its look-alike “{short(titles[less])}” {move(less)}."
+    return f"{both} This pair {state}."
 
 
-def _moves(what: str, fall: float) -> str:
-    return f"{what} {'rises' if fall < 0 else 'falls'} by {percent(abs(fall))}" if fall else f"{what} stays the same"
+def moves(what: str, fall: float) -> str:
+    if abs(fall) < ROUNDING_ERROR:
+        return f"{what} stays the same"
+    return f"{what} {'rises' if fall < 0 else 'falls'} by {percent(abs(fall))}"
+
+
+def count_change(old: int, new: int) -> str:
+    return f"stay at {new:,}" if old == new else f"{'fall' if new < old else 'rise'} from {old:,} to {new:,}"
 
 
 def verdict(result: Mitigation) -> str:
@@ -73,10 +79,14 @@ def verdict(result: Mitigation) -> str:
         else f"{label}: the unfair pairs stay at {after.violating_pairs:,}"
     ]
     if result.shortfall_reduction is not None:
-        parts.append(_moves("the shortfall", result.shortfall_reduction))
+        parts.append(moves("the shortfall", result.shortfall_reduction))
     if result.cost is not None:
-        parts.append("and " + _moves("accuracy" if result.accuracy_loss else "the model's score", result.cost))
+        parts.append("and " + moves("accuracy" if result.accuracy_loss else "the model's score", result.cost))
     return ", ".join(parts) + "."
+
+
+def helps(result: Mitigation) -> bool:
+    return max(result.shortfall_reduction or 0, result.bias_reduction or 0) > 0
 
 
 def levelling(result: Mitigation) -> str:
@@ -88,7 +98,7 @@ def levelling(result: Mitigation) -> str:
 
 def mitigation_figures(result: Mitigation) -> list[Figure]:
     before, after, loss, interval = result.before, result.after, result.accuracy_loss, result.ndcg_loss_interval
-    spread = f"95% interval {percent(interval[0])} to {percent(interval[1])}" if interval else "there is no test data"
+    spread = f"95% interval {percent_range(*interval)}" if interval else "there is no test data"
     proof = "" if result.optimality_gap is None else f" · proven within {percent(result.optimality_gap)} of the best"
     return [
         Figure(
@@ -160,12 +170,18 @@ def why_it_moved(result: Mitigation, item: int, near: pd.DataFrame) -> str:
     return f"{moved} No pair of its own became fair by that: it narrowed a gap, or balanced moves elsewhere."
 
 
-def best_trade_off(results: Sequence[Mitigation], benefit: str) -> str:
+def best_run(results: Sequence[Mitigation], benefit: str) -> Mitigation | None:
+    """The most benefit at a modest cost, else the cheapest that helps."""
     helpful = [result for result in results if result.cost is not None and (getattr(result, benefit) or 0) > 0]
-    if not helpful:
+    if modest := [result for result in helpful if (result.cost or 0) <= MODEST_COST]:
+        return max(modest, key=lambda result: (getattr(result, benefit), -(result.cost or 0)))
+    return min(helpful, key=lambda result: result.cost or 0, default=None)
+
+
+def best_trade_off(results: Sequence[Mitigation], benefit: str) -> str:
+    if (best := best_run(results, benefit)) is None:
         return "Which method gives the most fairness for the least cost? Results appear as they arrive."
-    modest = [result for result in helpful if (result.cost or 0) <= MODEST_COST]
-    best = max(modest, key=attrgetter(benefit)) if modest else min(helpful, key=lambda r: r.cost or 0)
+    modest = (best.cost or 0) <= MODEST_COST
     loss = "accuracy loss" if best.accuracy_loss else "score loss"
     opening = (
         f"Within {MODEST_COST:.0%} {loss}, the best"
@@ -181,7 +197,7 @@ def best_trade_off(results: Sequence[Mitigation], benefit: str) -> str:
 def reduction_range(label: str, reductions: Sequence[float | None]) -> str:
     if not (known := [reduction for reduction in reductions if reduction is not None]):
         return f"How does {label} do at other α and β?"
-    return f"Across α and β, {label} reduces the bias by {percent(min(known))} to {percent(max(known))}."
+    return f"Across α and β, {label} reduces the bias by {percent_range(min(known), max(known))}."
 
 
 def warnings(result: Mitigation) -> list[str]:
@@ -196,6 +212,8 @@ def warnings(result: Mitigation) -> list[str]:
             f"{count(result.items_hidden, 'item')} lost every showing. Two items that no one sees count as fair, "
             "so part of this gain is levelling down."
         )
-    if result.after.violating_pairs and not result.maker.pairs:
+    # The method did not make lists that its budget left as they were, so it has nothing to explain.
+    is_over_budget = unchanged and result.maker.max_score_loss is not None
+    if result.after.violating_pairs and not result.maker.pairs and not is_over_budget:
         found += filter(None, [result.maker.explain(problem_of(result.before), result.after.exposure.lists)])
     return found

@@ -2,6 +2,8 @@ import re
 
 from playwright.sync_api import expect
 
+from benchmarks.driving import painted
+
 
 def says(page, text):
     expect(page.get_by_test_id("stMain")).to_contain_text(text)
@@ -42,6 +44,58 @@ def download(page, name, path):
         click(page, name)
     started.value.save_as(path)
     return path
+
+
+def upload(page, url, *files):
+    page.goto(url + "/data")
+    add_files(page, *files)
+
+
+def add_files(page, *files):
+    says(page, "Or open a sample")
+    settled(page)
+    page.locator("input[type=file]").set_input_files(files)
+
+
+def file_row(page, name):
+    return page.locator('[class*="st-key-file_"]').filter(has=page.locator("b").get_by_text(name, exact=True))
+
+
+def set_cell(page, name, label, option):
+    """In the table of uploaded files. The table is drawn anew once the files have been read again."""
+    settled(page)
+    box = file_row(page, name).get_by_role("combobox", name=label)
+    old = box.element_handle()
+    box.click()
+    box.press_sequentially(option)
+    page.get_by_role("option", name=option, exact=True).click()
+    page.wait_for_function("box => !box.isConnected", arg=old)
+
+
+def grid(page):
+    """The last table's cells, by row. Streamlit draws on a canvas, and repeats what is in sight for screen readers."""
+    return page.get_by_test_id("stDataFrame").last.locator("tbody tr")
+
+
+def click_grid(page, x, y):
+    """A negative `x` counts from the right."""
+    settled(page)
+    table = page.get_by_test_id("stDataFrame").last.locator(".dvn-scroller")
+    table.scroll_into_view_if_needed()
+    table.click(position={"x": x % table.bounding_box()["width"], "y": y}, delay=100)
+
+
+def series(page, key):
+    """Each trace's name, and its number of points."""
+    return painted(page, key).evaluate("plot => Object.fromEntries(plot.data.map(t => [t.name, t.x.length]))")
+
+
+def plots(page, key, name, n_points):
+    page.wait_for_function(
+        """([key, name, n]) => document.querySelector(`.st-key-chart_${key} .fv-plot`)
+            ?.data?.some(trace => trace.name == name && trace.x.length == n)""",
+        arg=[key, name, n_points],
+    )
 
 
 def click_point(page, chart, trace, point):

@@ -58,6 +58,11 @@ def test_jain(page, url):
     page.goto(url + "/learn?lesson=5")
     expect(figure(page, "Jain, original")).to_have_text("0.89")
     expect(figure(page, "Jain, corrected")).to_have_text("1.00")
+    page.get_by_test_id("stMultiSelect").filter(has_text="Guest 1").get_by_role("button", name="Espresso").click()
+    says(page, "Give every guest two items")
+    expect(page.locator(".fv-figure")).to_have_count(0)
+    choose(page, "Guest 1", "Espresso")
+    page.keyboard.press("Escape")
     type_in(page, "Guests", 3)
     expect(figure(page, "Jain, original")).to_have_text("1.00")
 
@@ -65,14 +70,29 @@ def test_jain(page, url):
 def test_blind_spots(page, url):
     page.goto(url + "/learn?lesson=6")
     expect(figure(page, "VoCD")).to_have_text("0.00")
+    expect(figure(page, "FSat")).to_have_text("0.50")
     move(page, "Where", "Home")
-    expect(figure(page, "VoCD")).to_have_text("0.33")
+    expect(figure(page, "VoCD")).to_have_text("0.44")
     constant = figure(page, "II-D").inner_text()
     swap(page, "Guest 2", "Tea", "Cake")
     expect(figure(page, "Entropy")).to_have_text("undefined")
     expect(figure(page, "II-D")).to_have_text(constant)
     move(page, "Items", "End")
     says(page, "fewer slots than items: always 1")
+
+
+def test_edits_outlast_a_visit_to_another_lesson(page, url):
+    page.goto(url + "/learn?lesson=1")
+    type_in(page, "Lists with Latte", 9)
+    click(page, "Blind spots")
+    swap(page, "Guest 2", "Tea", "Cake")
+    click(page, "Levelling down")
+    says(page, "Items hidden")
+    settled(page)
+    click(page, "α and β")
+    expect(page.get_by_label("Lists with Latte", exact=True)).to_have_value("9")
+    click(page, "Blind spots")
+    expect(figure(page, "Entropy")).to_have_text("undefined")
 
 
 def test_challenge(page, url):

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 import fairviz
 from benchmarks.driving import painted, serving
-from tests.browser.steps import click, download, figure, says, type_in
+from tests.browser.steps import click, download, figure, says, type_in, upload
 from tests.builders import install_documented_method
 
 
@@ -28,8 +28,7 @@ def test_an_installed_method_has_a_widget_a_link_and_a_mark_and_its_file_opens_w
         saved = download(page, "Save the analysis", tmp_path / "a.fairviz")
         page.goto("about:blank")
     assert fairviz.open_analysis(saved).runs[0].maker.changed_options() == {"fans": 3}
-    page.goto(url + "/data")
-    page.locator("input[type=file]").set_input_files(saved)
+    upload(page, url, saved)
     says(page, "tiny has 6 users")
     page.get_by_role("link", name="Mitigate", exact=True).click()
     says(page, "which is not installed here")

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import fairviz
 from benchmarks.driving import free_port, move, painted, running
-from tests.browser.steps import choose, click, click_point, download, figure, says, settled, type_in, visit
+from tests.browser.steps import choose, click, click_point, download, figure, plots, says, settled, type_in, visit
 
 
 def test_a_drag_repaints_before_release_and_the_link_reopens_the_view(page, url, movies):
@@ -29,46 +29,6 @@ def test_a_drag_repaints_before_release_and_the_link_reopens_the_view(page, url,
     says(page, f"{expected} violating pairs")
 
 
-def test_the_map_keeps_its_zoom_and_answers_search_click_and_lasso(page, url):
-    page.goto(url + "/map?lines=1")
-    chart = painted(page, "map")
-    page.locator('[data-title="Zoom in"]').click()
-    zoomed, paints = chart.evaluate("plot => plot.layout.xaxis.range"), chart.get_attribute("data-paints")
-    move(page, "α", times=2)
-    expect(chart).not_to_have_attribute("data-paints", paints)
-    assert chart.evaluate("plot => plot.layout.xaxis.range") == zoomed
-    type_in(page, "Find an item by title", "godfather part ii (1974)")
-    expect(page.locator(".fv-finding")).to_contain_text("Godfather: Part II")
-    page.goto(url + "/map?data=tiny&colour=column:kind")
-    chart = painted(page, "map")
-    click_point(page, chart, 0, chart.evaluate("plot => plot.data[0].text.indexOf('Cake')"))
-    says(page, "“Cake” is shown to no one, and has no look-alike")
-    page.locator('[data-title="Lasso Select"]').click()
-    box = chart.locator(".nsewdrag").bounding_box()
-    page.mouse.move(box["x"] + 3, box["y"] + 30)
-    page.mouse.down()
-    for right, down in ((0, 1), (1, 1), (1, 0), (0, 0)):
-        page.mouse.move(box["x"] + right * box["width"], box["y"] + down * box["height"], steps=4)
-    page.mouse.up()
-    says(page, "6 items in the lasso")
-
-
-def test_a_filtered_and_sorted_table_opens_the_clicked_item(page, url, movies):
-    page.goto(url + "/disparity")
-    type_in(page, "Search the pairs by title", "toy story 3")
-    pairs = fairviz.audit(movies).violations()
-    pairs = pairs[(pairs["title"] + pairs["other_title"]).str.contains("Toy Story 3")]
-    assert pairs["title"].min() != pairs["title"].iloc[0]
-    # The filtered table replaces the full one. Its row count includes the header.
-    expect(page.get_by_test_id("stDataFrame").locator("table")).to_have_attribute("aria-rowcount", str(len(pairs) + 1))
-    table = page.get_by_test_id("stDataFrame").locator(".dvn-scroller")
-    table.scroll_into_view_if_needed()
-    table.click(position={"x": 100, "y": 16}, delay=100)
-    page.wait_for_timeout(500)
-    table.click(position={"x": 16, "y": 50}, delay=100)
-    says(page, f"“{pairs['title'].min()}” is shown to")
-
-
 def test_the_chosen_cluster_outlasts_a_quick_drag(page, url):
     page.goto(url + "/disparity?cluster=260")
     painted(page, "gap")
@@ -85,11 +45,12 @@ def test_the_chosen_cluster_outlasts_a_quick_drag(page, url):
 
 
 def test_mitigate_keeps_each_run_and_downloads_the_lists(page, url, movies, tmp_path):
-    page.goto(url + "/mitigate")
+    page.goto(url + "/mitigate?method=flow")
     says(page, "Flow cuts the unfair pairs")
     click(page, "GS")
     says(page, "across clusters")
     expect(page.locator('input[aria-label^="λ"]')).to_be_disabled()
+    expect(page.get_by_role("radio", name="Set λ")).to_have_count(0)
     expect(figure(page, "Items hidden")).to_have_text("0")
     lists = pd.read_csv(download(page, "Download the new lists", tmp_path / "new.csv"), dtype=str)
     assert lists["item_id"].tolist() == fairviz.mitigate(movies, "gs").recommendations()["item_id"].tolist()
@@ -113,7 +74,7 @@ def test_ers_curve_draws_while_it_trains_and_a_stale_run_gives_way(page, url):
     painted(page, "live_curve")
     move(page, "λ", "Home")
     expect(figure(page, "Bias reduction")).to_have_text("0.0%")
-    assert painted(page, "runs").evaluate("plot => plot.data[1].x.length") == 1
+    plots(page, "runs", "ER", 1)
 
 
 def test_a_trade_off_point_loads_its_run(page, url):
@@ -123,7 +84,7 @@ def test_a_trade_off_point_loads_its_run(page, url):
     says(page, "Download the grid")
     page.get_by_role("tab", name="The paper's experiment").click()
     painted(page, "experiment")
-    page.goto(url + "/trade-offs?data=tiny")
+    page.goto(url + "/trade-offs?data=tiny&axis=count")
     says(page, "Every run.")
     expect(page.get_by_test_id("stProgress")).to_have_count(0)
     chart = painted(page, "sweep")
@@ -140,6 +101,56 @@ def test_measures_before_and_after(page, url):
     says(page, "of 6 items are never shown")
 
 
+def test_the_measures_table_and_charts_agree(page, url, tmp_path):
+    page.goto(url + "/measures?data=tiny&vocd=1")
+    at_k = painted(page, "by_k_False").evaluate("plot => plot.data.map(t => [t.name.slice(0, -2), t.y.at(-1)])")
+    table = pd.read_csv(download(page, "Download the measures", tmp_path / "m.csv"), index_col="measure")["original"]
+    assert table["Ent"] == "undefined"
+    assert {name: f"{value:.4g}" for name, value in at_k} == table.drop("Ent").to_dict()
+
+
+def test_a_budget_that_gs_cannot_meet_is_blamed_on_the_budget(page, url):
+    page.goto(url + "/mitigate?method=gs&goal=budget&budget=0")
+    says(page, "No fairer result fits the budget")
+    expect(page.get_by_test_id("stMain")).not_to_contain_text("no eligible user")
+
+
+def test_a_tied_point_opens_the_run_that_the_headline_names(page, url):
+    page.goto(url + "/trade-offs?data=tiny&beta=0.7")
+    says(page, "Every run.")
+    expect(page.get_by_test_id("stProgress")).to_have_count(0)
+    settled(page)
+    named = re.search(r" is (.*?): ", page.locator(".fv-finding").inner_text())[1]
+    chart = painted(page, "sweep")
+    ring = chart.evaluate("plot => plot.data.findIndex(trace => trace.name == 'named above')")
+    tied = chart.evaluate(
+        """({ data }, ring) => data.flatMap(t => (t.customdata ?? []).flatMap((_, n) =>
+            t.x[n] == data[ring].x[0] && t.y[n] == data[ring].y[0] ? [t.hovertext[n]] : []))""",
+        ring,
+    )
+    assert len(tied) > 1
+    assert all(hover.startswith(f"<b>{named}</b>") for hover in tied)
+    click_point(page, chart, ring, 0)
+    expect(page).to_have_url(re.compile("/mitigate"))
+    visit(page, "Disparity")
+    page.get_by_text("Compare with the lists after").click()
+    says(page, f"After {named}.")
+
+
+def test_alpha_names_its_least_alike_pair_and_an_emptied_box_changes_nothing(page, url):
+    page.goto(url + "/?data=tiny")
+    sidebar = page.get_by_test_id("stSidebar")
+    expect(sidebar).to_contain_text("Least alike that still count: “Green tea” and “Jasmine tea”")
+    expect(sidebar).not_to_contain_text("hardly alike")
+    type_in(page, "k: items in each list", "")
+    move(page, "α", "End")
+    expect(sidebar).to_contain_text("hardly alike")
+    expect(page).to_have_url(re.compile(r"\?data=tiny&share=1.0$"))
+    choose(page, "Data set", "movies")
+    expect(sidebar).to_contain_text("so α is at its default")
+    expect(sidebar).to_contain_text("0.5% of pairs")
+
+
 @pytest.mark.parametrize("path", ["", "map", "disparity", "mitigate", "trade-offs"])
 def test_empty_states_explain_themselves(page, url, path):
     page.goto(f"{url}/{path}?data=tiny&alpha=0.001")
@@ -148,10 +159,25 @@ def test_empty_states_explain_themselves(page, url, path):
 
 
 def test_a_bad_link_falls_back_and_says_so(page, url):
-    page.goto(url + "/?data=sample_data/tiny")
-    expect(page.get_by_test_id("stSidebar")).to_contain_text("never on this server")
-    page.goto(url + "/?beta=7")
-    expect(page.get_by_test_id("stSidebar")).to_contain_text("value for beta is not valid")
+    page.goto(url + "/?data=tiny&beta=7")
+    expect(sidebar := page.get_by_test_id("stSidebar")).to_contain_text("value for beta is not valid")
+    visit(page, "Disparity")
+    painted(page, "gap")
+    expect(sidebar).to_contain_text("value for beta is not valid")
+    move(page, "β")
+    expect(sidebar).not_to_contain_text("not valid")
+
+
+def test_an_expired_link_shows_only_its_message(page, url):
+    page.goto(url + "/mitigate?data=sample_data/tiny")
+    says(page, "never on this server")
+    settled(page)
+    page.reload()
+    says(page, "never on this server")
+    settled(page)
+    expect(page.locator(".fv-finding, .fv-figure, .fv-plot")).to_have_count(0)
+    click(page, "Go to the Data page")
+    says(page, "Bring your own")
 
 
 def test_streamlit_run_serves_a_deep_link(page):

@@ -34,8 +34,15 @@ class Cells:
         answer = self.answer(meaning) or ""
         return answer.startswith("-") and answer not in self.headers and plain(answer) in map(plain, self.headers)
 
+    def take(self, meaning: str, header: str | None) -> str | None:
+        self.part.taken[meaning] = header
+        return header
+
     def find(self, *meanings: str, ask: bool = True) -> str | None:
         """The column that the user named for the first meaning, else the one whose header says so."""
+        return self.take(meanings[0], self._search(meanings, ask))
+
+    def _search(self, meanings: tuple[str, ...], ask: bool) -> str | None:
         named, wanted = self.choices.columns.get(f"{self.role}.{meanings[0]}"), self.answer(meanings[0])
         if chosen := [header for header in self.headers if wanted and plain(header) == plain(wanted)]:
             return chosen[0]
@@ -56,6 +63,7 @@ class Cells:
         if found := self.find(*meanings):
             return found
         if not self.part.has_header and position < len(self.headers):
+            self.take(meanings[0], self.headers[position])
             return self.headers[position]
         raise self.ask(meanings[0], f"it has no {meanings[0]} column, only {examples(self.headers, 8)}.")
 

@@ -12,6 +12,8 @@ from fairviz.data.intake.names import plain
 SKIP = "skip"
 # In place of a header: no column has this meaning.
 NONE = "none"
+# Offered for text that is not UTF-8.
+ENCODINGS = ("windows-1252", "windows-1250", "windows-1251", "macintosh", "shift_jis", "gbk")
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,15 @@ class Choices:
         return replace(self, **{question.field: value})
 
 
-class Ambiguous(InputError):
+class Settleable(InputError):
+    """An error that a choice may mend. A page, which has no flags, shows `problem` alone."""
+
+    def __init__(self, problem: object, *, flag: str) -> None:
+        super().__init__(f"{problem} Settle it with {flag}.")
+        self.problem = str(problem)
+
+
+class Ambiguous(Settleable):
     """An error that one choice would mend. `field` and `key` say where in `Choices` the answer goes.
 
     `options` are the answers, or map each to its meaning.
@@ -49,8 +59,8 @@ class Ambiguous(InputError):
         key: str = "",
         preview: pd.DataFrame | None = None,
     ) -> None:
-        super().__init__(f"{problem} Settle it with {flag}.")
-        self.problem, self.field, self.key, self.options = problem, field, key, list(options)
+        super().__init__(problem, flag=flag)
+        self.field, self.key, self.options = field, key, list(options)
         self.meanings = dict(options) if isinstance(options, Mapping) else {}
         self.preview = None if preview is None else preview.iloc[:5, :12].astype(str)
 

@@ -6,7 +6,7 @@ from fairviz.base.arrays import Array
 from fairviz.data import schema
 from fairviz.data.intake import names
 from fairviz.data.intake.cells import Cells
-from fairviz.data.intake.choices import NONE, Ambiguous
+from fairviz.data.intake.choices import NONE, Ambiguous, Settleable
 from fairviz.data.intake.header import is_number
 from fairviz.data.intake.joins import require_unrounded_users
 from fairviz.data.intake.ranking import ranked
@@ -33,7 +33,7 @@ def read_interactions(cells: Cells, catalogue: pd.Index) -> Table:
         part.note("it has no header, so its first two columns are taken as user and item.")
     _drop_rows_without_item(cells, user, item, catalogue)
     spare = cells.others(user, item)
-    judged = None if cells.role in schema.LIST_ROLES else _drop_irrelevant(cells, spare)
+    judged = None if cells.role in schema.LIST_ROLES else cells.take(names.RELEVANCE, _drop_irrelevant(cells, spare))
     frame = pd.DataFrame({USER_ID: cells.ids(part.frame[user], USER_ID), ITEM_ID: cells.ids(part.frame[item], ITEM_ID)})
     require_unrounded_users(part, frame[USER_ID])
     if frame.empty:
@@ -44,10 +44,10 @@ def read_interactions(cells: Cells, catalogue: pd.Index) -> Table:
         used = []
         for place, meaning in enumerate((RATING, TIMESTAMP)):
             # Only training reads these, so they are kept as they are and checked there.
-            by_position = [] if part.has_header else spare[place : place + 1]
+            by_position = [] if part.has_header or cells.answer(meaning) else spare[place : place + 1]
             if columns := [*filter(None, [cells.find(meaning, ask=False)]), *by_position]:
                 frame[meaning] = part.frame[columns[0]].to_numpy()
-                used.append(columns[0])
+                used.append(cells.take(meaning, columns[0]))
         cells.note_unused([column for column in spare if column not in (*used, judged)])
     if (repeats := frame.duplicated([USER_ID, ITEM_ID])).any():
         part.note(
@@ -128,8 +128,11 @@ def _as_digits(column: pd.Series) -> pd.Series:
 def _is_above_zero(cells: Cells, column: str) -> Array:
     values = cells.numbers(_as_digits(cells.part.frame[column]), f"'{column}'")
     if (blank := pd.isna(values)).any():
-        problem = f"'{column}' is blank. Fill it in, or give --column {cells.role}.{names.RELEVANCE}={NONE}."
-        raise cells.part.error(problem, cells.part.frame.index[blank.argmax()])
+        problem = f"'{column}' is blank. Fill it in, or say that no column gives the relevance."
+        raise Settleable(
+            cells.part.error(problem, cells.part.frame.index[blank.argmax()]),
+            flag=f"--column {cells.role}.{names.RELEVANCE}={NONE}",
+        )
     return values > 0
 
 

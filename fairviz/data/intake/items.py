@@ -24,10 +24,11 @@ def read_items(cells: Cells, known_ids: pd.Index) -> Table:
     if not part.has_header:
         if key is None and len(cells.headers) > 1 and cells.answer(ITEM_ID) != NONE:
             key = cells.headers[0]
-        title = title or next(iter(cells.others(key)), None)
+        title = title or (None if cells.answer(TITLE) == NONE else next(iter(cells.others(key)), None))
         meanings = [{key: "ids", title: "titles"}[header] for header in cells.headers if header in (key, title)]
         part.note(f"it has no header, so it is taken as {', then '.join(meanings)}.")
-    title = None if title == key and cells.answer(TITLE) is None else title
+    title = cells.take(TITLE, None if title == key and cells.answer(TITLE) is None else title)
+    cells.take(ITEM_ID, key)
     frame = part.frame[cells.others(key, title)]
     frame = frame.assign(**{name: frame[name].map(_flat) for name in frame if frame[name].dtype == object})
     frame = frame.astype("str").fillna("").rename(columns={TITLE: "title (other)", ITEM_ID: "item_id (other)"})

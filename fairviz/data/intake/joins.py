@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from fairviz.data import schema
+from fairviz.data.intake.choices import Settleable
 from fairviz.data.schema import ITEM_ID
 from fairviz.data.table import Table, examples
 
@@ -41,10 +42,11 @@ def require_joins(tables: Mapping[str, Table]) -> None:
             if (strangers := rounded[known.get_indexer(rounded) < 0]).size:
                 raise table.error(f"{_rounding(used, strangers)} They do not match {theirs}. {_AS_TEXT}")
             if (known.get_indexer(used) < 0).all():
-                raise table.error(
+                problem = table.error(
                     f"none of its item ids ({examples(used, 3)}) match {theirs}. Export every file with the same "
-                    f"ids, as text, or name the right column with --column {role}.{ITEM_ID}=HEADER."
+                    "ids, as text, or name the right column."
                 )
+                raise Settleable(problem, flag=f"--column {role}.{ITEM_ID}=HEADER")
         # Well-known public logs hold a few such ISBNs, the same in every table.
         if rounded.size:
             table.note(_rounding(used, rounded))

@@ -34,6 +34,8 @@ class Part(Table):
     # For a table in parts: each file, and the row number after which its rows are counted.
     pieces: dict[str, int] = field(default_factory=dict)
     is_surely_one: bool = True
+    # For each meaning that a reader looked for, the header that it took.
+    taken: dict[str, str | None] = field(default_factory=dict)
 
     def piece_of(self, rows: Array) -> Array:
         return np.searchsorted(list(self.pieces.values()), rows) - 1

@@ -9,7 +9,7 @@ from fairviz.base.errors import InputError
 from fairviz.data import schema
 from fairviz.data.intake import names
 from fairviz.data.intake.cells import Cells
-from fairviz.data.intake.choices import NONE, Ambiguous
+from fairviz.data.intake.choices import NONE, Ambiguous, Settleable
 from fairviz.data.intake.header import is_number
 from fairviz.data.schema import ITEM_ID, RANK, SCORE, TIMESTAMP, USER_ID
 from fairviz.data.table import count, examples
@@ -72,6 +72,7 @@ def _use_unnamed_columns(cells: Cells, frame: pd.DataFrame, spare: list[str]) ->
             if RANK not in frame and (not part.has_header or is_cost or (steps.dropna() == 1).all()):
                 frame[RANK] = values.to_numpy()
                 part.note(f"column '{column}' counts each user's items, and is taken as the rank.")
+                cells.take(RANK, column)
                 unused.remove(column)
                 continue
             if RANK in frame:
@@ -81,6 +82,7 @@ def _use_unnamed_columns(cells: Cells, frame: pd.DataFrame, spare: list[str]) ->
         elif not part.has_header and SCORE not in frame:
             frame[SCORE] = values.to_numpy()
             part.note(f"column '{column}' never rises along a list, and is taken as the score.")
+            cells.take(SCORE, column)
             unused.remove(column)
     if doubtful and RANK not in frame and SCORE not in frame:
         answers = {
@@ -132,12 +134,12 @@ def _require_one_list_each(cells: Cells, frame: pd.DataFrame) -> None:
     distinct = frame.drop_duplicates([USER_ID, RANK, ITEM_ID])
     distinct = distinct.drop_duplicates([USER_ID, RANK, SCORE]) if SCORE in frame else distinct
     if (doubled := distinct.duplicated([USER_ID, RANK])).any():
-        raise cells.part.error(
+        problem = cells.part.error(
             f"a second list for {count(distinct[USER_ID][doubled.to_numpy()].nunique(), 'user')}: "
-            f"{examples(distinct[USER_ID][doubled.to_numpy()].unique())}. Keep one list for each user; "
-            "--where COLUMN=VALUE can choose it.",
+            f"{examples(distinct[USER_ID][doubled.to_numpy()].unique())}. Keep one list for each user.",
             doubled.idxmax(),
         )
+        raise Settleable(problem, flag="--where COLUMN=VALUE")
 
 
 def _require_users_in_one_piece(cells: Cells, frame: pd.DataFrame) -> None:

@@ -44,6 +44,8 @@ def make_long(cells: Cells, catalogue: pd.Index) -> bool:
         lists = _filled_cells(frame[numbered])
     else:
         return False
+    cells.take(USER_ID, user)
+    cells.take(ITEM_ID, nested or REST)
     sizes = [len(row) for row in lists]
     if empty := sizes.count(0):
         part.note(f"no items are listed in {empty:,} of {len(sizes):,} rows; those users are left out.")

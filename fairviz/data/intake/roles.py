@@ -1,7 +1,7 @@
 """Deciding which file plays which role: by the user's word, then its name, then its columns."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from fairviz.base.errors import InputError
 from fairviz.data import schema
@@ -26,14 +26,16 @@ def read_for_role(sources: Sequence[Source], role: str, encoding: str) -> dict[s
     # A single file is meant as it is, even if its name says that it has siblings.
     tables = sources if len(sources) == 1 else join_shards(sources)
     parts = [part for source in tables for part in read_source(source, encoding, one_column=one_column)]
-    fitting = parts if len(parts) == 1 else [part for part in parts if _claim(part, Choices())[1] == role]
+    fitting = parts if len(parts) == 1 else [part for part in parts if claimed_role(part, Choices()) == role]
     fitting = _without_side_sheets(fitting or [part for part in parts if not part.is_array], role)
     if len(fitting) != 1:
         raise InputError(
             f"{flag_for(role)} must point at one table, but there are {len(parts)}: "
             f"{examples(part.source for part in parts)}. Pick one as FILE#NAME."
         )
-    scores = [part for part in parts if role in schema.LIST_ROLES and _claim(part, Choices())[1] == names.LIST_SCORES]
+    scores = [
+        part for part in parts if role in schema.LIST_ROLES and claimed_role(part, Choices()) == names.LIST_SCORES
+    ]
     if others := [part.source for part in parts if part is not fitting[0] and not any(part is s for s in scores)]:
         fitting[0].note(f"taken as {role}, and not {examples(others)}.")
     return {role: fitting[0]} | ({names.LIST_SCORES: scores[0]} if scores else {})
@@ -43,10 +45,15 @@ def assign_roles(
     sources: Sequence[Source], choices: Choices, taken: Collection[str]
 ) -> tuple[dict[str, Part], list[str]]:
     """Parts by role, and a note for each file that plays none. Roles in `taken` were given apart."""
-    claims: dict[str, list[tuple[int, Part]]] = defaultdict(list)
     unused: list[str] = []
+    parts = (part for source in join_shards(sources) for part in read_parts(source, choices, taken, unused))
+    return choose_roles(parts, choices, taken, unused), unused
+
+
+def choose_roles(parts: Iterable[Part], choices: Choices, taken: Collection[str], unused: list[str]) -> dict[str, Part]:
+    claims: dict[str, list[tuple[int, Part]]] = defaultdict(list)
     unknown = []
-    for part in (part for source in join_shards(sources) for part in _read(source, choices, taken, unused)):
+    for part in parts:
         sureness, role = _claim(part, choices)
         if role is None or role == SKIP or role in taken:
             unused.append(f"{part.source} is not used" + (": its role is unknown." if role is None else "."))
@@ -68,10 +75,10 @@ def assign_roles(
         chosen[role] = part
     if unknown and not chosen and not taken:
         raise _ask_role(unknown[0], f"The role of {unknown[0].source} is not clear from its name or columns.", None)
-    return chosen, unused
+    return chosen
 
 
-def _read(source: Source, choices: Choices, taken: Collection[str], unused: list[str]) -> list[Part]:
+def read_parts(source: Source, choices: Choices, taken: Collection[str], unused: list[str]) -> list[Part]:
     """A file that cannot be read stops everything if it looks like data. Otherwise it is named in `unused`."""
     role = choices.roles.get(source.name) or names.exact_role(source.name) or names.likely_role(source.name)
     is_required = source.name in choices.roles or names.exact_role(source.name) is not None
@@ -116,6 +123,10 @@ def _ask_role(part: Part, problem: str, role: str | None) -> Ambiguous:
     flag = f"{flag_for(role)} FILE" if role else "a flag such as --item-embeddings FILE or --train FILE"
     options = [SKIP, *(role for role in names.ALL_ROLES if role != schema.LAYOUT)]
     return Ambiguous(problem, flag=flag, field="roles", key=part.source, options=options, preview=part.frame)
+
+
+def claimed_role(part: Part, choices: Choices) -> str | None:
+    return _claim(part, choices)[1]
 
 
 def _claim(part: Part, choices: Choices) -> tuple[int, str | None]:

@@ -7,7 +7,7 @@ import pandas as pd
 from fairviz.data import schema
 from fairviz.data.intake import names
 from fairviz.data.intake.cells import Cells
-from fairviz.data.intake.choices import Choices
+from fairviz.data.intake.choices import Choices, Settleable
 from fairviz.data.intake.interactions import read_interactions
 from fairviz.data.intake.items import follow_vectors, named_id_column, one_row_each, order_is_doubtful, read_items
 from fairviz.data.intake.joins import require_joins
@@ -122,10 +122,11 @@ def _name_rows(
     if column == ITEM_ID and items is not None and ITEM_ID in items.frame:
         listed, n_rows = items.frame[ITEM_ID], len(vectors.values)
         if order_is_doubtful(items, n_rows):
-            raise vectors.part.error(
+            problem = vectors.part.error(
                 f"its rows have no ids, and {items.source} may have been sorted since they were written. "
-                "List the ids in row order, with --item-ids FILE or a file named item_ids.txt."
+                "List the ids in row order, in a file named item_ids.txt."
             )
+            raise Settleable(problem, flag="--item-ids FILE")
         is_numbering = listed.str.fullmatch(r"\d{1,9}").all() and listed.astype(int).is_monotonic_increasing
         if not (is_numbering and listed.iloc[-1] == str(n_rows - 1)):
             return name_rows_from_list(vectors, listed, items.source)

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from fairviz.base.errors import InputError
-from fairviz.data.intake.choices import Ambiguous, encoding_of
+from fairviz.data.intake.choices import ENCODINGS, Ambiguous, encoding_of
 from fairviz.data.intake.header import ROWS_SEARCHED, find_start, finish, is_number, usual_width
 from fairviz.data.intake.names import is_known_header
 from fairviz.data.intake.part import NoRows, Part, positions, require_size
@@ -35,7 +35,7 @@ def decode(name: str, data: bytes, answer: str, table: str) -> str:
             flag="--encoding NAME, or FILE=NAME (Excel on Windows writes windows-1252)",
             field="encoding",
             key=table,
-            options=["windows-1252", "windows-1250", "windows-1251", "macintosh", "shift_jis", "gbk"],
+            options=ENCODINGS,
         ) from error
     except LookupError as error:
         raise InputError(f"Unknown encoding '{encoding}'. Use a name such as windows-1252.") from error

@@ -48,7 +48,7 @@ def read_vectors(cells: Cells) -> Vectors:
         return Vectors(part, id_column, None, _dense(part, part.matrix, cells.role), None)
     _require_dimensions(part, len(cells.headers) if part.is_array else 0)
     key, bias = cells.find(id_column, names.ANY_ID) or unnamed_id_column(cells, id_column), cells.find(schema.BIAS)
-    others = cells.others(key, bias)
+    others = cells.others(cells.take(id_column, key), bias)
     holding = [column for column in others[:8] if holds_lists(part.frame[column])]
     nested = [*filter(None, [cells.find(names.VECTOR, ask=False)])] or holding
     if nested and not is_number(str(part.frame[nested[0]].iloc[0])) and len(numbered_columns(part, others)) < 2:

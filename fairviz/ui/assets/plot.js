@@ -1,14 +1,25 @@
 // Plotly.react keeps zoom and selection when the figure changes; Streamlit's own chart is remounted.
 function loadPlotly() {
   window.fairvizPlotly ??= new Promise((resolve, reject) => {
-    // Streamlit's own bundle shows where the app is mounted, even under a prefix that only a proxy knows.
-    const src = new URL("../../fairviz/plotly.js", document.querySelector('script[src*="static/js/"]').src);
-    const script = Object.assign(document.createElement("script"), { src });
+    const script = Object.assign(document.createElement("script"), { src: ownUrl("plotly.js") });
     script.onload = () => resolve(window.Plotly);
     script.onerror = (error) => { window.fairvizPlotly = undefined; reject(error); };
     document.head.append(script);
   });
   return window.fairvizPlotly;
+}
+
+// Plotly keeps only a zoom that was made by hand, so a chart with a focus carries its ranges over by itself.
+function frameFocus(root, layout) {
+  const { items, centre, frame } = layout.meta.focus, axes = ["xaxis", "yaxis"];
+  const old = root.layout?.uirevision === layout.uirevision ? root.layout : undefined;
+  let ranges = old && axes.some((name) => old[name].autorange === false) ? axes.map((name) => old[name].range) : null;
+  if (items !== old?.meta.focus.items) {
+    const inSight = ranges?.every(([low, high], n) => low < centre[n] && centre[n] < high);
+    const centred = ([low, high], n) => [centre[n] - (high - low) / 2, centre[n] + (high - low) / 2];
+    ranges = frame ?? (inSight ? ranges : ranges?.map(centred));
+  }
+  axes.forEach((name, n) => Object.assign(layout[name], { uirevision: 0 }, ranges && { range: [...ranges[n]], autorange: false }));
 }
 
 export default function ({ data, parentElement, setTriggerValue }) {
@@ -26,8 +37,9 @@ export default function ({ data, parentElement, setTriggerValue }) {
       const { data: traces, layout } = JSON.parse(figure);
       layout.font = { color, family: fontFamily, size: 12 };
       layout.modebar = { bgcolor: "transparent", color: "gray", activecolor: color };
-      const buttons = [["zoom2d", "pan2d", "lasso2d", "zoomIn2d", "zoomOut2d", "resetScale2d", "toImage"]];
-      Plotly.react(root, traces, layout, { displayModeBar: tools, modeBarButtons: buttons, displaylogo: false, scrollZoom: tools })
+      if (layout.meta?.focus) frameFocus(root, layout);
+      const buttons = [["zoom2d", "pan2d", "lasso2d", "zoomIn2d", "zoomOut2d", "autoScale2d", "toImage"]];
+      Plotly.react(root, traces, layout, { displayModeBar: tools, modeBarButtons: buttons, displaylogo: false, scrollZoom: tools, doubleClick: "autosize" })
         .then(() => { root.dataset.paints = Number(root.dataset.paints ?? 0) + 1; });
     };
     draw();
@@ -40,6 +52,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
     root.on?.("plotly_selected", (event) => {
       if (event) root.send("lasso", { picked: event.points.filter((p) => p.curveNumber === 0).map((p) => p.customdata) });
     });
+    root.on?.("plotly_deselect", () => root.send("lasso", { picked: [] }));
     const resizes = new ResizeObserver(() => root.offsetParent && Plotly.Plots.resize(root));
     resizes.observe(root);
     // A change of theme sends no event, and a removed chart must give back its WebGL context.

@@ -16,12 +16,22 @@ export default function ({ data, parentElement, setStateValue }) {
     input.value = data.index;
     show(data.text);
   }
-  input.oninput = () => {
-    show(data.stops[input.value]);
+  const report = () => {
     const wait = Math.max((input.sent ?? 0) + THROTTLE_MS - Date.now(), 0);
     input.timer ||= setTimeout(() => {
-      Object.assign(input, { timer: 0, sent: Date.now() });
-      setStateValue("moved", { index: Number(input.value), sent: input.sent });
+      Object.assign(input, { timer: 0, sent: Date.now(), sentHeld: input.held });
+      setStateValue("moved", { index: Number(input.value), sent: input.sent, held: Boolean(input.held) });
     }, wait);
+  };
+  input.oninput = () => {
+    show(data.stops[input.value]);
+    report();
+  };
+  // The server keeps a run only where the handle came to rest.
+  input.onpointerdown = () => { input.held = true; };
+  input.onkeydown = (event) => { input.held = event.repeat; };
+  input.onpointerup = input.onpointercancel = input.onkeyup = input.onblur = () => {
+    input.held = false;
+    if (input.sentHeld) report();
   };
 }

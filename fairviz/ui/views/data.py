@@ -2,9 +2,11 @@
 
 import streamlit as st
 
+from fairviz.auditing.audit import Audit
 from fairviz.auditing.intake import intake_report
 from fairviz.base.errors import InputError
 from fairviz.data.loading import SAMPLES
+from fairviz.mitigation.result import Mitigation
 from fairviz.ui import blocks, exports, session
 from fairviz.ui.library import LIBRARY
 from fairviz.ui.views import training, upload
@@ -27,6 +29,9 @@ def show() -> None:
     lacks = report.features["audit"]
     status = f"An audit needs {lacks}." if lacks else "It is ready to audit."
     blocks.finding(f"{dataset.name} has {dataset.n_users:,} users and {dataset.n_items:,} items. {status}")
+    with st.container(key="files"):
+        if LIBRARY.accepts_uploads:
+            upload.table()
     left, right = st.columns([3, 2], gap="medium")
     with left:
         blocks.heading("What was read.")
@@ -48,8 +53,9 @@ def show() -> None:
                 audit = None if lacks else session.audit()
             except InputError:
                 audit = None  # The other pages explain a setting that is past a limit.
-            result = st.session_state.get("last_result")
-            exports.buttons(audit, result if audit and result and result.before.settings == audit.settings else None)
+            exports.buttons(audit, _fix_to_report(audit) if audit else None)
+            if dataset.item_vectors is not None and session.data_key() not in LIBRARY.public():
+                training.download_vectors(dataset)
     with right:
         if LIBRARY.accepts_uploads:
             upload.show()
@@ -62,3 +68,9 @@ def show() -> None:
                 blocks.text(sample.description, quiet=True)
     if LIBRARY.accepts_uploads and not report.features["train"]:
         training.show(dataset, has_graph=not report.features["train_with_graph"], is_needed=bool(lacks))
+
+
+def _fix_to_report(audit: Audit) -> Mitigation | None:
+    """The run that the Mitigate page would show, else the last at these settings."""
+    comparable = [run for run in session.work().runs if run.before.settings == audit.settings]
+    return session.kept_run(audit) or next(reversed(comparable), None)

@@ -1,5 +1,7 @@
 """Disparity: the worst clusters, and every violating pair."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import streamlit as st
@@ -7,6 +9,7 @@ import streamlit as st
 from fairviz.auditing.audit import Audit
 from fairviz.auditing.breakdown import ranked_clusters
 from fairviz.charts import disparity as charts
+from fairviz.data.table import count
 from fairviz.mitigation.result import Mitigation
 from fairviz.ui import blocks, pairs, pickers, session, state
 from fairviz.ui.components import plot
@@ -91,26 +94,8 @@ def _heatmaps(before: Audit, result: Mitigation | None, ranked: pd.DataFrame, cl
 
 
 def _pairs(audit: Audit, when: str) -> None:
-    dataset = audit.dataset
     blocks.heading(
-        f"{audit.violating_pairs:,} violating pairs.",
+        f"{count(audit.violating_pairs, 'violating pair')}.",
         f"{when}{findings.violation_split(audit)}. Tick one to see it on the map.",
     )
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        query = st.text_input("Search the pairs by title", icon=":material/search:").strip()
-        among, total = None, audit.violating_pairs
-        if query:
-            found = pickers.matches(dataset, query)
-            among = found[audit.pairs.first] | found[audit.pairs.second]
-            total = int((audit.violating & among).sum())
-        blocks.download(
-            "Download the pairs", lambda: audit.pair_table(audit.worst_pairs(among=among)), "violating-pairs"
-        )
-    chosen = audit.worst_pairs(blocks.TABLE_ROWS, among)
-
-    def open_pair(pair: int) -> None:
-        pairs.follow(audit, pair)
-        pickers.choose_item(dataset, audit.sides(np.array([pair]))[0][0])
-        session.go_to("item_map")
-
-    pairs.table(audit, chosen, "pairs", total=total, on_pick=open_pair)
+    pairs.browse(audit, "violating-pairs", partial(pairs.show_on_map, audit))

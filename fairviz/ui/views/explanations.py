@@ -6,6 +6,7 @@ import streamlit as st
 
 from fairviz.charts.overview import long_tail
 from fairviz.charts.tradeoffs import loss_by_tenth, winners_and_losers
+from fairviz.data.table import count
 from fairviz.mitigation import explain
 from fairviz.mitigation.result import Mitigation
 from fairviz.ui import blocks, pairs, pickers, state
@@ -88,8 +89,10 @@ def _users(result: Mitigation) -> None:
 def _swaps(result: Mitigation) -> None:
     log = explain.swap_log(result, blocks.TABLE_ROWS)
     order = "in the order made" if result.outcome.swaps is not None else "user by user"
-    blocks.heading(f"{len(explain.swaps_of(result)):,} swaps,", f"{order}. Scores are the model's own.")
-    blocks.table(log.drop(columns=["removed_item_id", "added_item_id"]), total=len(explain.swaps_of(result)))
+    blocks.heading(f"{count(len(explain.swaps_of(result)), 'swap')},", f"{order}. Scores are the model's own.")
+    blocks.table(
+        log.drop(columns=["removed_item_id", "added_item_id"]), key="swaps", total=len(explain.swaps_of(result))
+    )
     blocks.download("Download the swap log", lambda: explain.swap_log(result), "swaps")
 
 
@@ -98,10 +101,7 @@ def _remaining(result: Mitigation) -> None:
     if not after.violating_pairs:
         return blocks.text("No pair violates.")
     blocks.heading(
-        f"{after.violating_pairs:,} pairs still violate.", f"{findings.violation_split(after)}. Tick one to follow it."
+        f"Pairs that still violate: {after.violating_pairs:,}.",
+        f"{findings.violation_split(after)}. Tick one to follow it.",
     )
-    chosen = after.worst_pairs(blocks.TABLE_ROWS)
-    pairs.table(
-        after, chosen, "remaining", total=after.violating_pairs, on_pick=lambda pair: pairs.follow(result.before, pair)
-    )
-    blocks.download("Download these pairs", after.violations, "remaining-pairs")
+    pairs.browse(after, "remaining-pairs", lambda pair: pairs.follow(result.before, pair))

@@ -9,8 +9,9 @@ from fairviz.auditing.breakdown import neighbours, ranked_clusters
 from fairviz.base.arrays import Array
 from fairviz.charts import item_map as charts
 from fairviz.data.dataset import Dataset
+from fairviz.data.table import count
 from fairviz.similarity.layout import MIN_POINTS, cached_umap_layout, pca_layout
-from fairviz.ui import blocks, pickers, session, state
+from fairviz.ui import blocks, pairs, pickers, session, state
 from fairviz.ui.components import plot
 from fairviz.wording import findings
 
@@ -33,12 +34,15 @@ def show() -> None:
             with_lines = st.toggle("Draw violating pairs", **state.bound("lines"))
             result = pickers.after_switch()
     audit = result.after if result else before
-    item = pickers.row_of(dataset.item_ids, "item")
-    if item is None:
-        item = int(before.sides(before.worst_pairs(1))[0][0] if before.violating_pairs else before.coverage.argmax())
+    chosen, pair = _chosen(before)
+    item = int(chosen[0])
     near = neighbours(audit, item)
     with headline:
-        blocks.finding(findings.neighbourhood(audit, item, near))
+        blocks.finding(
+            findings.neighbourhood(audit, item, near) if pair is None else findings.pair_sentence(audit, pair)
+        )
+        if pair is None and state.get("pair") and not state.get("item"):
+            blocks.text("The two items that you followed are not look-alikes at this α.", quiet=True)
 
     with left:
         picture = st.container()
@@ -49,7 +53,7 @@ def show() -> None:
         ringed = near.index.to_numpy()[: None if state.get("item") else 0]
         view = f"{session.data_key()} {kind}"
         plot(
-            charts.item_map(audit, layout, colouring, with_lines=with_lines, item=item, near=ringed, view=view),
+            charts.item_map(audit, layout, colouring, with_lines=with_lines, chosen=chosen, near=ringed, view=view),
             "map",
             "Map of the items; nearby points are alike",
             on_click=lambda picked: pickers.choose_item(dataset, picked),
@@ -58,12 +62,23 @@ def show() -> None:
         blocks.text(_caption(audit, kind, with_lines), quiet=True)
     with right:
         pickers.item_search(dataset, audit.coverage)
-        blocks.heading("Its look-alikes,", "nearest first. Tick one to go to it.")
+        blocks.heading(
+            f"Look-alikes of “{findings.short(dataset.titles[item], 40)}”,", "nearest first. Tick one to go to it."
+        )
         key = f"near_{item}_{audit.alpha}"
         shown = near[["title", "coverage", "violates"]]
         blocks.table(shown, key=key, on_pick=lambda other: pickers.choose_item(dataset, other), height=420)
     if lasso := st.session_state.get("lasso"):
         _lassoed(audit, np.array(lasso))
+
+
+def _chosen(audit: Audit) -> tuple[Array, int | None]:
+    """The chosen item; else the followed pair, with its number; else the item to begin with."""
+    if (item := pickers.row_of(audit.dataset.item_ids, "item")) is not None:
+        return np.array([item]), None
+    if (pair := pairs.followed(audit)) is not None:
+        return np.concatenate(audit.sides(np.array([pair]))), pair
+    return audit.sides(audit.worst_pairs(1))[0] if audit.violating_pairs else np.array([audit.coverage.argmax()]), None
 
 
 def _caption(audit: Audit, kind: str, with_lines: bool) -> str:
@@ -108,6 +123,6 @@ def _lassoed(audit: Audit, items: Array) -> None:
     columns = {"item_id": dataset.item_ids[items], "title": dataset.titles[items], "coverage": audit.coverage[items]}
     table = pd.DataFrame(columns | {"violating_pairs": audit.pairs.per_item(audit.violating)[items]}).set_axis(items)
     table = table.sort_values("coverage", ascending=False, kind="stable")
-    blocks.heading(f"{len(items):,} items in the lasso.")
+    blocks.heading(f"{count(len(items), 'item')} in the lasso.")
     blocks.table(table, key=f"lasso_{hash(items.tobytes())}", on_pick=lambda item: pickers.choose_item(dataset, item))
     blocks.download("Download these items", lambda: table, "items")

@@ -37,8 +37,9 @@ LESSONS = (
     Lesson(
         "ER and λ",
         "What does a little more fairness cost?",
-        "Move λ from 0 to 16, and watch where the curve flattens.",
-        "λ is an exchange rate between score and fairness. The first gains are nearly free; the last are dear.",
+        "Try several λ from 0 to 16. Each leaves a point. Does a larger λ always buy more?",
+        "λ is an exchange rate: a larger one tends to buy more fairness for more score. But ER learns by noisy steps, "
+        "so its points scatter, and a larger λ can be worse on both counts.",
         methods.what_lambda_buys,
     ),
     Lesson(
@@ -58,7 +59,7 @@ LESSONS = (
     Lesson(
         "Blind spots",
         "What can each measure not see?",
-        "Take Tea out of every list. Grow the menu past 6 items. Give everyone Espresso. Move Tea's vector.",
+        "Take Tea out of every list. Grow the menu past 8 items. Give everyone Espresso. Move Tea's vector.",
         "Every measure has a blind spot, so read several, and check which limits apply to your data.",
         measures.blind_spots,
     ),

@@ -11,7 +11,7 @@ from fairviz.metrics.exposure import Measures, exposure_measures
 from fairviz.ui import blocks, pickers, session, state
 from fairviz.ui.components import plot
 from fairviz.wording import verdicts
-from fairviz.wording.measures import ADVICE, agreement, concentration, limits_that_apply, measures_table
+from fairviz.wording.measures import ADVICE, agreement, concentration, limits_that_apply, measures_table, why_less_fair
 
 K_VALUES = (1, 2, 3, 5, 10, 15, 20)
 
@@ -34,6 +34,8 @@ def show() -> None:
         blocks.finding(
             agreement(before, after, result.bias_reduction) if result and after else concentration(exposure.coverage)
         )
+        if result and after and verdicts.helps(result):
+            blocks.text(why_less_fair(before, after), quiet=True)
 
     left, right = st.columns([3, 2])
     with left:
@@ -63,7 +65,12 @@ def show() -> None:
 
     longest = original_exposure(dataset, min(max(K_VALUES[-1], before.k), longest_k(dataset)), device).lists
     ks = sorted({k for k in (*K_VALUES, before.k) if 0 < k <= longest.shape[1]})
-    by_k = dataset.memo.get(("by k", *ks), lambda: {k: exposure_measures(longest[:, :k], dataset.n_items) for k in ks})
+    audit = session.audit() if with_alpha else None
+    similar = (audit.pairs, audit.tolerance) if audit else None
+    by_k = dataset.memo.get(
+        ("by k", audit and audit.settings, *ks),
+        lambda: {k: exposure_measures(longest[:, :k], dataset.n_items, similar) for k in ks},
+    )
     for column, corrected in zip(st.columns(2), (False, True), strict=True):
         with column:
             blocks.heading(

@@ -42,7 +42,7 @@ def show() -> None:
 
     left, right = st.columns(2)
     with left:
-        runs = list(session.runs())
+        runs = list(dict.fromkeys([*session.work().runs, *filter(None, [shown])]))
         blocks.heading("Every run so far.", "Up and left is better. Click one to go back to it.")
         plot(
             trade_off_plot(runs, shown, benefit=state.benefit()),
@@ -95,10 +95,11 @@ def _controls() -> None:
     if isinstance(method, Foreign):
         return blocks.text(method.summary, quiet=True)
     goals = state.goals(type(method))
+    labels = GOALS if "lam" in method.options() else GOALS | {"lambda": "No limit"}
     goal = aim.segmented_control(
         "Goal",
         goals,
-        format_func=GOALS.__getitem__,
+        format_func=labels.__getitem__,
         required=True,
         help="Budget finds the fairest result within a score loss. Strict (Flow only) allows no violation at all. "
         "One pair mends only the pair above.",
@@ -148,7 +149,9 @@ def _widget(option: options.Option) -> None:
         st.radio(label, option.choices, **tied)
     elif option.kind in (int, float):
         low, high = (option.kind(end) if math.isfinite(end) else None for end in (option.low, option.high))
-        st.number_input(label, low, high, step=1 if option.kind is int else 0.1, **tied)
+        st.number_input(
+            label, low, high, None, required=option.default is not None, step=1 if option.kind is int else 0.1, **tied
+        )
     else:
         (st.toggle if option.kind is bool else st.text_input)(label, **tied)
 

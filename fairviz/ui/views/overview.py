@@ -11,9 +11,9 @@ from fairviz.auditing.breakdown import bias_grid
 from fairviz.charts.overview import bias_heatmap, distance_histogram, long_tail
 from fairviz.metrics.disparity import Tolerance
 from fairviz.similarity.pairs import PairFinder, pair_finder
-from fairviz.ui import blocks, pairs, pickers, session, state
+from fairviz.ui import blocks, pairs, session, state
 from fairviz.ui.components import plot
-from fairviz.ui.sidebar import PAIRS_AHEAD, share_stops
+from fairviz.ui.stops import PAIRS_AHEAD, share_stops
 from fairviz.wording import findings
 
 GRID_BETAS, GRID_SLOPES = (0.01, 0.05, 0.1, 0.25, 0.5, 0.9), (0.05, 0.1, 0.2, 0.5, 1, 2)
@@ -27,7 +27,9 @@ def show() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if audit.violating_pairs:
             st.button(
-                "See this pair on the map", on_click=_open_worst_pair, args=(audit,), icon=":material/scatter_plot:"
+                "See this pair on the map",
+                on_click=lambda: pairs.show_on_map(audit, audit.worst_pairs(1)[0]),
+                icon=":material/scatter_plot:",
             )
             st.button("Fix it", on_click=_fix, args=(audit,), type="primary", icon=":material/balance:")
         help_text = "Leave out pairs with an item that no one is shown. This changes the Overview alone."
@@ -61,11 +63,6 @@ def _fix(audit: Audit) -> None:
     if audit.settings.recommended_only:
         pairs.follow(audit, audit.worst_pairs(1)[0])
     session.go_to("mitigate")
-
-
-def _open_worst_pair(audit: Audit) -> None:
-    pickers.choose_item(audit.dataset, audit.sides(audit.worst_pairs(1))[0][0])
-    session.go_to("item_map")
 
 
 def _grid(audit: Audit, finder: PairFinder) -> None:

@@ -91,7 +91,13 @@ def _methods() -> str:
     tasks = [*front_tasks(audit.settings), *plan_tasks([audit.settings], None, LAMBDAS, state.options())]
     results, job = _sweep(audit, list(dict.fromkeys(tasks)))
     plot(
-        trade_off_plot(results, benefit=benefit, cost="standardised_loss" if certified else "cost", full=True),
+        trade_off_plot(
+            results,
+            verdicts.best_run(results, benefit),
+            benefit=benefit,
+            cost="standardised_loss" if certified else "cost",
+            full=True,
+        ),
         "sweep",
         "Benefit against cost, for every method",
         on_click=lambda place: _open(results[place]),

@@ -5,10 +5,13 @@ import streamlit as st
 from fairviz.charts.tradeoffs import training_curve
 from fairviz.data import schema
 from fairviz.data.dataset import Dataset
+from fairviz.data.survey import survey
+from fairviz.data.upload import Upload
+from fairviz.data.writing import to_zip
 from fairviz.experiments.saved import Analysis
 from fairviz.recommenders.dates import DATE_ORDERS, DAY_FIRST, MONTH_FIRST, doubtful_date
 from fairviz.recommenders.training import MODELS, Recipe, Training, train_model
-from fairviz.ui import blocks, session, state
+from fairviz.ui import blocks, downloads, session, state
 from fairviz.ui.components import plot
 from fairviz.ui.library import LIBRARY
 
@@ -17,13 +20,12 @@ DATE_STARTS = {DAY_FIRST: "the day", MONTH_FIRST: "the month"}
 
 
 def show(dataset: Dataset, *, has_graph: bool, is_needed: bool) -> None:
-    with st.expander("Train a model on these interactions", expanded=is_needed):
-        recipe, wanted = _form(dataset, has_graph), st.session_state.get("training")
-        if recipe is not None:
-            wanted = st.session_state["training"] = (session.data_key(), recipe)
-        if wanted is None or wanted[0] != session.data_key():
+    work = session.work()
+    with st.expander("Train a model on these interactions", expanded=is_needed or work.training is not None):
+        if recipe := _form(dataset, has_graph):
+            work.training = session.start("train", recipe, lambda job: train_model(dataset, recipe, job.report))
+        if (job := work.training) is None:
             return
-        job = session.start("train", wanted[1], lambda job: train_model(dataset, wanted[1], job.report))
 
         def curve() -> None:
             plot(training_curve(list(job.points)), "training_curve", "Loss and validation NDCG by epoch")
@@ -36,8 +38,15 @@ def show(dataset: Dataset, *, has_graph: bool, is_needed: bool) -> None:
         blocks.notice(
             [f"Trained for {done.epochs} epochs in {done.seconds:.0f} s on {done.device}.{accuracy}", *done.notes]
         )
-        st.button("Audit this model", on_click=_use, args=(done,), type="primary")
+        with st.container(horizontal=True):
+            st.button("Audit this model", on_click=_use, args=(done,), type="primary")
+            download_vectors(done.dataset, "Download the trained vectors")
         curve()
+
+
+def download_vectors(dataset: Dataset, label: str = "Download the vectors") -> None:
+    help_text = "A zip of CSV files: the vectors, and the tables that go with them. fairviz opens it as it is."
+    downloads.button(label, lambda: to_zip(dataset.tables), "vectors.zip", help=help_text)
 
 
 def _form(dataset: Dataset, has_graph: bool) -> Recipe | None:
@@ -72,10 +81,13 @@ def _doubtful_date(dataset: Dataset) -> str | None:
 
 def _cancel() -> None:
     session.leave("train")
-    st.session_state["training"] = None
+    session.work().training = None
 
 
 def _use(training: Training) -> None:
     _cancel()
-    session.use_data(LIBRARY.add(Analysis(training.dataset)))
+    key = LIBRARY.add(Analysis(training.dataset))
+    # As files, so that titles or other lists can be added to the model.
+    session.work(key).files = survey(Upload.of(training.dataset))[0]
+    session.use_data(key)
     session.go_to("overview")

@@ -1,84 +1,123 @@
-"""The upload box of the Data page, and the questions that ambiguous files raise."""
+"""The upload box of the Data page, and the table in which each file's reading can be changed."""
 
 from collections.abc import Sequence
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from fairviz.base import limits
 from fairviz.base.errors import InputError
-from fairviz.data.intake.choices import Ambiguous, Choices
-from fairviz.data.intake.sources import from_bytes
-from fairviz.data.loading import open_sources
+from fairviz.data.intake.choices import NONE
+from fairviz.data.schema import TITLE
+from fairviz.data.survey import Cell, Row, survey
+from fairviz.data.table import count
+from fairviz.data.upload import COLUMN, DECIMAL, ENCODING, ROLE, WHERE, Upload, require_upload_size
 from fairviz.experiments.saved import SUFFIX, Analysis, unpack_analysis
 from fairviz.ui import blocks, session
 from fairviz.ui.library import LIBRARY, UPLOAD_HOURS
+from fairviz.ui.work import SHELF
+
+LABELS = {ROLE: "Role", ENCODING: "Encoding", DECIMAL: "Decimal mark", WHERE: "Lists to use"}
+UNCHANGED = "The data that was open is unchanged."
 
 
 def show() -> None:
-    blocks.heading("Bring your own.", "Item vectors, with user vectors or lists. Train, test and titles help.")
-    st.file_uploader(
+    current = session.work().files
+    if current:
+        blocks.heading("Add files.", "They join those in the table.")
+    else:
+        blocks.heading("Bring your own.", "Item vectors, with user vectors or lists. Train, test and titles help.")
+    files = st.file_uploader(
         "Files, a zip or a saved analysis",
         accept_multiple_files=True,
-        key="files",
-        on_change=_open_files,
-        args=(Choices(),),
-        help="CSV, TSV, Parquet, xlsx, JSON, npy, npz, safetensors, word2vec text and more. "
-        "Name each file after its role, such as item_embeddings, user_embeddings, recommendations, train, test, items.",
+        # Files that were taken are in the table, and a new key empties the box.
+        key=f"files_{session.data_key()}_{current and current.edition}",
+        help="CSV, TSV, Parquet, xlsx, JSON, npy, npz, safetensors, word2vec text and more.",
     )
-    problem = st.session_state.get("upload_problem") if st.session_state["files"] else None
-    if isinstance(problem, Ambiguous):
-        _ask(problem)
-    elif problem is not None:
-        blocks.notice(f"{problem} The data that was open is unchanged.", "error")
+    try:
+        if files:
+            _take(files, current.upload if current else Upload())
+    except InputError as error:
+        blocks.notice(f"{error} {UNCHANGED}", "error")
     blocks.text(
         f"Whoever has an upload's link can see it; no one else can find it. It expires after {UPLOAD_HOURS} hours.",
         quiet=True,
     )
 
 
-def _read(files: Sequence[UploadedFile], choices: Choices) -> Analysis:
-    remedy = "Run `fairviz serve FOLDER` where the files are."
-    limits.require_within(sum(file.size for file in files), limits.UPLOAD_BYTES, "bytes", "The upload", remedy)
-    if saved := [file for file in files if file.name.endswith(SUFFIX)]:
-        if len(files) > 1:
-            raise InputError("A saved analysis is complete. Remove the other files.")
-        return unpack_analysis(saved[0].name, saved[0].getvalue())
-    sources = [source for file in files for source in from_bytes(file.name, file.getvalue())]
-    return Analysis(
-        open_sources(files[0].name.removesuffix(".zip") if len(files) == 1 else "upload", sources, {}, choices)
+def _take(files: Sequence[UploadedFile], upload: Upload) -> None:
+    if not any(file.name.endswith(SUFFIX) for file in files):
+        return _open(upload.with_files([(file.name, file.getvalue()) for file in files]))
+    if len(files) > 1:
+        raise InputError("A saved analysis is complete. Remove the other files.")
+    require_upload_size(files[0].size)
+    session.use_data(LIBRARY.add(unpack_analysis(files[0].name, files[0].getvalue())))
+    st.rerun()
+
+
+def _open(upload: Upload) -> None:
+    """Files that can be read become new data, so that a link to the old goes on showing what it showed."""
+    old_key, old = session.data_key(), session.work()
+    with st.spinner("Reading…"):
+        surveyed, dataset = survey(upload) if upload.files else (None, None)
+    if dataset is None:
+        old.files = surveyed
+    else:
+        key, visitor = LIBRARY.add(Analysis(dataset)), session.visitor()
+        session.work(key).files = surveyed
+        session.use_data(key)
+        if old.files and not (old.runs or old.training):
+            SHELF.forget(old_key, visitor)
+        elif old.files and old.files.problem:
+            old.files = None
+    st.rerun()
+
+
+def table() -> None:
+    if (current := session.work().files) is None:
+        return
+    upload = current.upload
+    with st.container(horizontal=True, vertical_alignment="center"):
+        blocks.heading("Your files,", "as they were understood. Change whatever is wrong.")
+        if st.button("Remove all", help="Start again with other files."):
+            _open(Upload())
+    if current.problem:
+        is_in_a_row = any(row.problem == current.problem for row in current.rows)
+        blocks.notice(f"{'A file below needs you.' if is_in_a_row else current.problem} {UNCHANGED}", "error")
+    for number, row in enumerate(current.rows):
+        with st.container(key=f"file_{number}"):
+            if edited := _row(row, upload, f"{current.edition}_{number}"):
+                _open(edited)
+
+
+def _row(row: Row, upload: Upload, key: str) -> Upload | None:
+    """The upload as this row was edited, if it was."""
+    name, cells, remove = st.columns([4, 17, 1], vertical_alignment="center")
+    with name:
+        blocks.heading(row.name, "" if row.n_rows is None else count(row.n_rows, "row"))
+    if row.problem:
+        blocks.notice(row.problem, "warning")
+        if row.preview is not None:
+            st.dataframe(row.preview, height=150)
+    elif any(cell.topic[1:] == (COLUMN, TITLE) and cell.value == NONE for cell in row.cells):
+        blocks.text("No column is taken as the title, so the ids serve as titles.", quiet=True)
+    with cells.container(horizontal=True):
+        answers = [(cell, _select(cell, f"cell_{key}_{place}")) for place, cell in enumerate(row.cells)]
+    # A sheet leaves with its workbook.
+    if remove.button("", icon=":material/delete:", key=f"remove_{key}", help="Remove this file", type="tertiary"):
+        return upload.without(row.file)
+    return next(
+        (upload.answered(c.topic, answer) for c, answer in answers if answer is not None and answer != c.value), None
     )
 
 
-def _open_files(choices: Choices) -> None:
-    st.session_state.update(upload_choices=choices, upload_problem=None)
-    if files := st.session_state["files"]:
-        try:
-            session.use_data(LIBRARY.add(_read(files, choices)))
-        except InputError as error:
-            # Without its traceback, which would keep the files' contents alive.
-            st.session_state["upload_problem"] = error.with_traceback(None)
-
-
-def _ask(question: Ambiguous) -> None:
-    choices, key = st.session_state["upload_choices"], f"answer_{hash(question.problem)}"
-
-    def answer() -> None:
-        _open_files(choices.answered(question, st.session_state[key]))
-
-    blocks.notice(question.problem, "warning")
-    if question.preview is not None:
-        st.dataframe(question.preview, height=150)
-    prompts = {
-        "roles": "The role of the file shown",
-        "columns": "Which column is it?",
-        "where": "Which one should be used?",
-    }
-    st.selectbox(
-        "Which is it?" if question.meanings else prompts.get(question.field, f"Choose the {question.field}"),
-        question.options,
-        None,
-        format_func=lambda option: question.meanings.get(option, option),
+def _select(cell: Cell, key: str) -> str | None:
+    options = list(cell.options)
+    return st.selectbox(
+        LABELS.get(cell.topic.kind, cell.topic.detail),
+        options,
+        None if cell.value is None else options.index(cell.value),
+        format_func=cell.options.__getitem__,
         key=key,
-        on_change=answer,
+        placeholder="Choose",
+        width=190 if cell.topic.kind == ROLE else 140,
     )

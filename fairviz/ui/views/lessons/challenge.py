@@ -1,4 +1,4 @@
-"""The last lesson: mend the tiny sample by hand."""
+"""The challenge: mend the tiny sample by hand."""
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from fairviz.mitigation.run import run_mitigation
 from fairviz.ui import blocks
 from fairviz.ui.components import plot
 from fairviz.ui.library import LIBRARY
-from fairviz.ui.views.lessons.controls import list_inputs
+from fairviz.ui.views.lessons.controls import kept, list_inputs
 from fairviz.wording.findings import percent
 
 ORDER = ["espresso", "americano", "latte", "green-tea", "jasmine-tea", "cake"]
@@ -43,7 +43,7 @@ def by_hand() -> None:
     with left:
         blocks.heading("Every guest needs two items." if (lists == EMPTY).any() else _judge(yours))
         results = {"You": yours}
-        if st.toggle("Compare with GS and Flow"):
+        if st.toggle("Compare with GS and Flow", **kept("challenge_compared")):
             results["GS"] = run_mitigation(before, GreedySubstitution())
             results["Flow, strict"] = run_mitigation(before, Flow(strict=True))
     rows = [(name, r.after.violating_pairs, r.items_hidden, percent(r.score_loss)) for name, r in results.items()]

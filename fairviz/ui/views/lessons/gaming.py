@@ -12,7 +12,7 @@ from fairviz.mitigation.flow.method import Flow
 from fairviz.ui import blocks
 from fairviz.ui.components import plot
 from fairviz.ui.library import LIBRARY
-from fairviz.ui.views.lessons.controls import slider
+from fairviz.ui.views.lessons.controls import kept, slider
 from fairviz.ui.views.mitigate import LAMBDA_HELP
 from fairviz.wording import verdicts
 
@@ -29,7 +29,7 @@ def count_against_harm() -> None:
             "The shortfall (Boost)": Boost(lam=float(lam)),
             "Mend this pair": Boost(pairs=text_of(before, widest)),
         }
-        aim = st.radio("What to aim at", list(aims))
+        aim = st.radio("What to aim at", list(aims), **kept("gaming_aim"))
         result = run_task(movies, Task(before.settings, aims[aim]))
         blocks.heading(verdicts.pair_story(result))
         blocks.text(verdicts.verdict(result))

@@ -4,15 +4,16 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from fairviz.base.arrays import EMPTY
 from fairviz.data.examples import as_lists, directions
 from fairviz.metrics.disparity import Tolerance, coverage_of
 from fairviz.metrics.exposure import Measures, exposure_measures
 from fairviz.similarity.pairs import PairFinder
 from fairviz.ui import blocks
-from fairviz.ui.views.lessons.controls import list_inputs, slider
+from fairviz.ui.views.lessons.controls import kept, list_inputs, slider
 from fairviz.wording.findings import Figure
 
-MENU = ("Espresso", "Latte", "Tea", "Cake", "Juice", "Soup", "Toast", "Pie")
+MENU = ("Espresso", "Latte", "Tea", "Cake", "Juice", "Soup", "Toast", "Pie", "Salad")
 
 
 def _card(measures: Measures, key: str, label: str, detail: str) -> Figure:
@@ -28,9 +29,12 @@ def jain() -> None:
     left, right = st.columns(2)
     menu = MENU[:3]
     with left:
-        n_guests = st.number_input("Guests", 1, 4, 2, width=150)
+        n_guests = st.number_input("Guests", 1, 4, 2, width=150, **kept("jain_guests"))
         start = {f"Guest {n + 1}": [menu[2 * n % 3], menu[(2 * n + 1) % 3]] for n in range(n_guests)}
         lists = as_lists(list_inputs(start, dict.fromkeys(start, menu), "jain"), menu, 2)
+    if (lists == EMPTY).any():
+        with right:
+            return blocks.notice("Give every guest two items. The 0.89 is the limit for full lists.", "warning")
     measures = exposure_measures(lists, len(menu))
     with right:
         best = f"the best possible is {measures.ranges['Jain'].fairest:.2f}" if measures.ranges else ""
@@ -44,14 +48,19 @@ def blind_spots() -> None:
     left, right = st.columns([2, 3])
     with left:
         size = int(
-            slider("Items on the menu", range(4, 9), 4, "lesson_menu", "There are 6 slots: 3 guests with 2 each.")
+            slider("Items on the menu", range(4, 10), 4, "lesson_menu", "There are 8 slots: 4 guests with 2 each.")
         )
         help_text = "Espresso lies at 0° and Latte at 15°. Items within about 25° are look-alikes."
         angle = slider("Where Tea's vector points", range(0, 95, 5), 90, "lesson_tea", help_text, "{:g}°".format)
-        start = {"Guest 1": ["Espresso", "Latte"], "Guest 2": ["Espresso", "Tea"], "Guest 3": ["Latte", "Cake"]}
+        start = {
+            "Guest 1": ["Espresso", "Latte"],
+            "Guest 2": ["Espresso", "Tea"],
+            "Guest 3": ["Latte", "Cake"],
+            "Guest 4": ["Espresso", "Latte"],
+        }
         menu = MENU[:size]
         lists = as_lists(list_inputs(start, dict.fromkeys(start, menu), "blind"), menu, 2)
-    pairs = PairFinder(directions([0, 15, angle, 150, 190, 230, 270, 310][:size]), "cpu").within(0.1)
+    pairs = PairFinder(directions([0, 15, angle, 150, 185, 220, 255, 290, 325][:size]), "cpu").within(0.1)
     measures = exposure_measures(lists, size, (pairs, Tolerance.constant(0)))
     few_slots = coverage_of(lists, size).sum() < size
     with right:

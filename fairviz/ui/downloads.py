@@ -1,0 +1,46 @@
+"""Downloads that hold what is on screen.
+
+Streamlit's own button serves what an earlier run offered, and fails if a run replaces it during the click. Here a click
+runs the page, with whatever was typed just before it, and that run hands the browser a link that works once.
+"""
+
+import secrets
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+from starlette.requests import Request
+from starlette.responses import Response
+
+from fairviz.ui.components import start_download
+
+OFFERS_KEPT = 64
+_offers: OrderedDict[str, tuple[str, Callable[[], str | bytes]]] = OrderedDict()
+_lock = threading.Lock()
+
+
+def button(label: str, make: Callable[[], str | bytes], name: str, icon: str = "download", **more: Any) -> None:
+    """`make` runs only after a click, and cannot see the session. `name` is never a user's text."""
+    if st.button(label, icon=f":material/{icon}:", **more):
+        token = secrets.token_urlsafe(16)
+        with _lock:
+            _offers[token] = name, make
+            if len(_offers) > OFFERS_KEPT:
+                _offers.popitem(last=False)
+        st.session_state["download"] = token
+
+
+def hand_over() -> None:
+    """On every run, since the browser may never paint the one that saw the click."""
+    start_download(st.session_state.get("download"))
+
+
+def serve(request: Request) -> Response:
+    with _lock:
+        offer = _offers.pop(request.path_params["token"], None)
+    if offer is None:
+        return Response("This download has expired. Click its button again.", 404)
+    headers = {"Content-Disposition": f'attachment; filename="{offer[0]}"', "Cache-Control": "no-store"}
+    return Response(offer[1](), media_type="application/octet-stream", headers=headers)

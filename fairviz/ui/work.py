@@ -1,0 +1,82 @@
+"""What the server keeps of each visitor's work on each data set, so that it outlasts a reload."""
+
+import threading
+import time
+from collections import Counter, OrderedDict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from fairviz.data.survey import Survey
+from fairviz.mitigation.result import Mitigation
+from fairviz.ui.jobs import Job
+
+RUNS_KEPT = 60
+WORK_HOURS = 12
+WORK_KEPT, WORK_BYTES_KEPT = 500, 2 * 10**9
+
+
+@dataclass(eq=False)
+class Work:
+    runs: list[Mitigation]
+    training: Job | None = None
+    # The visitor's own files. Whoever has the data's link sees the data, and not these.
+    files: Survey | None = None
+    begun: float = field(default_factory=time.monotonic)
+    used: float = field(default_factory=time.monotonic)
+
+    def keep(self, run: Mitigation) -> None:
+        """The method with most runs makes room, so that trying one never pushes out another."""
+        runs = [*self.runs, run]
+        if len(runs) > RUNS_KEPT:
+            commonest = Counter(each.method for each in runs).most_common(1)[0][0]
+            runs.remove(next(each for each in runs if each.method == commonest))
+        self.runs = runs
+
+    def sizes(self) -> Iterable[tuple[int, int]]:
+        """The identity and the bytes of each large thing, since visitors share some."""
+        for run in self.runs:
+            yield id(run), run.after.exposure.lists.nbytes + run.after.coverage.nbytes
+        for content in self.files.upload.files.values() if self.files else ():
+            yield id(content), len(content)
+        if self.training and self.training.result:
+            yield id(self.training), self.training.result.dataset.size
+
+
+class Shelf:
+    def __init__(self) -> None:
+        self._work: OrderedDict[tuple[str, str], Work] = OrderedDict()
+        self._lock = threading.RLock()
+
+    def open(self, visitor: str, data: str, saved_runs: Sequence[Mitigation] = ()) -> Work:
+        with self._lock:
+            if (visitor, data) not in self._work:
+                self._work[visitor, data] = Work(list(saved_runs))
+                self.trim()
+            self._work.move_to_end((visitor, data))
+            work = self._work[visitor, data]
+            work.used = time.monotonic()
+            return work
+
+    def data_of(self, visitor: str) -> list[str]:
+        with self._lock:
+            return [
+                data for _, data in sorted((w.begun, data) for (who, data), w in self._work.items() if who == visitor)
+            ]
+
+    def forget(self, data: str, visitor: str | None = None) -> None:
+        with self._lock:
+            for key in [key for key in self._work if key[1] == data and visitor in (None, key[0])]:
+                del self._work[key]
+
+    def trim(self) -> None:
+        """What was used longest ago goes first."""
+        with self._lock:
+            sizes, size, now = dict[int, int](), 0, time.monotonic()
+            for place, (key, work) in enumerate(list(reversed(self._work.items()))):
+                sizes |= (new := {thing: n_bytes for thing, n_bytes in work.sizes() if thing not in sizes})
+                size += sum(new.values())
+                if place >= WORK_KEPT or (place and size > WORK_BYTES_KEPT) or now - work.used > WORK_HOURS * 3600:
+                    del self._work[key]
+
+
+SHELF = Shelf()
