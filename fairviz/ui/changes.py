@@ -4,30 +4,49 @@ Streamlit calls a widget's callback once, and abandons it if the browser asks fo
 then finds the widget unchanged. So each run compares the widgets with what was last delivered, and catches up.
 """
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Container
+from typing import Any, NamedTuple
 
 import streamlit as st
 
 
-def _listeners() -> dict[str, tuple[Any, Callable[[Any], None]]]:
+class _Listener(NamedTuple):
+    known: Any
+    apply: Callable[[Any], None]
+    is_tied: bool
+
+
+def _listeners() -> dict[str, _Listener]:
     return st.session_state.setdefault("listeners", {})
 
 
-def listen(key: str, known: Any, apply: Callable[[Any], None]) -> None:
-    """`apply` gets the widget's value when that differs from `known`. It may get one value twice."""
-    _listeners()[key] = known, apply
+def listen(key: str, apply: Callable[[Any], None]) -> Any:
+    """For a widget that only the browser sets. Returns the value that `apply` last got; it may get one twice."""
+    listeners = _listeners()
+    listeners[key] = _Listener(listeners[key].known if key in listeners else None, apply, is_tied=False)
+    return listeners[key].known
 
 
-def known(key: str) -> Any:
-    return _listeners().get(key, [None])[0]
+def tie(key: str, value: Any, apply: Callable[[Any], None], allowed: Container[Any] | None = None) -> dict[str, Any]:
+    """Arguments for a widget that shows `value`, and hands each new answer to `apply`."""
+
+    def check(answer: Any) -> None:
+        # An emptied box fills again. During a drag, a select box may answer with an option that it no longer has.
+        if answer is not None and (allowed is None or answer in allowed):
+            apply(answer)
+
+    listeners = _listeners()
+    st.session_state[key] = value
+    listeners[key] = _Listener(value, check, is_tied=True)
+    return {"key": key}
 
 
 def deliver() -> None:
     listeners = _listeners()
-    for key, (old, apply) in list(listeners.items()):
+    # A box that mirrors a slider lags behind it during a drag, so the slider has the last word.
+    for key, listener in sorted(listeners.items(), key=lambda entry: not entry[1].is_tied):
         if key not in st.session_state:
             listeners.pop(key, None)
-        elif (value := st.session_state[key]) != old:
-            apply(value)
-            listeners[key] = value, apply
+        elif (value := st.session_state[key]) != listener.known:
+            listener.apply(value)
+            listeners[key] = listener._replace(known=value)

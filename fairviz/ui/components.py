@@ -81,10 +81,9 @@ def live_slider(
     def moved(sent: dict[str, Any]) -> None:
         if move := sent.get("moved"):
             on_move(stops[min(max(int(move["index"]), 0), len(stops) - 1)])
-            st.session_state["held_slider"] = key if move.get("held") else ""
+            st.session_state["held_slider"] = key if move.get("held") else None
 
-    changes.listen(key, delivered := changes.known(key), moved)
-    last = (delivered or {}).get("moved") or {}
+    last = (changes.listen(key, moved) or {}).get("moved") or {}
     data = {
         "label": label,
         "help": help,
@@ -99,7 +98,7 @@ def live_slider(
 
 def is_dragging() -> bool:
     """A slider that has left the page is not held, whatever it last said."""
-    return st.session_state.get("held_slider", "") in st.session_state
+    return (key := st.session_state.get("held_slider")) is not None and key in st.session_state
 
 
 def set_address(query: str, page: str, cookie: str) -> None:

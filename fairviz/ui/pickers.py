@@ -53,7 +53,7 @@ def item_search(dataset: Dataset, coverage: Array) -> None:
             choose_item(dataset, item)
 
     query = st.text_input("Find an item by title", key="item_query", icon=":material/search:")
-    changes.listen("item_query", changes.known("item_query") or "", take_first)
+    changes.listen("item_query", take_first)
     if len(found := best_matches(dataset, query, coverage)) > 1:
         # A select box tells its options apart by their labels.
         titles = pd.Series(dataset.titles[found], dataset.item_ids[found])

@@ -1,6 +1,7 @@
 """The controls that every page shares: data, α, β and k."""
 
 import math
+from collections.abc import Callable
 
 import streamlit as st
 
@@ -43,7 +44,6 @@ def show() -> None:
             1,
             longest_k(dataset),
             None,
-            required=True,
             help="Each user is shown their top k items.",
             **state.bound("k", shown=resolve_k(dataset, session.settings().k)),
         )
@@ -57,14 +57,12 @@ def show() -> None:
 
 def _choose_data() -> None:
     names = LIBRARY.public() | session.own_data()
-    st.session_state["widget_data"] = key = session.data_key()
-    changes.listen("widget_data", key, lambda chosen: session.use_data(chosen) if chosen in names else None)
     st.selectbox(
         "Data set",
         list(names),
         format_func=names.__getitem__,
-        key="widget_data",
         help="The Data page takes your own.",
+        **changes.tie("widget_data", session.data_key(), session.use_data, names),
     )
 
 
@@ -100,24 +98,19 @@ def _alpha() -> None:
             blocks.text(findings.least_alike(dataset, pairs), quiet=True)
             blocks.notice(findings.hardly_alike(pairs), "warning")
     with st.popover("Type α or β", width="stretch"):
-        typed = st.session_state
-        typed.update(typed_alpha=float(alpha), typed_share=100.0 * share, typed_beta=float(state.get("beta")))
-        for label, key, top, apply in (
-            (
-                "α as a cosine distance",
-                "typed_alpha",
-                2.0,
-                lambda: state.update(alpha=typed["typed_alpha"], share=None),
-            ),
-            (
-                "α as a percentage of pairs",
-                "typed_share",
-                100.0,
-                lambda: state.update(share=typed["typed_share"] / 100, alpha=None),
-            ),
-            ("β", "typed_beta", 1.0, lambda: state.update(beta=typed["typed_beta"], lipschitz=None)),
-        ):
-            st.number_input(label, 0.0, top, None, required=True, step=0.01, format="%.4f", key=key, on_change=apply)
+        _number("α as a cosine distance", "typed_alpha", alpha, 2, lambda typed: state.update(alpha=typed, share=None))
+        _number(
+            "α as a percentage of pairs",
+            "typed_share",
+            100 * share,
+            100,
+            lambda typed: state.update(share=typed / 100, alpha=None),
+        )
+        _number("β", "typed_beta", state.get("beta"), 1, lambda typed: state.update(beta=typed, lipschitz=None))
+
+
+def _number(label: str, key: str, value: float, top: float, apply: Callable[[float], None]) -> None:
+    st.number_input(label, 0.0, float(top), None, 0.01, "%.4f", **changes.tie(key, float(value), apply))
 
 
 def _tolerance() -> None:
@@ -125,14 +118,12 @@ def _tolerance() -> None:
     if slope is None:
         label = "β: how unequal their reach may be"
         live_slider(label, BETAS, beta, lambda stop: state.put("beta", stop), key="beta_slider", help=BETA_HELP)
-        st.session_state["paper_beta"] = beta if beta in PAPER_BETAS else None
         st.segmented_control(
             "The paper's values of β",
             PAPER_BETAS,
-            key="paper_beta",
-            on_change=lambda: state.put("beta", st.session_state["paper_beta"] or beta),
             label_visibility="collapsed",
             width="stretch",
+            **changes.tie("paper_beta", beta if beta in PAPER_BETAS else None, lambda value: state.put("beta", value)),
         )
     else:
         label, help_text = (
@@ -140,10 +131,8 @@ def _tolerance() -> None:
             "A pair's coverage may differ by L times its distance.",
         )
         live_slider(label, SLOPES, slope, lambda stop: state.put("lipschitz", stop), key="slope_slider", help=help_text)
-    st.session_state["use_slope"] = slope is not None
     st.toggle(
         "Stricter for closer pairs",
-        key="use_slope",
-        on_change=lambda: state.put("lipschitz", 0.5 if st.session_state["use_slope"] else None),
         help="Lipschitz fairness: in place of one β, each pair may differ by L times its distance.",
+        **changes.tie("use_slope", slope is not None, lambda is_on: state.put("lipschitz", 0.5 if is_on else None)),
     )

@@ -86,16 +86,9 @@ def query_string() -> str:
 
 def bound(name: str, allowed: Sequence[Any] | None = None, shown: Any = None) -> dict[str, Any]:
     """Arguments that tie a Streamlit widget to a setting. `shown` is the option that stands for it, if not itself."""
-    key, value = f"widget_{name}", get(name) if shown is None else shown
-
-    def store(answer: Any) -> None:
-        # During a drag, a select box may answer with the label of an option that it no longer has.
-        if allowed is None or answer in allowed:
-            put(name, answer)
-
-    st.session_state[key] = value = value if allowed is None or value in allowed else allowed[0]
-    changes.listen(key, value, store)
-    return {"key": key}
+    value = get(name) if shown is None else shown
+    value = value if allowed is None or value in allowed else allowed[0]
+    return changes.tie(f"widget_{name}", value, lambda answer: put(name, answer), allowed)
 
 
 def use_settings(settings: Settings) -> None:

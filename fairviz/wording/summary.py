@@ -45,7 +45,7 @@ def _hurt(audit: Audit) -> list[str]:
     return [
         f"The makers of {count(int(behind.sum()), 'item')} with a better shown look-alike, and people who would have "
         "liked them.",
-        f"No one at all is shown {unseen:,} of these." if unseen else "",
+        f"Of these items, {unseen:,} {'is' if unseen == 1 else 'are'} shown to no one." if unseen else "",
         f"Furthest behind: {'; '.join(named[:ITEMS_NAMED])}.",
     ]
 

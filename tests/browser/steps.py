@@ -33,9 +33,15 @@ def type_in(page, label, text):
     settled(page)
 
 
-def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
+def pick(page, box, option):
+    """By typing, which also finds an option that is far down, and reopens a list that a scroll has closed."""
+    box.click()
+    box.fill(option)
     page.get_by_role("option", name=option, exact=True).click()
+
+
+def choose(page, label, option):
+    pick(page, page.get_by_role("combobox", name=label), option)
     settled(page)
 
 
@@ -66,9 +72,7 @@ def set_cell(page, name, label, option):
     settled(page)
     box = file_row(page, name).get_by_role("combobox", name=label)
     old = box.element_handle()
-    box.click()
-    box.press_sequentially(option)
-    page.get_by_role("option", name=option, exact=True).click()
+    pick(page, box, option)
     page.wait_for_function("box => !box.isConnected", arg=old)
 
 

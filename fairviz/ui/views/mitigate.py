@@ -149,9 +149,7 @@ def _widget(option: options.Option) -> None:
         st.radio(label, option.choices, **tied)
     elif option.kind in (int, float):
         low, high = (option.kind(end) if math.isfinite(end) else None for end in (option.low, option.high))
-        st.number_input(
-            label, low, high, None, required=option.default is not None, step=1 if option.kind is int else 0.1, **tied
-        )
+        st.number_input(label, low, high, None, step=1 if option.kind is int else 0.1, **tied)
     else:
         (st.toggle if option.kind is bool else st.text_input)(label, **tied)
 

@@ -91,7 +91,7 @@ def table() -> None:
 
 def _row(row: Row, upload: Upload, key: str) -> Upload | None:
     """The upload as this row was edited, if it was."""
-    name, cells, remove = st.columns([4, 17, 1], vertical_alignment="center")
+    name, cells, remove = st.columns([4, 17, 1])
     with name:
         blocks.heading(row.name, "" if row.n_rows is None else count(row.n_rows, "row"))
     if row.problem:
