@@ -24,7 +24,8 @@ from fairviz.charts.style import (
 from fairviz.data.table import count
 
 MAX_POINTS, MAX_LINES = 30_000, 1_000
-HEIGHT, LABEL_HEIGHT = 500, 22
+# In pixels. The legend and the margins take the rest of the height.
+HEIGHT, PLOT_HEIGHT, LABEL_HEIGHT = 500, 360, 22
 STAR = "#FFD400"
 
 
@@ -114,8 +115,10 @@ def item_map(
             names.append(_label(words, layout[item], STAR, 0, offset))
     if colouring.is_compact and not is_pair and kind == "scattergl":
         names += _group_names(layout, colouring)
-    else:
-        traces += [dots(text(name, 26), [None], [None], {"color": c, "size": 9}, None) for name, c in colouring.legend]
+    # A zoom can leave a group's name out of sight, so the legend stays.
+    traces += [
+        dots(text(name, 26), [None], [None], {"color": colour, "size": 9}, None) for name, colour in colouring.legend
+    ]
     legend = {
         "orientation": "h",
         "y": 0,
@@ -138,7 +141,7 @@ def _group_names(layout: Array, colouring: Colouring) -> list[dict[str, Any]]:
     """From the top down, on alternate sides, each pushed below the last on its side."""
     groups = colouring.legend[:-1]
     centres = [np.median(layout[colouring.values == number + 1], axis=0) for number in range(len(groups))]
-    pixels, lowest, labels = HEIGHT / max(np.ptp(layout[:, 1]), 1e-9), [-np.inf, -np.inf], []
+    pixels, lowest, labels = PLOT_HEIGHT / max(np.ptp(layout[:, 1]), 1e-9), [-np.inf, -np.inf], []
     for place, number in enumerate(sorted(range(len(groups)), key=lambda number: -centres[number][1])):
         (name, colour), side, depth = groups[number], place % 2, -centres[number][1] * pixels
         lowest[side] = max(depth - LABEL_HEIGHT, lowest[side] + LABEL_HEIGHT, lowest[1 - side] + LABEL_HEIGHT / 2)

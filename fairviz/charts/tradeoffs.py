@@ -16,7 +16,7 @@ from fairviz.wording.findings import percent, rule
 from fairviz.wording.verdicts import BENEFITS, run_label
 
 COSTS = {"score_loss": "score loss", "standardised_loss": "loss of standardised score", "cost": "accuracy loss (NDCG)"}
-OTHER_SETTINGS, FADED = " at other α, β or k", {"size": 7, "opacity": 0.35}
+OTHER_SETTINGS, FADED = "at other α, β or k", {"size": 7, "opacity": 0.35}
 
 
 def _hover(result: Mitigation) -> str:
@@ -50,7 +50,7 @@ def trade_off_plot(
         traces[-1]["line"]["width"] = 9
     comparable = [current is None or run.before.settings == current.before.settings for run in runs]
     series = [
-        (run_label(run, with_lambda=False) if full else run.maker.label) + ("" if same else OTHER_SETTINGS)
+        (run_label(run, with_lambda=False) if full else run.maker.label) + ("" if same else f" {OTHER_SETTINGS}")
         for run, same in zip(runs, comparable, strict=True)
     ]
     opened = _opened_by_click(runs, series, list(zip(*points(runs), strict=True)), current)
@@ -64,6 +64,7 @@ def trade_off_plot(
         targets = [opened[place] for place in places]
         trace = dots(text(name), *points(own), marker, [_hover(runs[place]) for place in targets], customdata=targets)
         hidden = [f"{run.items_hidden:,} hidden" if run.items_hidden else "" for run in own]
+        trace["showlegend"] = comparable[places[0]]
         trace |= {"mode": "markers+text", "text": hidden, "textposition": "bottom right", "textfont": {"size": 10}}
         if full:
             trace |= {"mode": "lines+markers+text", "line": {"color": colour, "width": 1}}
@@ -77,13 +78,15 @@ def trade_off_plot(
                 "width": 2,
             }
         traces.append(trace)
+    if not all(comparable):
+        traces.append(dots(OTHER_SETTINGS, [None], [None], {"color": BEFORE} | FADED, None))
     if current is not None:
         ring = {"symbol": "circle-open", "size": 24, "color": VIOLATING, "line": {"width": 2}}
         traces.append(dots("named above" if full else "this run", *points([current]), ring, None, hoverinfo="skip"))
     name = COSTS["score_loss" if cost == "cost" and runs and not runs[0].accuracy_loss else cost]
     x_axis, y_axis = (
-        axis(f"{name} → worse", tickformat=".1~%"),
-        axis(f"{BENEFITS[benefit]} reduction → better", tickformat=".0%"),
+        axis(f"{name} → worse", tickformat="~%"),
+        axis(f"{BENEFITS[benefit]} reduction → better", tickformat="~%"),
     )
     return chart(traces, x_axis, y_axis, 420 if full else 300)
 

@@ -39,7 +39,7 @@ def test_a_drag_keeps_only_the_run_where_it_rests(page, url):
     says(page, "Download the new lists")
     click(page, "Flow")
     plots(page, "runs", "Flow", 1)
-    others = {"Flow at other α, β or k": 1, "GS at other α, β or k": 1}
+    others = {f"{method}at other α, β or k": 1 for method in ("Flow ", "GS ", "")}
     assert series(page, "runs") == {"as it is": 1, "this run": 1, "Flow": 1, "GS": 1} | others
 
 

@@ -89,7 +89,7 @@ def test_edits_outlast_a_visit_to_another_lesson(page, url):
     click(page, "Levelling down")
     says(page, "Items hidden")
     settled(page)
-    click(page, "α and β")
+    page.get_by_role("radio", name="α and β").click()
     expect(page.get_by_label("Lists with Latte", exact=True)).to_have_value("9")
     click(page, "Blind spots")
     expect(figure(page, "Entropy")).to_have_text("undefined")
