@@ -1,23 +1,33 @@
 """Work is not lost: runs, trainings and slider moves."""
 
 import re
+import sys
 import zipfile
 
 from playwright.sync_api import expect
 
 import fairviz
-from benchmarks.driving import move, painted
+from benchmarks.driving import free_port, move, painted, running
 from tests.browser.steps import add_files, choose, click, download, figure, plots, says, series, settled, upload, visit
 from tests.builders import random_tables, write_folder
 
-RECORD_MESSAGES = """
-const send = WebSocket.prototype.send;
-WebSocket.prototype.send = function (message) {
-    send.call(this, message);
-    window.sendAgain = () => send.call(this, message);
-    window.afterSending?.();
-};
+# A busy machine may pause a run after it has taken the widgets' values, and before it acts on them.
+PAUSING_SERVER = """
+import sys, time
+from streamlit.runtime.state import SessionState
+from fairviz.cli.main import main
+
+take = SessionState.set_widgets_from_proto
+SessionState.set_widgets_from_proto = lambda *arguments: (take(*arguments), time.sleep(0.6))
+main(sys.argv[1:])
 """
+ASK_TWICE = """() => {
+    const send = WebSocket.prototype.send;
+    WebSocket.prototype.send = function (message) {
+        send.call(this, message);
+        setTimeout(() => send.call(this, message), 300);
+    };
+}"""
 
 
 def test_a_drag_keeps_only_the_run_where_it_rests(page, url):
@@ -77,17 +87,18 @@ def test_a_training_outlasts_a_reload_and_its_vectors_can_be_downloaded_and_adde
     says(page, "It is ready to audit")
 
 
-def test_a_move_counts_even_if_more_requests_cut_its_run_short(page, url):
-    """As a progress poll or the next move does. Each repeat stops the run that the one before it began."""
-    page.add_init_script(RECORD_MESSAGES)
-    page.goto(url + "/learn?lesson=4")
-    expect(figure(page, "Bias")).to_have_text("100.0%")
-    page.evaluate(
-        "() => { window.afterSending = () => [0, 1, 2, 3, 4, 6, 8].forEach(ms => setTimeout(sendAgain, ms)); }"
-    )
-    for key, hidden in [("End", "2"), ("Home", "0")] * 4:
-        move(page, "Slots", key)
-        expect(figure(page, "Items hidden")).to_have_text(hidden)
+def test_a_change_counts_even_if_the_next_request_cuts_its_run_short(page, url):
+    port = free_port()
+    with running([sys.executable, "-c", PAUSING_SERVER, "serve", "--port", str(port), "--no-browser"], port) as paused:
+        page.goto(paused + "/learn?lesson=4")
+        expect(figure(page, "Bias")).to_have_text("100.0%")
+        settled(page)
+        page.evaluate(ASK_TWICE)
+        move(page, "Slots", "End")
+        expect(figure(page, "Items hidden")).to_have_text("2")
+        click(page, "Blind spots")
+        says(page, "What can each measure not see?")
+        page.goto("about:blank")
 
 
 def test_a_reopened_analysis_reports_its_runs(page, url, tiny, tmp_path):

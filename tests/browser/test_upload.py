@@ -39,8 +39,12 @@ def test_any_file_can_be_assigned_and_any_answer_changed(page, url, run, tmp_pat
     set_cell(page, name, "Role", "train")
     says(page, "it has no user_id column")
     expect(page.get_by_test_id("stMain")).not_to_contain_text("--column")
-    for label, header in (("user_id", "Till"), ("item_id", "Bought"), ("user_id", "Shopper")):
-        set_cell(page, name, label, header)
+    set_cell(page, name, "user_id", "Till")
+    set_cell(page, name, "item_id", "Bought")
+    settled(page)
+    address = page.url
+    set_cell(page, name, "user_id", "Shopper")
+    expect(page).not_to_have_url(address)
     page.reload()
     expect(cell(page, name, "user_id")).to_have_value("Shopper")
 
