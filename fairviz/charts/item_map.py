@@ -138,14 +138,16 @@ def _label(words: str, spot: Array, colour: str, right: float, down: float) -> d
 
 
 def _group_names(layout: Array, colouring: Colouring) -> list[dict[str, Any]]:
-    """From the top down, on alternate sides, each pushed below the last on its side."""
+    """Each name points away from the other groups, and has a line of its own, so that none overlap at any width."""
     groups = colouring.legend[:-1]
-    centres = [np.median(layout[colouring.values == number + 1], axis=0) for number in range(len(groups))]
-    pixels, lowest, labels = PLOT_HEIGHT / max(np.ptp(layout[:, 1]), 1e-9), [-np.inf, -np.inf], []
-    for place, number in enumerate(sorted(range(len(groups)), key=lambda number: -centres[number][1])):
-        (name, colour), side, depth = groups[number], place % 2, -centres[number][1] * pixels
-        lowest[side] = max(depth - LABEL_HEIGHT, lowest[side] + LABEL_HEIGHT, lowest[1 - side] + LABEL_HEIGHT / 2)
-        labels.append(_label(text(name, 22), centres[number], colour, 110 if side else -110, lowest[side] - depth))
+    centres = np.array([np.median(layout[colouring.values == number + 1], axis=0) for number in range(len(groups))])
+    pixels, lowest, labels = PLOT_HEIGHT / max(np.ptp(layout[:, 1]), 1e-9), -np.inf, []
+    for number in sorted(range(len(groups)), key=lambda number: -centres[number, 1]):
+        (name, colour), (x, y) = groups[number], centres[number]
+        lowest = max(-y * pixels, lowest + LABEL_HEIGHT)
+        is_right = x > centres[:, 0].mean()
+        label = _label(text(name, 22), centres[number], colour, 35 if is_right else -45, lowest + y * pixels)
+        labels.append(label | {"xanchor": "left" if is_right else "right"})
     return labels
 
 

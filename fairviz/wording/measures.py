@@ -103,12 +103,15 @@ def why_less_fair(before: Measures, after: Measures) -> str:
     """For a change that helps look-alikes, and that some measures call less fair."""
     if not (worse := [plain_name(name) for name in MEASURES if direction(name, before, after) == "less fair"]):
         return ""
-    return (
-        f"The new lists are less fair by {', '.join(worse)}. That is no contradiction: these measures ask whether "
-        "reach is even across items that need not be alike, and the fix evens it only between look-alikes. Lifting "
-        "an item towards a popular twin takes slots from unrelated items, which can widen the gaps across the "
-        f"catalogue. Items shown: {before.items_shown:,} before, {after.items_shown:,} after."
-    )
+    sentences = [f"The new lists are less fair by {', '.join(worse)}. That does not contradict their gain."]
+    if worse != ["VoCD"]:
+        sentences.append(
+            "The measures ask whether reach is even across the whole catalogue. The fix evens it only between look-alikes, "
+            "and the slots that it moves for that can widen the gaps between items that are not alike."
+        )
+    if "VoCD" in worse:
+        sentences.append("VoCD compares only shown items, so a neglected item's first few lists can count against it.")
+    return " ".join([*sentences, f"Items shown: {before.items_shown:,} before, {after.items_shown:,} after."])
 
 
 def measures_table(before: Measures, after: Measures | None = None) -> pd.DataFrame:

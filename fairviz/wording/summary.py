@@ -55,7 +55,9 @@ def _gains(result: Mitigation) -> list[str]:
     subject = "the new lists" if result.method == COMPARISON else f"the lists re-ranked by {result.maker.label}"
     return [
         f"With {subject}, the unfair pairs {verdicts.count_change(before.violating_pairs, after.violating_pairs)}.",
-        verdicts.moves("The reach that the neglected items lack", fall) + "." if fall is not None else "",
+        verdicts.moves("The reach that the neglected items lack, their shortfall,", fall) + "."
+        if fall is not None
+        else "",
         verdicts.pair_story(result) if before.violating_pairs else "",
     ]
 

@@ -96,6 +96,7 @@ def test_measures_before_and_after(page, url):
     page.goto(url + "/measures?after=1&vocd=1")
     says(page, "(α, β)-bias")
     says(page, "log 0 is undefined")
+    says(page, "That does not contradict their gain")
     assert painted(page, "lorenz").evaluate("plot => plot.data.length") == 3
     choose(page, "Data set", "tiny")
     says(page, "of 6 items are never shown")

@@ -81,8 +81,8 @@ def table() -> None:
         if st.button("Remove all", help="Start again with other files."):
             _open(Upload())
     if current.problem:
-        is_in_a_row = any(row.problem == current.problem for row in current.rows)
-        blocks.notice(f"{'A file below needs you.' if is_in_a_row else current.problem} {UNCHANGED}", "error")
+        marked = [f"{row.name} needs a change, below." for row in current.rows if row.problem == current.problem]
+        blocks.notice(f"{marked[0] if marked else current.problem} {UNCHANGED}", "error")
     for number, row in enumerate(current.rows):
         with st.container(key=f"file_{number}"):
             if edited := _row(row, upload, f"{current.edition}_{number}"):
@@ -91,7 +91,7 @@ def table() -> None:
 
 def _row(row: Row, upload: Upload, key: str) -> Upload | None:
     """The upload as this row was edited, if it was."""
-    name, cells, remove = st.columns([4, 17, 1])
+    name, cells, remove = st.columns([4, 19, 1])
     with name:
         blocks.heading(row.name, "" if row.n_rows is None else count(row.n_rows, "row"))
     if row.problem:
@@ -100,7 +100,7 @@ def _row(row: Row, upload: Upload, key: str) -> Upload | None:
             st.dataframe(row.preview, height=150)
     elif any(cell.topic[1:] == (COLUMN, TITLE) and cell.value == NONE for cell in row.cells):
         blocks.text("No column is taken as the title, so the ids serve as titles.", quiet=True)
-    with cells.container(horizontal=True):
+    with cells.container(horizontal=True, gap="xsmall"):
         answers = [(cell, _select(cell, f"cell_{key}_{place}")) for place, cell in enumerate(row.cells)]
     # A sheet leaves with its workbook.
     if remove.button("", icon=":material/delete:", key=f"remove_{key}", help="Remove this file", type="tertiary"):
@@ -119,5 +119,5 @@ def _select(cell: Cell, key: str) -> str | None:
         format_func=cell.options.__getitem__,
         key=key,
         placeholder="Choose",
-        width=190 if cell.topic.kind == ROLE else 140,
+        width=180 if cell.topic.kind == ROLE else 125,
     )
