@@ -114,7 +114,7 @@ def item_map(
             words = f"<b>{text(dataset.titles[item], 40)}</b><br>in {count(coverage[item], 'list')}"
             names.append(_label(words, layout[item], STAR, 0, offset))
     if colouring.is_compact and not is_pair and kind == "scattergl":
-        names += _group_names(layout, colouring)
+        names += _group_names(layout, colouring, layout[chosen[0]])
     # A zoom can leave a group's name out of sight, so the legend stays.
     traces += [
         dots(text(name, 26), [None], [None], {"color": colour, "size": 9}, None) for name, colour in colouring.legend
@@ -137,15 +137,15 @@ def _label(words: str, spot: Array, colour: str, right: float, down: float) -> d
     return {"text": words, "font": {"size": 11, "color": "#222"}} | box | arrow
 
 
-def _group_names(layout: Array, colouring: Colouring) -> list[dict[str, Any]]:
-    """Each name points away from the other groups, and has a line of its own, so that none overlap at any width."""
+def _group_names(layout: Array, colouring: Colouring, star: Array) -> list[dict[str, Any]]:
+    """Each name has a line of its own, and points away from the star if that is in line, else from the groups."""
     groups = colouring.legend[:-1]
     centres = np.array([np.median(layout[colouring.values == number + 1], axis=0) for number in range(len(groups))])
     pixels, lowest, labels = PLOT_HEIGHT / max(np.ptp(layout[:, 1]), 1e-9), -np.inf, []
     for number in sorted(range(len(groups)), key=lambda number: -centres[number, 1]):
         (name, colour), (x, y) = groups[number], centres[number]
         lowest = max(-y * pixels, lowest + LABEL_HEIGHT)
-        is_right = x > centres[:, 0].mean()
+        is_right = x > (star[0] if abs(lowest + star[1] * pixels) < LABEL_HEIGHT else centres[:, 0].mean())
         label = _label(text(name, 22), centres[number], colour, 35 if is_right else -45, lowest + y * pixels)
         labels.append(label | {"xanchor": "left" if is_right else "right"})
     return labels

@@ -71,7 +71,7 @@ def table(
     With a `total`, these are the first of that many rows. The browser then may not sort, search or download them as if
     they were all, and a click on a header goes to `on_sort`.
     """
-    shown, config, more = frame, dict[str, Any](), dict[str, Any]()
+    config, more = dict[str, Any](), dict[str, Any]()
     for column in map(str, frame.columns):
         label = _HEADINGS.get(column, column.replace("_", " "))
         if frame[column].dtype.kind == "f":
@@ -82,9 +82,9 @@ def table(
         else:
             config[column] = st.column_config.Column(label, width="medium" if "title" in column else None)
     if button is not None:
-        shown = shown.assign(action=button[0])
+        frame = frame.assign(action=button[0])
         config["action"] = st.column_config.ButtonColumn(
-            "", key=f"{key}_button", on_click=lambda: button[1](int(shown.index[st.session_state[f"{key}_button"].row]))
+            "", key=f"{key}_button", on_click=lambda: button[1](int(frame.index[st.session_state[f"{key}_button"].row]))
         )
 
     def picked() -> None:
@@ -92,17 +92,17 @@ def table(
         if on_sort and selection.columns:
             on_sort(selection.columns[0])
         elif on_pick and selection.rows:
-            on_pick(int(shown.index[selection.rows[0]]))
+            on_pick(int(frame.index[selection.rows[0]]))
 
     # A table whose columns can be selected does not sort itself.
     if modes := ["single-row"] * bool(on_pick) + ["single-column"] * (total is not None):
         more = {"on_select": picked, "selection_mode": modes}
     with st.container(key=None if total is None else f"partial_{key}"):
         st.dataframe(
-            shown, hide_index=True, column_config=config, key=key, height=height or "auto", placeholder="", **more
+            frame, hide_index=True, column_config=config, key=key, height=height or "auto", placeholder="", **more
         )
-    if total is not None and total > len(shown):
-        text(f"Showing the first {len(shown):,} of {total:,} rows. The download has them all.", quiet=True)
+    if total is not None and total > len(frame):
+        text(f"Showing the first {len(frame):,} of {total:,} rows. The download has them all.", quiet=True)
 
 
 def download(label: str, make: Callable[[], pd.DataFrame], name: str, **more: Any) -> None:

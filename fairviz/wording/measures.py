@@ -106,7 +106,7 @@ def why_less_fair(before: Measures, after: Measures) -> str:
     sentences = [f"The new lists are less fair by {', '.join(worse)}. That does not contradict their gain."]
     if worse != ["VoCD"]:
         sentences.append(
-            "The measures ask whether reach is even across the whole catalogue. The fix evens it only between look-alikes, "
+            "These measures ask how even reach is across the catalogue. The fix evens it only between look-alikes, "
             "and the slots that it moves for that can widen the gaps between items that are not alike."
         )
     if "VoCD" in worse:
