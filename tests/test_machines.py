@@ -8,7 +8,7 @@ from streamlit import config
 from streamlit.web.server.starlette.starlette_websocket import is_host_allowed
 
 import fairviz
-from fairviz.experiments import cluster
+from fairviz.experiments import on_dask
 from fairviz.ui import server
 
 WITHOUT_A_CACHE = """
@@ -30,7 +30,7 @@ def test_loops_compile_where_numba_can_write_no_cache(tiny):
 
 def test_a_cluster_without_workers_says_so(tiny, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(cluster, "WORKER_WAIT_SECONDS", 0.2)
+    monkeypatch.setattr(on_dask, "WORKER_WAIT_SECONDS", 0.2)
     with (
         distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as idle,
         pytest.raises(fairviz.InputError, match="has no workers"),

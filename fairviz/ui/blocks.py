@@ -12,7 +12,7 @@ from fairviz.ui import downloads
 from fairviz.wording.findings import Figure
 
 TABLE_ROWS = 500
-_PERCENT = ("disparity", "bias_", "_loss", "_share", "_reduction", "_gap")
+_PERCENT = ("disparity", "bias", "_loss", "_share", "_reduction", "_gap")
 _HEADINGS = {
     "alpha": "α",
     "beta": "β",

@@ -137,7 +137,7 @@ def _grid() -> str:
     if results:
         table = results_table(results)
         table.insert(0, "similar_share", [task.settings.similar_share for task in tasks[: len(results)]])
-        blocks.table(table[["similar_share", "alpha", "beta", "bias_before", *COLUMNS]])
+        blocks.table(table[["similar_share", "alpha", "beta", "bias_before", "chance_bias", *COLUMNS]])
         blocks.download("Download the grid", lambda: table, "alpha-beta-grid")
     return verdicts.reduction_range(_label(str(name)), [result.bias_reduction for result in results])
 
