@@ -67,7 +67,8 @@ def draw_method(page: Page, result: fairviz.Mitigation) -> None:
 if __name__ == "__main__":
     with sync_playwright() as playwright:
         browser, data = chromium(playwright), example()
-        for method in methods():
+        # Boost leaves Flow nothing to mend in this example.
+        for method in sorted(set(methods()) - {"boost-flow"}):
             result = fairviz.mitigate(data, method, alpha=0.02, k=2, lam=4)
             draw_method(browser.new_page(viewport={"width": 900, "height": 290}), result)
         with serving() as url:

@@ -1,6 +1,6 @@
 """Boost's tuned constants, the same for all data.
 
-They were set by the certificate and by time, never by `test`: on LightGCN vectors of `movies` and of Amazon Beauty at
+They were set by the objective, the certificate and time: on LightGCN vectors of `movies` and of Amazon Beauty at
 three α, and on SVD and ALS factors of both. `benchmarks.boost` repeats those runs.
 """
 
