@@ -157,6 +157,7 @@ def test_pairs_from_a_file_are_repeated_by_the_reports_command(run, tmp_path, mo
     subprocess.run(writing, shell=True, check=True)
     assert run(*shlex.split(command)[1:], "--json")["after"] == json.loads(json.dumps(found["after"]))
     assert "is an input" in run("mitigate", "tiny", "--pairs", "pairs.csv", "--out", "pairs.csv", code=2)
+    assert "is an input" in run("report", "tiny", "--pairs", "pairs.csv", "--out", "pairs.csv", code=2)
 
 
 @pytest.mark.parametrize(

@@ -40,10 +40,10 @@ def mitigate(
     as_json: Json = False,
 ) -> None:
     """Make the lists fairer, and show what that cost."""
-    if out and out.resolve() == Path(options.get("pairs", "")).resolve():
-        raise InputError(f"{out} is an input of this run. Write to another place, so that it is not overwritten.")
     with output.progress_bar() as progress:
-        result = api.mitigate(analysis := open_data(out), method, progress=progress, **settings, **options)
+        result = api.mitigate(
+            analysis := open_data(out, also_read=options.get("pairs")), method, progress=progress, **settings, **options
+        )
     if out:
         write_table(result.recommendations(), out)
     _save(analysis, [result], save)
@@ -114,7 +114,8 @@ def report(
     """Write one self-contained HTML file with the finding, the charts and the cost of a fix."""
     make: Any = {"none": api.audit, "compare": api.compare}.get(method, partial(api.mitigate, method=method, **options))
     with output.progress_bar() as progress:
-        result, front = make(analysis := open_data(out), progress=progress, **settings), list[Mitigation]()
+        analysis = open_data(out, also_read=options.get("pairs"))
+        result, front = make(analysis, progress=progress, **settings), list[Mitigation]()
         if isinstance(result, Mitigation) and result.before.violating_pairs:
             # A method without λ has one point, and is set against Flow's front.
             swept = method if "lam" in result.maker.options() else "flow"

@@ -5,7 +5,7 @@ import gzip
 import io
 import os
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -53,9 +53,9 @@ def _write(table: pd.DataFrame, path: Path) -> None:
         path.write_bytes(to_csv(table).encode())
 
 
-def require_safe_output(path: Path, dataset: Dataset) -> None:
+def require_safe_output(path: Path, dataset: Dataset, other_inputs: Sequence[Path] = ()) -> None:
     """Refuse a file or folder that would overwrite one of the data set's inputs, or be read as one next time."""
-    if path.exists() and any(each.exists() and path.samefile(each) for each in dataset.paths):
+    if path.exists() and any(each.exists() and path.samefile(each) for each in (*dataset.paths, *other_inputs)):
         raise InputError(f"{path} is an input of this run. Write to another place, so that it is not overwritten.")
     # Both ends of a link would be read.
     for place in (Path(os.path.realpath(path.parent)) / path.name, Path(os.path.realpath(path))):
