@@ -70,7 +70,7 @@ def test_a_crash_is_not_called_unfair(run, monkeypatch, fault):
     def crash(*arguments):
         raise fault
 
-    monkeypatch.setattr(api, "run_audit", crash)
+    monkeypatch.setattr(api.auditing, "run_audit", crash)
     assert "Failed: bias" not in run("audit", "tiny", "--fail-above", 0.5, code=3)
 
 

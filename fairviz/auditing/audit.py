@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairviz.auditing.settings import Settings, resolve_alpha
+from fairviz.auditing.settings import WORDS, Settings, resolve_alpha, view_for
 from fairviz.base.arrays import Array
 from fairviz.base.progress import Progress, silent
 from fairviz.compute.device import choose_device, explain_full_device
 from fairviz.data.dataset import Dataset
+from fairviz.data.labels import memberships
 from fairviz.data.lists import resolve_k, top_lists
+from fairviz.data.views import default_likeness, with_users
 from fairviz.metrics.accuracy import Accuracy, per_user_accuracy
-from fairviz.metrics.disparity import Tolerance, coverage_of, disparity, find_violations
+from fairviz.metrics.disparity import Tolerance, coverage_of, disparity, find_violations, rank_weights
 from fairviz.metrics.exposure import gini
 from fairviz.metrics.harm import Chance, Harm, chance, harm, shortfalls
 from fairviz.similarity.clusters import alpha_clusters
@@ -30,10 +32,16 @@ class Exposure:
 
     dataset: Dataset
     lists: Array
+    rank_weight: str | None = None
+
+    @property
+    def weights(self) -> Array | None:
+        return rank_weights(self.rank_weight, self.lists.shape[1])
 
     @cached_property
     def coverage(self) -> Array:
-        return coverage_of(self.lists, self.dataset.n_items)
+        """Fractional under a rank weight."""
+        return coverage_of(self.lists, self.dataset.n_items, self.weights)
 
     @cached_property
     def gini(self) -> float:
@@ -69,12 +77,28 @@ class Audit:
     items_shown: int
     accuracy: Accuracy | None
     notes: tuple[str, ...]
-    # Internal. `settings` has α, k and the device resolved; `all_pairs` ignores `recommended_only`.
+    # Internal. `settings` has α, k and the device resolved; `all_pairs` ignores `recommended_only` and `across`.
     settings: Settings = field(repr=False)
     exposure: Exposure = field(repr=False)
     all_pairs: Pairs = field(repr=False)
     pairs: Pairs = field(repr=False)
     tolerance: Tolerance = field(repr=False)
+
+    @property
+    def rank_weight(self) -> str | None:
+        return self.settings.rank_weight
+
+    @property
+    def likeness(self) -> str | None:
+        return self.settings.likeness
+
+    @property
+    def across(self) -> str | None:
+        return self.settings.across
+
+    @property
+    def audience(self) -> str | None:
+        return self.settings.audience
 
     @property
     def dataset(self) -> Dataset:
@@ -94,7 +118,9 @@ class Audit:
 
     @cached_property
     def _chance(self) -> Chance | None:
-        return chance(self.coverage, self.pairs, self.tolerance) if self.similar_pairs else None
+        """A coin deals whole lists, so it says nothing of weighted reach."""
+        is_defined = self.similar_pairs and self.settings.rank_weight is None
+        return chance(self.coverage, self.pairs, self.tolerance) if is_defined else None
 
     @property
     def shortfall(self) -> float:
@@ -110,8 +136,8 @@ class Audit:
         return None if self._chance is None else self._chance.bias
 
     @property
-    def violating_beyond_chance(self) -> int:
-        return 0 if self._chance is None else self._chance.beyond
+    def violating_beyond_chance(self) -> int | None:
+        return self._chance.beyond if self._chance else None if self.similar_pairs else 0
 
     @property
     def most_due(self) -> list[dict[str, Any]]:
@@ -141,7 +167,8 @@ class Audit:
         keys += ["excess_disparity", "items_shown", "gini", "shortfall", "shortfall_share", "chance_bias"]
         keys += ["violating_beyond_chance", "most_due"]
         accuracy = self.accuracy and asdict(self.accuracy)
-        return {key: getattr(self, key) for key in keys} | {"accuracy": accuracy, "notes": list(self.notes)}
+        words = {name: word for name in WORDS if (word := getattr(self.settings, name))}
+        return {key: getattr(self, key) for key in keys} | words | {"accuracy": accuracy, "notes": list(self.notes)}
 
     def worst_pairs(self, most: int | None = None, among: Array | None = None) -> Array:
         """Numbers of the violating pairs: the widest gap in coverage first, then the nearest."""
@@ -193,7 +220,12 @@ class Audit:
 
     def recount(self, lists: Array) -> "Audit":
         """The same audit of other lists."""
-        return _count(Exposure(self.dataset, lists), self.all_pairs, self.settings, ())
+        return _count(replace(self.exposure, lists=lists), self.all_pairs, self.settings, ())
+
+    def of_users(self, users: Array) -> "Audit":
+        """The same audit of these users' lists alone. `users` are sorted row numbers."""
+        exposure = replace(self.exposure, dataset=with_users(self.dataset, users), lists=self.exposure.lists[users])
+        return _count(exposure, self.all_pairs, self.settings, ())
 
 
 def named_items(dataset: Dataset, sizes: Array, **figures: Array) -> list[dict[str, Any]]:
@@ -204,25 +236,41 @@ def named_items(dataset: Dataset, sizes: Array, **figures: Array) -> list[dict[s
     return pd.DataFrame({name: values[items] for name, values in columns.items()}).to_dict("records")
 
 
-def original_exposure(dataset: Dataset, k: int, device: str, progress: Progress = silent) -> Exposure:
+def original_exposure(
+    dataset: Dataset, k: int, device: str, progress: Progress = silent, rank_weight: str | None = None
+) -> Exposure:
     with explain_full_device(device):
         lists = top_lists(dataset, k, device, progress).items
-    return dataset.memo.get(("exposure", k, device), lambda: Exposure(dataset, lists))
+    return dataset.memo.get(("exposure", k, device, rank_weight), lambda: Exposure(dataset, lists, rank_weight))
 
 
 def run_audit(dataset: Dataset, settings: Settings, progress: Progress = silent) -> Audit:
-    device, k = choose_device(settings.device), resolve_k(dataset, settings.k)
+    defaults = {"rank_weight": "flat", "likeness": default_likeness(dataset), "across": "", "audience": ""}
+    unsaid: dict[str, Any] = {name: None for name in WORDS if getattr(settings, name) == defaults[name]}
+    settings = replace(settings, **unsaid)
+    dataset, device, k = view_for(dataset, settings), choose_device(settings.device), resolve_k(dataset, settings.k)
     with explain_full_device(device):
         finder = pair_finder(dataset, device)
         alpha, alpha_notes = resolve_alpha(dataset, finder, settings, progress)
         pairs = finder.within(alpha, progress)
-        exposure = original_exposure(dataset, k, device, progress)
+        exposure = original_exposure(dataset, k, device, progress, settings.rank_weight)
     resolved = replace(settings, alpha=alpha, similar_share=None, beta=settings.constant_beta, k=k, device=device)
     return _count(exposure, pairs, resolved, dataset.notes + top_lists(dataset, k, device).notes + alpha_notes)
 
 
+def pairs_across(dataset: Dataset, pairs: Pairs, column: str | None) -> Pairs:
+    """Those whose items share no group of this column. An item without a group shares none."""
+
+    def select(column: str) -> Pairs:
+        return pairs.select(
+            ~memberships(dataset.items, column, "item").share_one(pairs.first, pairs.second), pairs.alpha
+        )
+
+    return pairs if column is None else dataset.memo.get(("across", column, pairs.alpha), lambda: select(column))
+
+
 def _count(exposure: Exposure, all_pairs: Pairs, settings: Settings, notes: tuple[str, ...]) -> Audit:
-    coverage, pairs = exposure.coverage, all_pairs
+    coverage, pairs = exposure.coverage, pairs_across(exposure.dataset, all_pairs, settings.across)
     if settings.recommended_only:
         pairs = pairs.among(coverage > 0)
     tolerance = settings.tolerance(pairs)

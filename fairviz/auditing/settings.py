@@ -1,18 +1,24 @@
 """What an audit is asked, and the α that follows from it."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 from fairviz.base import limits
 from fairviz.base.errors import InputError
 from fairviz.base.progress import Progress, silent
 from fairviz.data.dataset import Dataset
-from fairviz.metrics.disparity import Tolerance
+from fairviz.data.intake.choices import flag_for
+from fairviz.data.views import LIKENESSES, under_likeness
+from fairviz.metrics.disparity import RANK_WEIGHTS, Tolerance
 from fairviz.similarity.pairs import PairFinder, Pairs
 
 DEFAULT_BETA = 0.1
 DEFAULT_SHARE = 0.005
 PAPER_BETAS = (0.01, 0.05, 0.1)
+# The settings that are text. Each has a flag and a link parameter of its name.
+WORDS = ("rank_weight", "likeness", "across", "audience")
 
 
 def require_range(name: str, value: float | None, low: float, high: float = math.inf) -> None:
@@ -32,6 +38,17 @@ class Settings:
     k: int | None = None
     device: str = "auto"
     recommended_only: bool = False
+    rank_weight: str | None = None
+    likeness: str | None = None
+    # A column of the items: only pairs from different groups of it count.
+    across: str | None = None
+    # COLUMN=VALUE: only these users count.
+    audience: str | None = None
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> "Settings":
+        """From those of a function's arguments that are settings."""
+        return cls(**{each.name: arguments[each.name] for each in fields(cls) if arguments.get(each.name) is not None})
 
     def __post_init__(self) -> None:
         if self.alpha is not None and self.similar_share is not None:
@@ -42,10 +59,13 @@ class Settings:
         require_range("The similar share", self.similar_share, 0, 1)
         require_range("β", self.beta, 0, 1)
         require_range("The Lipschitz slope", self.lipschitz, 0)
+        for name, choices in (("rank_weight", RANK_WEIGHTS), ("likeness", LIKENESSES)):
+            if getattr(self, name) not in (None, *choices):
+                raise InputError(f"{flag_for(name)} is {getattr(self, name)}. Choose {' or '.join(choices)}.")
 
     def over(self, saved: "Settings") -> "Settings":
         """What is given here wins, and the rest is `saved`'s."""
-        groups = ("alpha", "similar_share"), ("beta", "lipschitz"), ("k",)
+        groups = ("alpha", "similar_share"), ("beta", "lipschitz"), *((name,) for name in ("k", *WORDS))
         missing = [name for group in groups if all(getattr(self, each) is None for each in group) for name in group]
         return replace(self, **{name: getattr(saved, name) for name in missing})
 
@@ -59,6 +79,10 @@ class Settings:
         if self.lipschitz is not None:
             return Tolerance.lipschitz(self.lipschitz, pairs.distance)
         return Tolerance.constant(DEFAULT_BETA if self.beta is None else self.beta)
+
+
+def view_for(dataset: Dataset, settings: Settings) -> Dataset:
+    return under_likeness(dataset.whole, settings.likeness)
 
 
 def pairs_within_limit(wanted: float) -> int:

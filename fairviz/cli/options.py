@@ -16,8 +16,10 @@ from fairviz.cli import output
 from fairviz.data import schema
 from fairviz.data.intake.choices import Choices
 from fairviz.data.intake.names import ALL_ROLES
+from fairviz.data.views import LIKENESSES
 from fairviz.data.writing import require_safe_output
 from fairviz.experiments.saved import SUFFIX, Analysis
+from fairviz.metrics.disparity import RANK_WEIGHTS
 from fairviz.mitigation.method import COMPARISON
 from fairviz.mitigation.options import GOALS, Option
 from fairviz.mitigation.registry import all_options, methods
@@ -132,7 +134,24 @@ def settings_flags(
     beta: Annotated[float | None, typer.Option(help="β: the coverage gap allowed. Default 0.1.")] = None,
     lipschitz: Annotated[float | None, typer.Option(help="Allow a gap of this times the distance, not β.")] = None,
     k: Annotated[int | None, typer.Option("--k", help="The length of a list. Default 10.")] = None,
+    rank_weight: Annotated[
+        str | None,
+        typer.Option(metavar="|".join(RANK_WEIGHTS), help="What a lower place in a list counts. Default flat."),
+    ] = None,
+    likeness: Annotated[
+        str | None,
+        typer.Option(
+            metavar="|".join(LIKENESSES), help="Default: content if there are similarity_embeddings, else model."
+        ),
+    ] = None,
+    across: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Count only pairs from different groups of this column of items."),
+    ] = None,
+    audience: Annotated[
+        str | None, typer.Option(metavar="COLUMN=VALUE", help="Count only the users of this group.")
+    ] = None,
     device: Device = "auto",
 ) -> dict[str, Any]:
-    settings = asdict(Settings(alpha, similar_share, beta, lipschitz, k, device))
+    settings = asdict(Settings.among(locals()))
     return {name: value for name, value in settings.items() if name != "recommended_only"}

@@ -13,6 +13,7 @@ from fairviz.base.errors import InputError
 from fairviz.data import schema
 from fairviz.data.dataset import Dataset, Embeddings
 from fairviz.data.lists import note_on_missing_vectors
+from fairviz.data.rules import Rules
 from fairviz.data.schema import BIAS, ITEM_ID, RANK, SCORE, TITLE, USER_ID
 from fairviz.data.table import Table, count, examples
 
@@ -42,6 +43,8 @@ def assemble(name: str, tables: Mapping[str, Table]) -> Dataset:
         user_ids=user_ids,
         item_ids=item_ids,
         items=aligner.item_details(),
+        users=aligner.user_details(),
+        rules=aligner.rules(),
         item_vectors=own_vectors or other_vectors,
         user_vectors=user_vectors if own_vectors else None,
         similarity_vectors=similarity.values if similarity else None,
@@ -211,6 +214,31 @@ class _Aligner:
             untitled = count(int((titles == "").sum()), "item")
             self.notes.append(f"{table.source}: {untitled} without a title, shown by id.")
         return details.assign(**{TITLE: titles.where(titles != "", item_ids)}).reset_index(drop=True)
+
+    def user_details(self) -> pd.DataFrame:
+        user_ids, table = self.ids[USER_ID], self.tables.get(schema.USERS)
+        if table is not None and table.frame[USER_ID].isin(user_ids).any():
+            self.rows(table, USER_ID)
+            return table.frame.set_index(USER_ID).reindex(user_ids).fillna("").reset_index(drop=True)
+        if table is not None:
+            self.notes.append(
+                f"{table.source} is not used: none of its user ids ({examples(table.frame[USER_ID], 3)}) match "
+                f"those of the other files ({examples(user_ids, 3)})."
+            )
+        return pd.DataFrame(index=range(len(user_ids)))
+
+    def rules(self) -> Rules:
+        if (table := self.tables.get(schema.RULES)) is None:
+            return Rules.of(None, self.ids[ITEM_ID])
+        self.rows(table, ITEM_ID)
+        rules = Rules.of(table.frame, self.ids[ITEM_ID])
+        if rules.blocked.all():
+            raise table.error("every item is blocked, so no list can be made. Check its blocked column.")
+        self.notes.append(
+            f"{table.source}: {count(int(rules.blocked.sum()), 'item')} blocked (offered to no one, and in no pair), "
+            f"{rules.pinned.sum():,} pinned, and {rules.bounded.sum():,} with a bound on reach."
+        )
+        return rules
 
     def note_seen_items(self, lists: Array, seen: sparse.csr_array) -> None:
         if repeats := int(seen[slots(lists)].sum()):

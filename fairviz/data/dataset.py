@@ -12,6 +12,7 @@ from scipy import sparse
 
 from fairviz.base.arrays import EMPTY, Array
 from fairviz.base.memo import Memo
+from fairviz.data.rules import Rules
 from fairviz.data.schema import TITLE
 
 # On a command line, in place of a folder whose path is not known.
@@ -37,7 +38,10 @@ class Dataset:
     name: str
     user_ids: pd.Index
     item_ids: pd.Index
+    # Text columns, with a row for each item or user. What is missing is blank.
     items: pd.DataFrame
+    users: pd.DataFrame
+    rules: Rules
     item_vectors: Embeddings | None
     user_vectors: Embeddings | None
     similarity_vectors: Array | None
@@ -58,6 +62,8 @@ class Dataset:
     arguments: tuple[str, ...] = ()
     # The folders and files that it was read from, resolved.
     paths: tuple[Path, ...] = ()
+    # Set in a view: the same data under another likeness, or for some of its users.
+    view_of: "Dataset | None" = None
     memo: Memo = field(default_factory=lambda: Memo(24), init=False)
     # Kept apart, so that moving a slider never pushes out a result that took a full product.
     heavy_memo: Memo = field(default_factory=lambda: Memo(12), init=False)
@@ -69,6 +75,11 @@ class Dataset:
     @property
     def n_items(self) -> int:
         return len(self.item_ids)
+
+    @property
+    def whole(self) -> "Dataset":
+        """The data as it was read, which is what gets saved."""
+        return self.view_of or self
 
     @cached_property
     def size(self) -> int:
@@ -103,7 +114,7 @@ class Dataset:
         for matrix in (self.seen, self.relevant, self.candidates):
             parts += [None] if matrix is None else [matrix.indptr, matrix.indices, matrix.data]
         digest = hashlib.sha256(repr((self.user_ids.tolist(), self.item_ids.tolist())).encode())
-        for part in [*parts, self.relevant_counts]:
+        for part in [*parts, self.relevant_counts, *(() if self.rules.is_empty else self.rules)]:
             digest.update(repr(None if part is None else part.shape).encode())
             if part is not None:
                 digest.update(np.ascontiguousarray(part, "<f4" if part.dtype.kind == "f" else "<i8").data)

@@ -61,6 +61,8 @@ def _top_lists(dataset: Dataset, k: int, device: str, progress: Progress) -> Top
         items = best[:, :k].copy()
         if tied := int(((scores[:, k] == scores[:, k - 1]) & (best[:, k] != EMPTY)).sum()):
             notes.append(f"For {count(tied, 'user')}, scores tie at the end of the list; the lower id wins.")
+    if listed := int(dataset.rules.blocked[items[items != EMPTY]].sum()):
+        notes.append(f"Blocked items fill {count(listed, 'slot')} of the supplied lists. A fix replaces them first.")
     if short := int((items[:, -1] == EMPTY).sum()):
         notes.append(f"Lists shorter than {k}, for {count(short, 'user')}, are kept short.")
     if dataset.supplied_lists is None and (gaps := note_on_missing_vectors(dataset, items)):
@@ -92,10 +94,10 @@ def users_without_list(dataset: Dataset) -> pd.Index:
 
 
 def ranked_candidates(dataset: Dataset) -> tuple[Array, Array, Array]:
-    """Users, items and scores of the unseen candidates, each user's best first."""
+    """Users, items and scores of the candidates that are neither seen nor blocked, each user's best first."""
     assert dataset.candidates is not None
     entries = dataset.candidates.tocoo()
-    unseen = ~dataset.seen[entries.row, entries.col]
+    unseen = ~dataset.seen[entries.row, entries.col] & ~dataset.rules.blocked[entries.col]
     users, items, scores = entries.row[unseen], entries.col[unseen], entries.data[unseen]
     order = np.lexsort((items, -scores, users))
     return users[order].astype(np.int32), items[order].astype(np.int32), scores[order]
@@ -126,7 +128,7 @@ def _score_factors(dataset: Dataset) -> Factors:
     if users is not None and users.bias is not None:
         left, right = [*left, users.bias], [*right, np.ones(dataset.n_items)]
     user_factors, item_factors = (np.column_stack(side).astype(np.float32, order="C") for side in (left, right))
-    return Factors(user_factors, item_factors, dataset.seen, items.present)
+    return Factors(user_factors, item_factors, dataset.seen, items.present & ~dataset.rules.blocked)
 
 
 def _estimated_users(dataset: Dataset, item_values: Array) -> Array:

@@ -9,6 +9,7 @@ BIAS = "bias"
 RATING = "rating"
 TIMESTAMP = "timestamp"
 HEAD, RELATION, TAIL = "head", "relation", "tail"
+BLOCKED, PINNED, MIN_REACH, MAX_REACH = RULE_COLUMNS = "blocked", "pinned", "min_reach", "max_reach"
 
 ITEM_EMBEDDINGS = "item_embeddings"
 USER_EMBEDDINGS = "user_embeddings"
@@ -21,6 +22,8 @@ TEST = "test"
 ITEMS = "items"
 KNOWLEDGE_GRAPH = "knowledge_graph"
 LAYOUT = "layout"
+USERS = "users"
+RULES = "rules"
 
 # The columns that hold ids. They are text, and may not be blank.
 ID_COLUMNS: dict[str, tuple[str, ...]] = {
@@ -35,6 +38,8 @@ ID_COLUMNS: dict[str, tuple[str, ...]] = {
     ITEMS: (ITEM_ID,),
     KNOWLEDGE_GRAPH: (HEAD, RELATION, TAIL),
     LAYOUT: (ITEM_ID,),
+    USERS: (USER_ID,),
+    RULES: (ITEM_ID,),
 }
 ROLES = tuple(ID_COLUMNS)
 VECTOR_ROLES = (ITEM_EMBEDDINGS, USER_EMBEDDINGS, SIMILARITY_EMBEDDINGS, LAYOUT)

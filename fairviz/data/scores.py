@@ -5,7 +5,7 @@ the user's highest scores. Below the head, the score is the dot product and the 
 *knots* of the user's sorted scores. With a `candidates` table, nothing lies below the head.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -97,7 +97,7 @@ class Scores:
             mean = np.bincount(users, table.head_scores, len(sizes)) / sizes
             variance = np.bincount(users, (table.head_scores - mean[users]) ** 2, len(sizes)) / sizes
         else:
-            items = table.items[table.movable].astype(np.float64)
+            items = table.items[table.movable | table.items.any(axis=1)].astype(np.float64)
             centred = items - items.mean(axis=0)
             mean = table.users @ items.mean(axis=0)
             variance = (table.users @ (centred.T @ centred / len(items)) * table.users).sum(axis=1)
@@ -137,7 +137,8 @@ def _build(dataset: Dataset, depth: int, device: str, progress: Progress) -> Sco
         scores = best_scores[best != EMPTY]
     if listed is not None:
         users, items, scores = _put_listed_first(listed, users, items, scores)
-    table = _table(factors, users, items, scores, head_only=head_only, reordered=head_only or listed is not None)
+    movable = replace(factors, offered=factors.offered & ~dataset.rules.pinned)
+    table = _table(movable, users, items, scores, head_only=head_only, reordered=head_only or listed is not None)
     head_sizes = np.diff(table.head_starts)
     choices = head_sizes if head_only else np.maximum(factors.choices(), head_sizes)
     profile = RankProfile(knot_ranks, knots, fans)

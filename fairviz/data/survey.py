@@ -28,6 +28,7 @@ _MEANINGS = {
     schema.TRAIN: (USER_ID, ITEM_ID, schema.RATING, schema.TIMESTAMP, names.RELEVANCE),
     schema.TEST: (USER_ID, ITEM_ID, names.RELEVANCE),
     schema.ITEMS: (ITEM_ID, schema.TITLE),
+    schema.RULES: (ITEM_ID, *schema.RULE_COLUMNS),
     names.ITEM_LINKS: (ITEM_ID, names.ENTITY_ID),
 }
 

@@ -82,9 +82,12 @@ def _stored_method(name: str, options: dict[str, Any]) -> Method:
 
 
 def _cache_path(audit: Audit, task: Task) -> Path:
-    """Titles count, since a run's notes may quote them."""
-    dataset, method = audit.dataset, task.method
-    key = repr((dataset.fingerprint, dataset.titles.tolist(), audit.settings, method.name, method.version, method))
+    """The details count too: notes may quote titles, and settings and options may name groups."""
+    dataset, method = audit.dataset.whole, task.method
+    details = dataset.memo.get(
+        "details", lambda: hashlib.sha256(f"{dataset.items.to_csv()}{dataset.users.to_csv()}".encode()).hexdigest()
+    )
+    key = repr((dataset.fingerprint, details, audit.settings, method.name, method.version, method))
     return cache_folder("runs") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.npz"
 
 

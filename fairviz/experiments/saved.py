@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fairviz.auditing.audit import run_audit
-from fairviz.auditing.settings import Settings
+from fairviz.auditing.settings import WORDS, Settings
 from fairviz.base.errors import InputError
 from fairviz.base.files import atomic_path
 from fairviz.data.dataset import Dataset
@@ -35,19 +35,20 @@ class Analysis:
 
 
 def _portable(settings: Settings) -> dict[str, object]:
-    return {key: value for key, value in asdict(settings).items() if key != "device"}
+    return {key: value for key, value in asdict(settings).items() if key != "device" and (value or key not in WORDS)}
 
 
 def _settings(stored: Mapping[str, Any]) -> Settings:
+    kinds = {"k": (int,), "recommended_only": (bool,)} | dict.fromkeys(WORDS, (str,))
     for name, value in stored.items():
-        if value is not None and type(value) not in {"k": (int,), "recommended_only": (bool,)}.get(name, (int, float)):
+        if value is not None and type(value) not in kinds.get(name, (int, float)):
             raise ValueError(f"its {name} is {value!r}")
     return Settings(**stored)
 
 
 def pack_analysis(analysis: Analysis) -> bytes:
-    dataset, stream = analysis.dataset, io.BytesIO()
-    if any(run.before.dataset.fingerprint != dataset.fingerprint for run in analysis.runs):
+    dataset, stream = analysis.dataset.whole, io.BytesIO()
+    if any(run.before.dataset.whole.fingerprint != dataset.fingerprint for run in analysis.runs):
         raise InputError("A run belongs to other data than the analysis. Save each data set on its own.")
     manifest = {
         "format": FORMAT_VERSION,

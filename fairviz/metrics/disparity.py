@@ -13,6 +13,9 @@ from numba.extending import register_jitable
 from fairviz.base.arrays import EMPTY, Array, kernel
 from fairviz.similarity.pairs import Pairs
 
+RANK_WEIGHTS = ("flat", "log", "geometric")
+# The chance that a user looks at the next item of a list.
+PATIENCE = 0.8
 _PRECISION = 10**9
 # Less than any whole coverage can lack, and more than rounding can add.
 _MARGIN = 0.5 / _PRECISION
@@ -83,12 +86,26 @@ class Violations:
     excess: float
 
 
-def coverage_of(lists: Array, n_items: int) -> Array:
-    """The number of lists that hold each item.
+def rank_weights(name: str | None, k: int) -> Array | None:
+    """What each place in a list is worth, or None where all count as one list.
+
+    >>> rank_weights("log", 3).round(2).tolist(), rank_weights("geometric", 3).round(2).tolist()
+    ([1.0, 0.63, 0.5], [1.0, 0.8, 0.64])
+    """
+    return {"log": 1 / np.log2(np.arange(k) + 2), "geometric": PATIENCE ** np.arange(k)}.get(name or "")
+
+
+def coverage_of(lists: Array, n_items: int, weights: Array | None = None) -> Array:
+    """The number of lists that hold each item, or the summed weights of its places.
 
     >>> coverage_of(np.array([[0, 1], [0, -1]]), 3).tolist()
     [2, 1, 0]
+    >>> coverage_of(np.array([[0, 1], [0, -1]]), 3, np.array([1, 0.5])).tolist()
+    [2.0, 0.5, 0.0]
     """
+    if weights is not None:
+        # Place by place, so that items with the same places have exactly the same sum.
+        return np.sum([weight * coverage_of(place, n_items) for weight, place in zip(weights, lists.T, strict=True)], 0)
     return np.bincount(lists[lists != EMPTY], minlength=n_items)
 
 

@@ -12,10 +12,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fairviz.base.arrays import EMPTY, Array
-from fairviz.metrics.disparity import Tolerance, coverage_of, find_violations
+from fairviz.metrics.disparity import PATIENCE, Tolerance, coverage_of, find_violations
 from fairviz.similarity.pairs import Pairs
 
-PATIENCE = 0.8
 KEYS = (
     *("Jain_ori", "Jain_our", "QF_ori", "QF_our", "Ent_ori", "Ent_def", "Ent_our", "Gini_ori", "Gini_our"),
     *("Gini-w_ori", "Gini-w_our", "FSat_ori", "FSat_our", "VoCD_ori", "II-D_ori", "AI-D_ori"),

@@ -55,6 +55,12 @@ class Baseline:
         """The fall in summed utility, as a share of the gap between these lists and random ones."""
         return self._fall(self.scores.utility, lists) / self.utility_at_stake
 
+    def user_losses(self, lists: Array) -> Array:
+        """Each user's own score loss."""
+        scores = self.scores
+        at_stake = np.maximum(scores.utility_over_random(self.lists), 1e-9)
+        return (scores.list_utility(self.lists) - scores.list_utility(lists)) / at_stake
+
     def _fall(self, value: Callable[[Array, Array], Array], lists: Array) -> float:
         users, removed, added = changed_slots(self.lists, lists).T
         return float(value(users, removed).sum(dtype=float) - value(users, added).sum(dtype=float))

@@ -8,6 +8,7 @@ from functools import cache
 from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
+from fairviz.auditing.settings import WORDS
 from fairviz.base.errors import InputError
 from fairviz.data.intake.names import ALL_ROLES
 from fairviz.mitigation.boost.method import Boost, BoostThenFlow
@@ -24,7 +25,8 @@ NAME = re.compile(r"[a-z][a-z0-9_-]*")
 RESERVED = re.compile(
     "after|alpha|as_json|axis|beta|budget|cluster|colour|column|data|decimal|device|encoding|goal|grid|help|item|json|k|"
     "lambdas?|lesson|on_run|lines|lipschitz|methods?|out|pair|progress|recommended_only|save|scheduler|share|similar_share|"
-    "search|sort|user|vocd|where|" + "|".join([*ALL_ROLES, *(name for name in dir(Method) if name not in GOALS)])
+    "search|sort|user|vocd|where|"
+    + "|".join([*ALL_ROLES, *WORDS, *(name for name in dir(Method) if name not in GOALS)])
 )
 _OURS: tuple[type[Method], ...] = (
     Flow,

@@ -195,7 +195,9 @@ def pair_finder(dataset: Dataset, device: str) -> PairFinder:
             f"{dataset.name} lacks item_embeddings, so fairviz cannot tell which items look alike. Add them, "
             "learn them with `fairviz train`, or use `fairviz measures`, which needs only lists."
         )
-    return dataset.heavy_memo.get(("pairs", device), lambda: PairFinder(vectors, device))
+    return dataset.heavy_memo.get(
+        ("pairs", device), lambda: PairFinder(vectors * ~dataset.rules.blocked[:, None], device)
+    )
 
 
 def _stable_order(distance: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import Any
 import streamlit as st
 
 from fairviz.auditing.audit import Audit, run_audit
-from fairviz.auditing.settings import Settings
+from fairviz.auditing.settings import WORDS, Settings
 from fairviz.base.errors import InputError
 from fairviz.base.files import APP_ROOT
 from fairviz.data.dataset import Dataset
@@ -68,7 +68,7 @@ def use_data(key: str) -> None:
     is_too_wide = not _slider_reaches(analysis.dataset, state.get("share"))
     if is_too_wide or analysis.dataset.default_alpha is not None:
         state.put("share", None)
-    state.update(item=None, user=None, cluster=None, pair=None, search="")
+    state.update(item=None, user=None, cluster=None, pair=None, search="", likeness=None, across=None, audience=None)
     if analysis.settings != Settings():
         state.use_settings(analysis.settings)
     if analysis.runs:
@@ -97,6 +97,7 @@ def settings() -> Settings:
         lipschitz=slope,
         k=k and min(k, longest_k(dataset())),
         device=state.get("device"),
+        **{name: state.get(name) for name in WORDS},
     )
 
 

@@ -6,9 +6,11 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from fairviz.auditing.settings import Settings
+from fairviz.auditing.settings import WORDS, Settings
 from fairviz.base import limits
 from fairviz.base.errors import InputError
+from fairviz.data.views import LIKENESSES
+from fairviz.metrics.disparity import RANK_WEIGHTS
 from fairviz.mitigation.method import Method
 from fairviz.mitigation.options import GOALS, Option
 from fairviz.mitigation.registry import all_options, configure, methods
@@ -27,6 +29,9 @@ _PARAMETERS = {
     "lipschitz": Option(low=0, high=1e6, kind=float),
     "k": Option(low=1, high=limits.LIST_LENGTH, kind=int),
     "recommended_only": _SWITCH,
+    "rank_weight": Option(default="flat", choices=RANK_WEIGHTS),
+    "likeness": Option(choices=LIKENESSES),
+    **dict.fromkeys(["across", "audience"], _TEXT),
     "device": Option(default="auto", choices=("auto", "cpu", "cuda", "mps")),
     "method": Option(default="flow"),
     "goal": Option(default="lambda", choices=("lambda", "budget", "strict", "pair")),
@@ -93,6 +98,7 @@ def bound(name: str, allowed: Sequence[Any] | None = None, shown: Any = None) ->
 
 def use_settings(settings: Settings) -> None:
     update(alpha=settings.alpha, share=settings.similar_share, lipschitz=settings.lipschitz, k=settings.k)
+    update(**{name: getattr(settings, name) or _PARAMETERS[name].default for name in WORDS})
     put("beta", get("beta") if settings.constant_beta is None else settings.constant_beta)
 
 

@@ -4,6 +4,7 @@ import shlex
 
 from fairviz.auditing.audit import Audit
 from fairviz.auditing.named_pairs import COLUMNS
+from fairviz.auditing.settings import WORDS
 from fairviz.data.dataset import UNKNOWN_FOLDER, Dataset
 from fairviz.experiments.saved import SUFFIX
 from fairviz.mitigation.method import COMPARISON
@@ -27,6 +28,9 @@ def repeat_command(audit: Audit, result: Mitigation | None) -> str:
     words = [*(audit.dataset.arguments or [UNKNOWN_FOLDER]), "--alpha", repr(audit.alpha)]
     words += ["--beta", repr(audit.beta)] if audit.lipschitz is None else ["--lipschitz", repr(audit.lipschitz)]
     words += ["--k", str(audit.k), *["--recommended-only"] * audit.settings.recommended_only]
+    words += [
+        each for name in WORDS if (word := getattr(audit.settings, name)) for each in (Option(name=name).flag, word)
+    ]
     if result is None or result.method == COMPARISON:
         return shlex.join(["fairviz", "audit" if result is None else "compare", *words])
     words += ["--method", result.method]

@@ -114,7 +114,8 @@ def violation_split(audit: Audit) -> str:
 
 def audit_figures(audit: Audit) -> list[Figure]:
     accuracy = audit.accuracy
-    by_chance = f"; chance alone gives {percent(audit.chance_bias)}" if audit.similar_pairs else ""
+    by_chance = f"; chance alone gives {percent(audit.chance_bias)}" if audit.chance_bias is not None else ""
+    beyond = "" if audit.violating_beyond_chance is None else f" · {audit.violating_beyond_chance:,} beyond chance"
     return [
         Figure(
             "Bias",
@@ -125,7 +126,7 @@ def audit_figures(audit: Audit) -> list[Figure]:
         Figure(
             "Violating pairs",
             f"{audit.violating_pairs:,}",
-            f"{violation_split(audit)} · {audit.violating_beyond_chance:,} beyond chance",
+            violation_split(audit) + beyond,
             "Look-alikes whose coverage, the number of lists that hold an item, differs by more than is allowed.",
         ),
         Figure(

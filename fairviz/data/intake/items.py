@@ -1,4 +1,4 @@
-"""The items table: titles and whatever else is known of each item."""
+"""The items and users tables: titles and whatever else is known of each."""
 
 import numpy as np
 import pandas as pd
@@ -7,7 +7,7 @@ from fairviz.data.intake import names
 from fairviz.data.intake.cells import Cells
 from fairviz.data.intake.choices import NONE
 from fairviz.data.intake.vectors import Vectors
-from fairviz.data.schema import ITEM_ID, TITLE
+from fairviz.data.schema import ITEM_ID, TITLE, USER_ID
 from fairviz.data.table import Table, count, examples
 
 
@@ -29,14 +29,26 @@ def read_items(cells: Cells, known_ids: pd.Index) -> Table:
         part.note(f"it has no header, so it is taken as {', then '.join(meanings)}.")
     title = cells.take(TITLE, None if title == key and cells.answer(TITLE) is None else title)
     cells.take(ITEM_ID, key)
-    frame = part.frame[cells.others(key, title)]
-    frame = frame.assign(**{name: frame[name].map(_flat) for name in frame if frame[name].dtype == object})
-    frame = frame.astype("str").fillna("").rename(columns={TITLE: "title (other)", ITEM_ID: "item_id (other)"})
+    frame = _details(cells, key, title).rename(columns={TITLE: "title (other)", ITEM_ID: "item_id (other)"})
     if title is not None:
         frame.insert(0, TITLE, part.frame[title].astype("str").fillna("").str.strip())
     if key is not None:
         frame.insert(0, ITEM_ID, cells.ids(part.frame[key], ITEM_ID))
     return Table(frame, part.source, part.notes)
+
+
+def read_users(cells: Cells) -> Table:
+    part, key = cells.part, cells.require(USER_ID, names.ANY_ID, position=0)
+    frame = _details(cells, key).rename(columns={USER_ID: "user_id (other)"})
+    frame.insert(0, USER_ID, cells.ids(part.frame[key], USER_ID))
+    return one_row_each(Table(frame, part.source, part.notes), USER_ID)
+
+
+def _details(cells: Cells, *used: str | None) -> pd.DataFrame:
+    """The other columns, as text."""
+    frame = cells.part.frame[cells.others(*used)]
+    frame = frame.assign(**{name: frame[name].map(_flat) for name in frame if frame[name].dtype == object})
+    return frame.astype("str").fillna("")
 
 
 def _matches(column: pd.Series, known_ids: pd.Index) -> float:
@@ -103,9 +115,9 @@ def order_is_doubtful(items: Table, n_vectors: int) -> bool:
     return _is_sorted_by_title(items) and not ids.is_monotonic_increasing
 
 
-def one_row_each(items: Table) -> Table:
-    if (repeats := items.frame.duplicated(ITEM_ID)).any():
-        ids = items.frame[ITEM_ID][repeats].unique()
-        items.note(f"{count(len(ids), 'id')} in several rows, of which the first is used: {examples(ids)}.")
-        items.frame = items.frame[~repeats]
-    return items
+def one_row_each(table: Table, key: str = ITEM_ID) -> Table:
+    if (repeats := table.frame.duplicated(key)).any():
+        ids = table.frame[key][repeats].unique()
+        table.note(f"{count(len(ids), 'id')} in several rows, of which the first is used: {examples(ids)}.")
+        table.frame = table.frame[~repeats]
+    return table

@@ -29,6 +29,10 @@ _COLUMNS = {
     schema.HEAD: ("head", "headid|subject|h"),
     schema.RELATION: ("relation", "relationid|predicate|r"),
     schema.TAIL: ("tail", "tailid|object|t"),
+    schema.BLOCKED: ("blocked", "isblocked|block"),
+    schema.PINNED: ("pinned", "ispinned|pin"),
+    schema.MIN_REACH: ("minreach", "minimumreach"),
+    schema.MAX_REACH: ("maxreach", "maximumreach"),
     ANY_ID: ("id", "key|token|word|node"),
     VECTOR: (f"(({_ITEMS}|user)?(features?|embeddings?|emb|vectors?|factors?))",),
     ITEM_LIST: (f"(recommended)?({_ITEMS})(id)?(s|list)|recommendations|recs|topk",),
@@ -84,7 +88,15 @@ def stem(name: str) -> str:
 
 
 def exact_role(name: str) -> str | None:
-    return next((role for role in ALL_ROLES if plain(role) == plain(stem(name))), None)
+    """Many other files are called users or rules, so those roles also need their columns."""
+    roles = (role for role in ALL_ROLES if role not in (schema.USERS, schema.RULES))
+    return next((role for role in roles if plain(role) == plain(stem(name))), None)
+
+
+def is_about_users(name: str) -> bool:
+    return bool(
+        re.search(f"({_USERS})s?(meta|metadata|info|profiles|details|attributes|segments)?$", plain(stem(name)))
+    )
 
 
 def likely_role(name: str) -> str | None:

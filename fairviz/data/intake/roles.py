@@ -144,7 +144,15 @@ def _claim(part: Part, choices: Choices) -> tuple[int, str | None]:
         return any(names.matching(headers, meaning) for meaning in meanings)
 
     is_interactions = has(schema.USER_ID) and has(schema.ITEM_ID, names.ITEM_LIST)
+    is_named = {role: names.plain(names.stem(name)) == role for role in (schema.RULES, schema.USERS)}
+    if has(schema.ITEM_ID, names.ANY_ID) and is_named[schema.RULES] and not is_interactions:
+        return _NAMED, schema.RULES
     role = names.likely_role(name)
+    is_details = role is None and len(headers) > 1 and not has(schema.ITEM_ID, names.ITEM_LIST, names.VECTOR)
+    if is_details and names.is_about_users(name) and has(schema.USER_ID, names.ANY_ID) and "e1" not in headers:
+        return _NAMED if is_named[schema.USERS] else _HINTED, schema.USERS
+    if role is None and has(schema.ITEM_ID, names.ANY_ID) and has(*schema.RULE_COLUMNS) and not is_interactions:
+        return _GUESSED, schema.RULES
     if role not in schema.LIST_ROLES and is_keyed_by_words(part):
         return _GUESSED, None
     if role == schema.ITEM_EMBEDDINGS and has(schema.USER_ID) and not is_interactions:

@@ -5,8 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairviz.data import schema
+from fairviz.data.intake.cells import Cells
+from fairviz.data.intake.choices import Choices
 from fairviz.data.intake.parquet import read_parquet
 from fairviz.data.intake.part import Part
+from fairviz.data.intake.rules import read_rules
 from fairviz.data.intake.sources import Source, reading
 from fairviz.data.intake.vectors import Vectors, as_table
 from fairviz.data.schema import BIAS, RANK, SCORE
@@ -30,10 +33,12 @@ def read_stored(sources: Sequence[Source]) -> dict[str, Table]:
 
 def _checked(role: str, part: Part) -> Table:
     keys = list(schema.ID_COLUMNS[role])
-    frame = part.frame.astype("str" if role == schema.ITEMS else dict.fromkeys(keys, "str"))
+    frame = part.frame.astype("str" if role in (schema.ITEMS, schema.USERS) else dict.fromkeys(keys, "str"))
     numbers = [RANK, SCORE][: 1 + (role == schema.CANDIDATES)] if role in schema.LIST_ROLES else []
     if frame.empty or frame[keys].isna().any(axis=None) or not np.isfinite(frame[numbers].to_numpy(float)).all():
         raise part.error("it is damaged. Save the analysis again.")
+    if role == schema.RULES:
+        return read_rules(Cells(part, role, Choices()))
     if role in schema.VECTOR_ROLES:
         values = frame.drop(columns=[*keys, BIAS], errors="ignore").to_numpy()
         bias = frame[BIAS].to_numpy(float) if BIAS in frame else None

@@ -9,12 +9,20 @@ from fairviz.data.intake import names
 from fairviz.data.intake.cells import Cells
 from fairviz.data.intake.choices import Choices, Settleable
 from fairviz.data.intake.interactions import read_interactions
-from fairviz.data.intake.items import follow_vectors, named_id_column, one_row_each, order_is_doubtful, read_items
+from fairviz.data.intake.items import (
+    follow_vectors,
+    named_id_column,
+    one_row_each,
+    order_is_doubtful,
+    read_items,
+    read_users,
+)
 from fairviz.data.intake.joins import require_joins
 from fairviz.data.intake.knowledge import read_graph
 from fairviz.data.intake.matrices import Axis, require_counted_from_zero, spell_out
 from fairviz.data.intake.part import Part
 from fairviz.data.intake.row_ids import name_rows_by_number, name_rows_from_list, read_id_list
+from fairviz.data.intake.rules import read_rules
 from fairviz.data.intake.vectors import Vectors, align_dimensions, as_table, read_vectors, split_folded_bias
 from fairviz.data.schema import ITEM_ID, USER_ID
 from fairviz.data.table import Table
@@ -54,6 +62,8 @@ def build_tables(parts: Mapping[str, Part], choices: Choices) -> dict[str, Table
         tables[schema.ITEMS] = one_row_each(items)
     if schema.KNOWLEDGE_GRAPH in cells:
         tables[schema.KNOWLEDGE_GRAPH] = read_graph(cells[schema.KNOWLEDGE_GRAPH], cells.get(names.ITEM_LINKS))
+    readers = {schema.USERS: read_users, schema.RULES: read_rules}
+    tables |= {role: read(cells[role]) for role, read in readers.items() if role in cells}
     tables |= {role: as_table(each) for role, each in vectors.items()}
     require_joins(tables)
     return {role: tables[role] for role in schema.ROLES if role in tables}

@@ -1,0 +1,24 @@
+"""The Python API. `fairviz/__init__.py` exports it, and nothing else in the package is public."""
+
+from fairviz.api.auditing import audit
+from fairviz.api.comparing import compare
+from fairviz.api.making import train
+from fairviz.api.measuring import measures
+from fairviz.api.mitigating import mitigate, sweep
+from fairviz.api.opening import load, open_analysis, open_data, save_analysis
+from fairviz.api.showing import report, serve
+
+__all__ = [
+    "audit",
+    "compare",
+    "load",
+    "measures",
+    "mitigate",
+    "open_analysis",
+    "open_data",
+    "report",
+    "save_analysis",
+    "serve",
+    "sweep",
+    "train",
+]

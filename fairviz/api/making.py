@@ -1,0 +1,32 @@
+"""Making vectors."""
+
+from fairviz.api.opening import Data, analysis_of
+from fairviz.base.progress import Progress, silent
+from fairviz.recommenders.training import Recipe, Training, train_model
+
+
+def train(
+    data: Data,
+    model: str = "lightgcn",
+    *,
+    seed: int = 0,
+    epochs: int | None = None,
+    split: str = "random",
+    min_rating: float | None = None,
+    core: int = 1,
+    date_order: str | None = None,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> Training:
+    """Learn embeddings with 'bpr', 'lightgcn', 'cke' or 'kgat'. `split` is 'random' or 'time'."""
+    recipe = Recipe(
+        model=model,
+        seed=seed,
+        epochs=epochs,
+        split=split,
+        min_rating=min_rating,
+        core=core,
+        date_order=date_order,
+        device=device,
+    )
+    return train_model(analysis_of(data).dataset, recipe, progress)

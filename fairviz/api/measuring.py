@@ -1,0 +1,37 @@
+"""The exposure measures."""
+
+from fairviz.api.opening import Data, analysis_of
+from fairviz.auditing.audit import Audit
+from fairviz.auditing.measuring import measure_dataset
+from fairviz.auditing.settings import Settings
+from fairviz.base.errors import InputError
+from fairviz.base.progress import Progress, silent
+from fairviz.metrics.exposure import Measures, exposure_measures
+
+
+def measures(
+    data: Data | Audit,
+    *,
+    alpha: float | None = None,
+    similar_share: float | None = None,
+    beta: float | None = None,
+    lipschitz: float | None = None,
+    k: int | None = None,
+    recommended_only: bool | None = None,
+    rank_weight: str | None = None,
+    likeness: str | None = None,
+    across: str | None = None,
+    audience: str | None = None,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> Measures:
+    """The nine exposure measures, of a data set or of an audit's lists such as `result.after`.
+
+    VoCD counts all pairs at β = 0, unless a data set comes with a setting for α or β.
+    """
+    settings, analysis = (Settings.among(locals()), analysis_of(data))
+    if not isinstance(data, Audit):
+        return measure_dataset(analysis.dataset, settings.over(Settings(k=analysis.settings.k)), progress)
+    if settings != Settings():
+        raise InputError("An audit's lists are measured as they are, so it takes no settings.")
+    return exposure_measures(data.exposure.lists, data.n_items)

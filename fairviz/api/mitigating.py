@@ -1,0 +1,84 @@
+"""Making lists fairer."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from fairviz.api.opening import Data, for_change
+from fairviz.auditing.audit import run_audit
+from fairviz.auditing.named_pairs import NamedPairs, as_text
+from fairviz.auditing.settings import Settings
+from fairviz.base.progress import Progress, silent
+from fairviz.experiments.sweep import LAMBDAS, paper_grid, plan_tasks, sweep_table
+from fairviz.mitigation.registry import configure, unused_options
+from fairviz.mitigation.result import Mitigation
+from fairviz.mitigation.run import run_mitigation
+
+
+def mitigate(
+    data: Data,
+    method: str = "flow",
+    *,
+    lam: float | None = None,
+    strict: bool = False,
+    max_score_loss: float | None = None,
+    pairs: NamedPairs | None = None,
+    allow_hiding: bool = False,
+    preset: str = "live",
+    seed: int = 0,
+    alpha: float | None = None,
+    similar_share: float | None = None,
+    beta: float | None = None,
+    lipschitz: float | None = None,
+    k: int | None = None,
+    recommended_only: bool | None = None,
+    rank_weight: str | None = None,
+    likeness: str | None = None,
+    across: str | None = None,
+    audience: str | None = None,
+    device: str = "auto",
+    progress: Progress = silent,
+    **options: Any,
+) -> Mitigation:
+    """Make the lists fairer. The settings are those of `audit`; `options` are the method's further ones."""
+    options |= {"lam": lam, "strict": strict, "max_score_loss": max_score_loss}
+    options |= {"pairs": None if pairs is None else as_text(pairs)}
+    options |= {"allow_hiding": allow_hiding, "preset": preset, "seed": seed}
+    maker, settings = (configure(method, options), Settings.among(locals()))
+    before = run_audit(*for_change(data, settings), progress)
+    return run_mitigation(before, maker, progress, unused_options(maker, options))
+
+
+def sweep(
+    data: Data,
+    methods: Sequence[str] | None = None,
+    *,
+    lambdas: Sequence[float] = LAMBDAS,
+    grid: bool = False,
+    allow_hiding: bool = False,
+    seed: int = 0,
+    scheduler: str | None = None,
+    on_run: Callable[[Mitigation], object] = lambda result: None,
+    alpha: float | None = None,
+    similar_share: float | None = None,
+    beta: float | None = None,
+    lipschitz: float | None = None,
+    k: int | None = None,
+    recommended_only: bool | None = None,
+    rank_weight: str | None = None,
+    likeness: str | None = None,
+    across: str | None = None,
+    audience: str | None = None,
+    device: str = "auto",
+    progress: Progress = silent,
+    **options: Any,
+) -> pd.DataFrame:
+    """Every method over λ, one row a run; `on_run` gets each row's result. Finished runs are cached on disk."""
+    dataset, settings = for_change(data, Settings.among(locals()))
+    options |= {"allow_hiding": allow_hiding, "seed": seed}
+    tasks = plan_tasks(paper_grid(settings) if grid else [settings], methods, lambdas, options)
+    results, table = sweep_table(dataset, tasks, progress, scheduler)
+    for result in results:
+        on_run(result)
+    return table

@@ -1,0 +1,33 @@
+"""The report and the dashboard."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from fairviz.api.opening import Data, PathLike, analysis_of
+from fairviz.auditing.audit import Audit
+from fairviz.base.files import atomic_path
+from fairviz.experiments.saved import SUFFIX, write_analysis
+from fairviz.mitigation.result import Mitigation
+
+
+def report(result: Audit | Mitigation, path: PathLike, *, runs: Sequence[Mitigation] = ()) -> None:
+    """Write a self-contained HTML report. More `runs` join its trade-off plot."""
+    from fairviz.reporting.report import render_report
+
+    page = (
+        render_report(result, None, runs) if isinstance(result, Audit) else render_report(result.before, result, runs)
+    )
+    with atomic_path(Path(path)) as draft:
+        draft.write_text(page, "utf-8")
+
+
+def serve(subject: Data | Audit | Mitigation = "movies", *, port: int = 8501, browser: bool = True) -> None:
+    """Open the dashboard, until interrupted. It runs in a process of its own, so a notebook can call this."""
+    with tempfile.TemporaryDirectory() as folder, suppress(KeyboardInterrupt):
+        write_analysis(analysis_of(subject), path := Path(folder) / f"analysis{SUFFIX}")
+        flags = ["--port", str(port), *([] if browser else ["--no-browser"])]
+        subprocess.run([sys.executable, "-m", "fairviz", "serve", str(path), *flags], check=True)
