@@ -4,8 +4,10 @@ The names in `__all__` are public, and stay compatible. Everything in the subpac
 """
 
 from fairviz.api import (
+    apply,
     audit,
     compare,
+    embed,
     load,
     measures,
     mitigate,
@@ -26,6 +28,7 @@ from fairviz.mitigation.outcome import Outcome
 from fairviz.mitigation.problem import Problem
 from fairviz.mitigation.registry import register_method
 from fairviz.mitigation.result import Mitigation
+from fairviz.serving.reranker import Reranker
 
 __all__ = [
     "Audit",
@@ -39,8 +42,11 @@ __all__ = [
     "Option",
     "Outcome",
     "Problem",
+    "Reranker",
+    "apply",
     "audit",
     "compare",
+    "embed",
     "load",
     "measures",
     "mitigate",

@@ -2,15 +2,17 @@
 
 from fairviz.api.auditing import audit
 from fairviz.api.comparing import compare
-from fairviz.api.making import train
+from fairviz.api.making import embed, train
 from fairviz.api.measuring import measures
-from fairviz.api.mitigating import mitigate, sweep
+from fairviz.api.mitigating import apply, mitigate, sweep
 from fairviz.api.opening import load, open_analysis, open_data, save_analysis
 from fairviz.api.showing import report, serve
 
 __all__ = [
+    "apply",
     "audit",
     "compare",
+    "embed",
     "load",
     "measures",
     "mitigate",

@@ -1,8 +1,14 @@
 """Making vectors."""
 
+from collections.abc import Sequence
+
+import pandas as pd
+
 from fairviz.api.opening import Data, analysis_of
 from fairviz.base.progress import Progress, silent
+from fairviz.compute.device import choose_device
 from fairviz.recommenders.training import Recipe, Training, train_model
+from fairviz.similarity.content import content_vectors
 
 
 def train(
@@ -30,3 +36,16 @@ def train(
         device=device,
     )
     return train_model(analysis_of(data).dataset, recipe, progress)
+
+
+def embed(
+    data: Data,
+    columns: Sequence[str] = ("title",),
+    *,
+    model: str | None = None,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> pd.DataFrame:
+    """A table for `similarity_embeddings`, from these columns of the items: by TF-IDF, or by a sentence model."""
+    names = [columns] if isinstance(columns, str) else columns
+    return content_vectors(analysis_of(data).dataset, names, model, choose_device(device) if model else "cpu", progress)

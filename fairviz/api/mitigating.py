@@ -5,15 +5,18 @@ from typing import Any
 
 import pandas as pd
 
-from fairviz.api.opening import Data, for_change
+from fairviz.api.opening import Data, analysis_of, for_change
 from fairviz.auditing.audit import run_audit
 from fairviz.auditing.named_pairs import NamedPairs, as_text
 from fairviz.auditing.settings import Settings
 from fairviz.base.progress import Progress, silent
+from fairviz.compute.device import choose_device
 from fairviz.experiments.sweep import LAMBDAS, paper_grid, plan_tasks, sweep_table
 from fairviz.mitigation.registry import configure, unused_options
 from fairviz.mitigation.result import Mitigation
 from fairviz.mitigation.run import run_mitigation
+from fairviz.serving.batch import Served, serve_all
+from fairviz.serving.table import BoostSource
 
 
 def mitigate(
@@ -82,3 +85,10 @@ def sweep(
     for result in results:
         on_run(result)
     return table
+
+
+def apply(
+    data: Data, boosts: BoostSource, *, k: int | None = None, device: str = "auto", progress: Progress = silent
+) -> Served:
+    """Lists for any users, from the model's scores and a table of boosts. `k` defaults to that of the fit."""
+    return serve_all(analysis_of(data).dataset, boosts, k, choose_device(device), progress)

@@ -224,7 +224,8 @@ class Audit:
 
     def of_users(self, users: Array) -> "Audit":
         """The same audit of these users' lists alone. `users` are sorted row numbers."""
-        exposure = replace(self.exposure, dataset=with_users(self.dataset, users), lists=self.exposure.lists[users])
+        view = self.dataset.heavy_memo.get(("users", users.tobytes()), lambda: with_users(self.dataset, users))
+        exposure = replace(self.exposure, dataset=view, lists=self.exposure.lists[users])
         return _count(exposure, self.all_pairs, self.settings, ())
 
 

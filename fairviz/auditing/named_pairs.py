@@ -13,9 +13,8 @@ import pandas as pd
 from fairviz.auditing.audit import Audit
 from fairviz.base.arrays import Array
 from fairviz.base.errors import InputError
-from fairviz.data.intake.formats import read_source
+from fairviz.data.intake.formats import read_one_table
 from fairviz.data.intake.names import plain
-from fairviz.data.intake.sources import from_path
 from fairviz.data.table import examples
 
 COLUMNS = ["item_id", "other_item_id"]
@@ -25,7 +24,7 @@ NamedPairs: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Iterable[Sequenc
 def as_text(pairs: NamedPairs) -> str:
     """From a file, a table or pairs of ids."""
     if isinstance(pairs, str | os.PathLike):
-        pairs = _read(Path(pairs))
+        pairs = read_one_table(Path(pairs), "pairs").frame
     if isinstance(pairs, pd.DataFrame):
         headers = {plain(header): header for header in pairs.columns}
         if not {plain(column) for column in COLUMNS} <= set(headers):
@@ -35,13 +34,6 @@ def as_text(pairs: NamedPairs) -> str:
     if not text.getvalue():
         raise InputError("No pair is named. Name at least one, or leave --pairs out.")
     return text.getvalue().removesuffix("\r\n")
-
-
-def _read(path: Path) -> pd.DataFrame:
-    parts = [part for source in from_path(path) for part in read_source(source, "utf-8", one_column=False)]
-    if len(parts) != 1:
-        raise InputError(f"{path} holds {len(parts)} tables. Save the pairs in a file of their own.")
-    return parts[0].frame
 
 
 def text_of(audit: Audit, pair: int) -> str:

@@ -161,3 +161,13 @@ def unit_rows(vectors: Array) -> Array:
     vectors = np.ascontiguousarray(vectors, np.float64)
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     return vectors / np.where(lengths > 0, lengths, 1)
+
+
+def refilled(lists: Array, keep: Array, others: Array) -> Array:
+    """The slots to `keep` as they are, and the rest filled in order from `others`, which is at least as wide."""
+    return np.where(keep, lists, np.take_along_axis(others, np.maximum((~keep).cumsum(axis=1) - 1, 0), axis=1))
+
+
+def closed_up(lists: Array) -> Array:
+    """With the empty slots at the end."""
+    return np.take_along_axis(lists, np.argsort(lists == EMPTY, axis=1, kind="stable"), axis=1)

@@ -74,7 +74,11 @@ def cluster_heatmap(audit: Audit, items: Array) -> Chart:
     # Few enough to fit a phone.
     marked = slice(None, None, -(-len(places) // 8))
     x = axis(
-        "lists that hold the item", tickvals=places[marked], ticktext=coverage[marked], showgrid=False, zeroline=False
+        "lists that hold the item",
+        tickvals=places[marked],
+        ticktext=coverage[marked].round(1),
+        showgrid=False,
+        zeroline=False,
     )
     y = axis(tickvals=places[::step], ticktext=titles, autorange="reversed", showgrid=False, zeroline=False)
     # With room for the titles from the start, Plotly need not draw the chart a second time to fit them.

@@ -15,7 +15,7 @@ def curve_points(size: int) -> Array:
 
 def long_tail(before: Array, after: Array | None = None) -> Chart:
     places = curve_points(len(before))
-    hover = "Lists that hold the item in place %{x:,}: %{y:,}<extra></extra>"
+    hover = "Lists that hold the item in place %{x:,}: %{y:,.1~f}<extra></extra>"
     traces = [
         line(name, places + 1, np.sort(coverage)[::-1][places], colour, hovertemplate=hover, fill="tozeroy")
         for name, coverage, colour in (("before", before, BEFORE), ("after", after, AFTER))

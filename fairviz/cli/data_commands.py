@@ -1,4 +1,4 @@
-"""Commands that make data: models, samples and the paper's experiment."""
+"""Commands that make data: vectors, samples and the paper's experiment."""
 
 from pathlib import Path
 from typing import Annotated
@@ -12,7 +12,9 @@ from fairviz.base.files import APP_ROOT, atomic_path
 from fairviz.cli import output
 from fairviz.cli.options import Device, Json, OpenData, Scheduler, Seed
 from fairviz.data.loading import SAMPLES, load_sample
+from fairviz.data.schema import SIMILARITY_EMBEDDINGS
 from fairviz.data.shop import synthetic_shop
+from fairviz.data.table import count, examples
 from fairviz.data.writing import require_new_folder, write_folder, write_table
 from fairviz.experiments.paper import accuracy_loss_table, read_experiment, run_experiment
 from fairviz.recommenders.training import MODELS
@@ -58,6 +60,34 @@ def train(
     accuracy = f" NDCG@10 on test is {training.accuracy.ndcg:.4f}." if training.accuracy else ""
     output.say(f"Trained {MODELS[model].label} for {training.epochs} epochs in {training.seconds:.0f} s.{accuracy}")
     output.say(f"Next: fairviz serve {out}")
+
+
+def embed(
+    open_data: OpenData,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="For the vectors, as Parquet or CSV.")],
+    columns: Annotated[str, typer.Option(help="The columns of items to read, such as title,category.")] = "title",
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A sentence-transformers model or folder. Default: TF-IDF.")
+    ] = None,
+    device: Device = "auto",
+    as_json: Json = False,
+) -> None:
+    """Make similarity_embeddings from the items' own words."""
+    names = [name.strip() for name in columns.split(",") if name.strip()]
+    with output.progress_bar() as progress:
+        dataset = open_data(out, plays=SIMILARITY_EMBEDDINGS).dataset
+        vectors = api.embed(dataset, names, model=model, device=device, progress=progress)
+    write_table(vectors, out)
+    wordless = dataset.item_ids[~vectors.iloc[:, 1:].to_numpy().any(axis=1)]
+    note = f"Without words, and so similar to nothing, {count(len(wordless), 'item')}: {examples(wordless)}."
+    notes = [*dataset.notes, *[note] * bool(len(wordless))]
+    if as_json:
+        return output.show_json({"n_items": len(vectors), "dimensions": vectors.shape[1] - 1, "notes": notes})
+    output.show_notes(notes)
+    output.say(
+        f"Wrote {count(len(vectors), 'vector')} to {out}. Give it as --similarity-embeddings, or keep it in the data's "
+        "folder under that name. Likeness is then by content, unless you say --likeness model."
+    )
 
 
 def sample(

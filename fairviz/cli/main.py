@@ -10,8 +10,8 @@ import typer
 from fairviz.base.errors import InputError
 from fairviz.cli import output
 from fairviz.cli.audit_commands import audit, intake, measures
-from fairviz.cli.data_commands import experiment, sample, train
-from fairviz.cli.mitigation_commands import compare, mitigate, report, sweep
+from fairviz.cli.data_commands import embed, experiment, sample, train
+from fairviz.cli.mitigation_commands import apply, compare, mitigate, report, sweep
 from fairviz.cli.options import OpenData, with_groups
 
 
@@ -33,7 +33,21 @@ def build_app() -> typer.Typer:
     """Built for each call, since the flags follow the methods that are registered."""
     summary = "See whether a recommender treats look-alike items alike, and what it costs to fix."
     app = typer.Typer(help=summary, add_completion=False, pretty_exceptions_enable=False)
-    for command in (serve, intake, audit, mitigate, measures, compare, sweep, report, train, sample, experiment):
+    for command in (
+        serve,
+        intake,
+        audit,
+        mitigate,
+        apply,
+        measures,
+        compare,
+        sweep,
+        report,
+        train,
+        embed,
+        sample,
+        experiment,
+    ):
         app.command()(with_groups(command))
     return app
 

@@ -10,12 +10,16 @@ import typer
 from fairviz import api
 from fairviz.base.errors import InputError
 from fairviz.cli import output
-from fairviz.cli.options import Json, OpenData, Save, Scheduler
+from fairviz.cli.options import Device, Json, OpenData, Save, Scheduler
+from fairviz.data.table import count
 from fairviz.data.writing import write_table
 from fairviz.experiments.saved import Analysis
 from fairviz.experiments.sweep import LAMBDAS
 from fairviz.mitigation.options import GOALS
-from fairviz.mitigation.result import Mitigation
+from fairviz.mitigation.registry import configure
+from fairviz.mitigation.result import Mitigation, require_servable
+from fairviz.mitigation.served import as_served
+from fairviz.wording import serving
 
 
 def _save(analysis: Analysis, results: list[Mitigation], path: Path | None) -> None:
@@ -36,22 +40,49 @@ def mitigate(
     options: dict[str, Any],
     method: Annotated[str, typer.Option(help="flow, boost, boost-flow, gs, er, mc, hb or an installed one.")] = "flow",
     out: Annotated[Path | None, typer.Option(help="Write the new lists: user_id, item_id, rank, score.")] = None,
+    boosts_out: Annotated[Path | None, typer.Option(help="Write Boost's table, which `apply` serves.")] = None,
     save: Save = None,
     as_json: Json = False,
 ) -> None:
     """Make the lists fairer, and show what that cost."""
     with output.progress_bar() as progress:
-        result = api.mitigate(
-            analysis := open_data(out, also_read=options.get("pairs")), method, progress=progress, **settings, **options
-        )
+        analysis = open_data(out, boosts_out, also_read=options.get("pairs"))
+        if boosts_out:
+            require_servable(analysis.dataset, configure(method, options))
+        result = api.mitigate(analysis, method, progress=progress, **settings, **options)
+        served = as_served(result) if boosts_out else None
     if out:
         write_table(result.recommendations(), out)
+    if boosts_out:
+        write_table(result.boosts(), boosts_out)
     _save(analysis, [result], save)
-    _show(result, as_json)
+    if as_json:
+        output.show_json(result.to_dict() | ({"served": served.to_dict()} if served else {}))
+    else:
+        output.show_mitigation(result)
+        output.say(*(serving.as_served(served) if served and served is not result else []))
     if options.get("strict") and not result.fair:
         raise output.Unfair(" ".join(result.notes[:1]))
     if result.pairs_left_open:
         raise output.Unfair(f"Not mended: {result.pairs_left_open:,} of the named pairs.")
+
+
+def apply(
+    open_data: OpenData,
+    boosts: Annotated[Path, typer.Option(metavar="FILE", help="The table of `mitigate --boosts-out`.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Write the lists: user_id, item_id, rank, score.")],
+    k: Annotated[int | None, typer.Option("--k", help="The length of a list. Default: that of the fit.")] = None,
+    device: Device = "auto",
+    as_json: Json = False,
+) -> None:
+    """Make lists for any users, from the model's scores and a table of boosts."""
+    with output.progress_bar() as progress:
+        result = api.apply(open_data(out, also_read=str(boosts)), boosts, k=k, device=device, progress=progress)
+    write_table(result.recommendations(), out)
+    if as_json:
+        return output.show_json(result.to_dict())
+    output.show_notes(result.notes)
+    output.say(f"Wrote lists of {result.k} for {count(result.n_users, 'user')} to {out}.")
 
 
 def compare(open_data: OpenData, settings: dict[str, Any], save: Save = None, as_json: Json = False) -> None:

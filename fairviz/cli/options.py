@@ -106,10 +106,15 @@ def data_flags(
     by_role = {role: path for role, path in files.items() if path is not None}
     choices = Choices({}, _pairs("--column", column), _pairs("--where", where), encoding, decimal)
 
-    def open_data(*outputs: Path | None, default: str | None = None, also_read: str | None = None) -> Analysis:
+    def open_data(
+        *outputs: Path | None, default: str | None = None, also_read: str | None = None, plays: str = ""
+    ) -> Analysis:
+        written = [path.resolve() for path in outputs if path]
+        if len(set(written)) < len(written):
+            raise InputError("Two outputs name the same file. Give each its own.")
         analysis = api.open_data(data if data or by_role else default, by_role, choices)
         for path in filter(None, outputs):
-            require_safe_output(path, analysis.dataset, [Path(also_read)] if also_read else [])
+            require_safe_output(path, analysis.dataset, [Path(also_read)] if also_read else [], plays)
         absent = {run.maker.summary for run in analysis.runs if run.method not in (*methods(), COMPARISON)}
         output.say(*sorted(absent), stderr=True)
         return analysis

@@ -13,6 +13,7 @@ from fairviz.base.progress import Progress, silent
 from fairviz.compute.device import backend
 from fairviz.compute.factors import Factors
 from fairviz.data.dataset import Dataset
+from fairviz.data.schema import ITEM_ID, RANK, SCORE, USER_ID
 from fairviz.data.table import count, examples
 
 DEFAULT_K = 10
@@ -68,6 +69,13 @@ def _top_lists(dataset: Dataset, k: int, device: str, progress: Progress) -> Top
     if dataset.supplied_lists is None and (gaps := note_on_missing_vectors(dataset, items)):
         notes.append(gaps)
     return TopLists(items, tuple(notes))
+
+
+def lists_table(dataset: Dataset, lists: Array, scores: Array) -> pd.DataFrame:
+    """A row for each slot, under the original ids. `scores` has the shape of the lists."""
+    users, places = np.nonzero(lists != EMPTY)
+    ids = {USER_ID: dataset.user_ids[users], ITEM_ID: dataset.item_ids[lists[users, places]]}
+    return pd.DataFrame(ids | {RANK: places + 1, SCORE: scores[users, places]})
 
 
 def note_on_missing_vectors(dataset: Dataset, lists: Array) -> str | None:

@@ -5,12 +5,13 @@ the user's highest scores. Below the head, the score is the dot product and the 
 *knots* of the user's sorted scores. With a `candidates` table, nothing lies below the head.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from fairviz.base.arrays import EMPTY, Array, find, kernel, positions_in_group, row_product, slots, starts_of
 from fairviz.base.memo import read_only
@@ -68,14 +69,14 @@ class Scores:
         profile, pair = self.profile, (users.astype(np.int32), items.astype(np.int32))
         return -_log_ranks(self.table, profile.knot_ranks, profile.knots, self.choices, *pair)
 
-    def list_utility(self, lists: Array) -> Array:
-        users, items = slots(lists)
-        return np.bincount(users, self.utility(users, items), minlength=len(lists))
+    def list_utility(self, lists: Array, weights: Array | None = None) -> Array:
+        return list_totals(self.utility, lists, weights)
 
-    def utility_over_random(self, lists: Array) -> Array:
+    def utility_over_random(self, lists: Array, weights: Array | None = None) -> Array:
         """For each user, how much better the list is than a random one of the same length."""
         random_slot = -special.gammaln(self.choices + 1) / np.maximum(self.choices, 1)
-        return self.list_utility(lists) - (lists != EMPTY).sum(axis=1) * random_slot
+        lengths = (lists != EMPTY).sum(axis=1) if weights is None else (lists != EMPTY) @ weights
+        return self.list_utility(lists, weights) - lengths * random_slot
 
     def sort_lists(self, lists: Array) -> Array:
         """Each list in the model's order."""
@@ -107,15 +108,20 @@ class Scores:
         mean, spread = self.moments
         return ((self.of(users, items) - mean[users]) / spread[users]).astype(np.float32)
 
-    def boosted_factors(self, boosts: Array) -> Factors:
-        """Vectors whose product is the standardised score plus the item's boost."""
+    def boosted_vectors(self, boosts: Array) -> tuple[Array, Array]:
+        """Of the users and the items. Their product is the standardised score plus the item's boost."""
         table, (mean, spread) = self.table, self.moments
         users = np.column_stack([table.users, -mean.astype(np.float32), spread.astype(np.float32)]) / spread[
             :, None
         ].astype(np.float32)
-        items = np.column_stack([table.items, np.ones(len(boosts), np.float32), boosts.astype(np.float32)])
-        seen = (np.ones(len(table.seen_items), bool), table.seen_items.copy(), table.seen_starts.copy())
-        return Factors(users, items, sparse.csr_array(seen, (len(users), len(items))), table.movable.copy())
+        return users, np.column_stack([table.items, np.ones(len(boosts), np.float32), boosts.astype(np.float32)])
+
+
+def list_totals(value: Callable[[Array, Array], Array], lists: Array, weights: Array | None) -> Array:
+    """Each user's sum of `value(user, item)`, times the weight of the item's place if there are any."""
+    users, items = slots(lists)
+    places = 1 if weights is None else weights[np.nonzero(lists != EMPTY)[1]]
+    return np.bincount(users, value(users, items) * places, minlength=len(lists))
 
 
 def scores_for(dataset: Dataset, k: int, device: str, progress: Progress = silent) -> Scores:

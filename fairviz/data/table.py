@@ -36,8 +36,9 @@ def examples(values: Iterable[object], most: int = 5) -> str:
     return ", ".join(shown[:most]) + (", …" if len(shown) > most else "")
 
 
-def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}" + ("" if amount == 1 else "s")
+def count(amount: float, noun: str) -> str:
+    """Reach is fractional under a rank weight."""
+    return f"{amount:,.1f}".removesuffix(".0") + f" {noun}" + ("" if amount == 1 else "s")
 
 
 def vector_table(id_column: str, ids: Iterable[str], values: Array) -> pd.DataFrame:

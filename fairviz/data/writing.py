@@ -53,15 +53,16 @@ def _write(table: pd.DataFrame, path: Path) -> None:
         path.write_bytes(to_csv(table).encode())
 
 
-def require_safe_output(path: Path, dataset: Dataset, other_inputs: Sequence[Path] = ()) -> None:
+def require_safe_output(path: Path, dataset: Dataset, other_inputs: Sequence[Path] = (), plays: str = "") -> None:
     """Refuse a file or folder that would overwrite one of the data set's inputs, or be read as one next time."""
     if path.exists() and any(each.exists() and path.samefile(each) for each in (*dataset.paths, *other_inputs)):
         raise InputError(f"{path} is an input of this run. Write to another place, so that it is not overwritten.")
     # Both ends of a link would be read.
     for place in (Path(os.path.realpath(path.parent)) / path.name, Path(os.path.realpath(path))):
         role = exact_role(place.name)
-        # To name a file after this role is to ask for a comparison, which leaves the audit as it was.
-        is_read = (Source(place.name).suffix in READABLE or role) and role != NEW_RECOMMENDATIONS
+        # To name a file after one of these roles is to ask that it join the data.
+        joins = role == NEW_RECOMMENDATIONS or (role is not None and role == plays and role not in dataset.tables)
+        is_read = (Source(place.name).suffix in READABLE or role) and not joins
         if is_read and place.parent in dataset.paths:
             raise InputError(
                 f"{path} lies among the inputs in {place.parent}, where the next run would read it as data. "

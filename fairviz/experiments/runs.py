@@ -26,6 +26,7 @@ from fairviz.mitigation.problem import problem_of
 from fairviz.mitigation.registry import NAME, configure
 from fairviz.mitigation.result import Mitigation, evaluate
 from fairviz.mitigation.run import run_comparison, run_mitigation
+from fairviz.mitigation.served import holdout_share, split
 
 RUNS_KEPT = 1000
 
@@ -49,7 +50,7 @@ def pack_run(result: Mitigation) -> bytes:
         "extras": outcome.extras,
     }
     arrays = {"lists": outcome.lists, "blocking_items": outcome.blocking_items}
-    arrays |= {} if outcome.swaps is None else {"swaps": outcome.swaps}
+    arrays |= {name: array for name in ("swaps", "boosts") if (array := getattr(outcome, name)) is not None}
     np.savez_compressed(
         stream, allow_pickle=False, details=np.frombuffer(json.dumps(details).encode(), np.uint8), **arrays
     )
@@ -68,7 +69,9 @@ def unpack_run(data: bytes, before: Audit) -> Mitigation:
     curve = tuple({str(name): float(value) for name, value in point.items()} for point in details["curve"])
     outcome = Outcome(arrays.pop("lists"), tuple(map(str, notes)), details.get("extras", {}), curve=curve, **arrays)
     with explain_full_device(before.settings.device):
-        outcome = checked(outcome, problem_of(before), f"The stored run of {method.label}")
+        if share := holdout_share(method):
+            before = split(before, share).held_out
+        outcome = checked(outcome, problem_of(before), f"The stored run of {method.label}", served=bool(share))
     return evaluate(before, method, outcome, lam, seconds)
 
 

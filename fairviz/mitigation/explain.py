@@ -7,7 +7,7 @@ from fairviz.auditing.breakdown import neighbours
 from fairviz.base.arrays import EMPTY, Array, listed_in
 from fairviz.data.schema import ITEM_ID, USER_ID
 from fairviz.metrics.disparity import disparity
-from fairviz.mitigation.problem import changed_slots
+from fairviz.mitigation.problem import changed_slots, problem_of
 from fairviz.mitigation.result import Mitigation, hidden_items
 
 MENDED, HELD, BROKEN, STILL = "now fair", "stays fair", "newly unfair", "still unfair"
@@ -88,9 +88,7 @@ def user_lists(result: Mitigation, user: int) -> tuple[pd.DataFrame, pd.DataFram
 
 def user_losses(result: Mitigation) -> Array:
     """Each user's own score loss."""
-    scores, before = result.scores, result.before.exposure.lists
-    fall = scores.list_utility(before) - scores.list_utility(result.after.exposure.lists)
-    return np.where(np.abs(fall) > 1e-9, fall, 0) / np.maximum(scores.utility_over_random(before), 1e-9)
+    return problem_of(result.before, ranked=True).baseline.user_losses(result.after.exposure.lists)
 
 
 def worst_tenth(losses: Array) -> float:

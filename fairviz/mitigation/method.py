@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, dataclass_transform, get_args, get_o
 from fairviz.base.arrays import Array
 from fairviz.base.errors import InputError
 from fairviz.base.progress import Progress
+from fairviz.mitigation.limits import Limits, limits_of
 from fairviz.mitigation.options import Budget, Option
 from fairviz.mitigation.outcome import Outcome
 from fairviz.mitigation.problem import Problem
@@ -31,6 +32,9 @@ class Method:
     # Whether the order within a returned list counts. If not, each list is put in the model's order.
     keeps_order = False
     why_no_lipschitz = ""
+    # Whether it works on rank-weighted reach, and whether it meets the rules' bounds on reach.
+    weighs_rank = False
+    meets_bounds = False
 
     max_score_loss: Budget = None
     # The ids of the pairs to mend, as CSV rows. If there are any, the problem holds no other pair.
@@ -45,6 +49,14 @@ class Method:
     @property
     def uses_lambda(self) -> bool:
         return "lam" in self.options()
+
+    @property
+    def why_no_boosts(self) -> str:
+        return f"{self.label} makes lists, and no boosts. Use --method boost for a fix that can be served."
+
+    def limits(self, problem: Problem) -> Limits:
+        """What its lists are checked against."""
+        return limits_of(problem)
 
     def unfairness(self, problem: Problem, lists: Array) -> float:
         """What a budget is spent on lowering."""

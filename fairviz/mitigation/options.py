@@ -19,6 +19,8 @@ class Option:
     kind: Any = str
     default: Any = None
     choices: tuple[Any, ...] = ()
+    # A method that lacks such an option refuses it, where it would pass over any other with a note.
+    promise: bool = False
 
     @property
     def flag(self) -> str:

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from fairviz.auditing.audit import Audit
-from fairviz.base.arrays import EMPTY, Array, listed_in, slots
+from fairviz.base.arrays import EMPTY, Array, closed_up, holds, listed_in, pack_lists, refilled, slots
 from fairviz.base.memo import Memo, read_only
 from fairviz.base.progress import Progress, silent
-from fairviz.data.scores import Scores, scores_for
+from fairviz.data.rules import Rules
+from fairviz.data.scores import Scores, list_totals, scores_for
 from fairviz.metrics.disparity import Tolerance, Violations, coverage_of, find_violations
 from fairviz.similarity.clusters import alpha_clusters
 from fairviz.similarity.pairs import Graph, Pairs
@@ -25,22 +27,32 @@ class Baseline:
 
     lists: Array
     scores: Scores
+    # Of the places in a list. With them, coverage and losses count a place by its weight.
+    weights: Array | None = None
     memo: Memo = field(default_factory=lambda: Memo(8), init=False, repr=False)
     problems: Memo = field(default_factory=lambda: Memo(3), init=False, repr=False)
 
     @cached_property
     def coverage(self) -> Array:
-        return read_only(coverage_of(self.lists, len(self.scores.table.items)))
+        return read_only(self.coverage_of(self.lists))
+
+    def coverage_of(self, lists: Array) -> Array:
+        return coverage_of(lists, len(self.scores.table.items), self.weights)
+
+    @cached_property
+    def stakes(self) -> Array:
+        """How much better each user's list is than a random one."""
+        return read_only(self.scores.utility_over_random(self.lists, self.weights))
 
     @cached_property
     def utility_at_stake(self) -> float:
-        return max(float(self.scores.utility_over_random(self.lists).sum()), 1e-9)
+        return max(float(self.stakes.sum()), 1e-9)
 
     @cached_property
     def standardised_total(self) -> float:
         """Over the slots that can move."""
-        users, items = slots(np.where(self.scores.table.movable[self.lists], self.lists, EMPTY))
-        return float(self.scores.standardised(users, items).sum(dtype=float))
+        movable = np.where(self.scores.table.movable[self.lists], self.lists, EMPTY)
+        return float(list_totals(self.scores.standardised, movable, self.weights).sum())
 
     @property
     def standardised_at_stake(self) -> float:
@@ -57,11 +69,13 @@ class Baseline:
 
     def user_losses(self, lists: Array) -> Array:
         """Each user's own score loss."""
-        scores = self.scores
-        at_stake = np.maximum(scores.utility_over_random(self.lists), 1e-9)
-        return (scores.list_utility(self.lists) - scores.list_utility(lists)) / at_stake
+        fall = self.scores.list_utility(self.lists, self.weights) - self.scores.list_utility(lists, self.weights)
+        return np.where(np.abs(fall) > 1e-9, fall, 0) / np.maximum(self.stakes, 1e-9)
 
     def _fall(self, value: Callable[[Array, Array], Array], lists: Array) -> float:
+        if self.weights is not None:
+            old, new = (np.where(self.lists != lists, each, EMPTY) for each in (self.lists, lists))
+            return float((list_totals(value, old, self.weights) - list_totals(value, new, self.weights)).sum())
         users, removed, added = changed_slots(self.lists, lists).T
         return float(value(users, removed).sum(dtype=float) - value(users, added).sum(dtype=float))
 
@@ -75,6 +89,8 @@ class Problem:
     tolerance: Tolerance
     item_ids: Array
     titles: Array
+    rules: Rules
+    item_details: pd.DataFrame
     memo: Memo = field(default_factory=lambda: Memo(16), init=False, repr=False)
 
     @property
@@ -102,7 +118,7 @@ class Problem:
         return self.violations(self.lists).count
 
     def violations(self, lists: Array) -> Violations:
-        return find_violations(coverage_of(lists, self.pairs.n_items), self.pairs, self.tolerance)
+        return find_violations(self.baseline.coverage_of(lists), self.pairs, self.tolerance)
 
     def with_movable(self, items: Array) -> Array:
         """The lists with these items, which are in order of user, in place of all that can move."""
@@ -122,7 +138,8 @@ class Problem:
 
     def starting_from(self, lists: Array, scores: Scores | None = None) -> "Problem":
         """The same problem for other lists, such as another method's."""
-        return replace(self, baseline=Baseline(read_only(np.array(lists, np.int32)), scores or self.scores))
+        lists = read_only(np.array(lists, np.int32))
+        return replace(self, baseline=Baseline(lists, scores or self.scores, self.baseline.weights))
 
 
 def _sealed(pairs: Pairs) -> Pairs:
@@ -133,16 +150,34 @@ def _content(*arrays: Array) -> tuple[object, ...]:
     return tuple((array.shape, hash(array.tobytes())) for array in arrays)
 
 
-def problem_of(audit: Audit, progress: Progress = silent) -> Problem:
-    """Equal inputs give the same object, and so share what it keeps."""
+def _without_blocked(lists: Array, scores: Scores, rules: Rules) -> Array:
+    """Supplied lists may hold blocked items. Each gives way to the user's next best, and pinned ones stay put."""
+    is_blocked = rules.blocked[lists] & (lists != EMPTY)
+    if not is_blocked.any():
+        return lists
+    users, items, utility = scores.head()
+    spare = np.flatnonzero(scores.may_offer(users, items) & ~holds(lists, users, items))
+    spare = spare[np.lexsort((-utility[spare], users[spare]))]
+    is_pinned = rules.pinned[lists] & (lists != EMPTY)
+    others = [np.where(is_blocked | is_pinned, EMPTY, lists), pack_lists(users[spare], items[spare], *lists.shape)]
+    return read_only(closed_up(refilled(lists, is_pinned | (lists == EMPTY), closed_up(np.hstack(others)))))
+
+
+def problem_of(audit: Audit, progress: Progress = silent, *, ranked: bool = False) -> Problem:
+    """Equal inputs give the same object, and so share what it keeps. Only a `ranked` one heeds the rank weight."""
     dataset, lists, pairs = audit.dataset, read_only(audit.exposure.lists), audit.pairs
     scores = scores_for(dataset, audit.k, audit.settings.device, progress)
-    baseline = dataset.heavy_memo.get((scores.device, *_content(lists)), lambda: Baseline(lists, scores))
+    weights = read_only(audit.exposure.weights) if ranked else None
+    baseline = dataset.heavy_memo.get(
+        (scores.device, audit.rank_weight if ranked else None, *_content(lists)),
+        lambda: Baseline(_without_blocked(lists, scores, dataset.rules), scores, weights),
+    )
 
     def seal() -> Problem:
-        return Problem(
-            baseline, _sealed(pairs), *map(read_only, (audit.tolerance, np.asarray(dataset.item_ids), dataset.titles))
+        tolerance, ids, titles, rules = map(
+            read_only, (audit.tolerance, np.asarray(dataset.item_ids), dataset.titles, dataset.rules)
         )
+        return Problem(baseline, _sealed(pairs), tolerance, ids, titles, rules, dataset.items.copy())
 
     contents = _content(pairs.first, pairs.second, audit.tolerance.numerators)
     return baseline.problems.get((audit.tolerance.denominator, *contents), seal)

@@ -8,9 +8,10 @@ from functools import cache
 from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
-from fairviz.auditing.settings import WORDS
+from fairviz.auditing.settings import WORDS, Settings
 from fairviz.base.errors import InputError
 from fairviz.data.intake.names import ALL_ROLES
+from fairviz.data.rules import Rules
 from fairviz.mitigation.boost.method import Boost, BoostThenFlow
 from fairviz.mitigation.er.method import EmbeddingReranking
 from fairviz.mitigation.flow.method import Flow
@@ -23,7 +24,7 @@ from fairviz.mitigation.options import GOALS, Option
 NAME = re.compile(r"[a-z][a-z0-9_-]*")
 # An option becomes a flag, a keyword and a link parameter, and these are taken.
 RESERVED = re.compile(
-    "after|alpha|as_json|axis|beta|budget|cluster|colour|column|data|decimal|device|encoding|goal|grid|help|item|json|k|"
+    "after|alpha|boosts_out|as_json|axis|beta|budget|cluster|colour|column|data|decimal|device|encoding|goal|grid|help|item|json|k|"
     "lambdas?|lesson|on_run|lines|lipschitz|methods?|out|pair|progress|recommended_only|save|scheduler|share|similar_share|"
     "search|sort|user|vocd|where|"
     + "|".join([*ALL_ROLES, *WORDS, *(name for name in dir(Method) if name not in GOALS)])
@@ -87,7 +88,33 @@ def configure(name: str, given: Mapping[str, Any]) -> Method:
         raise InputError("Give only one of λ (--lambda), --strict and --max-score-loss.")
     if values.get("strict") and "strict" not in method.options():
         raise InputError(f"{method.label} cannot promise that no pair violates. Use --strict with --method flow.")
+    if broken := [known[each].flag for each in values if _is_promised(known[each], values[each], method)]:
+        raise InputError(f"{method.label} cannot do {' or '.join(broken)}. Use --method boost.")
     return method(**{option: value for option, value in values.items() if option in method.options()})
+
+
+def _is_promised(option: Option, value: Any, method: type[Method]) -> bool:
+    """Whether this asks for something that the method cannot give."""
+    return option.promise and value not in (None, option.default) and option.name not in method.options()
+
+
+def refusal(method: type[Method], settings: Settings, rules: Rules) -> str:
+    """Why the method cannot run here, or nothing."""
+    if settings.lipschitz is not None and method.why_no_lipschitz:
+        return f"{method.label} cannot do Lipschitz fairness: {method.why_no_lipschitz}. Use Flow or ER."
+    if rules.bounded.any() and not method.meets_bounds:
+        return f"{method.label} cannot meet the rules' min_reach and max_reach. Use Boost."
+    return ""
+
+
+def able_methods(settings: Settings, rules: Rules, given: Mapping[str, Any]) -> list[str]:
+    known = all_options()
+    return [
+        name
+        for name, method in methods().items()
+        if not refusal(method, settings, rules)
+        and not any(_is_promised(known[each], given[each], method) for each in given if each in known)
+    ]
 
 
 def unused_options(method: Method, given: Mapping[str, Any]) -> list[str]:

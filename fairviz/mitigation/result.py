@@ -11,12 +11,16 @@ import pandas as pd
 from fairviz.auditing.audit import Audit, named_items
 from fairviz.auditing.named_pairs import pair_numbers
 from fairviz.base.arrays import EMPTY, Array, slots
-from fairviz.data.schema import ITEM_ID, RANK, SCORE, USER_ID
+from fairviz.base.errors import InputError
+from fairviz.data.dataset import Dataset
+from fairviz.data.lists import lists_table
 from fairviz.data.scores import Scores, scores_for
 from fairviz.metrics.accuracy import AccuracyLoss, accuracy_loss, loss_interval, relative_fall
 from fairviz.mitigation.method import Method
 from fairviz.mitigation.outcome import Outcome
 from fairviz.mitigation.problem import problem_of
+from fairviz.serving.batch import require_own_scores
+from fairviz.serving.table import boost_table
 
 WIDEST = 100
 HARM_KEYS = ("shortfall_reduction", "widest_reduction", "lifted_share", "standardised_loss", "optimality_gap")
@@ -75,7 +79,9 @@ class Mitigation:
     @property
     def largest_losers(self) -> list[dict[str, Any]]:
         before, after = self.before.coverage, self.after.coverage
-        return named_items(self.before.dataset, before - after, before=before, after=after)
+        return named_items(
+            self.before.dataset, (before - after) * ~self.before.dataset.rules.blocked, before=before, after=after
+        )
 
     @property
     def optimality_gap(self) -> float | None:
@@ -86,7 +92,7 @@ class Mitigation:
         return (
             None
             if self.score_loss is None
-            else problem_of(self.before).baseline.standardised_loss(self.after.exposure.lists)
+            else problem_of(self.before, ranked=True).baseline.standardised_loss(self.after.exposure.lists)
         )
 
     @cached_property
@@ -118,19 +124,18 @@ class Mitigation:
         """The new lists under the original ids: user_id, item_id, rank (from 1) and the model's score."""
         dataset, lists = self.after.dataset, self.after.exposure.lists
         users, items = slots(lists)
-        # A dot product computed twice can differ in its last bit; scores must not rise down a list.
         scores = np.full(lists.shape, -np.inf, np.float32)
         scores[lists != EMPTY] = self.scores.of(users, items)
-        if not self.maker.keeps_order:
-            scores = np.minimum.accumulate(scores, axis=1)
-        return pd.DataFrame(
-            {
-                USER_ID: dataset.user_ids[users],
-                ITEM_ID: dataset.item_ids[items],
-                RANK: np.nonzero(lists != EMPTY)[1] + 1,
-                SCORE: scores[lists != EMPTY],
-            }
-        )
+        # A dot product computed twice can differ in its last bit, which must not make scores rise down a list.
+        falling = np.minimum.accumulate(scores, axis=1)
+        scores = np.where(np.isclose(scores, falling, atol=1e-6), falling, scores)
+        return lists_table(dataset, lists, scores)
+
+    def boosts(self) -> pd.DataFrame:
+        """The table that `fairviz.apply` and `fairviz.Reranker` serve."""
+        require_servable(self.before.dataset, self.maker)
+        boosts = np.zeros(self.before.n_items) if self.outcome.boosts is None else self.outcome.boosts
+        return boost_table(self.before.dataset, self.scores, boosts, self.before.k)
 
     def to_dict(self) -> dict[str, object]:
         return {
@@ -152,11 +157,18 @@ class Mitigation:
         }
 
 
+def require_servable(dataset: Dataset, method: Method) -> None:
+    if reason := method.why_no_boosts:
+        raise InputError(reason)
+    require_own_scores(dataset)
+
+
 def evaluate(
     before: Audit, maker: Method, outcome: Outcome, lam: float | None = None, seconds: float = 0
 ) -> Mitigation:
     """Score an outcome whose lists are already in their final order."""
-    dataset, old, new = before.dataset, before.exposure.lists, outcome.lists
+    baseline = problem_of(before, ranked=True).baseline
+    dataset, old, new = before.dataset, baseline.lists, outcome.lists
     after = before.recount(new)
     comparable = ((old != EMPTY).sum(axis=1) == (new != EMPTY).sum(axis=1)).all()
     return Mitigation(
@@ -166,7 +178,7 @@ def evaluate(
         after=after,
         bias_reduction=relative_fall(before.bias, after.bias),
         accuracy_loss=accuracy_loss(before.accuracy, after.accuracy) if before.accuracy and after.accuracy else None,
-        score_loss=problem_of(before).baseline.score_loss(new) if comparable else None,
+        score_loss=baseline.score_loss(new) if comparable else None,
         items_hidden=int(hidden_items(before, after).sum()),
         fair=after.violating_pairs == 0,
         blocking_items=tuple(dataset.item_ids[outcome.blocking_items]),
@@ -180,4 +192,4 @@ def evaluate(
 
 
 def hidden_items(before: Audit, after: Audit) -> Array:
-    return (before.coverage > 0) & (after.coverage == 0)
+    return (before.coverage > 0) & (after.coverage == 0) & ~before.dataset.rules.blocked

@@ -9,64 +9,93 @@ import numpy as np
 
 from fairviz.auditing.audit import Audit
 from fairviz.auditing.named_pairs import pair_numbers
-from fairviz.base.arrays import EMPTY
+from fairviz.base.arrays import EMPTY, closed_up, refilled
 from fairviz.base.errors import InputError
 from fairviz.base.progress import Progress, silent, within
 from fairviz.compute.device import explain_full_device
-from fairviz.data.lists import scores_are_estimated
 from fairviz.data.table import count
+from fairviz.mitigation.caveats import run_notes
+from fairviz.mitigation.limits import require_possible
 from fairviz.mitigation.method import Foreign, Method
 from fairviz.mitigation.outcome import Outcome, checked
-from fairviz.mitigation.problem import Problem, problem_of
-from fairviz.mitigation.result import Mitigation, evaluate
+from fairviz.mitigation.problem import Baseline, Problem, problem_of
+from fairviz.mitigation.registry import refusal
+from fairviz.mitigation.result import Mitigation, evaluate, require_servable
+from fairviz.mitigation.served import holdout_share, on_held_out, split
 
 # A budget is met by bisecting log2 λ over this range.
 BUDGET_EXPONENTS, BUDGET_STEPS = (-8.0, 8.0), 7
 
 
 def check_request(audit: Audit, method: Method) -> None:
-    if audit.lipschitz is not None and method.why_no_lipschitz:
-        raise InputError(f"{method.label} cannot do Lipschitz fairness: {method.why_no_lipschitz}. Use Flow or ER.")
+    if reason := refusal(type(method), audit.settings, audit.dataset.rules):
+        raise InputError(reason)
 
 
 def run_mitigation(audit: Audit, method: Method, progress: Progress = silent, notes: Sequence[str] = ()) -> Mitigation:
     check_request(audit, method)
+    if share := holdout_share(method):
+        require_servable(audit.dataset, method)
+        unsplit: dict[str, Any] = {"holdout": None}
+        fitted, held_out = split(audit, share)
+        return on_held_out(run_mitigation(fitted, replace(method, **unsplit), progress, notes), held_out, method)
     with explain_full_device(audit.settings.device):
         started = time.perf_counter()
-        problem = problem_of(audit, progress)
+        problem = problem_of(audit, progress, ranked=method.weighs_rank)
         if method.pairs:
             problem = problem.about(pair_numbers(audit, method.pairs))
-        lam, outcome = (_solve if method.max_score_loss is None else _within_budget)(problem, method, progress)
+        require_possible(method.limits(problem))
+        if method.max_score_loss is None:
+            lam, outcome = _solve(problem, method, progress)
+        else:
+            lam, outcome = _within_budget(problem, problem_of(audit, ranked=True).baseline, method, progress)
         seconds = time.perf_counter() - started
-        if scores_are_estimated(audit.dataset):
-            notes = [
-                "Scores are estimated: a user without a vector is the mean of their listed and seen items.",
-                *notes,
-            ]
-        lists = np.take_along_axis(outcome.lists, np.argsort(outcome.lists == EMPTY, kind="stable"), axis=1)
-        lists = lists if method.keeps_order else problem.scores.sort_lists(lists)
-        return evaluate(audit, method, replace(outcome, lists=lists, notes=(*outcome.notes, *notes)), lam, seconds)
+        notes = (*outcome.notes, *run_notes(audit, method, problem, outcome.lists), *notes)
+        return evaluate(audit, method, replace(outcome, notes=notes), lam, seconds)
 
 
 def _solve(problem: Problem, method: Method, progress: Progress) -> tuple[float | None, Outcome]:
-    lam = getattr(method, "lam", None) if method.uses_lambda else None
-    return lam, checked(method.solve(problem, progress), problem, method.label)
+    """The lists come back checked, and in their final order."""
+    outcome = checked(method.solve(problem, progress), problem, method.label)
+    lists = closed_up(outcome.lists)
+    if not method.keeps_order and problem.baseline.weights is None:
+        lists = problem.scores.sort_lists(lists)
+    if (pinned := problem.rules.pinned).any():
+        others = closed_up(np.where(pinned[lists], EMPTY, lists))
+        lists = refilled(problem.lists, pinned[problem.lists] & (problem.lists != EMPTY), others)
+    if broken := method.limits(problem).broken_by(lists):
+        raise InputError(
+            f"{method.label} found no lists that keep every rule, so the rules may conflict. "
+            f"Not met: {'; '.join(broken)}. Loosen these, or the others."
+        )
+    return getattr(method, "lam", None) if method.uses_lambda else None, replace(outcome, lists=lists)
 
 
-def _within_budget(problem: Problem, method: Method, progress: Progress) -> tuple[float | None, Outcome]:
-    """The fairest result found whose score loss fits. It needs no labels."""
+def _within_budget(
+    problem: Problem, judge: Baseline, method: Method, progress: Progress
+) -> tuple[float | None, Outcome]:
+    """The fairest result found whose score loss, by the `judge`, fits. It needs no labels."""
     budget, (low, high), has_lambda = method.max_score_loss or 0, BUDGET_EXPONENTS, method.uses_lambda
-    unchanged = Outcome(problem.lists, ("No fairer result fits the budget, so the lists are unchanged.",))
-    fitting = [(method.unfairness(problem, problem.lists), 0.0, 0.0 if has_lambda else None, unchanged)]
+    least = Outcome(problem.lists, ("No fairer result fits the budget, so the lists are unchanged.",))
+    if method.limits(problem).broken_by(problem.lists):
+        least = _solve(problem, _at(method, 0.0), progress)[1]
+    if (loss := judge.score_loss(least.lists)) > budget:
+        raise InputError(f"The rules alone cost a score loss of {loss:.3g}. Raise the budget, or loosen them.")
+    fitting = [(method.unfairness(problem, least.lists), loss, 0.0 if has_lambda else None, least)]
     n_steps = BUDGET_STEPS if has_lambda else 1
     for attempt in range(n_steps):
         exponent = (low + high) / 2
-        trial: dict[str, Any] = {"lam": float(f"{2**exponent:.3g}")} if has_lambda else {}
-        lam, outcome = _solve(problem, replace(method, **trial), within(progress, f"Try {attempt + 1} of {n_steps}"))
-        if (loss := problem.baseline.score_loss(outcome.lists)) <= budget:
+        trial = _at(method, float(f"{2**exponent:.3g}"))
+        lam, outcome = _solve(problem, trial, within(progress, f"Try {attempt + 1} of {n_steps}"))
+        if (loss := judge.score_loss(outcome.lists)) <= budget:
             fitting.append((method.unfairness(problem, outcome.lists), loss, lam, outcome))
         low, high = (exponent, high) if loss <= budget else (low, exponent)
     return min(fitting, key=lambda entry: entry[:2])[2:]
+
+
+def _at(method: Method, lam: float) -> Method:
+    change: dict[str, Any] = {"lam": lam} if method.uses_lambda else {}
+    return replace(method, **change)
 
 
 def run_comparison(audit: Audit, progress: Progress = silent) -> Mitigation:

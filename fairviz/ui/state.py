@@ -124,7 +124,8 @@ def options() -> dict[str, Any]:
 def method_named(name: str) -> Method:
     goal = get("goal") if get("goal") in goals(methods()[name]) else "lambda"
     option = {"lambda": "lam", "budget": "max_score_loss", "strict": "strict", "pair": "pairs"}[goal]
-    return configure(name, options() | {option: goal == "strict" or get(goal)})
+    own = {each: value for each, value in options().items() if each in methods()[name].options()}
+    return configure(name, own | {option: goal == "strict" or get(goal)})
 
 
 def benefit() -> str:

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from fairviz.auditing.audit import Audit
+from fairviz.auditing.settings import WORDS
 from fairviz.data.dataset import Dataset
 from fairviz.data.table import count
+from fairviz.data.views import CONTENT, default_likeness
 from fairviz.similarity.pairs import Pairs
 
 # Beyond this distance, two vectors are more than 60° apart.
@@ -48,17 +50,25 @@ def short(title: str, length: int = 60) -> str:
     return title if len(title) <= length else title[: length - 1].rstrip() + "…"
 
 
-def audience(coverage: int) -> str:
+def amount(reach: float) -> str:
+    return f"{round(reach):,}" if reach >= 10 or reach % 1 == 0 else f"{reach:.2g}"
+
+
+def audience(coverage: float) -> str:
+    """Under a rank weight, a person counts for less the lower the item is in their list."""
+    if coverage and isinstance(coverage, float):
+        return f"a rank-weighted {amount(coverage)} people"
     return "no one" if coverage == 0 else "1 person" if coverage == 1 else f"{coverage:,} people"
 
 
-def lists(amount: float) -> str:
-    return count(round(amount), "list") if amount >= 10 or amount % 1 == 0 else f"{amount:.2g} lists"
+def lists(reach: float) -> str:
+    return "1 list" if reach == 1 else f"{amount(reach)} lists"
 
 
 def rule(audit: Audit) -> str:
     tolerance = f"β = {audit.beta:g}" if audit.lipschitz is None else f"L = {audit.lipschitz:g}"
-    return f"α = {audit.alpha:.3g}, {tolerance}, k = {audit.k}"
+    words = [f", {name.replace('_', ' ')} {short(word)}" for name in WORDS if (word := getattr(audit, name))]
+    return f"α = {audit.alpha:.3g}, {tolerance}, k = {audit.k}{''.join(words)}"
 
 
 def headline(audit: Audit) -> str:
@@ -153,13 +163,14 @@ def audit_figures(audit: Audit) -> list[Figure]:
 
 
 def caveats(audit: Audit) -> list[str]:
-    own_space = "similarity_embeddings" not in audit.dataset.tables
+    own_space = (audit.likeness or default_likeness(audit.dataset)) != CONTENT
+    places = "a lower position counts less" if audit.rank_weight else "every position in a list counts alike"
     found = [
         "Items count as look-alikes by the model's own vectors, which can hide its bias: it may place a neglected "
-        "item far from its popular twin. Text or image vectors give an independent view."
+        "item far from its popular twin. Likeness by content gives an independent view."
         if own_space
         else "Look-alikes come from the separate similarity vectors, and the finding is only as good as they are.",
-        "Coverage counts lists, not clicks or sales, and every position in a list counts alike.",
+        f"Coverage counts lists, not clicks or sales, and {places}.",
         "Equal reach for look-alikes is not equal reach for all: a best-seller with no look-alike is left alone.",
     ]
     if audit.accuracy is None:

@@ -3,6 +3,7 @@
 from fairviz.auditing.audit import Audit
 from fairviz.data.lists import scores_are_estimated
 from fairviz.data.table import count
+from fairviz.data.views import CONTENT, default_likeness
 from fairviz.mitigation.method import COMPARISON
 from fairviz.mitigation.result import Mitigation
 from fairviz.wording import findings, verdicts
@@ -75,13 +76,13 @@ def _costs(result: Mitigation) -> list[str]:
 
 def _uncertain(audit: Audit, result: Mitigation | None) -> list[str]:
     dataset, interval = audit.dataset, result.ndcg_loss_interval if result else None
-    judge = "separate vectors" if "similarity_embeddings" in dataset.tables else "the model itself"
+    judge = "separate vectors" if (audit.likeness or default_likeness(dataset)) == CONTENT else "the model itself"
     unjudged = dataset.share_without_vector(audit.exposure.lists)
     return [
         f"What is alike is judged by {judge}, not by people"
         + (", and some of the pairs are hardly alike." if findings.hardly_alike(audit.pairs) else "."),
         f"Chance alone would leave {percent(audit.chance_bias, 0)} of the pairs unfair."
-        if audit.violating_pairs
+        if audit.violating_pairs and audit.chance_bias is not None
         else "",
         f"Items in {percent(unjudged, 0)} of the lists' slots could not be judged." if unjudged else "",
         f"With other users, the accuracy lost would likely be {findings.percent_range(*interval)}." if interval else "",

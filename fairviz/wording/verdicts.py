@@ -9,7 +9,8 @@ from fairviz.data.table import count
 from fairviz.mitigation.method import COMPARISON
 from fairviz.mitigation.problem import problem_of
 from fairviz.mitigation.result import WIDEST, Mitigation
-from fairviz.wording.findings import Figure, audience, headline, percent, percent_range, short
+from fairviz.wording.findings import Figure, amount, audience, headline, lists, percent, percent_range, short
+from fairviz.wording.serving import on_new_users
 
 MANY_HIDDEN = 0.05
 MODEST_COST = 0.05
@@ -46,7 +47,7 @@ def pair_story(result: Mitigation, chosen: int | None = None) -> str:
 
     def move(item: int) -> str:
         was, now = before.coverage[item], after.coverage[item]
-        return f"stays at {count(now, 'list')}" if was == now else f"goes from {was:,} to {count(now, 'list')}"
+        return f"stays at {lists(now)}" if was == now else f"goes from {amount(was)} to {lists(now)}"
 
     state = (
         "is fair" if not new else "is no better" if new >= old else f"has {percent(1 - new / old, 0)} less shortfall"
@@ -99,6 +100,7 @@ def levelling(result: Mitigation) -> str:
 def mitigation_figures(result: Mitigation) -> list[Figure]:
     before, after, loss, interval = result.before, result.after, result.accuracy_loss, result.ndcg_loss_interval
     spread = f"95% interval {percent_range(*interval)}" if interval else "there is no test data"
+    chance = f" · chance {percent(before.chance_bias, 0)} → {percent(after.chance_bias, 0)}"
     proof = "" if result.optimality_gap is None else f" · proven within {percent(result.optimality_gap)} of the best"
     return [
         Figure(
@@ -110,8 +112,7 @@ def mitigation_figures(result: Mitigation) -> list[Figure]:
         Figure(
             "Bias reduction",
             percent(result.bias_reduction),
-            f"bias {percent(before.bias, 0)} → {percent(after.bias, 0)} · "
-            f"chance {percent(before.chance_bias, 0)} → {percent(after.chance_bias, 0)}",
+            f"bias {percent(before.bias, 0)} → {percent(after.bias, 0)}{chance * (not before.rank_weight)}",
             "The fall in violating pairs, as a share of those before. It counts a wide gap and a small one alike.",
         ),
         Figure(
@@ -144,7 +145,7 @@ def mitigation_figures(result: Mitigation) -> list[Figure]:
 def largest_loss(result: Mitigation) -> str:
     for loser in result.largest_losers[:1]:
         title = short(loser["title"])
-        return f"The largest loser is “{title}”, from {count(loser['before'], 'list')} to {loser['after']:,}."
+        return f"The largest loser is “{title}”, from {lists(loser['before'])} to {amount(loser['after'])}."
     return ""
 
 
@@ -157,12 +158,12 @@ def why_it_moved(result: Mitigation, item: int, near: pd.DataFrame) -> str:
     )
     if old == new:
         return f"“{title}” is still shown to {audience(old)}."
-    moved, binding = f"“{title}” went from {old:,} to {count(new, 'list')}.", near[near["binds"]]
+    moved, binding = f"“{title}” went from {amount(old)} to {lists(new)}.", near[near["binds"]]
     if len(binding):
         first = binding.iloc[0]
         return (
-            f"{moved} At {old:,} it would violate with {count(len(binding), 'look-alike')} that it now matches, "
-            f"such as “{short(first['title'])}” at {first['after']:,}."
+            f"{moved} At {amount(old)} it would violate with {count(len(binding), 'look-alike')} that it now matches, "
+            f"such as “{short(first['title'])}” at {amount(first['after'])}."
         )
     if near.empty:
         change = "took slots that others gave up" if new > old else "gave slots to others"
@@ -201,7 +202,11 @@ def reduction_range(label: str, reductions: Sequence[float | None]) -> str:
 
 
 def warnings(result: Mitigation) -> list[str]:
-    found = [*result.notes, *filter(None, [f"{levelling(result)} {largest_loss(result)}".strip()])]
+    found = [
+        *filter(None, [on_new_users(result)]),
+        *result.notes,
+        *filter(None, [f"{levelling(result)} {largest_loss(result)}".strip()]),
+    ]
     if result.pairs_left_open:
         found.append(f"Not mended: {count(result.pairs_left_open, 'named pair')}.")
     unchanged = np.array_equal(result.before.coverage, result.after.coverage)

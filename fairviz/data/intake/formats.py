@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Iterator
+from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
@@ -13,7 +14,7 @@ from fairviz.base.errors import InputError
 from fairviz.data.intake.json_text import read_json, read_json_lines
 from fairviz.data.intake.parquet import read_parquet
 from fairviz.data.intake.part import INDEX_COLUMN, NoRows, NotATable, Part, from_array, from_sparse, require_size
-from fairviz.data.intake.sources import Source, checked_zip, is_partition, reading
+from fairviz.data.intake.sources import Source, checked_zip, from_path, is_partition, reading
 from fairviz.data.intake.text import decode, read_text
 from fairviz.data.intake.workbook import read_workbook
 from fairviz.data.table import examples
@@ -128,3 +129,11 @@ def _safetensors(data: bytes) -> Iterator[tuple[str, np.ndarray]]:
 
     for key, tensor in sorted(load(data).items()):
         yield key, (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy()
+
+
+def read_one_table(path: Path, what: str) -> Part:
+    """For a file that plays no role in a data set."""
+    parts = [part for source in from_path(path) for part in read_source(source, "utf-8", one_column=False)]
+    if len(parts) != 1:
+        raise InputError(f"{path} holds {len(parts)} tables. Save the {what} in a file of their own.")
+    return parts[0]

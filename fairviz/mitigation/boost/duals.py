@@ -7,8 +7,8 @@ import numpy as np
 from fairviz.base.arrays import Array, kernel, span
 from fairviz.base.threads import share_groups
 from fairviz.metrics.disparity import lack
-from fairviz.mitigation.boost.offers import Offers
-from fairviz.mitigation.boost.programme import Programme
+from fairviz.mitigation.boost.offers import Offers, weight_of
+from fairviz.mitigation.boost.programme import Floors, Programme
 from fairviz.mitigation.boost.smoothing import demand
 from fairviz.mitigation.boost.tuning import BALANCING_PASSES, LEAST_SLOPE, MEMORY, SLOPE_SHARE
 
@@ -23,23 +23,31 @@ class Duals(NamedTuple):
 
 @kernel
 def boosts_of(programme: Programme, duals: Duals) -> Array:
-    boosts, prices = duals.floors.copy(), duals.pairs
+    boosts, prices, floors = np.zeros(len(programme.fixed)), duals.pairs, programme.floors
+    for row in range(len(floors.levels)):
+        for entry in span(floors.starts, row):
+            boosts[floors.items[entry]] += floors.signs[row] * duals.floors[row]
     for pair in range(len(prices)):
         boosts[programme.first[pair]] += prices[pair, 1] - programme.ratios[pair] * prices[pair, 0]
         boosts[programme.second[pair]] += prices[pair, 0] - programme.ratios[pair] * prices[pair, 1]
     return boosts
 
 
-def descend(programme: Programme, offers: Offers, duals: Duals, temperature: float, n_steps: int) -> Duals:
-    """Lower the smoothed dual. A step takes each item's coverage as linear in its own boost, and backs off if wrong."""
+def descend(
+    programme: Programme, offers: Offers, duals: Duals, ceilings: Array, temperature: float, n_steps: int
+) -> Duals:
+    """Lower the smoothed dual. A step takes each item's coverage as linear in its own boost, and backs off if wrong.
+
+    No floor's price passes its ceiling.
+    """
     boosts, bars = boosts_of(programme, duals), duals.bars.copy()
     steepness, now = np.zeros(len(boosts)), demand(offers, boosts, bars, temperature)
     for _ in range(n_steps):
-        slopes = np.maximum(now.slopes + SLOPE_SHARE * now.coverage + LEAST_SLOPE, steepness)
+        slopes = np.maximum(now.slopes + SLOPE_SHARE * now.coverage + LEAST_SLOPE * programme.unit, steepness)
         model, trial = now.coverage + programme.fixed, Duals(duals.pairs.copy(), duals.floors.copy(), bars)
-        _balance(programme, trial, model, slopes, BALANCING_PASSES)
+        _balance(programme, trial, ceilings, model, slopes, BALANCING_PASSES)
         move, steepness = (model - now.coverage - programme.fixed) / slopes, steepness * MEMORY
-        linear = float((move * programme.fixed - (trial.floors - duals.floors) * programme.floors).sum())
+        linear = float((move * programme.fixed).sum() - ((trial.floors - duals.floors) * programme.floors.levels).sum())
         for share in 0.4 ** np.arange(8):
             step = share * move
             tried = demand(offers, boosts + step, bars, temperature)
@@ -57,7 +65,9 @@ def descend(programme: Programme, offers: Offers, duals: Duals, temperature: flo
 
 
 @kernel
-def _balance(programme: Programme, duals: Duals, coverage: Array, slopes: Array, n_passes: int) -> None:
+def _balance(
+    programme: Programme, duals: Duals, ceilings: Array, coverage: Array, slopes: Array, n_passes: int
+) -> None:
     """Set each price in turn where the linear model wants it. Later passes visit only the pairs that moved."""
     first, second, ratios, costs, prices = (
         programme.first,
@@ -82,20 +92,29 @@ def _balance(programme: Programme, duals: Duals, coverage: Array, slopes: Array,
                 one, other = other, one
             moving[n_moving] = pair
             n_moving += moved
-        for item in range(len(coverage)):
-            if programme.floors[item] > 0:
-                change = max((programme.floors[item] - coverage[item]) / slopes[item], -duals.floors[item])
-                duals.floors[item] += change
-                coverage[item] += slopes[item] * change
+        _balance_floors(programme.floors, duals.floors, ceilings, coverage, slopes)
+
+
+@kernel
+def _balance_floors(floors: Floors, prices: Array, ceilings: Array, coverage: Array, slopes: Array) -> None:
+    starts, items, signs, levels = floors
+    for row in range(len(levels)):
+        total, slope = 0.0, 0.0
+        for entry in range(starts[row], starts[row + 1]):
+            total, slope = total + coverage[items[entry]], slope + slopes[items[entry]]
+        change = max(min((levels[row] - signs[row] * total) / slope, ceilings[row] - prices[row]), -prices[row])
+        prices[row] += change
+        for entry in range(starts[row], starts[row + 1]):
+            coverage[items[entry]] += signs[row] * slopes[items[entry]] * change
 
 
 def most_reachable(programme: Programme, offers: Offers, duals: Duals, boosts: Array) -> float:
-    """No lists that hide nothing have more standardised score, less the cost of their shortfall, than this.
+    """No lists that keep the floors have more standardised score, less the cost of their shortfall, than this.
 
     It holds at any duals, provided that the offers hold each user's best items at these boosts.
     """
     best = sum(share_groups(_best_total, offers.starts, offers, boosts))
-    return best + float((boosts * programme.fixed - duals.floors * programme.floors).sum())
+    return best + float((boosts * programme.fixed).sum() - (duals.floors * programme.floors.levels).sum())
 
 
 @kernel
@@ -109,5 +128,6 @@ def _best_total(first: int, last: int, starts: Array, offers: Offers, boosts: Ar
             while place > 0 and best[place - 1] < value:
                 best[place], place = best[place - 1], place - 1
             best[place] = value
-        total += best[:size].sum()
+        for place in range(size):
+            total += best[place] * weight_of(offers, user, place)
     return total

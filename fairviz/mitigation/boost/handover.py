@@ -30,13 +30,13 @@ class _BoostedScores(Scores):
     def utility(self, users: Array, items: Array) -> Array:
         return self._from_standardised(users, items, self.standardised(users, items))
 
-    def utility_over_random(self, lists: Array) -> Array:
+    def utility_over_random(self, lists: Array, weights: Array | None = None) -> Array:
         users, items = slots(lists)
         return self.scale * np.bincount(users, self.standardised(users, items), len(lists))
 
     def head(self) -> tuple[Array, Array, Array]:
-        supply, starts, items, scores = self.solution.offers
-        users = np.repeat(np.arange(len(supply), dtype=np.int32), np.diff(starts))
+        offers = self.solution.offers
+        supply, users, items, scores = offers.supply, offers.users(), offers.items, offers.scores
         utility = self._from_standardised(users, items, scores)
         near = np.flatnonzero((utility > -np.log(HANDED_DEPTH * (supply + 0.5))[users]) | self.table.head_only)
         near = near[np.argsort(users[near].astype(np.int64) << 32 | items[near])]

@@ -15,19 +15,30 @@ from fairviz.mitigation.problem import Baseline
 
 
 class Offers(NamedTuple):
-    """Each user's slots, with their standardised scores, and how many of them the user takes."""
+    """Each user's slots, with their standardised scores, and how many of them the user takes.
+
+    Under a rank weight, each user has a row of `weights`: those of the places to fill, greatest first.
+    """
 
     supply: Array
     starts: Array
     items: Array
     scores: Array
+    weights: Array
+
+    def users(self) -> Array:
+        return np.repeat(np.arange(len(self.supply), dtype=np.int32), np.diff(self.starts))
 
 
 @kept
 def first_offers(baseline: Baseline) -> Offers:
     pool = slot_pool(baseline)
     scores = baseline.scores.standardised(pool.users, pool.items)
-    return Offers(pool.supply, pool.user_starts, pool.items.astype(np.uint32), scores)
+    weights = np.empty((0, 0))
+    if baseline.weights is not None:
+        is_free = (baseline.lists != EMPTY) & baseline.scores.table.movable[baseline.lists]
+        weights = -np.sort(-baseline.weights * is_free, axis=1)
+    return Offers(pool.supply, pool.user_starts, pool.items.astype(np.uint32), scores, weights)
 
 
 def with_best_of_the_rest(baseline: Baseline, offers: Offers, boosts: Array, depth: int, progress: Progress) -> Offers:
@@ -35,19 +46,24 @@ def with_best_of_the_rest(baseline: Baseline, offers: Offers, boosts: Array, dep
     scores, shape = baseline.scores, (len(offers.supply), len(boosts))
     if scores.table.head_only:
         return offers
-    factors = scores.boosted_factors(boosts)
     starts, known = _joined(offers.starts, offers.items, scores.table.seen_starts, scores.table.seen_items)
     skipped = sparse.csr_array((np.ones(len(known), bool), known, starts), shape)
     items, values = backend(scores.device).top_items(
-        Factors(factors.users, factors.items, skipped, factors.offered), depth, progress
+        Factors(*scores.boosted_vectors(boosts), skipped, scores.table.movable.copy()), depth, progress
     )
     found = items != EMPTY
     found_starts = np.append(0, np.cumsum(found.sum(axis=1)))
     starts, all_items = _joined(offers.starts, offers.items, found_starts, items[found])
     found_scores = (values - boosts[items])[found]
-    return Offers(
-        offers.supply, starts, all_items, _joined(offers.starts, offers.scores, found_starts, found_scores)[1]
-    )
+    all_scores = _joined(offers.starts, offers.scores, found_starts, found_scores)[1]
+    return offers._replace(starts=starts, items=all_items, scores=all_scores)
+
+
+@kernel
+def weight_of(offers: Offers, user: int, place: int) -> float:
+    if place >= offers.supply[user]:
+        return 0.0
+    return offers.weights[user, place] if len(offers.weights) else 1.0
 
 
 @kernel

@@ -10,8 +10,11 @@ from fairviz.base.progress import Progress, Step, within
 from fairviz.mitigation.boost import tuning
 from fairviz.mitigation.boost.duals import Duals, boosts_of, descend, most_reachable
 from fairviz.mitigation.boost.offers import Offers, first_offers, with_best_of_the_rest
-from fairviz.mitigation.boost.programme import objective, pair_costs, penalty, programme_of
-from fairviz.mitigation.boost.rounding import whole_lists
+from fairviz.mitigation.boost.programme import Programme, objective, pair_costs, penalty, programme_of
+from fairviz.mitigation.boost.rounding import rounded
+from fairviz.mitigation.boost.trading import traded
+from fairviz.mitigation.boost.user_caps import caps_on, keep_caps, pulled
+from fairviz.mitigation.limits import Limits
 from fairviz.mitigation.problem import Problem
 
 
@@ -30,49 +33,65 @@ def gap(value: float, bound: float) -> float:
     return max(1 - bound / value, 0.0) if value > 0 else 0.0
 
 
-def search(problem: Problem, costs: Array, start: Solution | None, progress: Progress) -> Solution:
-    programme, baseline, n_items = programme_of(problem, costs), problem.baseline, len(problem.coverage)
+def search(limits: Limits, costs: Array, start: Solution | None, progress: Progress) -> Solution:
+    """If no lists are found that keep the limits, the last that were tried come back."""
+    problem, programme = limits.problem, programme_of(limits, costs)
+    baseline, n_items = problem.baseline, len(problem.coverage)
     if start is None:
         offers, rounds = first_offers(baseline), tuning.COLD_ROUNDS
-        duals = Duals(np.zeros((len(costs), 2)), np.zeros(n_items), np.zeros(len(problem.lists), np.float32))
+        prices = np.zeros((len(costs), 2)), np.zeros(len(programme.floors.levels))
+        duals = Duals(*prices, np.zeros(len(problem.lists), np.float32))
     else:
         offers, rounds = start.offers, tuning.WARM_ROUNDS
         duals = start.duals._replace(pairs=np.minimum(start.duals.pairs, costs[:, None]))
-    best, gaps = (penalty(problem, costs, problem.lists), problem.lists, np.zeros(n_items)), [np.inf] * 3
-    bounds: list[float] = []
+    today = np.inf if limits.broken_by(problem.lists) else penalty(problem, costs, problem.lists)
+    best, gaps, bounds = (today, problem.lists, np.zeros(n_items)), [np.inf] * 3, list[float]()
     for number in range(tuning.MOST_ROUNDS):
         temperature, n_steps = rounds[min(number, len(rounds) - 1)]
         progress(Step("Finding boosts", number / (number + 2)))
-        duals = descend(programme, offers, duals, temperature, n_steps)
-        boosts = boosts_of(programme, duals)
+        caps, ceilings = caps_on(limits, offers), _ceilings(programme, offers, duals, problem)
+        stretch = tuning.STEPS_A_PULL if len(caps.least) else n_steps
+        wanted, pulls = pulled(offers, caps, boosts_of(programme, duals), duals.bars.copy(), temperature)
+        for _ in range(0, n_steps, stretch):
+            duals = descend(programme, wanted, duals, ceilings, temperature, stretch)
+            boosts = boosts_of(programme, duals)
+            wanted, pulls = pulled(offers, caps, boosts, duals.bars, temperature)
         # On small data one rounding can be far off, and many are cheap.
         for attempt in range(min(1 + tuning.FEW_SLOTS // max(len(offers.items), 1), tuning.MOST_ROUNDINGS)):
             shaken = boosts + np.random.default_rng([number, attempt]).normal(0, tuning.SHAKE * bool(attempt), n_items)
-            lists = whole_lists(
-                problem, programme, offers, shaken, duals.bars, temperature, min(number + 1, tuning.POLISHING_PASSES)
-            )
-            best = min(best, (objective(problem, costs, lists), lists, boosts), key=lambda found: found[0])
-        depth, report = (
-            max(tuning.NEW_SLOTS, problem.lists.shape[1]),
-            within(progress, "Checking every item", (number + 0.5) / (number + 2)),
-        )
+            held = rounded(programme, wanted, problem.lists, shaken, duals.bars, temperature)
+            spare, n_passes = keep_caps(wanted, caps, shaken, held), min(number + 1, tuning.POLISHING_PASSES)
+            lists, is_valid = traded(problem, programme, offers, held, duals.floors, caps.utility, spare, n_passes)
+            value = objective(problem, costs, lists) if is_valid else np.inf
+            best = (value, lists, boosts) if value < best[0] or best[0] == np.inf else best
+        depth = max(tuning.NEW_SLOTS, problem.lists.shape[1])
+        report = within(progress, "Checking every item", (number + 0.5) / (number + 2))
         offers = with_best_of_the_rest(baseline, offers, boosts, depth, report)
-        bounds.append(
-            (baseline.standardised_total - most_reachable(programme, offers, duals, boosts))
-            / baseline.standardised_at_stake
-        )
+        # A pull is no inner product, so under caps the bound holds only among the offers, and just ends the search.
+        most = most_reachable(programme, wanted if len(pulls) else offers, duals, boosts) - float(pulls @ caps.least)
+        bounds.append((baseline.standardised_total - most) / baseline.standardised_at_stake)
         gaps.append(gap(best[0], max(bounds)))
         if gaps[-1] <= tuning.GOOD_GAP or (number >= 4 and gaps[-1] > tuning.STALLED * gaps[-3]):
             break
     return Solution(best[1], best[2], best[0], max(bounds), offers, duals)
 
 
+def _ceilings(programme: Programme, offers: Offers, duals: Duals, problem: Problem) -> Array:
+    """A floor that today's offers cannot meet would get a price that overshoots once the scoring pass adds more."""
+    floors, n_items = programme.floors, len(programme.fixed)
+    on_offer = floors.matrix(n_items) @ (
+        programme.unit * np.bincount(offers.items, minlength=n_items) + programme.fixed
+    )
+    is_scarce = (floors.levels > 1) & (on_offer < 2 * floors.levels) & (not problem.scores.table.head_only)
+    return np.where(is_scarce, duals.floors + tuning.PRICE_RISE, np.inf)
+
+
 @kept
-def _draft(problem: Problem, focus: float, *, progress: Progress) -> Solution:
-    return search(problem, pair_costs(problem, 1, focus), None, progress)
+def _draft(problem: Problem, limits: Limits, focus: float, *, progress: Progress) -> Solution:
+    return search(limits, pair_costs(problem, 1, focus), None, progress)
 
 
-def solve_at(problem: Problem, lam: float, focus: float, progress: Progress) -> Solution:
-    """Every λ starts from the solution at λ = 1, so that no result depends on how the slider got there."""
-    draft = _draft(problem, focus, progress=progress)
-    return draft if lam == 1 else search(problem, pair_costs(problem, lam, focus), draft, progress)
+def solve_at(limits: Limits, lam: float, focus: float, progress: Progress) -> Solution:
+    """Every λ but 0 starts from the solution at λ = 1, so that no result depends on how the slider got there."""
+    draft = _draft(limits.problem, limits, focus, progress=progress) if lam else None
+    return draft if draft and lam == 1 else search(limits, pair_costs(limits.problem, lam, focus), draft, progress)

@@ -28,6 +28,12 @@ BALANCING_PASSES, POLISHING_PASSES = 4, 3
 FEW_SLOTS, MOST_ROUNDINGS, SHAKE = 20_000, 16, 0.1
 # What an item with under half a list loses in score when lists are rounded.
 SLIVER_COST = 30.0
+# An unmet floor is first fined its price and this much more, in standard deviations. The rest grows with each pass.
+FIRST_FINE, FINE_GROWTH, MOST_MENDING_PASSES = 0.1, 1.3, 80
+# While its items have too few offers, a floor's price rises by at most this in a round.
+PRICE_RISE = 1.5
+# Under a cap on users' loss, their pulls are set anew after this many steps.
+STEPS_A_PULL = 4
 # In Boost + Flow, all of today's violations cost this share of what all of its shortfall costs.
 FLOW_SHARE = 0.35
 # Flow starts with the slots down to about this many times k in rank.

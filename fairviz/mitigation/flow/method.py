@@ -77,11 +77,15 @@ def plan_and_assign(problem: Problem, lam: float, progress: Progress) -> Array:
     return min(problem.lists, *found, key=lambda lists: objective(problem, lists, lam))
 
 
-def mend_within(problem: Problem, lam: float, room: Array, progress: Progress) -> Array:
-    """Flow for lists that it sees only once, with each item's planned coverage within `room` of today's."""
+def mend_within(problem: Problem, lam: float, room: Array, bounds: tuple[Array, Array], progress: Progress) -> Array:
+    """Flow for lists that it sees only once. Planned coverage is within `room` of today's, and in `bounds`."""
     if not problem.violations_before:
         return problem.lists
     landscape, coverage = landscape_of(problem), problem.coverage
+    lowest, highest = np.maximum(landscape.lowest, bounds[0]), np.minimum(landscape.highest, bounds[1])
+    landscape = landscape._replace(
+        lowest=lowest.astype(landscape.lowest.dtype), highest=highest.astype(landscape.highest.dtype)
+    )
     near = landscape._replace(
         lowest=np.maximum(landscape.lowest, coverage - room), highest=np.minimum(landscape.highest, coverage + room)
     )

@@ -1,0 +1,1 @@
+"""Boosts in production: their table, one request, and all users at once."""

@@ -1,0 +1,129 @@
+"""Boosts for all of a data set's users at once. The lists are those that a `Reranker` gives one by one."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from fairviz.base import limits
+from fairviz.base.arrays import EMPTY, Array, pack_lists, refilled
+from fairviz.base.errors import InputError
+from fairviz.base.progress import Progress, silent
+from fairviz.compute.device import backend, explain_full_device
+from fairviz.compute.factors import Factors
+from fairviz.data import schema
+from fairviz.data.dataset import Dataset
+from fairviz.data.lists import DEFAULT_K, lists_table, ranked_candidates, score_factors, scores_are_estimated
+from fairviz.data.table import count, examples
+from fairviz.serving.reranker import covariance_of, queries, spreads
+from fairviz.serving.table import Boosts, BoostSource, read_boosts
+
+
+@dataclass(frozen=True, eq=False)
+class Served:
+    """The result of `fairviz.apply`. The keys of `to_dict` are attributes too."""
+
+    k: int
+    n_users: int
+    new_items: int
+    notes: tuple[str, ...]
+    # Internal.
+    dataset: Dataset = field(repr=False)
+    lists: Array = field(repr=False)
+    scores: Array = field(repr=False)
+
+    def recommendations(self) -> pd.DataFrame:
+        """user_id, item_id, rank (from 1) and the boosted score."""
+        return lists_table(self.dataset, self.lists, self.scores)
+
+    def to_dict(self) -> dict[str, object]:
+        return {"k": self.k, "n_users": self.n_users, "new_items": self.new_items, "notes": list(self.notes)}
+
+
+def require_own_scores(dataset: Dataset) -> None:
+    if dataset.candidates is None and dataset.user_vectors is None:
+        raise InputError(
+            f"Boosts are added to the model's own scores, which {dataset.name} lacks. "
+            "Add user_embeddings with item_embeddings, or candidates with their scores."
+        )
+
+
+def serve_all(dataset: Dataset, source: BoostSource, k: int | None, device: str, progress: Progress = silent) -> Served:
+    require_own_scores(dataset)
+    table = read_boosts(source)
+    k = table.k or DEFAULT_K if k is None else k
+    if not 1 <= k <= limits.LIST_LENGTH or k != int(k):
+        raise InputError(f"k is {k}. Choose a whole number from 1 to {limits.LIST_LENGTH}.")
+    rows = table.item_ids.get_indexer(dataset.item_ids)
+    if not (known := rows >= 0).any():
+        raise InputError(
+            f"None of the boosts' item ids ({examples(table.item_ids, 3)}) match those of {dataset.name} "
+            f"({examples(dataset.item_ids, 3)}). Export both with the same ids."
+        )
+    # Stock changes faster than boosts are fitted, so the data's own rules win.
+    has_rules = schema.RULES in dataset.tables
+    blocked, pinned = dataset.rules[:2] if has_rules else (table.blocked[rows] & known, table.pinned[rows] & known)
+    if blocked.all():
+        raise InputError("Every item is blocked, so no list can be made.")
+    boosts = np.where(known, table.values[rows], 0)
+
+    def best(boosts: Array, offered: Array) -> tuple[Array, Array]:
+        if dataset.candidates is not None:
+            return _best_candidates(dataset, boosts, offered, blocked, table.scale, int(k))
+        return _best_products(dataset, boosts, offered, known, int(k), device, progress)
+
+    with explain_full_device(device):
+        lists, scores = best(boosts, ~blocked & ~pinned)
+        if pinned.any():
+            plain, plain_scores = best(np.zeros_like(boosts), ~blocked)
+            keep = pinned[plain] & (plain != EMPTY)
+            lists, scores = refilled(plain, keep, lists), refilled(plain_scores, keep, scores)
+    return Served(
+        int(k), dataset.n_users, int((~known).sum()), _notes(dataset, table, known, lists), dataset, lists, scores
+    )
+
+
+def _best_products(
+    dataset: Dataset, boosts: Array, offered: Array, known: Array, k: int, device: str, progress: Progress
+) -> tuple[Array, Array]:
+    factors = score_factors(dataset)
+    fitted = known & (factors.offered | factors.items.any(axis=1))
+    users = queries(factors.users, spreads(factors.users, covariance_of(factors.items[fitted])))
+    items = np.column_stack([factors.items, boosts.astype(np.float32)])
+    return backend(device).top_items(Factors(users, items, factors.seen, factors.offered & offered), k, progress)
+
+
+def _best_candidates(
+    dataset: Dataset, boosts: Array, offered: Array, blocked: Array, scale: float | None, k: int
+) -> tuple[Array, Array]:
+    users, items, scores = ranked_candidates(dataset)
+    users, items, scores = (each[~blocked[items]] for each in (users, items, scores.astype(float)))
+    spread = scale or pd.Series(scores).groupby(users).transform("std", ddof=0).replace(0, 1).to_numpy()
+    boosted = scores / spread + boosts[items]
+    order = np.flatnonzero(offered[items])
+    order = order[np.lexsort((items[order], -boosted[order], users[order]))]
+    places = pack_lists(users[order], order, dataset.n_users, k)
+    return np.append(items, np.int32(EMPTY))[places], np.append(boosted, -np.inf)[places]
+
+
+def _notes(dataset: Dataset, table: Boosts, known: Array, lists: Array) -> tuple[str, ...]:
+    k, new, notes = lists.shape[1], dataset.item_ids[~known], list(dataset.notes)
+    if len(new):
+        notes.append(f"No boost for {count(len(new), 'item')} that the fit never saw: {examples(new)}.")
+    if gone := len(table.item_ids) - int(known.sum()):
+        notes.append(f"The boosts name {count(gone, 'item')} that this data lacks.")
+    if table.k not in (None, k):
+        notes.append(f"The boosts were fitted for lists of {table.k}, not {k}.")
+    if short := int((lists[:, -1] == EMPTY).sum()):
+        notes.append(f"Lists shorter than {k}, for {count(short, 'user')}, are kept short.")
+    if dataset.candidates is not None and table.scale:
+        notes.append("The boosts were fitted on all items' scores, so candidates get the typical user's spread.")
+    if dataset.candidates is None and not table.scale:
+        notes.append("The boosts have no score_scale. If they were fitted on candidates, they act too strongly here.")
+    if dataset.supplied_lists is not None:
+        notes.append("The supplied recommendations are not used: lists come from the scores.")
+    if scores_are_estimated(dataset):
+        notes.append("A user without a vector is the mean of their listed and seen items.")
+    if dataset.rules.bounded.any():
+        notes.append("min_reach and max_reach bind the fit. Served lists keep them only roughly.")
+    return tuple(notes)
