@@ -9,6 +9,7 @@ folder = sys.argv[1]
 for name, *arguments in (
     ("engine", folder),
     ("boost", folder),
+    ("serving", folder),
     ("peers", folder),
     ("dashboard",),
     ("dashboard", folder),

@@ -44,11 +44,14 @@ class Table:
         print(f"{name:<42}{seconds:7.3f} s {products:6.1f} products {peak:5.2f} GB  {figures}", flush=True)
 
     def run(self, data: fairviz.Dataset, method: str, **options: Any) -> None:
-        result = fairviz.mitigate(data, method, **options)
+        name = " ".join([method, *(f"{key}={value}" for key, value in options.items())])
+        self.show(name, fairviz.mitigate(data, method, **options))
+
+    def show(self, name: str, result: fairviz.Mitigation) -> None:
         before, after = result.before, result.after
         gap = "" if result.optimality_gap is None else f"gap {result.optimality_gap:.2%}, "
         self.row(
-            " ".join([method, *(f"{key}={value}" for key, value in options.items())]),
+            name,
             result.seconds,
             f"count {result.bias_reduction:.1%}, shortfall {result.shortfall_reduction:.1%}, "
             f"widest {result.widest_reduction:.1%}, lifted {result.lifted_share or 0:.0%}, "

@@ -226,7 +226,7 @@ class Audit:
         """The same audit of these users' lists alone. `users` are sorted row numbers."""
         view = self.dataset.heavy_memo.get(("users", users.tobytes()), lambda: with_users(self.dataset, users))
         exposure = replace(self.exposure, dataset=view, lists=self.exposure.lists[users])
-        return _count(exposure, self.all_pairs, self.settings, ())
+        return _count(exposure, self.all_pairs, self.settings, self.dataset.notes)
 
 
 def named_items(dataset: Dataset, sizes: Array, **figures: Array) -> list[dict[str, Any]]:

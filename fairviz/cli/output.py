@@ -63,7 +63,7 @@ def _show_figures(figures: list[findings.Figure]) -> None:
 
 
 def show_audit(audit: Audit) -> None:
-    show_notes(audit.notes)
+    show_notes([*audit.notes, *findings.hardly_alike(audit.pairs)])
     say(f"{audit.dataset.name}: {findings.rule(audit)}")
     say(findings.headline(audit), style="bold")
     _show_figures(findings.audit_figures(audit))

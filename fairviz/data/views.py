@@ -14,6 +14,11 @@ def default_likeness(dataset: Dataset) -> str:
     return CONTENT if schema.SIMILARITY_EMBEDDINGS in dataset.tables else MODEL
 
 
+def likenesses_of(dataset: Dataset) -> list[str]:
+    roles = {MODEL: schema.ITEM_EMBEDDINGS, CONTENT: schema.SIMILARITY_EMBEDDINGS}
+    return [name for name, role in roles.items() if role in dataset.tables]
+
+
 def under_likeness(dataset: Dataset, likeness: str | None) -> Dataset:
     if likeness in (None, default_likeness(dataset)):
         return dataset

@@ -27,12 +27,14 @@ def listen(key: str, apply: Callable[[Any], None]) -> Any:
     return listeners[key].known
 
 
-def tie(key: str, value: Any, apply: Callable[[Any], None], allowed: Container[Any] | None = None) -> dict[str, Any]:
-    """Arguments for a widget that shows `value`, and hands each new answer to `apply`."""
+def tie(
+    key: str, value: Any, apply: Callable[[Any], None], allowed: Container[Any] | None = None, *, optional: bool = False
+) -> dict[str, Any]:
+    """Arguments for a widget that shows `value`, and hands each new answer to `apply`. If `optional`, None too."""
 
     def check(answer: Any) -> None:
         # An emptied box fills again. During a drag, a select box may answer with an option that it no longer has.
-        if answer is not None and (allowed is None or answer in allowed):
+        if (optional or answer is not None) and (allowed is None or answer in allowed):
             apply(answer)
 
     listeners = _listeners()

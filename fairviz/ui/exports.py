@@ -15,7 +15,7 @@ def buttons(audit: Audit | None, result: Mitigation | None) -> None:
     if audit is not None:
         downloads.button(
             "Download the report",
-            lambda: render_report(audit, result, runs),
+            lambda: render_report(result.before if result else audit, result, runs),
             "fairviz-report.html",
             "description",
             help="One HTML file that works offline and prints.",

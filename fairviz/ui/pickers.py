@@ -10,6 +10,7 @@ import streamlit as st
 from fairviz.base.arrays import Array
 from fairviz.data.dataset import Dataset
 from fairviz.mitigation.result import Mitigation
+from fairviz.mitigation.served import holdout_share
 from fairviz.ui import changes, session, state
 
 MATCHES_OFFERED = 30
@@ -78,4 +79,7 @@ def after_switch(label: str = "Show the lists after") -> Mitigation | None:
     result, job = session.mitigation()
     if job is not None:
         session.follow(job)
+    if result is not None and holdout_share(result.maker):
+        st.caption("That run is about held-out users alone. Empty its Holdout box to see it here.")
+        return None
     return result

@@ -10,7 +10,7 @@ from typing import Any
 import streamlit as st
 
 from fairviz.auditing.audit import Audit, run_audit
-from fairviz.auditing.settings import WORDS, Settings
+from fairviz.auditing.settings import WORDS, Settings, view_for
 from fairviz.base.errors import InputError
 from fairviz.base.files import APP_ROOT
 from fairviz.data.dataset import Dataset
@@ -48,6 +48,11 @@ def dataset() -> Dataset:
     return LIBRARY.open(data_key()).dataset
 
 
+def view() -> Dataset:
+    """The data under the chosen likeness, and for the chosen audience."""
+    return view_for(dataset(), settings())
+
+
 def complain(text: str) -> None:
     """Shown beside the controls, until a setting changes."""
     st.session_state["complaint"] = text, state.query_string()
@@ -60,15 +65,23 @@ def complaints() -> list[str]:
     return [text] if query == state.query_string() else []
 
 
+def carry_share() -> None:
+    """For a change of vectors, after which a distance would mean something else."""
+    if state.get("alpha") is not None:
+        state.update(alpha=None, share=st.session_state.get("share_in_use"))
+
+
 def use_data(key: str) -> None:
     """The share of pairs carries over to other data, and the distance does not. A saved analysis brings its own."""
     analysis = LIBRARY.open(key)
-    if state.get("alpha") is not None:
-        state.update(alpha=None, share=st.session_state.get("share_in_use"))
+    carry_share()
     is_too_wide = not _slider_reaches(analysis.dataset, state.get("share"))
     if is_too_wide or analysis.dataset.default_alpha is not None:
         state.put("share", None)
-    state.update(item=None, user=None, cluster=None, pair=None, search="", likeness=None, across=None, audience=None)
+    state.update(
+        item=None, user=None, cluster=None, pair=None, search="", likeness=None, across=None, audience=None, group_by=""
+    )
+    state.put("min_group_share", None)
     if analysis.settings != Settings():
         state.use_settings(analysis.settings)
     if analysis.runs:

@@ -5,10 +5,12 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from fairviz.auditing.settings import PAPER_BETAS, resolve_alpha
+from fairviz.auditing.settings import PAPER_BETAS, WORDS, resolve_alpha
 from fairviz.base.errors import InputError
 from fairviz.compute.device import available_devices, choose_device
 from fairviz.data.lists import longest_k, resolve_k
+from fairviz.data.views import LIKENESSES, default_likeness, likenesses_of
+from fairviz.metrics.disparity import RANK_WEIGHTS
 from fairviz.similarity.pairs import pair_finder
 from fairviz.ui import blocks, changes, session, state
 from fairviz.ui.components import live_slider
@@ -26,6 +28,11 @@ BETA_HELP = (
     "Look-alikes are treated fairly when the less shown one falls short of the other by at most β. "
     "At 0.1, 9 lists against 10 is fair and 8 against 10 is not."
 )
+LIKENESS_HELP = (
+    "Model: the recommender's own vectors, which can hide its bias. "
+    "Content: vectors of the items' words or pictures, which the Data page can make."
+)
+RANK_HELP = "Flat counts every place in a list alike. Log and geometric count a lower place for less, as users do."
 
 
 def describe_share(share: float) -> str:
@@ -39,6 +46,7 @@ def show() -> None:
         if dataset.similarity_vectors is not None:
             _alpha()
             _tolerance()
+            _what_counts()
         st.number_input(
             "k: items in each list",
             1,
@@ -66,12 +74,41 @@ def _choose_data() -> None:
     )
 
 
+def _what_counts() -> None:
+    dataset = session.dataset()
+    likeness = state.get("likeness") or default_likeness(dataset)
+    offered = [name for name in LIKENESSES if name in (*likenesses_of(dataset), likeness)]
+
+    def use(name: str) -> None:
+        session.carry_share()
+        state.update(likeness=None if name == default_likeness(dataset) else name, cluster=None)
+
+    with st.expander("What counts", expanded=any(name in st.session_state.get("link", ()) for name in WORDS)):
+        st.segmented_control(
+            "Alike by",
+            offered,
+            format_func=str.capitalize,
+            required=True,
+            help=LIKENESS_HELP,
+            **changes.tie("widget_likeness", likeness, use, offered),
+        )
+        st.segmented_control(
+            "Rank weight",
+            RANK_WEIGHTS,
+            format_func=str.capitalize,
+            required=True,
+            help=RANK_HELP,
+            **state.bound("rank_weight", RANK_WEIGHTS),
+        )
+
+
 def _alpha() -> None:
-    dataset, alpha, share, text = session.dataset(), state.get("alpha") or 0.0, state.get("share") or 0.0, None
+    alpha, share, text = state.get("alpha") or 0.0, state.get("share") or 0.0, None
     try:
+        dataset = session.view()
         finder = pair_finder(dataset, choose_device(state.get("device")))
     except InputError:
-        return  # The page itself reports the missing device.
+        return  # The page itself reports a missing device, likeness or audience.
     stops, pairs = share_stops(finder), None
     try:
         with st.spinner("Finding look-alikes…"):

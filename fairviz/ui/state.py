@@ -89,11 +89,11 @@ def query_string() -> str:
     return "" if query == {"method": FIRST_METHOD} else urlencode(query)
 
 
-def bound(name: str, allowed: Sequence[Any] | None = None, shown: Any = None) -> dict[str, Any]:
+def bound(name: str, allowed: Sequence[Any] | None = None, shown: Any = None, optional: bool = False) -> dict[str, Any]:
     """Arguments that tie a Streamlit widget to a setting. `shown` is the option that stands for it, if not itself."""
     value = get(name) if shown is None else shown
     value = value if allowed is None or value in allowed else allowed[0]
-    return changes.tie(f"widget_{name}", value, lambda answer: put(name, answer), allowed)
+    return changes.tie(f"widget_{name}", value, lambda answer: put(name, answer), allowed, optional=optional)
 
 
 def use_settings(settings: Settings) -> None:

@@ -14,6 +14,9 @@ def compile_loops() -> None:
     audit.to_dict()
     for method in ("boost-flow", "flow", "gs"):
         run_mitigation(audit, configure(method, {}))
+    ranked = run_audit(audit.dataset, Settings(device="cpu", rank_weight="log"))
+    ranked_clusters(ranked)
+    run_mitigation(ranked, configure("boost", {"max_user_loss": 0.5})).to_dict()
 
 
 if __name__ == "__main__":

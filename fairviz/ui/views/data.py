@@ -9,7 +9,7 @@ from fairviz.data.loading import SAMPLES
 from fairviz.mitigation.result import Mitigation
 from fairviz.ui import blocks, exports, session
 from fairviz.ui.library import LIBRARY
-from fairviz.ui.views import training, upload
+from fairviz.ui.views import content, training, upload
 
 FEATURES = {
     "audit": "the audit of look-alikes",
@@ -66,6 +66,8 @@ def show() -> None:
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 st.button(name, on_click=session.use_data, args=(name,), width=80)
                 blocks.text(sample.description, quiet=True)
+    if LIBRARY.accepts_uploads:
+        content.show(dataset)
     if LIBRARY.accepts_uploads and not report.features["train"]:
         training.show(dataset, has_graph=not report.features["train_with_graph"], is_needed=bool(lacks))
 

@@ -11,11 +11,13 @@ from fairviz.mitigation import explain
 from fairviz.mitigation.result import Mitigation
 from fairviz.ui import blocks, pairs, pickers, state
 from fairviz.ui.components import plot
+from fairviz.ui.views import serving
 from fairviz.wording import findings, verdicts
 
 
 def show(result: Mitigation) -> None:
     views = {"Items": _items, "Users": _users, "Swap log": _swaps, "Pairs that remain": _remaining}
+    views["Serve it"] = serving.show
     for tab, view in zip(st.tabs(list(views), key="explanation", on_change="rerun"), views.values(), strict=True):
         if tab.open:
             with tab:

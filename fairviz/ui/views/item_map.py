@@ -51,7 +51,7 @@ def show() -> None:
         colouring = _colouring(colour, before, audit)
         # Rings cover the colours, so they wait until an item is chosen.
         ringed = near.index.to_numpy()[: None if state.get("item") else 0]
-        view = f"{session.data_key()} {kind}"
+        view = f"{session.data_key()} {audit.likeness} {audit.audience} {kind}"
         plot(
             charts.item_map(audit, layout, colouring, with_lines=with_lines, chosen=chosen, near=ringed, view=view),
             "map",
@@ -65,7 +65,7 @@ def show() -> None:
         blocks.heading(
             f"Look-alikes of “{findings.short(dataset.titles[item], 40)}”,", "nearest first. Tick one to go to it."
         )
-        key = f"near_{item}_{audit.alpha}"
+        key = f"near_{item}_{audit.alpha}_{audit.likeness}"
         shown = near[["title", "coverage", "violates"]]
         blocks.table(shown, key=key, on_pick=lambda other: pickers.choose_item(dataset, other), height=420)
     if lasso := st.session_state.get("lasso"):
@@ -98,7 +98,9 @@ def _layout(dataset: Dataset) -> tuple[Array, str]:
     if dataset.n_items >= MIN_POINTS:
         if dataset.layout is not None:
             return dataset.layout, "UMAP"
-        job = session.start("layout", None, lambda job: cached_umap_layout(vectors, dataset.fingerprint, job.report))
+        job = session.start(
+            "layout", dataset.fingerprint, lambda job: cached_umap_layout(vectors, dataset.fingerprint, job.report)
+        )
         if job.finished.wait(0.05) and not job.error:
             return job.result, "UMAP"
         session.follow(job)

@@ -15,7 +15,7 @@ from fairviz.mitigation.result import Mitigation
 from fairviz.ui import blocks, exports, pairs, session, state
 from fairviz.ui.components import live_slider, plot
 from fairviz.ui.jobs import Job
-from fairviz.ui.views import explanations
+from fairviz.ui.views import explanations, serving
 from fairviz.wording import findings, verdicts
 
 LAMBDAS = [
@@ -59,6 +59,7 @@ def show() -> None:
         blocks.notice(verdicts.warnings(result), "warning" if result.blocking_items or result.items_hidden else "info")
         with st.container(horizontal=True):
             blocks.download("Download the new lists", result.recommendations, "recommendations", type="primary")
+            serving.download(result)
             exports.buttons(before, result)
         explanations.show(result)
 
@@ -143,13 +144,17 @@ def _controls() -> None:
 
 
 def _widget(option: options.Option) -> None:
-    label = option.label.capitalize()
-    tied: dict[str, Any] = state.bound(option.name) | {"help": option.help or None}
-    if option.choices:
+    label, name = option.label.capitalize(), option.name
+    tied: dict[str, Any] = state.bound(name, optional=option.default is None) | {"help": option.help or None}
+    if name == "group_by":
+        st.selectbox(
+            label, list(dict.fromkeys(["", *session.dataset().items.columns.drop("title"), state.get(name)])), **tied
+        )
+    elif option.choices:
         st.radio(label, option.choices, **tied)
     elif option.kind in (int, float):
         low, high = (option.kind(end) if math.isfinite(end) else None for end in (option.low, option.high))
-        st.number_input(label, low, high, None, step=1 if option.kind is int else 0.1, **tied)
+        st.number_input(label, low, high, None, step=1 if option.kind is int else 0.1, placeholder="none", **tied)
     else:
         (st.toggle if option.kind is bool else st.text_input)(label, **tied)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from fairviz.auditing.audit import Audit
+from fairviz.auditing.audit import Audit, pairs_across
 from fairviz.auditing.breakdown import bias_grid
 from fairviz.charts.overview import bias_heatmap, distance_histogram, long_tail
 from fairviz.metrics.disparity import Tolerance
@@ -49,7 +49,10 @@ def show() -> None:
             blocks.heading("Bias at other settings.", "Click a cell to use it.")
             _grid(audit, finder)
     if audit.violating_pairs:
-        blocks.heading("The worst pairs,", "each item once. Coverage is the number of lists that hold an item.")
+        weighted = ", with a lower place counted for less" if audit.rank_weight else ""
+        blocks.heading(
+            "The worst pairs,", f"each item once. Coverage is the number of lists that hold an item{weighted}."
+        )
         pairs.table(audit, audit.varied_pairs(10), "worst")
         blocks.heading(
             "The items with most due.", "An item's due is the lists that it lacks beside its best shown look-alike."
@@ -73,14 +76,16 @@ def _grid(audit: Audit, finder: PairFinder) -> None:
 
     def compute() -> np.ndarray:
         alphas = [finder.alpha_for_share(share) for share in shares]
-        widest = finder.within(alphas[-1])
+        widest = pairs_across(audit.dataset, finder.within(alphas[-1]), audit.across)
         widest = widest.among(audit.coverage > 0) if audit.settings.recommended_only else widest
         tolerances = [
             Tolerance.constant(v) if name == "beta" else Tolerance.lipschitz(v, widest.distance) for v in levels
         ]
         return bias_grid(audit.coverage, widest, alphas, tolerances)
 
-    values = audit.dataset.memo.get(("grid", audit.k, name, audit.settings.recommended_only), compute)
+    values = audit.dataset.memo.get(
+        ("grid", audit.k, name, audit.settings.recommended_only, audit.rank_weight, audit.across), compute
+    )
     plot(
         bias_heatmap(values, shares, levels, "β" if name == "beta" else "L"),
         "bias_grid",

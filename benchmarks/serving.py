@@ -1,0 +1,99 @@
+"""Served boosts, rank weights, rules and content vectors: `python -m benchmarks.serving FOLDER [speed|effect]`."""
+
+import sys
+import tempfile
+import timeit
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import faiss
+import numpy as np
+import pandas as pd
+
+import fairviz
+from benchmarks.measuring import Table, fastest, timed
+from fairviz.data.lists import score_factors
+from fairviz.data.writing import write_table
+from fairviz.mitigation.served import as_served
+
+ALPHA, CANDIDATES = 0.24, 500
+
+
+def microseconds(*works: Callable[[], object]) -> list[float]:
+    """In turns, so that a busy moment hits all alike."""
+    return np.min([[timeit.timeit(work, number=200) * 5e3 for work in works] for _ in range(30)], axis=0).tolist()
+
+
+def one_request(data: fairviz.Dataset, boosts: pd.DataFrame) -> None:
+    factors, items = score_factors(data), np.random.default_rng(0).choice(data.n_items, CANDIDATES, replace=False)
+    scores, texts = factors.items[items] @ factors.users[0], data.item_ids[items].tolist()
+    by_text, by_number = fairviz.Reranker(boosts), fairviz.Reranker(boosts.assign(item_id=range(data.n_items)))
+
+    def plain() -> list[str]:
+        best = np.argpartition(-scores, 10)[:10]
+        return [texts[place] for place in best[np.argsort(-scores[best])].tolist()]
+
+    yardstick, *times = microseconds(
+        plain, lambda: by_number.rerank(items, scores), lambda: by_text.rerank(texts, scores)
+    )
+    for kind, time in zip(("an array of whole numbers", "a list of text"), times, strict=True):
+        print(f"Reranker, ids as {kind}: {time:.1f} µs, {time / yardstick:.1f} × a plain top 10 ({yardstick:.1f} µs)")
+
+
+def against_faiss(data: fairviz.Dataset, boosts: pd.DataFrame) -> None:
+    factors, served = score_factors(data), fairviz.apply(data, boosts)
+    reranker = fairviz.Reranker(boosts, data.item_ids, factors.items)
+    index = faiss.IndexFlatIP(factors.items.shape[1] + 1)
+    index.add(reranker.index_vectors()[1])
+    _, found = index.search(reranker.query_vectors(factors.users), served.k + int(data.seen.sum(axis=1).max()))
+    unseen = ~data.seen[np.arange(data.n_users)[:, None], found].toarray()
+    lists = np.take_along_axis(found, np.argsort(~unseen, axis=1, kind="stable"), axis=1)[:, : served.k]
+    same = [
+        (one == other).all(axis=1).sum() for one, other in ((lists, served.lists), map(np.sort, (lists, served.lists)))
+    ]
+    print(f"faiss gives apply's list to {same[0]:,} of {data.n_users:,} users, and its items to {same[1]:,}")
+
+
+def speed(data: fairviz.Dataset, table: Table) -> None:
+    boosts = fairviz.mitigate(data, "boost", alpha=ALPHA).boosts()
+    one_request(data, boosts)
+    table.row("apply, with its table of lists", fastest(lambda: fairviz.apply(data, boosts).recommendations()))
+    against_faiss(data, boosts)
+    vectors, seconds = timed(lambda: fairviz.embed(data, ["title", "category"]))
+    table.row("TF-IDF of title and category", seconds)
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("vectors.parquet", "vectors.csv"):
+            table.row(f"  and writing {name}", timed(partial(write_table, vectors, Path(folder) / name))[1])
+
+
+def effect(folder: str, data: fairviz.Dataset, table: Table) -> None:
+    table.show("boost", plain := fairviz.mitigate(data, "boost", alpha=ALPHA))
+    table.show("  served to the same users", as_served(plain))
+    table.show(
+        "  fitted on half, served to the others", held := fairviz.mitigate(data, "boost", alpha=ALPHA, holdout=0.5)
+    )
+    own = held.extras["fitted_shortfall_reduction"]
+    print(f"  Their own half gets {own:.1%}, so the others get {(held.shortfall_reduction or 0) / own:.1%} of that")
+    for lam in (1, 1.2, 1.4):
+        table.run(data, "boost", alpha=ALPHA, rank_weight="log", lam=lam)
+    table.show("flow, scored under log", fairviz.mitigate(data, "flow", alpha=ALPHA, rank_weight="log"))
+    blocked = np.random.default_rng(0).choice(data.item_ids, data.n_items // 10, replace=False)
+    stocked = fairviz.load(folder, rules=pd.DataFrame({"item_id": blocked, "blocked": 1}))
+    table.show("10% blocked", free := fairviz.mitigate(stocked, "boost", alpha=ALPHA))
+    print(f"  NDCG before any fix: {plain.before.accuracy} → {free.before.accuracy}")
+    table.show("  and --max-item-loss 0.3", ruled := fairviz.mitigate(stocked, "boost", alpha=ALPHA, max_item_loss=0.3))
+    before, after = (
+        result.recommendations()["item_id"].value_counts().reindex(data.item_ids, fill_value=0)
+        for result in (fairviz.mitigate(stocked, "boost", alpha=ALPHA, lam=0), ruled)
+    )
+    print(f"  Recount: {after[blocked].sum()} blocked slots; {(10 * after < 7 * before).sum()} items lose over 30%")
+
+
+if __name__ == "__main__":
+    folder, *parts = sys.argv[1:]
+    table = Table(data := fairviz.load(folder))
+    if parts != ["effect"]:
+        speed(data, table)
+    if parts != ["speed"]:
+        effect(folder, data, table)

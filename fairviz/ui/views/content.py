@@ -1,0 +1,43 @@
+"""The form of the Data page that makes content vectors."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from fairviz.auditing.settings import Settings, resolve_alpha
+from fairviz.base.progress import silent
+from fairviz.data.dataset import Dataset
+from fairviz.data.survey import survey
+from fairviz.data.upload import Upload
+from fairviz.experiments.saved import Analysis
+from fairviz.similarity.content import content_vectors, text_columns, with_content
+from fairviz.similarity.pairs import pair_finder
+from fairviz.ui import blocks, session
+from fairviz.ui.library import LIBRARY
+from fairviz.wording.findings import HARDLY_ALIKE
+
+
+def show(dataset: Dataset) -> None:
+    if not (columns := text_columns(dataset)):
+        return
+    with st.expander("Judge likeness by the items' own words"):
+        blocks.text(
+            "A model's vectors can hide its bias, as it may place a neglected item far from its popular twin. This "
+            "makes a copy of the data with TF-IDF vectors. The sidebar's “What counts” switches between the two.",
+            quiet=True,
+        )
+        chosen = st.multiselect("Columns to read", columns, columns[:1], key=f"content_columns_{session.data_key()}")
+        if not st.button("Make content vectors", disabled=not chosen):
+            return
+        with st.spinner("Reading the items' words…"):
+            made = with_content(dataset, content_vectors(dataset, chosen, None, "cpu", silent))
+            # Among texts, the default share of pairs can reach ones that have a single word in common.
+            alpha = min(resolve_alpha(made, pair_finder(made, "cpu"), Settings())[0], HARDLY_ALIKE)
+            key = LIBRARY.add(
+                Analysis(made, replace(session.settings(), alpha=alpha, similar_share=None, likeness=None))
+            )
+            # As files, so that more can be added.
+            session.work(key).files = survey(Upload.of(made))[0]
+        session.use_data(key)
+        session.go_to("overview" if made.has_lists else "data")
+        st.rerun()
