@@ -28,6 +28,7 @@ def microseconds(*works: Callable[[], object]) -> list[float]:
 def one_request(data: fairviz.Dataset, boosts: pd.DataFrame) -> None:
     factors, items = score_factors(data), np.random.default_rng(0).choice(data.n_items, CANDIDATES, replace=False)
     scores, texts = factors.items[items] @ factors.users[0], data.item_ids[items].tolist()
+    with_rules = fairviz.Reranker(boosts.assign(rule=np.where(np.arange(data.n_items) % 10, "", "blocked")))
     by_text, by_number = fairviz.Reranker(boosts), fairviz.Reranker(boosts.assign(item_id=range(data.n_items)))
 
     def plain() -> list[str]:
@@ -35,9 +36,14 @@ def one_request(data: fairviz.Dataset, boosts: pd.DataFrame) -> None:
         return [texts[place] for place in best[np.argsort(-scores[best])].tolist()]
 
     yardstick, *times = microseconds(
-        plain, lambda: by_number.rerank(items, scores), lambda: by_text.rerank(texts, scores)
+        plain,
+        lambda: by_number.rerank(items, scores),
+        lambda: by_text.rerank(texts, scores),
+        lambda: with_rules.rerank(texts, scores),
     )
-    for kind, time in zip(("an array of whole numbers", "a list of text"), times, strict=True):
+    for kind, time in zip(
+        ("an array of whole numbers", "a list of text", "text, with 10% blocked"), times, strict=True
+    ):
         print(f"Reranker, ids as {kind}: {time:.1f} µs, {time / yardstick:.1f} × a plain top 10 ({yardstick:.1f} µs)")
 
 

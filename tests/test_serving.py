@@ -36,6 +36,8 @@ def test_one_request_by_hand():
     assert scaled.rerank(list("1239"), scores, 2, spread=0.1) == list("19")
     assert fairviz.Reranker(boosts.assign(rule=["pinned", "blocked", ""])).rerank(list("1239"), scores) == list("193")
     assert (fairviz.Reranker(boosts).rerank([], []), fairviz.Reranker(boosts).rerank([2], [1])) == ([], [2])
+    with pytest.raises(fairviz.InputError, match="is a decimal"):
+        scaled.rerank(np.array([1.0, 2, 3, 9]), scores)
     for wrong in ([1, 2], [1, 2, 3, np.nan]):
         with pytest.raises(fairviz.InputError, match="score"):
             scaled.rerank(list("1239"), wrong)

@@ -1,7 +1,9 @@
 """Boosts for one request. After the table is read, this is plain NumPy, and is meant to be ported."""
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,10 @@ from fairviz.base.errors import InputError
 from fairviz.data.lists import DEFAULT_K
 from fairviz.serving.table import BoostSource, read_boosts
 
-UNKNOWN = -1
+# In place of a boost, so that a request looks each item up once.
+BLOCKED, PINNED = -np.inf, np.nan
+# Whole-number ids below this are looked up in an array.
+FEW_IDS = 2**22
 
 
 class Reranker:
@@ -27,20 +32,22 @@ class Reranker:
     ) -> None:
         table = read_boosts(boosts)
         self._k, self._scale, self._has_rules = table.k or DEFAULT_K, table.scale, (table.blocked | table.pinned).any()
-        self._row_of: dict[Any, int] = {item_id: row for row, item_id in enumerate(table.item_ids.tolist())}
-        # A file holds ids as text, and a server often as numbers.
-        self._row_of |= {int(id_): row for id_, row in self._row_of.items() if id_.isdecimal() and id_ == str(int(id_))}
-        # The last entry is that of an unknown item.
-        self._boosts = np.append(table.values, 0.0)
-        self._blocked, self._pinned = np.append(table.blocked, False), np.append(table.pinned, False)
+        self._lookup = _Lookup(
+            table.item_ids.tolist(), np.select([table.blocked, table.pinned], [BLOCKED, PINNED], table.values)
+        )
         self._item_ids = np.array(list(item_ids), object)
+        self._place_of = {str(item_id): place for place, item_id in enumerate(self._item_ids)}
+        self._boosts = self._lookup.boosts(self._item_ids)
         self._vectors = None if item_vectors is None else np.asarray(item_vectors, np.float32)
-        self._item_rows = self._rows(self._item_ids)
         if self._vectors is not None:
-            if self._vectors.ndim != 2 or len(self._vectors) != len(self._item_ids) or (self._item_rows < 0).all():
+            is_fitted = table.item_ids.get_indexer(list(self._place_of)) >= 0
+            if (
+                self._vectors.ndim != 2
+                or not len(self._vectors) == len(is_fitted) == len(self._item_ids)
+                or not is_fitted.any()
+            ):
                 raise InputError("Give one row of item_vectors for each of the item_ids, under the ids of the boosts.")
-            self._covariance = covariance_of(self._vectors[self._item_rows != UNKNOWN])
-            self._place_of = {str(item_id): place for place, item_id in enumerate(self._item_ids)}
+            self._covariance = covariance_of(self._vectors[is_fitted])
 
     def rerank(
         self, item_ids: Sequence[Any] | Array, scores: ArrayLike, k: int | None = None, *, spread: float | None = None
@@ -49,21 +56,18 @@ class Reranker:
 
         Without the user's `spread`, the typical one is used; or, for boosts fitted on candidates, these scores' own.
         """
-        ids = item_ids.tolist() if isinstance(item_ids, np.ndarray) else item_ids
-        rows, values = self._rows(ids), np.asarray(scores, float)
-        if values.shape != rows.shape:
-            raise InputError(f"There are {len(rows):,} candidates, but {values.size:,} scores.")
-        if self._has_rules:
-            places = np.flatnonzero(~self._blocked[rows])
-            return [ids[place] for place in places[self._best(rows[places], values[places], k, spread)].tolist()]
-        return [ids[place] for place in self._best(rows, values, k, spread).tolist()]
+        ids = item_ids if isinstance(item_ids, list) else np.asarray(item_ids)
+        best = self._best(self._lookup.boosts(ids), np.asarray(scores, float), k, spread)
+        return [ids[place] for place in best.tolist()] if isinstance(ids, list) else ids[best].tolist()
 
     def recommend(self, user_vector: ArrayLike, k: int | None = None, *, seen: Iterable[Any] = ()) -> list[Any]:
         """The best k of all items but those `seen`."""
-        spread, offered = self.spread(user_vector), ~self._blocked[self._item_rows]
-        offered[[self._place_of[item_id] for item_id in map(str, seen) if item_id in self._place_of]] = False
+        spread, unseen = float(self.spread(user_vector)), np.ones(len(self._item_ids), bool)
+        unseen[[self._place_of[item_id] for item_id in map(str, seen) if item_id in self._place_of]] = False
         scores = self._item_vectors() @ np.asarray(user_vector, np.float32)
-        return self._item_ids[offered][self._best(self._item_rows[offered], scores[offered], k, float(spread))].tolist()
+        return self._item_ids[unseen][
+            self._best(self._boosts[unseen], scores[unseen].astype(float), k, spread)
+        ].tolist()
 
     def spread(self, user_vectors: ArrayLike) -> Array:
         """Of one user's scores, or of each of several users', over the items in the table."""
@@ -74,8 +78,10 @@ class Reranker:
 
     def index_vectors(self) -> tuple[Array, Array]:
         """The ids and the vectors, one dimension longer, for an inner-product index. Blocked items are left out."""
-        offered = ~self._blocked[self._item_rows]
-        vectors = np.column_stack([self._item_vectors(), self._boosts[self._item_rows]]).astype(np.float32)
+        offered = self._boosts != BLOCKED
+        vectors = np.column_stack([self._item_vectors(), np.where(np.isfinite(self._boosts), self._boosts, 0)]).astype(
+            np.float32
+        )
         return self._item_ids[offered], vectors[offered]
 
     def query_vectors(self, user_vectors: ArrayLike) -> Array:
@@ -87,23 +93,52 @@ class Reranker:
             raise InputError("This needs the items' vectors: Reranker(boosts, item_ids, item_vectors).")
         return self._vectors
 
-    def _rows(self, item_ids: Sequence[Any] | Array) -> Array:
-        return np.fromiter(map(self._row_of.get, item_ids, repeat(UNKNOWN)), np.intp, len(item_ids))
-
-    def _best(self, rows: Array, scores: Array, k: int | None, spread: float | None) -> Array:
+    def _best(self, boosts: Array, scores: Array, k: int | None, spread: float | None) -> Array:
         """The places of the best among these candidates."""
         k = self._k if k is None else k
-        if k < 1 or not np.isfinite(scores @ scores):
-            raise InputError("k must be at least 1, and every score a finite number.")
-        spread = spread or self._scale or (len(scores) and float(scores.std())) or 1
-        boosted = self._boosts[rows] * spread + scores
+        if k < 1 or scores.shape != boosts.shape or not math.isfinite(np.add.reduce(scores)):
+            raise InputError("k must be at least 1, and each candidate needs one finite score.")
         if not self._has_rules:
-            return _top(boosted, k)
-        # A pinned item keeps the place that the model alone gives it, and gets no other.
-        places, is_pinned = _top(scores, k), self._pinned[rows]
-        is_free = ~is_pinned[places]
-        places[is_free] = _top(np.where(is_pinned, -np.inf, boosted), k)[: is_free.sum()]
-        return places
+            return _top(boosts * (spread or self._spread_of(scores)) + scores, k)
+        offered = (boosts != BLOCKED).nonzero()[0]
+        boosts, scores = boosts[offered], scores[offered]
+        # A pinned item's NaN sorts last.
+        places = _top(boosts * (spread or self._spread_of(scores)) + scores, k)
+        if (is_pinned := np.isnan(boosts)).any():
+            # It keeps the place that the model alone gives it, and gets no other.
+            boosted, places = places, _top(scores, k)
+            is_free = ~is_pinned[places]
+            places[is_free] = boosted[: is_free.sum()]
+        return offered[places]
+
+    def _spread_of(self, scores: Array) -> float:
+        return self._scale or (len(scores) and float(scores.std())) or 1
+
+
+class _Lookup:
+    """Finding the boosts costs more than ranking by them, so it is done in the two quickest ways that Python has."""
+
+    def __init__(self, item_ids: list[str], boosts: Array) -> None:
+        # A file holds ids as text, and a server often as numbers.
+        numbers = {int(id_): row for row, id_ in enumerate(item_ids) if id_.isdecimal() and id_ == str(int(id_))}
+        self._packed = {item_id: boost.tobytes() for item_id, boost in zip(item_ids, boosts, strict=True)}
+        self._by_number = None
+        if numbers and max(numbers) < FEW_IDS:
+            # Both ends stand for unknown ids.
+            self._by_number = np.zeros(max(numbers) + 3)
+            self._by_number[np.array(list(numbers)) + 1] = boosts[list(numbers.values())]
+
+    def boosts(self, item_ids: list[Any] | Array) -> Array:
+        if isinstance(item_ids, np.ndarray):
+            if self._by_number is not None and item_ids.dtype in (np.int64, np.int32):
+                return self._by_number.take(item_ids + 1, mode="clip")
+            item_ids = item_ids.tolist()
+        try:
+            return np.frombuffer(b"".join(itemgetter(*item_ids)(self._packed)))
+        except (KeyError, TypeError):  # A new item, ids that are not text, or fewer than two.
+            if item_ids and isinstance(item_ids[0], float):
+                raise InputError(f"The id {item_ids[0]} is a decimal. Give ids as text or whole numbers.") from None
+            return np.frombuffer(b"".join(map(self._packed.get, map(str, item_ids), repeat(bytes(8)))))
 
 
 def _top(values: Array, k: int) -> Array:

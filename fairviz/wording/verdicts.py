@@ -54,7 +54,7 @@ def pair_story(result: Mitigation, chosen: int | None = None) -> str:
     )
     titles = before.dataset.titles
     both = f"“{short(titles[more])}” {move(more)}, and its look-alike “{short(titles[less])}” {move(less)}."
-    return f"{both} This pair {state}."
+    return f"{'Weighted by rank, ' * bool(before.rank_weight)}{both} This pair {state}."
 
 
 def moves(what: str, fall: float) -> str:

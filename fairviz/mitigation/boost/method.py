@@ -75,7 +75,7 @@ class Boost(Method):
         return problem.violations_before and penalty(problem, pair_costs(problem, 1, self.focus), lists)
 
     def explain(self, problem: Problem, lists: Array) -> str:
-        return "Boost weighs gaps by their size, so small ones remain. Boost + Flow mends those too."
+        return "Boost weighs gaps by their size, so small ones remain. Boost + Flow mends those too, by plain count."
 
 
 class BoostThenFlow(Boost):
