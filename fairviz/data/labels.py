@@ -8,10 +8,13 @@ from scipy import sparse
 
 from fairviz.base.arrays import Array
 from fairviz.base.errors import InputError
+from fairviz.data.dataset import Dataset
 from fairviz.data.intake.names import plain
+from fairviz.data.schema import TITLE
 from fairviz.data.table import examples
 
 SEPARATOR = "|"
+PROVIDERS = ("brand", "seller", "provider", "vendor", "studio", "publisher", "artist", "author")
 
 
 class Labels(NamedTuple):
@@ -40,3 +43,21 @@ def memberships(table: pd.DataFrame, column: str, noun: str) -> Labels:
     groups, names = pd.factorize(values, sort=True)
     entries = (np.ones(len(groups), bool), (values.index.to_numpy(), groups))
     return Labels(np.asarray(names, object), sparse.csr_array(entries, shape=(len(table), len(names))))
+
+
+def makes_groups(cells: pd.Series) -> bool:
+    """Unlike a constant, or a column such as a description that tells most rows apart."""
+    return 1 < cells.nunique() <= len(cells) / 2
+
+
+def item_columns(dataset: Dataset) -> list[str]:
+    """Those to offer for grouping, the likeliest first."""
+
+    def rank(column: str) -> tuple[bool, bool]:
+        return not makes_groups(dataset.items[column]), plain(column) not in PROVIDERS
+
+    return dataset.memo.get("item columns", lambda: sorted(dataset.items.columns.drop(TITLE), key=rank))
+
+
+def item_labels(dataset: Dataset, column: str) -> Labels:
+    return dataset.memo.get(("item labels", column), lambda: memberships(dataset.items, column, "item"))

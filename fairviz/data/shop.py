@@ -19,6 +19,8 @@ GOODS = (
 )
 STYLES = ("Compact", "Classic", "Travel", "Deluxe", "Rustic", "Modern", "Pocket", "Studio")
 COLOURS = ("red", "blue", "green", "grey", "black", "white", "amber", "teal", "plum", "sand")
+SELLERS = tuple(f"Seller {letter}" for letter in "ABCDEFGHIJKL")
+SEGMENTS = ("regular", "occasional", "new")
 GROUP_SIZE, HISTORY, HELD_OUT = 10, 10, 3
 
 
@@ -52,6 +54,12 @@ def synthetic_shop(n_users: int, n_items: int, *, dimensions: int = 32, seed: in
     colours = random.choice(COLOURS, n_items)
     titles = [f"{s} {g}, {c} (no. {n})" for n, (s, g, c) in enumerate(zip(styles, goods, colours, strict=True))]
 
+    # Planted too: early sellers hold the popular listings, and the model knows new customers least.
+    sellers = _by_rank(SELLERS, -popularity + random.normal(0, 0.25, n_items))
+    misses = np.linalg.norm(tastes - users, axis=1)
+    segments = _by_rank(SEGMENTS, misses)
+    details = {"department": goods, "planted group": np.char.mod("group %d", groups), "seller": sellers}
+
     def purchases(chosen: Array) -> pd.DataFrame:
         return pd.DataFrame({USER_ID: np.repeat(user_ids, chosen.shape[1]), ITEM_ID: item_ids[chosen.ravel()]})
 
@@ -60,7 +68,11 @@ def synthetic_shop(n_users: int, n_items: int, *, dimensions: int = 32, seed: in
         schema.USER_EMBEDDINGS: vector_table(USER_ID, user_ids, users),
         schema.TRAIN: purchases(bought[:, HELD_OUT:]),
         schema.TEST: purchases(bought[:, :HELD_OUT]),
-        schema.ITEMS: pd.DataFrame(
-            {ITEM_ID: item_ids, TITLE: titles, "department": goods, "planted group": np.char.mod("group %d", groups)}
-        ),
+        schema.ITEMS: pd.DataFrame({ITEM_ID: item_ids, TITLE: titles, **details}),
+        schema.USERS: pd.DataFrame({USER_ID: user_ids, "segment": segments}),
     }
+
+
+def _by_rank(names: tuple[str, ...], values: Array) -> Array:
+    """Equal parts, the first name for the lowest values."""
+    return np.array(names)[values.argsort().argsort() * len(names) // len(values)]

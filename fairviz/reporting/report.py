@@ -12,17 +12,20 @@ from fairviz.auditing.audit import Audit
 from fairviz.auditing.breakdown import ranked_clusters
 from fairviz.auditing.intake import intake_report
 from fairviz.charts import disparity, overview, tradeoffs
+from fairviz.charts import groups as group_charts
 from fairviz.charts.style import Chart, as_json
 from fairviz.experiments.paper import accuracy_loss_table
+from fairviz.grouping.result import Groups, find_groups
 from fairviz.metrics.exposure import exposure_measures
 from fairviz.mitigation.explain import item_changes
 from fairviz.mitigation.result import Mitigation
 from fairviz.wording import findings, verdicts
+from fairviz.wording import groups as group_words
 from fairviz.wording.commands import repeat_command, where_to_run
 from fairviz.wording.measures import measures_table, why_less_fair
 from fairviz.wording.summary import summary
 
-PAIRS_LISTED = 20
+PAIRS_LISTED, GROUPS_LISTED = 20, 12
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
 )
@@ -39,7 +42,21 @@ def _render(template: str, charts: Mapping[str, Chart], **values: Any) -> str:
     )
 
 
-def render_report(audit: Audit, result: Mitigation | None = None, others: Sequence[Mitigation] = ()) -> str:
+def _group_charts(groups: Groups) -> dict[str, Chart]:
+    between = groups.shortfall_between()
+    return {
+        f"Who loses to whom, by {groups.group_by}{when}": group_charts.shortfall_heatmap(cells, between)
+        for when, cells in zip((": before", ": after") if groups.result else ("",), between, strict=False)
+    }
+
+
+def render_report(
+    audit: Audit,
+    result: Mitigation | None = None,
+    others: Sequence[Mitigation] = (),
+    group_by: str | None = None,
+    user_group_by: str | None = None,
+) -> str:
     """`others` are more runs. All are listed, and those at the same settings join the trade-off plot."""
     coverage_after = result.after.coverage if result else None
     charts = {"How often each item is shown": overview.long_tail(audit.coverage, coverage_after)}
@@ -56,9 +73,15 @@ def render_report(audit: Audit, result: Mitigation | None = None, others: Sequen
         charts["Who gains and who loses most"] = tradeoffs.winners_and_losers(changes)
     before = exposure_measures(audit.exposure.lists, audit.n_items)
     after = exposure_measures(result.after.exposure.lists, audit.n_items) if result else None
+    groups = find_groups(result or audit, group_by, user_group_by)
+    by_group = _group_charts(groups)
     return _render(
         "report.html",
-        charts,
+        charts | by_group,
+        groups=groups,
+        group_charts=list(by_group),
+        group_words=group_words,
+        groups_listed=GROUPS_LISTED,
         audit=audit,
         result=result,
         summary=summary(audit, result),

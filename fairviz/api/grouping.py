@@ -1,0 +1,38 @@
+"""Who is hurt."""
+
+from fairviz.api.opening import Data, for_change
+from fairviz.auditing.audit import Audit, run_audit
+from fairviz.auditing.settings import Settings
+from fairviz.base.errors import InputError
+from fairviz.base.progress import Progress, silent
+from fairviz.grouping.result import Groups, find_groups
+from fairviz.mitigation.result import Mitigation
+
+
+def groups(
+    data: Data | Audit | Mitigation,
+    *,
+    group_by: str | None = None,
+    user_group_by: str | None = None,
+    alpha: float | None = None,
+    similar_share: float | None = None,
+    beta: float | None = None,
+    lipschitz: float | None = None,
+    k: int | None = None,
+    rank_weight: str | None = None,
+    likeness: str | None = None,
+    across: str | None = None,
+    audience: str | None = None,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> Groups:
+    """Reach and shortfall by a column of `items`, and accuracy by a column of `users`, 'activity' or 'taste'.
+
+    Given the result of `mitigate` or `compare`, it has the figures both before and after.
+    """
+    settings = Settings.among(locals())
+    if not isinstance(data, Audit | Mitigation):
+        data = run_audit(*for_change(data, settings), progress)
+    elif settings != Settings():
+        raise InputError("A result is grouped as it is, so it takes no settings.")
+    return find_groups(data, group_by, user_group_by)

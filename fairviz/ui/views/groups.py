@@ -1,0 +1,81 @@
+"""Groups: which sellers lose, and which customers pay."""
+
+import streamlit as st
+
+from fairviz.charts import groups as charts
+from fairviz.data.labels import item_columns
+from fairviz.data.user_groups import user_columns
+from fairviz.grouping.result import Groups, find_groups
+from fairviz.ui import blocks, changes, pickers, session, state
+from fairviz.ui.components import plot
+from fairviz.wording import groups as words
+from fairviz.wording.verdicts import run_label
+
+
+def show() -> None:
+    audit, headline = session.audit(), st.container()
+    dataset = audit.dataset
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        floors_by = getattr(session.method(), "group_by", None) or state.get("across")
+        group_by = _column("Group items by", "item_group_by", item_columns(dataset), floors_by)
+        user_group_by = _column("Group users by", "user_group_by", user_columns(dataset))
+        if group_by is not None:
+            st.toggle(
+                "Only pairs across groups",
+                help="A seller's two listings are no injustice to that seller. This holds on every page.",
+                **changes.tie(
+                    "only_across",
+                    state.get("across") == group_by,
+                    lambda is_on: state.update(across=group_by if is_on else None, item_group_by=group_by),
+                ),
+            )
+        result = pickers.after_switch("Compare with")
+    groups = find_groups(result or audit, group_by, user_group_by)
+    with headline:
+        blocks.finding(words.headline(groups))
+        blocks.text(" ".join(words.details(groups)))
+    if group_by is not None:
+        _item_charts(groups)
+    if user_group_by is not None:
+        _users(groups)
+    if group_by is not None:
+        blocks.heading("Every group of items, worst off first.", words.SHORTFALL)
+        rows = groups.item_groups
+        reach, shortfall = (sorted(rows.filter(like=word)) for word in ("reach", "shortfall"))
+        columns = ["group", "size", *reach, "catalogue_share", "interaction_share", *shortfall, "note"]
+        blocks.table(rows.assign(note=words.marks(rows))[columns])
+        blocks.download("Download the item groups", lambda: rows, "item-groups")
+    blocks.notice([*groups.notes, *([f"After means {run_label(result)}."] if result else [])])
+
+
+def _column(label: str, setting: str, columns: list[str], default: str | None = None) -> str | None:
+    if not columns:
+        return None
+    chosen = next(name for name in (state.get(setting), default, columns[0]) if name in columns)
+    return st.selectbox(label, columns, width=190, **state.bound(setting, columns, chosen))
+
+
+def _item_charts(groups: Groups) -> None:
+    left, right = st.columns(2)
+    with left:
+        n_groups = len(groups.item_groups)
+        drawn = f"The {charts.GROUPS_DRAWN} worst off of {n_groups:,} groups." * (n_groups > charts.GROUPS_DRAWN)
+        blocks.heading("Reach against the catalogue.", drawn or "Worst off first.")
+        plot(charts.reach_bars(groups), "group_reach", "Each group's share of reach over its share of the catalogue")
+    with right:
+        if not (between := groups.shortfall_between()):
+            return blocks.heading("No group loses to another.")
+        which = "After, on the scale of before." if groups.result else "The named groups with most shortfall."
+        blocks.heading("Who loses to whom.", which)
+        heatmap = charts.shortfall_heatmap(between[-1], between)
+        plot(heatmap, "group_shortfall", "The shortfall of each group beside each other")
+
+
+def _users(groups: Groups) -> None:
+    blocks.heading(f"Users by {groups.user_group_by}.", words.INTERVALS)
+    figures = charts.user_figures(groups)
+    for figure, column in zip(figures, st.columns(2), strict=False):
+        with column:
+            plot(charts.user_intervals(groups, figure), f"group_{figure}", charts.USER_FIGURES[figure])
+    blocks.table(words.user_table(groups, len(groups.user_groups)))
+    blocks.download("Download the user groups", lambda: groups.user_groups, "user-groups")

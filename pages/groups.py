@@ -1,0 +1,3 @@
+from fairviz.ui.views.groups import show
+
+show()
