@@ -16,6 +16,7 @@ from fairviz.wording.findings import percent, rule
 from fairviz.wording.verdicts import BENEFITS, run_label
 
 COSTS = {"score_loss": "score loss", "standardised_loss": "loss of standardised score", "cost": "accuracy loss (NDCG)"}
+COSTS["worst_off_loss"] = "score loss of the worst-off tenth of users"
 OTHER_SETTINGS, FADED = "at other α, β or k", {"size": 7, "opacity": 0.35}
 
 
@@ -25,7 +26,8 @@ def _hover(result: Mitigation) -> str:
         f"<b>{text(run_label(result))}</b> ({rule(result.before)})<br>shortfall reduction "
         f"{percent(result.shortfall_reduction)}, bias reduction {percent(result.bias_reduction)}<br>"
         f"{'accuracy' if result.accuracy_loss else 'score'} loss {percent(result.cost)}, T {trade_off}, "
-        f"{count(result.items_hidden, 'item')} hidden"
+        f"{count(result.items_hidden, 'item')} hidden<br>"
+        f"the worst-off tenth of users lose {percent(result.worst_off_loss)} of their score"
     )
 
 
@@ -50,12 +52,12 @@ def trade_off_plot(
         traces[-1]["line"]["width"] = 9
     comparable = [current is None or run.before.settings == current.before.settings for run in runs]
     series = [
-        (run_label(run, with_lambda=False) if full else run.maker.label) + ("" if same else f" {OTHER_SETTINGS}")
+        (_series(run) if full else run.maker.label) + ("" if same else f" {OTHER_SETTINGS}")
         for run, same in zip(runs, comparable, strict=True)
     ]
     opened = _opened_by_click(runs, series, list(zip(*points(runs), strict=True)), current)
     for name in dict.fromkeys(series):
-        places = sorted((place for place, each in enumerate(series) if each == name), key=lambda p: runs[p].lam or 0)
+        places = sorted((place for place, each in enumerate(series) if each == name), key=lambda p: _step(runs[p]))
         own = [runs[place] for place in places]
         colour, symbol = own[0].maker.mark
         # Two series of one method differ in their options.
@@ -89,6 +91,15 @@ def trade_off_plot(
         axis(f"{BENEFITS[benefit]} reduction → better", tickformat="~%"),
     )
     return chart(traces, x_axis, y_axis, 420 if full else 300)
+
+
+def _series(run: Mitigation) -> str:
+    """Runs that differ only in their cap on a user's loss lie on one line."""
+    return f"{run.maker.label}, users' loss capped" if _step(run)[1] else run_label(run, with_lambda=False)
+
+
+def _step(run: Mitigation) -> tuple[float, float]:
+    return run.lam or 0, getattr(run.maker, "max_user_loss", None) or 0
 
 
 def _opened_by_click(

@@ -13,6 +13,7 @@ from fairviz.mitigation.problem import PENALTY_SCALE
 from fairviz.mitigation.result import Mitigation
 
 FRONT_LAMBDAS = (1.0, 0.25, 4.0, 0.5, 2.0, 1 / 8, 8.0, 1 / 16, 16.0)
+USER_CAPS, CAPPED_LAMBDA = (0.05, 0.02, 0.1, 0.01, 0.2), 4.0
 
 
 def pareto_front(
@@ -31,6 +32,11 @@ def pareto_front(
 def front_tasks(settings: Settings) -> list[Task]:
     """Without focus, Boost's objective is plain shortfall, so its certificates speak of that."""
     return [Task(settings, Boost(lam=lam, focus=0.0)) for lam in FRONT_LAMBDAS]
+
+
+def capped_tasks(settings: Settings) -> list[Task]:
+    """λ is high, so that it is the cap on each user's loss that holds Boost back."""
+    return [Task(settings, Boost(lam=CAPPED_LAMBDA, focus=0.0, max_user_loss=cap)) for cap in USER_CAPS]
 
 
 def certified_ceiling(results: Sequence[Mitigation], losses: Array) -> Array | None:

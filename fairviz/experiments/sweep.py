@@ -105,4 +105,5 @@ def _harm_columns(result: Mitigation) -> dict[str, object]:
         "shortfall_after": after.shortfall,
         **{key: getattr(result, key) for key in HARM_KEYS},
         "focus": getattr(result.maker, "focus", None),
+        "worst_off_loss": result.worst_off_loss,
     }

@@ -1,4 +1,4 @@
-"""Trade-offs: every method over λ on one plot, the α × β grid, and the paper's experiment."""
+"""Trade-offs: every method over λ on one plot, items against users, the α × β grid, and the paper's experiment."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import streamlit as st
 
 from fairviz.auditing.audit import Audit
 from fairviz.charts.tradeoffs import experiment_bars, trade_off_plot
-from fairviz.experiments.fronts import front_tasks
+from fairviz.experiments.fronts import capped_tasks, front_tasks, pareto_front
 from fairviz.experiments.paper import SHIPPED_RESULTS
 from fairviz.experiments.runs import Task
 from fairviz.experiments.sweep import LAMBDAS, paper_grid, plan_tasks, results_table, run_sweep
@@ -23,12 +23,22 @@ from fairviz.wording import findings, verdicts
 COLUMNS = ["shortfall_reduction", "widest_reduction", "bias_reduction", "lifted_share", "items_hidden", "ndcg_loss"]
 COLUMNS += ["ndcg_loss_low", "ndcg_loss_high", "score_loss", "trade_off"]
 AXES = {"shortfall": "Shortfall", "count": "Count of unfair pairs"}
+TERMS = (
+    "Shortfall is the lists that an item lacks beside a better shown look-alike, summed over pairs. Focus is how much "
+    "more Boost weighs the widest pairs: at focus 0, every lacking list counts alike."
+)
+WORST_OFF = "worst_off_loss"
 DATASET_LABELS = {"amazon-beauty": "Amazon Beauty", "amazon-cellphones": "Amazon Cell Phones"}
 
 
 def show() -> None:
     headline = st.container()
-    views = {"All methods": _methods, "α × β grid": _grid, "The paper's experiment": _experiment}
+    views = {
+        "All methods": _methods,
+        "Items against users": _two_sided,
+        "α × β grid": _grid,
+        "The paper's experiment": _experiment,
+    }
     for tab, view in zip(st.tabs(list(views), key="tradeoff_view", on_change="rerun"), views.values(), strict=True):
         if tab.open:
             with tab:
@@ -38,6 +48,8 @@ def show() -> None:
 
 
 def _sweep(audit: Audit, tasks: Sequence[Task]) -> tuple[list[Mitigation], Job]:
+    tasks = list(dict.fromkeys(tasks))
+
     def work(job: Job) -> None:
         for _, result in run_sweep(audit.dataset, tasks, job.report):
             job.partial.append(result)
@@ -68,6 +80,10 @@ def _labelled(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(method=table["method"].map(_label))
 
 
+def _every_method(audit: Audit) -> list[Task]:
+    return [*front_tasks(audit.settings), *plan_tasks([audit.settings], None, LAMBDAS, state.options())]
+
+
 def _methods() -> str:
     audit = session.audit()
     if not audit.violating_pairs:
@@ -88,8 +104,7 @@ def _methods() -> str:
             "Up and left is better.",
             f"{proof if certified else whiskers}Lines follow λ from 1/16 to 16. Click a point to load it.",
         )
-    tasks = [*front_tasks(audit.settings), *plan_tasks([audit.settings], None, LAMBDAS, state.options())]
-    results, job = _sweep(audit, list(dict.fromkeys(tasks)))
+    results, job = _sweep(audit, _every_method(audit))
     plot(
         trade_off_plot(
             results,
@@ -103,6 +118,7 @@ def _methods() -> str:
         on_click=lambda place: _open(results[place]),
     )
     _progress(job, len(results))
+    blocks.text(TERMS, quiet=True)
     if audit.lipschitz is not None:
         blocks.notice(
             [f"{m.label} is left out: {m.why_no_lipschitz}." for m in methods().values() if m.why_no_lipschitz]
@@ -121,6 +137,36 @@ def _methods() -> str:
         )
         blocks.download("Download the table", lambda: table, "sweep")
     return verdicts.best_trade_off(results, benefit)
+
+
+def _two_sided() -> str:
+    audit, benefit = session.audit(), "shortfall_reduction"
+    if not audit.violating_pairs:
+        return "There is nothing to trade off. " + findings.headline(audit)
+    blocks.heading(
+        "What items gain, against what the worst-off users pay.",
+        "A mean hides those whose lists change most. Boost can cap each user's loss. Click a point to load it.",
+    )
+    results, job = _sweep(audit, [*capped_tasks(audit.settings), *_every_method(audit)])
+    best = verdicts.best_run(results, benefit, WORST_OFF)
+    plot(
+        trade_off_plot(results, best, benefit=benefit, cost=WORST_OFF, full=True),
+        "two_sided",
+        "Shortfall reduction against the loss of the worst-off users, for every method",
+        on_click=lambda place: _open(results[place]),
+    )
+    _progress(job, len(results))
+    blocks.text(TERMS, quiet=True)
+    if front := pareto_front(results, benefit, WORST_OFF):
+        table = results_table(front).assign(method=[verdicts.run_label(run, with_lambda=False) for run in front])
+        blocks.heading("The Pareto front.", "No run removes more shortfall at less cost to the worst-off tenth.")
+        blocks.table(
+            table[["method", "lambda", benefit, WORST_OFF, "score_loss", "ndcg_loss", "items_hidden"]],
+            key=f"front_{len(results)}",
+            on_pick=lambda place: _open(front[place]),
+        )
+        blocks.download("Download the front", lambda: table, "two-sided-front")
+    return verdicts.best_trade_off(results, benefit, WORST_OFF)
 
 
 def _grid() -> str:
