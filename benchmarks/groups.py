@@ -68,8 +68,9 @@ def _user_figures(result: fairviz.Mitigation, column: str) -> pd.DataFrame:
         cells = pd.Series(["".join(thirds.names[row]) for row in thirds.members.toarray()])
     else:
         cells = data.users[column]
-    fall = scores.list_utility(old) - scores.list_utility(result.after.exposure.lists)
-    losses = pd.Series(fall / scores.utility_over_random(old), data.user_ids)
+    weights = result.before.exposure.weights
+    fall = scores.list_utility(old, weights) - scores.list_utility(result.after.exposure.lists, weights)
+    losses = pd.Series(fall / scores.utility_over_random(old, weights), data.user_ids)
     by_user = pd.DataFrame({"ndcg": _ndcg(result.before), "ndcg_after": _ndcg(result.after), "score_loss": losses})
     groups = _labels(cells, data.user_ids).to_frame().join(by_user).groupby("group")
     means = groups.mean().assign(size=groups.size(), tested=groups["ndcg"].count())
