@@ -189,3 +189,20 @@ def test_the_worst_off_loss_is_that_of_the_last_tenth():
     scores, old, new = result.scores, result.before.exposure.lists, result.after.exposure.lists
     losses = (scores.list_utility(old) - scores.list_utility(new)) / scores.utility_over_random(old)
     assert result.worst_off_loss == pytest.approx(pd.Series(losses).nlargest(20).mean())
+
+
+def test_blocked_items_do_not_make_their_seller_look_neglected():
+    rules = pd.DataFrame({"item_id": ["i001", "i002"], "blocked": True})
+    found = fairviz.groups(fairviz.load(**four_items().tables, rules=rules), alpha=0.01)
+    assert found.item_groups[["group", "size", "catalogue_share"]].to_numpy().tolist() == [
+        ["x", 1, 0.5],
+        ["(missing)", 1, 0.5],
+    ]
+
+
+def test_one_column_gives_both_the_floors_and_the_table(run):
+    flags = "--method", "boost", "--lambda", 0, "--group-by", "department", "--min-group-share", 0.9
+    rows = pd.DataFrame(run("groups", "shop", *flags, "--json")["item_groups"])
+    floors = 9 * rows["size"] * 30_000 // 12_000
+    assert (rows["reach"] < floors).any()
+    assert (rows["reach_after"] >= floors).all()

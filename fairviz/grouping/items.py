@@ -16,9 +16,10 @@ HEATMAP_GROUPS = 10
 
 def item_groups(labels: Labels, before: Audit, after: Audit | None, risk: float) -> pd.DataFrame:
     """Worst off first: by reach for each item, or with `after` by the share of reach lost."""
-    rows, members = group_rows(labels, LEAST_ITEMS)
-    interactions = before.dataset.seen.sum(axis=0)
-    rows["catalogue_share"] = rows["size"] / before.n_items
+    in_stock = ~before.dataset.rules.blocked
+    rows, members = group_rows(labels, LEAST_ITEMS, in_stock)
+    interactions = before.dataset.seen.sum(axis=0) * in_stock
+    rows["catalogue_share"] = rows["size"] / in_stock.sum()
     rows["interaction_share"] = ratios(interactions @ members, interactions.sum())
     rows = rows.join(_figures(before, members))
     if after is None:
@@ -28,7 +29,7 @@ def item_groups(labels: Labels, before: Audit, after: Audit | None, risk: float)
         reach = rows["reach"].to_numpy()
         rows["reach_loss"] = ratios(reach - rows["reach_after"].to_numpy(), reach)
         figure, harm, severity = "reach_loss", before.coverage - after.coverage, rows["reach_loss"].fillna(-np.inf)
-    found = stand_out(harm.round(9), members, judged(rows).to_numpy(), risk)
+    found = stand_out(harm[in_stock].round(9), members[in_stock], judged(rows).to_numpy(), risk)
     if after is not None:
         found &= severity.to_numpy() > 0
     rows["stands_out"] = pd.Series(figure, rows.index).where(found)

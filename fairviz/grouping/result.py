@@ -64,6 +64,7 @@ def find_groups(subject: Audit | Mitigation, group_by: str | None = None, user_g
         labels = item_labels(dataset, group_by := column_named(dataset.items, group_by, "item"))
         items = item_groups(labels, before, result.after if result else None, SIDE_RISK)
         notes = _notes(items, labels, group_by, "item", LEAST_ITEMS)
+        notes += ["Blocked items are left out of their groups."] * bool(dataset.rules.blocked.any())
     if user_group_by is None:
         notes.append("There are no user groups: add a users table, or train.")
     else:
