@@ -9,7 +9,7 @@ import pandas as pd
 from fairviz.base.arrays import Array
 from fairviz.charts.style import AFTER, BEFORE, MUTED, VIOLATING, Chart, axis, chart, dots, line, text
 from fairviz.data.table import count
-from fairviz.experiments.fronts import certified_ceiling, pareto_front
+from fairviz.experiments.fronts import CAPPED, certified_ceiling, pareto_front
 from fairviz.mitigation.registry import methods
 from fairviz.mitigation.result import Mitigation
 from fairviz.wording.findings import percent, rule
@@ -95,7 +95,7 @@ def trade_off_plot(
 
 def _series(run: Mitigation) -> str:
     """Runs that differ only in their cap on a user's loss lie on one line."""
-    return f"{run.maker.label}, users' loss capped" if _step(run)[1] else run_label(run, with_lambda=False)
+    return f"{run.maker.label}, users' loss capped" if run.maker in CAPPED else run_label(run, with_lambda=False)
 
 
 def _step(run: Mitigation) -> tuple[float, float]:
@@ -128,7 +128,7 @@ def _out_of_reach(runs: Sequence[Mitigation]) -> list[dict[str, Any]]:
 def pair_bars(result: Mitigation, pair: int) -> Chart:
     items = np.concatenate(result.before.sides(np.array([pair])))
     traces = [
-        {"type": "bar", "name": name, "x": [0, 1], "y": audit.coverage[items], "text": audit.coverage[items]}
+        {"type": "bar", "name": name, "x": [0, 1], "y": audit.coverage[items], "text": audit.coverage[items].round(1)}
         | {"marker": {"color": colour}, "textposition": "outside", "cliponaxis": False, "hoverinfo": "skip"}
         for name, audit, colour in (("before", result.before, BEFORE), ("after", result.after, AFTER))
     ]
@@ -166,7 +166,7 @@ def winners_and_losers(changes: pd.DataFrame, each: int = 6) -> Chart:
         "marker": {"color": np.where(rows["change"] > 0, AFTER, BEFORE).tolist()},
         "hoverinfo": "text",
         "hovertext": [
-            f"{text(r['title'])}<br>{r['before']} → {count(r['after'], 'list')}" for r in rows.to_dict("records")
+            f"{text(r['title'])}<br>{r['before']:,.0f} → {count(r['after'], 'list')}" for r in rows.to_dict("records")
         ],
     }
     names = axis(tickvals=bars["y"], ticktext=[text(title, 30) for title in rows["title"]], autorange="reversed")

@@ -9,11 +9,12 @@ from fairviz.auditing.settings import Settings
 from fairviz.base.arrays import Array
 from fairviz.experiments.runs import Task
 from fairviz.mitigation.boost.method import Boost
+from fairviz.mitigation.method import Method
 from fairviz.mitigation.problem import PENALTY_SCALE
 from fairviz.mitigation.result import Mitigation
 
 FRONT_LAMBDAS = (1.0, 0.25, 4.0, 0.5, 2.0, 1 / 8, 8.0, 1 / 16, 16.0)
-USER_CAPS, CAPPED_LAMBDA = (0.05, 0.02, 0.1, 0.01, 0.2), 4.0
+CAPPED = tuple(Boost(lam=4.0, focus=0.0, max_user_loss=cap) for cap in (0.05, 0.02, 0.1, 0.01, 0.2))
 
 
 def pareto_front(
@@ -36,7 +37,14 @@ def front_tasks(settings: Settings) -> list[Task]:
 
 def capped_tasks(settings: Settings) -> list[Task]:
     """λ is high, so that it is the cap on each user's loss that holds Boost back."""
-    return [Task(settings, Boost(lam=CAPPED_LAMBDA, focus=0.0, max_user_loss=cap)) for cap in USER_CAPS]
+    return [Task(settings, method) for method in CAPPED]
+
+
+def _speaks_of_all_lists(method: Method) -> bool:
+    """Under a limit, a bound is for fewer lists. With focus, it is for another objective."""
+    return (
+        isinstance(method, Boost) and method.focus == 0 and {*method.changed_options()} <= {"lam", "focus", "group_by"}
+    )
 
 
 def certified_ceiling(results: Sequence[Mitigation], losses: Array) -> Array | None:
@@ -47,6 +55,6 @@ def certified_ceiling(results: Sequence[Mitigation], losses: Array) -> Array | N
     lines = [
         1 - (result.extras["lower_bound"] - losses) / (result.lam * PENALTY_SCALE)
         for result in results
-        if isinstance(result.maker, Boost) and result.maker.focus == 0 and result.lam and "lower_bound" in result.extras
+        if _speaks_of_all_lists(result.maker) and result.lam and "lower_bound" in result.extras
     ]
     return np.minimum(np.min(lines, axis=0), 1) if lines else None

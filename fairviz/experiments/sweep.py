@@ -13,7 +13,7 @@ from fairviz.data.dataset import Dataset
 from fairviz.experiments.fronts import pareto_front
 from fairviz.experiments.on_dask import run_on_dask
 from fairviz.experiments.runs import Task, run_task
-from fairviz.mitigation.registry import configure, methods
+from fairviz.mitigation.registry import configure
 from fairviz.mitigation.result import HARM_KEYS, Mitigation
 
 LAMBDAS = (1 / 16, 1 / 4, 1.0, 4.0, 16.0)
@@ -27,14 +27,13 @@ def paper_grid(settings: Settings) -> list[Settings]:
 
 
 def plan_tasks(
-    all_settings: Iterable[Settings], names: Sequence[str] | None, lambdas: Sequence[float], options: Mapping[str, Any]
+    all_settings: Iterable[Settings], names: Sequence[str], lambdas: Sequence[float], options: Mapping[str, Any]
 ) -> list[Task]:
-    """λ nearest to 1 comes first, so that a plot takes shape early. No names means all that apply."""
+    """λ nearest to 1 comes first, so that a plot takes shape early."""
     tasks = []
     for settings in all_settings:
-        able = [name for name, method in methods().items() if settings.lipschitz is None or not method.why_no_lipschitz]
         for lam in sorted(lambdas, key=lambda lam: abs(math.log(lam)) if lam > 0 else math.inf):
-            tasks += [Task(settings, configure(name, {**options, "lam": lam})) for name in names or able]
+            tasks += [Task(settings, configure(name, {**options, "lam": lam})) for name in names]
     return list(dict.fromkeys(tasks))
 
 

@@ -6,12 +6,13 @@ import pandas as pd
 import streamlit as st
 
 from fairviz.auditing.audit import Audit
+from fairviz.auditing.settings import Settings
 from fairviz.charts.tradeoffs import experiment_bars, trade_off_plot
 from fairviz.experiments.fronts import capped_tasks, front_tasks, pareto_front
 from fairviz.experiments.paper import SHIPPED_RESULTS
 from fairviz.experiments.runs import Task
 from fairviz.experiments.sweep import LAMBDAS, paper_grid, plan_tasks, results_table, run_sweep
-from fairviz.mitigation.registry import methods
+from fairviz.mitigation.registry import able_methods, methods, refusal
 from fairviz.mitigation.result import Mitigation
 from fairviz.recommenders.training import MODELS
 from fairviz.ui import blocks, session, state
@@ -81,7 +82,18 @@ def _labelled(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _every_method(audit: Audit) -> list[Task]:
-    return [*front_tasks(audit.settings), *plan_tasks([audit.settings], None, LAMBDAS, state.options())]
+    return plan_tasks([audit.settings], _able(audit.settings), LAMBDAS, state.options())
+
+
+def _able(settings: Settings) -> list[str]:
+    return able_methods(settings, session.dataset().rules, state.options())
+
+
+def _say_who_is_left_out(audit: Audit) -> None:
+    left_out = [method for name, method in methods().items() if name not in _able(audit.settings)]
+    reasons = {each.label: refusal(each, audit.settings, audit.dataset.rules) for each in left_out}
+    limits = "It lacks an option that is set for Boost on the Mitigate page."
+    blocks.notice([f"{label} is left out. {reason or limits}" for label, reason in reasons.items()])
 
 
 def _methods() -> str:
@@ -104,7 +116,7 @@ def _methods() -> str:
             "Up and left is better.",
             f"{proof if certified else whiskers}Lines follow λ from 1/16 to 16. Click a point to load it.",
         )
-    results, job = _sweep(audit, _every_method(audit))
+    results, job = _sweep(audit, [*front_tasks(audit.settings), *_every_method(audit)])
     plot(
         trade_off_plot(
             results,
@@ -119,10 +131,7 @@ def _methods() -> str:
     )
     _progress(job, len(results))
     blocks.text(TERMS, quiet=True)
-    if audit.lipschitz is not None:
-        blocks.notice(
-            [f"{m.label} is left out: {m.why_no_lipschitz}." for m in methods().values() if m.why_no_lipschitz]
-        )
+    _say_who_is_left_out(audit)
     if results:
         table = results_table(results).sort_values(benefit, ascending=False)
         names = [verdicts.run_label(results[place], with_lambda=False) for place in table.index]
@@ -147,7 +156,7 @@ def _two_sided() -> str:
         "What items gain, against what the worst-off users pay.",
         "A mean hides those whose lists change most. Boost can cap each user's loss. Click a point to load it.",
     )
-    results, job = _sweep(audit, [*capped_tasks(audit.settings), *_every_method(audit)])
+    results, job = _sweep(audit, [*front_tasks(audit.settings), *capped_tasks(audit.settings), *_every_method(audit)])
     best = verdicts.best_run(results, benefit, WORST_OFF)
     plot(
         trade_off_plot(results, best, benefit=benefit, cost=WORST_OFF, full=True),
@@ -157,6 +166,7 @@ def _two_sided() -> str:
     )
     _progress(job, len(results))
     blocks.text(TERMS, quiet=True)
+    _say_who_is_left_out(audit)
     if front := pareto_front(results, benefit, WORST_OFF):
         table = results_table(front).assign(method=[verdicts.run_label(run, with_lambda=False) for run in front])
         blocks.heading("The Pareto front.", "No run removes more shortfall at less cost to the worst-off tenth.")
@@ -172,7 +182,7 @@ def _two_sided() -> str:
 def _grid() -> str:
     audit = session.audit()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        names = list(methods())
+        names = _able(paper_grid(audit.settings)[0])
         name = st.segmented_control("Method", names, format_func=_label, required=True, **state.bound("method", names))
         blocks.text(
             f"At the paper's three α and three β, with λ = {state.get('lambda'):g} from the Mitigate page.", quiet=True
