@@ -55,8 +55,9 @@ def test_across_holds_on_other_pages_until_it_is_cleared(page, url):
 
 
 def test_small_groups_are_not_headlined(page, url):
-    page.goto(url + "/groups?data=tiny")
+    page.goto(url + "/groups?data=tiny&item_group_by=brand")
     headline(page, "No group is further behind than chance would explain.")
+    says(page, "The link names the column 'brand', which this data lacks.")
     says(page, "no group of users is large enough to judge")
 
 

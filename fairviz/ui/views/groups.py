@@ -12,13 +12,26 @@ from fairviz.wording import groups as words
 from fairviz.wording.verdicts import run_label
 
 
+def _offered() -> dict[str, list[str]]:
+    return {"item_group_by": item_columns(session.dataset()), "user_group_by": user_columns(session.dataset())}
+
+
+def chosen_columns() -> list[str | None]:
+    """For the items and the users. Until one is chosen, the items follow Boost's floors, or `across`."""
+    floors_by = getattr(session.method(), "group_by", None) or state.get("across")
+    return [
+        next((name for name in (state.get(setting), default, *columns) if name in columns), None)
+        for (setting, columns), default in zip(_offered().items(), (floors_by, None), strict=True)
+    ]
+
+
 def show() -> None:
-    audit, headline = session.audit(), st.container()
-    dataset = audit.dataset
+    audit, headline, offered = session.audit(), st.container(), _offered()
+    group_by, user_group_by = chosen = chosen_columns()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        floors_by = getattr(session.method(), "group_by", None) or state.get("across")
-        group_by = _column("Group items by", "item_group_by", item_columns(dataset), floors_by)
-        user_group_by = _column("Group users by", "user_group_by", user_columns(dataset))
+        for (setting, columns), noun, column in zip(offered.items(), ("items", "users"), chosen, strict=True):
+            if columns:
+                st.selectbox(f"Group {noun} by", columns, width=190, **state.bound(setting, columns, column))
         if group_by is not None:
             st.toggle(
                 "Only pairs across groups",
@@ -34,6 +47,8 @@ def show() -> None:
     with headline:
         blocks.finding(words.headline(groups))
         blocks.text(" ".join(words.details(groups)))
+        unknown = [state.get(setting) for setting in offered if state.get(setting) not in (None, *offered[setting])]
+        blocks.notice([f"The link names the column '{name}', which this data lacks." for name in unknown], "warning")
     if group_by is not None:
         _item_charts(groups)
     if user_group_by is not None:
@@ -46,13 +61,6 @@ def show() -> None:
         blocks.table(rows.assign(note=words.marks(rows))[columns])
         blocks.download("Download the item groups", lambda: rows, "item-groups")
     blocks.notice([*groups.notes, *([f"After means {run_label(result)}."] if result else [])])
-
-
-def _column(label: str, setting: str, columns: list[str], default: str | None = None) -> str | None:
-    if not columns:
-        return None
-    chosen = next(name for name in (state.get(setting), default, columns[0]) if name in columns)
-    return st.selectbox(label, columns, width=190, **state.bound(setting, columns, chosen))
 
 
 def _item_charts(groups: Groups) -> None:
