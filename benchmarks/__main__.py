@@ -11,6 +11,7 @@ for name, *arguments in (
     ("boost", folder),
     ("serving", folder),
     ("peers", folder),
+    ("two_sided", "movies", "decade"),
     ("dashboard",),
     ("dashboard", folder),
     ("optimum",),

@@ -8,6 +8,7 @@ from fairviz.api import (
     audit,
     compare,
     embed,
+    groups,
     load,
     measures,
     mitigate,
@@ -21,6 +22,7 @@ from fairviz.api import (
 from fairviz.auditing.audit import Audit
 from fairviz.base.errors import Cancelled, InputError
 from fairviz.data.dataset import Dataset
+from fairviz.grouping.result import Groups
 from fairviz.metrics.exposure import Measures
 from fairviz.mitigation.method import Method
 from fairviz.mitigation.options import Lambda, Option
@@ -34,6 +36,7 @@ __all__ = [
     "Audit",
     "Cancelled",
     "Dataset",
+    "Groups",
     "InputError",
     "Lambda",
     "Measures",
@@ -47,6 +50,7 @@ __all__ = [
     "audit",
     "compare",
     "embed",
+    "groups",
     "load",
     "measures",
     "mitigate",

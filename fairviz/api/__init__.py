@@ -2,6 +2,7 @@
 
 from fairviz.api.auditing import audit
 from fairviz.api.comparing import compare
+from fairviz.api.grouping import groups
 from fairviz.api.making import embed, train
 from fairviz.api.measuring import measures
 from fairviz.api.mitigating import apply, mitigate, sweep
@@ -13,6 +14,7 @@ __all__ = [
     "audit",
     "compare",
     "embed",
+    "groups",
     "load",
     "measures",
     "mitigate",

@@ -12,7 +12,7 @@ from fairviz.auditing.settings import Settings
 from fairviz.base.progress import Progress, silent
 from fairviz.compute.device import choose_device
 from fairviz.experiments.sweep import LAMBDAS, paper_grid, plan_tasks, sweep_table
-from fairviz.mitigation.registry import configure, unused_options
+from fairviz.mitigation.registry import able_methods, configure, unused_options
 from fairviz.mitigation.result import Mitigation
 from fairviz.mitigation.run import run_mitigation
 from fairviz.serving.batch import Served, serve_all
@@ -80,7 +80,8 @@ def sweep(
     """Every method over λ, one row a run; `on_run` gets each row's result. Finished runs are cached on disk."""
     dataset, settings = for_change(data, Settings.among(locals()))
     options |= {"allow_hiding": allow_hiding, "seed": seed}
-    tasks = plan_tasks(paper_grid(settings) if grid else [settings], methods, lambdas, options)
+    every = paper_grid(settings) if grid else [settings]
+    tasks = plan_tasks(every, methods or able_methods(every[0], dataset.rules, options), lambdas, options)
     results, table = sweep_table(dataset, tasks, progress, scheduler)
     for result in results:
         on_run(result)

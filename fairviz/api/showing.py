@@ -14,13 +14,19 @@ from fairviz.experiments.saved import SUFFIX, write_analysis
 from fairviz.mitigation.result import Mitigation
 
 
-def report(result: Audit | Mitigation, path: PathLike, *, runs: Sequence[Mitigation] = ()) -> None:
+def report(
+    result: Audit | Mitigation,
+    path: PathLike,
+    *,
+    runs: Sequence[Mitigation] = (),
+    group_by: str | None = None,
+    user_group_by: str | None = None,
+) -> None:
     """Write a self-contained HTML report. More `runs` join its trade-off plot."""
     from fairviz.reporting.report import render_report
 
-    page = (
-        render_report(result, None, runs) if isinstance(result, Audit) else render_report(result.before, result, runs)
-    )
+    before, fix = (result, None) if isinstance(result, Audit) else (result.before, result)
+    page = render_report(before, fix, runs, group_by, user_group_by)
     with atomic_path(Path(path)) as draft:
         draft.write_text(page, "utf-8")
 

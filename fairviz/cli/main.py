@@ -11,6 +11,7 @@ from fairviz.base.errors import InputError
 from fairviz.cli import output
 from fairviz.cli.audit_commands import audit, intake, measures
 from fairviz.cli.data_commands import embed, experiment, sample, train
+from fairviz.cli.group_commands import groups
 from fairviz.cli.mitigation_commands import apply, compare, mitigate, report, sweep
 from fairviz.cli.options import OpenData, with_groups
 
@@ -37,6 +38,7 @@ def build_app() -> typer.Typer:
         serve,
         intake,
         audit,
+        groups,
         mitigate,
         apply,
         measures,

@@ -1,7 +1,6 @@
 """Commands that set new lists against the old."""
 
 import json
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +9,7 @@ import typer
 from fairviz import api
 from fairviz.base.errors import InputError
 from fairviz.cli import output
+from fairviz.cli.group_commands import Fix, GroupBy, UserGroupBy, audit_or_fix, with_floors
 from fairviz.cli.options import Device, Json, OpenData, Save, Scheduler
 from fairviz.data.table import count
 from fairviz.data.writing import write_table
@@ -139,18 +139,20 @@ def report(
     open_data: OpenData,
     settings: dict[str, Any],
     options: dict[str, Any],
-    method: Annotated[str, typer.Option(help="The fix to show: a method, compare or none.")] = "flow",
+    method: Fix = "flow",
+    group_by: GroupBy = None,
+    user_group_by: UserGroupBy = None,
     out: Annotated[Path, typer.Option(help="The HTML file to write.")] = Path("fairviz-report.html"),
 ) -> None:
     """Write one self-contained HTML file with the finding, the charts and the cost of a fix."""
-    make: Any = {"none": api.audit, "compare": api.compare}.get(method, partial(api.mitigate, method=method, **options))
+    options = with_floors(options, group_by)
     with output.progress_bar() as progress:
         analysis = open_data(out, also_read=options.get("pairs"))
-        result, front = make(analysis, progress=progress, **settings), list[Mitigation]()
+        result, front = audit_or_fix(analysis, method, settings, options, progress), list[Mitigation]()
         if isinstance(result, Mitigation) and result.before.violating_pairs:
             # A method without λ has one point, and is set against Flow's front.
             swept = method if "lam" in result.maker.options() else "flow"
             shared = {name: value for name, value in options.items() if name not in GOALS}
             api.sweep(analysis, [swept], on_run=front.append, progress=progress, **settings, **shared)
-    api.report(result, out, runs=(*analysis.runs, *front))
+    api.report(result, out, runs=(*analysis.runs, *front), group_by=group_by, user_group_by=user_group_by)
     output.say(f"Wrote {out}.")

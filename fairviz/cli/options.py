@@ -40,7 +40,7 @@ def with_groups(command: Command) -> Command:
     known = {
         "open_data": data_flags,
         "settings": settings_flags,
-        "options": _option_flags(()),
+        "options": _option_flags(own),
         "sweep_options": _option_flags(GOALS),
     }
     groups: dict[str, Any] = {name: group for name, group in known.items() if name in own}

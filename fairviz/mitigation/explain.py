@@ -89,7 +89,3 @@ def user_lists(result: Mitigation, user: int) -> tuple[pd.DataFrame, pd.DataFram
 def user_losses(result: Mitigation) -> Array:
     """Each user's own score loss."""
     return problem_of(result.before, ranked=True).baseline.user_losses(result.after.exposure.lists)
-
-
-def worst_tenth(losses: Array) -> float:
-    return float(np.sort(losses)[-max(len(losses) // 10, 1) :].mean())

@@ -14,6 +14,7 @@ from fairviz.data.intake.names import ALL_ROLES
 from fairviz.data.rules import Rules
 from fairviz.mitigation.boost.method import Boost, BoostThenFlow
 from fairviz.mitigation.er.method import EmbeddingReranking
+from fairviz.mitigation.fairrec import FairRec
 from fairviz.mitigation.flow.method import Flow
 from fairviz.mitigation.greedy import GreedySubstitution
 from fairviz.mitigation.hybrid import Hybrid
@@ -26,7 +27,7 @@ NAME = re.compile(r"[a-z][a-z0-9_-]*")
 RESERVED = re.compile(
     "after|alpha|boosts_out|as_json|axis|beta|budget|cluster|colour|column|data|decimal|device|encoding|goal|grid|help|item|json|k|"
     "lambdas?|lesson|on_run|lines|lipschitz|methods?|out|pair|progress|recommended_only|save|scheduler|share|similar_share|"
-    "search|sort|user|vocd|where|"
+    "item_group_by|search|sort|user|user_group_by|vocd|where|"
     + "|".join([*ALL_ROLES, *WORDS, *(name for name in dir(Method) if name not in GOALS)])
 )
 _OURS: tuple[type[Method], ...] = (
@@ -37,6 +38,7 @@ _OURS: tuple[type[Method], ...] = (
     EmbeddingReranking,
     MinimumCoverage,
     Hybrid,
+    FairRec,
 )
 _methods = {method.name: method for method in _OURS}
 Registered = TypeVar("Registered", bound=type[Method])

@@ -96,6 +96,14 @@ class Mitigation:
         )
 
     @cached_property
+    def worst_off_loss(self) -> float | None:
+        """The mean own score loss of the tenth of users who lose most."""
+        if self.score_loss is None:
+            return None
+        losses = problem_of(self.before, ranked=True).baseline.user_losses(self.after.exposure.lists)
+        return float(np.sort(losses)[-max(len(losses) // 10, 1) :].mean())
+
+    @cached_property
     def named_pairs(self) -> Array:
         """The numbers of the pairs that the run was asked to mend."""
         return pair_numbers(self.before, self.maker.pairs) if self.maker.pairs else np.empty(0, np.int64)

@@ -13,7 +13,7 @@ from fairviz.wording.findings import Figure
 
 TABLE_ROWS = 500
 _PERCENT = ("disparity", "bias", "_loss", "_share", "_reduction", "_gap")
-_REACH = ("due", "shortfall", "coverage", "other_coverage", "before", "after", "change", "most", "least")
+_REACH = ("reach", "due", "shortfall", "coverage", "other_coverage", "before", "after", "change", "most", "least")
 _HEADINGS = {
     "alpha": "α",
     "beta": "β",
@@ -78,7 +78,7 @@ def table(
         if frame[column].dtype.kind == "f":
             is_share = any(mark in column for mark in _PERCENT)
             config[column] = st.column_config.NumberColumn(
-                label, format="percent" if is_share else "%.1f" if column in _REACH else "%.3g"
+                label, format="percent" if is_share else "%.1f" if column.startswith(_REACH) else "%.3g"
             )
         else:
             config[column] = st.column_config.Column(label, width="medium" if "title" in column else None)

@@ -5,6 +5,7 @@ from fairviz.experiments.saved import SUFFIX, Analysis, pack_analysis
 from fairviz.mitigation.result import Mitigation
 from fairviz.reporting.report import render_report
 from fairviz.ui import downloads, session, state
+from fairviz.ui.views.groups import chosen_columns
 
 
 def buttons(audit: Audit | None, result: Mitigation | None) -> None:
@@ -12,10 +13,11 @@ def buttons(audit: Audit | None, result: Mitigation | None) -> None:
     # The data's token is a secret of this server, and means nothing elsewhere.
     view = {name: value for name, value in state.as_query().items() if name != "data"}
     analysis = Analysis(session.dataset(), audit.settings if audit else session.settings(), runs, view)
+    columns = chosen_columns()
     if audit is not None:
         downloads.button(
             "Download the report",
-            lambda: render_report(result.before if result else audit, result, runs),
+            lambda: render_report(result.before if result else audit, result, runs, *columns),
             "fairviz-report.html",
             "description",
             help="One HTML file that works offline and prints.",

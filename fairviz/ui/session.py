@@ -81,7 +81,7 @@ def use_data(key: str) -> None:
     state.update(
         item=None, user=None, cluster=None, pair=None, search="", likeness=None, across=None, audience=None, group_by=""
     )
-    state.put("min_group_share", None)
+    state.update(min_group_share=None, item_group_by=None, user_group_by=None)
     if analysis.settings != Settings():
         state.use_settings(analysis.settings)
     if analysis.runs:

@@ -12,6 +12,7 @@ PAGES = (
     ("overview", "Overview", "overview"),
     ("item_map", "Item map", "map"),
     ("disparity", "Disparity", "disparity"),
+    ("groups", "Groups", "groups"),
     ("mitigate", "Mitigate", "mitigate"),
     ("tradeoffs", "Trade-offs", "trade-offs"),
     ("measures", "Measures", "measures"),

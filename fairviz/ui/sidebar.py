@@ -47,6 +47,9 @@ def show() -> None:
             _alpha()
             _tolerance()
             _what_counts()
+        if (column := state.get("across")) is not None:
+            blocks.text(f"Only pairs that differ in {column} count.", quiet=True)
+            st.button("Count all pairs", on_click=state.put, args=("across", None))
         st.number_input(
             "k: items in each list",
             1,

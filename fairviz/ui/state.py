@@ -39,6 +39,7 @@ _PARAMETERS = {
     "budget": Option(low=0, high=1, kind=float, default=0.02),
     **dict.fromkeys(["after", "lines", "vocd"], _SWITCH),
     **dict.fromkeys(["item", "user", "cluster", "pair"], _TEXT),
+    **dict.fromkeys(["item_group_by", "user_group_by"], _TEXT),
     "search": Option(default=""),
     "sort": Option(default="", choices=tuple(PAIR_ORDERS)),
     "axis": Option(default="shortfall", choices=("shortfall", "count")),

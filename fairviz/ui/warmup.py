@@ -12,7 +12,7 @@ def compile_loops() -> None:
     audit = run_audit(small_shop(), Settings(device="cpu"))
     ranked_clusters(audit)
     audit.to_dict()
-    for method in ("boost-flow", "flow", "gs"):
+    for method in ("boost-flow", "flow", "gs", "fairrec"):
         run_mitigation(audit, configure(method, {}))
     ranked = run_audit(audit.dataset, Settings(device="cpu", rank_weight="log"))
     ranked_clusters(ranked)

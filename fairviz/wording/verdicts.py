@@ -171,19 +171,22 @@ def why_it_moved(result: Mitigation, item: int, near: pd.DataFrame) -> str:
     return f"{moved} No pair of its own became fair by that: it narrowed a gap, or balanced moves elsewhere."
 
 
-def best_run(results: Sequence[Mitigation], benefit: str) -> Mitigation | None:
+def best_run(results: Sequence[Mitigation], benefit: str, cost: str = "cost") -> Mitigation | None:
     """The most benefit at a modest cost, else the cheapest that helps."""
-    helpful = [result for result in results if result.cost is not None and (getattr(result, benefit) or 0) > 0]
-    if modest := [result for result in helpful if (result.cost or 0) <= MODEST_COST]:
-        return max(modest, key=lambda result: (getattr(result, benefit), -(result.cost or 0)))
-    return min(helpful, key=lambda result: result.cost or 0, default=None)
+    helpful = [
+        result for result in results if getattr(result, cost) is not None and (getattr(result, benefit) or 0) > 0
+    ]
+    if modest := [result for result in helpful if getattr(result, cost) <= MODEST_COST]:
+        return max(modest, key=lambda result: (getattr(result, benefit), -getattr(result, cost)))
+    return min(helpful, key=lambda result: getattr(result, cost), default=None)
 
 
-def best_trade_off(results: Sequence[Mitigation], benefit: str) -> str:
-    if (best := best_run(results, benefit)) is None:
+def best_trade_off(results: Sequence[Mitigation], benefit: str, cost: str = "cost") -> str:
+    if (best := best_run(results, benefit, cost)) is None:
         return "Which method gives the most fairness for the least cost? Results appear as they arrive."
-    modest = (best.cost or 0) <= MODEST_COST
+    modest = getattr(best, cost) <= MODEST_COST
     loss = "accuracy loss" if best.accuracy_loss else "score loss"
+    loss = loss if cost == "cost" else "score loss for the worst-off tenth of users"
     opening = (
         f"Within {MODEST_COST:.0%} {loss}, the best"
         if modest
@@ -191,7 +194,7 @@ def best_trade_off(results: Sequence[Mitigation], benefit: str) -> str:
     )
     return (
         f"{opening} is {run_label(best)}: {percent(getattr(best, benefit))} less {BENEFITS[benefit]} "
-        f"at {percent(best.cost)}, with {count(best.items_hidden, 'item')} hidden."
+        f"at {percent(getattr(best, cost))}, with {count(best.items_hidden, 'item')} hidden."
     )
 
 

@@ -64,7 +64,7 @@ def _users(result: Mitigation) -> None:
     dataset, losses = result.before.dataset, explain.user_losses(result)
     left, right = st.columns(2)
     with left:
-        worst = findings.percent(explain.worst_tenth(losses))
+        worst = findings.percent(result.worst_off_loss)
         blocks.heading(
             f"The worst-off tenth of users lose {worst} of their score.",
             f"{(losses != 0).sum():,} of {len(losses):,} lists change.",
