@@ -1,12 +1,12 @@
-"""The exposure measures."""
+"""The exposure measures, and the relevance-aware ones."""
 
 from fairviz.api.opening import Data, analysis_of
 from fairviz.auditing.audit import Audit
-from fairviz.auditing.measuring import measure_dataset
+from fairviz.auditing.measuring import measure_dataset, measure_lists
 from fairviz.auditing.settings import Settings
 from fairviz.base.errors import InputError
 from fairviz.base.progress import Progress, silent
-from fairviz.metrics.exposure import Measures, exposure_measures
+from fairviz.metrics.exposure import Measures
 
 
 def measures(
@@ -25,13 +25,14 @@ def measures(
     device: str = "auto",
     progress: Progress = silent,
 ) -> Measures:
-    """The nine exposure measures, of a data set or of an audit's lists such as `result.after`.
+    """The measures of a data set, or of an audit's lists such as `result.after`.
 
+    The relevance-aware ones join the nine where there is `test`.
     VoCD counts all pairs at β = 0, unless a data set comes with a setting for α or β.
     """
-    settings, analysis = (Settings.among(locals()), analysis_of(data))
+    settings, analysis = Settings.among(locals()), analysis_of(data)
     if not isinstance(data, Audit):
         return measure_dataset(analysis.dataset, settings.over(Settings(k=analysis.settings.k)), progress)
     if settings != Settings():
         raise InputError("An audit's lists are measured as they are, so it takes no settings.")
-    return exposure_measures(data.exposure.lists, data.n_items)
+    return measure_lists(data.exposure, progress=progress)

@@ -26,6 +26,19 @@ class AccuracyLoss:
     recall: float | None
 
 
+def discounts(k: int) -> Array:
+    """1 / log2(rank + 1)."""
+    return 1 / np.log2(np.arange(k) + 2)
+
+
+def hits_of(lists: Array, relevant: sparse.csr_array) -> Array:
+    """Whether each slot holds an item that is relevant to its user."""
+    hits = np.zeros(lists.shape, bool)
+    if (lists != EMPTY).any():
+        hits[lists != EMPTY] = relevant[slots(lists)]
+    return hits
+
+
 def per_user_accuracy(lists: Array, relevant: sparse.csr_array, relevant_counts: Array) -> Array:
     """One row of NDCG, precision and recall for each user with a test item.
 
@@ -35,12 +48,8 @@ def per_user_accuracy(lists: Array, relevant: sparse.csr_array, relevant_counts:
     >>> per_user_accuracy(np.array([[0, 1, 2]]), relevant, np.array([2])).round(4).tolist()
     [[0.3869, 0.3333, 0.5]]
     """
-    k = lists.shape[1]
-    hits = np.zeros(lists.shape, bool)
-    if (lists != EMPTY).any():
-        hits[lists != EMPTY] = relevant[slots(lists)]
-    hits, counts = hits[relevant_counts > 0], relevant_counts[relevant_counts > 0]
-    weights = 1 / np.log2(np.arange(k) + 2)
+    k, weights = lists.shape[1], discounts(lists.shape[1])
+    hits, counts = hits_of(lists, relevant)[relevant_counts > 0], relevant_counts[relevant_counts > 0]
     ideal = np.cumsum(weights)[np.minimum(counts, k) - 1]
     n_hits = hits.sum(axis=1)
     return np.column_stack([(hits * weights).sum(axis=1) / ideal, n_hits / k, n_hits / counts])

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fairviz.base.arrays import EMPTY, Array
+from fairviz.metrics.accuracy import discounts
 from fairviz.metrics.disparity import PATIENCE, Tolerance, coverage_of, find_violations
 from fairviz.similarity.pairs import Pairs
 
@@ -28,6 +29,11 @@ class Range:
     unfairest: float
     fairest: float
     exact: bool = True
+
+    def rescaled(self, values: Array | float) -> Array:
+        """From 0 to 1, in the measure's own direction."""
+        low, high = sorted((self.unfairest, self.fairest))
+        return np.clip((values - low) / (high - low), 0.0, 1.0)
 
 
 @dataclass(frozen=True)
@@ -105,7 +111,7 @@ def achievable_ranges(m: int, n: int, k: int) -> dict[str, Range]:
     q, r = divmod(total, n)
     even = np.full(n, q) + (np.arange(n) < r)
     ranks = np.arange(1, k + 1)
-    weights = 1 / np.log2(ranks + 1)
+    weights = discounts(k)
     weights /= n * weights.sum()
     sparse_slots, rotates = total <= n, m % n == 0
     fairest_weighted = float(((n - (2 * ranks - 1) * m) * weights).sum()) if sparse_slots else 0.0
@@ -173,7 +179,7 @@ def _originals(lists: Array, coverage: Array) -> dict[str, float | None]:
         "Ent_ori": entropy(coverage),
         "Ent_def": entropy(coverage),
         "Gini_ori": gini(coverage),
-        "Gini-w_ori": gini(np.bincount(items, (1 / np.log2(np.arange(k) + 2))[ranks], n)),
+        "Gini-w_ori": gini(np.bincount(items, discounts(k)[ranks], n)),
         "FSat_ori": float(np.mean(coverage >= len(items) // n)),
         "II-D_ori": float((filled.mean(axis=0) @ attention**2) / n - 2 * target * attended.mean() + target**2),
         "AI-D_ori": float(np.mean((attended - target) ** 2)),
@@ -196,5 +202,4 @@ def _corrected(
     if name == "FSat":
         # The authors scale from the score of identical lists. Other lists can score lower, giving below 0.
         return 1.0 if few_slots else (value - same_lists) / (1 - same_lists)
-    low, high = sorted((ranges[name].unfairest, ranges[name].fairest))
-    return min(max((value - low) / (high - low), 0.0), 1.0)
+    return float(ranges[name].rescaled(value))
