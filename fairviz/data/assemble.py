@@ -11,16 +11,21 @@ from fairviz.base import limits
 from fairviz.base.arrays import EMPTY, Array, pack_lists, slots
 from fairviz.base.errors import InputError
 from fairviz.data import schema
-from fairviz.data.dataset import Dataset, Embeddings
+from fairviz.data.dataset import Dataset, Embeddings, Model
 from fairviz.data.lists import note_on_missing_vectors
 from fairviz.data.rules import Rules
 from fairviz.data.schema import BIAS, ITEM_ID, RANK, SCORE, TITLE, USER_ID
 from fairviz.data.table import Table, count, examples
 
+# Without one of these, the catalogue is only the items that occur somewhere.
+CATALOGUE_ROLES = (schema.ITEM_EMBEDDINGS, schema.ITEMS, schema.SIMILARITY_EMBEDDINGS)
+NO_TRAIN = "There is no train table, so items that a user has seen cannot be kept out of the lists."
 
-def assemble(name: str, tables: Mapping[str, Table]) -> Dataset:
+
+def assemble(name: str, tables: Mapping[str, Table], catalogue: pd.Index | None = None) -> Dataset:
+    """`catalogue` takes the place of the tables' own, so that several models can share one."""
     notes = [note for table in tables.values() for note in table.notes]
-    user_ids, item_ids = _users(tables), _catalogue(tables)
+    user_ids, item_ids = _users(tables), _catalogue(tables) if catalogue is None else catalogue
     limits.require_within(len(item_ids), limits.ITEMS, "items", name, "Audit a part of the catalogue.")
     limits.require_within(len(user_ids), limits.USERS, "users", name, "Audit a sample of the users.")
     aligner = _Aligner(tables, user_ids, item_ids, notes)
@@ -45,12 +50,9 @@ def assemble(name: str, tables: Mapping[str, Table]) -> Dataset:
         items=aligner.item_details(),
         users=aligner.user_details(),
         rules=aligner.rules(),
-        item_vectors=own_vectors or other_vectors,
-        user_vectors=user_vectors if own_vectors else None,
         similarity_vectors=similarity.values if similarity else None,
-        supplied_lists=supplied,
         new_lists=aligner.lists(schema.NEW_RECOMMENDATIONS),
-        candidates=aligner.candidates(),
+        model=Model(own_vectors or other_vectors, own_vectors and user_vectors, supplied, aligner.candidates()),
         seen=sparse.csr_array(aligner.shape, dtype=bool) if seen is None else seen,
         relevant=aligner.interactions(schema.TEST),
         relevant_counts=aligner.relevant_counts(),
@@ -89,7 +91,7 @@ def _users(tables: Mapping[str, Table]) -> pd.Index:
 
 
 def _catalogue(tables: Mapping[str, Table]) -> pd.Index:
-    for role in (schema.ITEM_EMBEDDINGS, schema.ITEMS, schema.SIMILARITY_EMBEDDINGS):
+    for role in CATALOGUE_ROLES:
         if role in tables:
             return _ids(tables, (role, *schema.LIST_ROLES), ITEM_ID)
     item_ids = _ids(tables, (*schema.LIST_ROLES, schema.TRAIN, schema.TEST), ITEM_ID)
@@ -102,7 +104,7 @@ def _missing_role_notes(tables: Mapping[str, Table]) -> list[str]:
     has_model = schema.USER_EMBEDDINGS in tables and schema.ITEM_EMBEDDINGS in tables
     notes = []
     if schema.TRAIN not in tables and (has_model or schema.RECOMMENDATIONS in tables):
-        notes.append("There is no train table, so items that a user has seen cannot be kept out of the lists.")
+        notes.append(NO_TRAIN)
     if schema.USER_EMBEDDINGS in tables and not has_model:
         notes.append("user_embeddings is not used, because there is no item_embeddings to score it against.")
     return notes

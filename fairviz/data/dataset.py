@@ -27,10 +27,27 @@ class Embeddings:
     present: Array
     bias: Array | None = None
 
+    def of_rows(self, rows: Array) -> "Embeddings":
+        return Embeddings(self.values[rows], self.present[rows], None if self.bias is None else self.bias[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """What one recommender says of a data set's users and items. Any part may be missing."""
+
+    item_vectors: Embeddings | None
+    user_vectors: Embeddings | None
+    lists: Array | None
+    candidates: sparse.csr_array | None
+
+    def of_users(self, users: Array) -> "Model":
+        by_user = (None if part is None else part[users] for part in (self.lists, self.candidates))
+        return Model(self.item_vectors, self.user_vectors and self.user_vectors.of_rows(users), *by_user)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """A recommender's exports, checked and aligned. Make one with `fairviz.load`.
+    """A catalogue with its users and their history, and one `model` of them. Make one with `fairviz.load`.
 
     `name`, `n_users`, `n_items`, `user_ids`, `item_ids`, `notes` and `fingerprint` are public.
     """
@@ -42,17 +59,15 @@ class Dataset:
     items: pd.DataFrame
     users: pd.DataFrame
     rules: Rules
-    item_vectors: Embeddings | None
-    user_vectors: Embeddings | None
     similarity_vectors: Array | None
-    supplied_lists: Array | None
-    new_lists: Array | None
-    candidates: sparse.csr_array | None
     seen: sparse.csr_array
     relevant: sparse.csr_array | None
     # Counts test items outside the catalogue too: no list can hit them, but they were relevant.
     relevant_counts: Array
     layout: Array | None
+    model: Model
+    # Another model's, from new_recommendations.
+    new_lists: Array | None
     tables: Mapping[str, pd.DataFrame]
     sources: Mapping[str, str]
     notes: tuple[str, ...]
@@ -75,6 +90,22 @@ class Dataset:
     @property
     def n_items(self) -> int:
         return len(self.item_ids)
+
+    @property
+    def item_vectors(self) -> Embeddings | None:
+        return self.model.item_vectors
+
+    @property
+    def user_vectors(self) -> Embeddings | None:
+        return self.model.user_vectors
+
+    @property
+    def supplied_lists(self) -> Array | None:
+        return self.model.lists
+
+    @property
+    def candidates(self) -> sparse.csr_array | None:
+        return self.model.candidates
 
     @property
     def whole(self) -> "Dataset":
