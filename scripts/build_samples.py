@@ -1,13 +1,16 @@
-"""Rebuild the samples: `python scripts/build_samples.py [movies] [shop] [tiny]`. Needs the `samples` extra."""
+"""Rebuild the samples: `python scripts/build_samples.py [NAME ...]`. `movies` needs the `samples` extra."""
 
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from fairviz.base.arrays import slots
 from fairviz.data import schema
 from fairviz.data.intake.choices import Choices
-from fairviz.data.loading import load_dataset
+from fairviz.data.lists import top_lists
+from fairviz.data.loading import load_dataset, load_sample
 from fairviz.data.shop import synthetic_shop
 from fairviz.data.table import vector_table
 from fairviz.data.writing import write_table
@@ -16,6 +19,7 @@ from fairviz.similarity.layout import umap_layout
 
 FOLDER = Path(__file__).resolve().parents[1] / "sample_data"
 Tables = dict[str, pd.DataFrame]
+RIVAL_LENGTH = 20
 
 
 def movies() -> Tables:
@@ -37,6 +41,26 @@ def movies() -> Tables:
     training = train_model(log, Recipe(model="lightgcn", device="cpu"))
     print(training.to_dict())
     return dict(training.dataset.tables)
+
+
+def movies_models() -> None:
+    """Two more sets of lists for `movies`, from its train table alone."""
+    sample = load_sample("movies")
+    log = {role: sample.tables[role] for role in (schema.TRAIN, schema.TEST, schema.ITEMS)}
+    # One dimension: every user scores a film by its number of ratings.
+    popularity = {
+        schema.ITEM_EMBEDDINGS: vector_table("item_id", sample.item_ids, sample.seen.sum(axis=0)[:, None] * 1.0),
+        schema.USER_EMBEDDINGS: vector_table("user_id", sample.user_ids, np.ones((sample.n_users, 1))),
+    }
+    models = {
+        "bpr": train_model(sample, Recipe(model="bpr", device="cpu")).dataset,
+        "most-popular": load_dataset(None, log | popularity, Choices()),
+    }
+    for name, model in models.items():
+        users, items = slots(top_lists(model, RIVAL_LENGTH, "cpu").items)
+        lists = pd.DataFrame({"user_id": model.user_ids[users], "item_id": model.item_ids[items]})
+        ranked = lists.assign(rank=lists.groupby("user_id").cumcount() + 1)
+        write_table(ranked, FOLDER / "movies-models" / f"{name}.parquet")
 
 
 def shop() -> Tables:
@@ -82,6 +106,8 @@ def tiny() -> Tables:
 
 
 def build(name: str) -> None:
+    if name == "movies-models":
+        return movies_models()
     tables = {"movies": movies, "shop": shop, "tiny": tiny}[name]()
     vectors = tables[schema.ITEM_EMBEDDINGS].set_index("item_id")
     tables[schema.LAYOUT] = vector_table("item_id", vectors.index, umap_layout(vectors.to_numpy()).round(4))
@@ -91,5 +117,5 @@ def build(name: str) -> None:
 
 
 if __name__ == "__main__":
-    for sample in sys.argv[1:] or ("tiny", "shop", "movies"):
+    for sample in sys.argv[1:] or ("tiny", "shop", "movies", "movies-models"):
         build(sample)
