@@ -1,14 +1,19 @@
-"""The nine exposure measures."""
+"""The nine exposure measures, and DPFR's frontier."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
+from fairviz.auditing.measuring import JointMeasures
 from fairviz.base.arrays import Array
 from fairviz.charts.overview import curve_points
 from fairviz.charts.style import AFTER, BEFORE, CLUSTER_COLOURS, FAIR, GRID, Chart, axis, chart, dots, line
 from fairviz.metrics.exposure import Measures
+from fairviz.metrics.frontier import reference_point
 from fairviz.wording.measures import MEASURES, plain_name, plain_value
+from fairviz.wording.relevance import AXES
+
+FRONTIER_POINTS = 200
 
 
 def range_tracks(before: Measures, after: Measures | None = None) -> Chart:
@@ -79,3 +84,24 @@ def measures_against_k(by_k: Mapping[int, Measures], *, corrected: bool) -> Char
             arrow, dash = ("↑", "solid") if MEASURES[name].higher_is_fairer else ("↓", "dash")
             traces.append(line(f"{plain_name(name)} {arrow}", list(by_k), values, colour, dash, mode="lines+markers"))
     return chart(traces, axis("k, the length of a list"), axis("corrected value" if corrected else "original value"))
+
+
+def frontier_plot(before: JointMeasures, after: JointMeasures | None, accuracy: str, fairness: str) -> Chart:
+    """DPFR is the length of the dotted line."""
+    assert before.frontier is not None
+    points = before.frontier.points(accuracy, fairness)
+    x, y = reference_point(points)
+    drawn = points[np.unique(np.linspace(0, len(points) - 1, FRONTIER_POINTS).astype(int))]
+    traces = [
+        line("frontier", drawn[:, 0], drawn[:, 1], FAIR),
+        dots("its middle", [x], [y], {"color": FAIR, "size": 12, "symbol": "star"}, f"{x:.3f}, {y:.3f}"),
+    ]
+    for name, measures, colour in (("before" if after else "these lists", before, BEFORE), ("after", after, AFTER)):
+        if measures is not None and measures.frontier is not None:
+            own_x, own_y = measures.position[accuracy], measures.position[fairness]
+            hover = f"{own_x:.3f}, {own_y:.3f}: DPFR {measures.dpfr(accuracy, fairness):.3f}"
+            traces.append(line("", [own_x, x], [own_y, y], colour, "dot", showlegend=False, hoverinfo="skip"))
+            traces.append(dots(name, [own_x], [own_y], {"color": colour, "size": 12}, hover))
+    fairer = "lower" if fairness == "Gini_our" else "higher"
+    ends = {"range": [-0.04, 1.04]}
+    return chart(traces, axis(AXES[accuracy], **ends), axis(f"{AXES[fairness]}; {fairer} is fairer", **ends), 330)

@@ -93,7 +93,9 @@ def build_frontier(relevant: sparse.csr_array, seen: sparse.csr_array, k: int) -
     }
     scores = {name: running(start[name], swaps.gained * worth[name] / m) for name in ACCURACIES}
     high, low = swaps.removed_counts, swaps.added_counts
-    spread = sum(special.entr(new / total) - special.entr(old / total) for old, new in ((high, high - 1), (low, low + 1)))
+    spread = sum(
+        special.entr(new / total) - special.entr(old / total) for old, new in ((high, high - 1), (low, low + 1))
+    )
     originals = {
         "Gini": running(gini(counts), swaps.gini_steps / (n * total)),
         "Jain": total**2 / (n * running(float(counts @ counts), 2 * (low - high + 1))),

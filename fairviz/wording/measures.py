@@ -77,18 +77,22 @@ def limits_that_apply(measures: Measures) -> list[str]:
     return found
 
 
-def direction(name: str, before: Measures, after: Measures) -> str:
-    old, new = plain_value(before, name), plain_value(after, name)
+def direction(old: float | None, new: float | None, *, higher_is_fairer: bool) -> str:
     if old is None or new is None:
         return "undefined"
     if abs(new - old) <= 1e-9 * max(abs(old), 1e-9):
         return "unchanged"
-    return "fairer" if (new > old) == MEASURES[name].higher_is_fairer else "less fair"
+    return "fairer" if (new > old) == higher_is_fairer else "less fair"
+
+
+def _vote(name: str, before: Measures, after: Measures) -> str:
+    old, new = plain_value(before, name), plain_value(after, name)
+    return direction(old, new, higher_is_fairer=MEASURES[name].higher_is_fairer)
 
 
 def agreement(before: Measures, after: Measures, bias_reduction: float | None) -> str:
     """Whether the measures and (α, β)-bias give the same verdict on a change of lists."""
-    votes = {plain_name(name): direction(name, before, after) for name in MEASURES}
+    votes = {plain_name(name): _vote(name, before, after) for name in MEASURES}
     if bias_reduction is not None:
         votes["(α, β)-bias"] = "fairer" if bias_reduction > 0 else "less fair" if bias_reduction < 0 else "unchanged"
     fairer, worse = (", ".join(name for name in votes if votes[name] == vote) for vote in ("fairer", "less fair"))
@@ -101,7 +105,7 @@ def agreement(before: Measures, after: Measures, bias_reduction: float | None) -
 
 def why_less_fair(before: Measures, after: Measures) -> str:
     """For a change that helps look-alikes, and that some measures call less fair."""
-    if not (worse := [plain_name(name) for name in MEASURES if direction(name, before, after) == "less fair"]):
+    if not (worse := [plain_name(name) for name in MEASURES if _vote(name, before, after) == "less fair"]):
         return ""
     sentences = [f"The new lists are less fair by {', '.join(worse)}. That does not contradict their gain."]
     if worse != ["VoCD"]:
@@ -128,7 +132,7 @@ def measures_table(before: Measures, after: Measures | None = None) -> pd.DataFr
                 cells[f"{column}, after"] = shown(after, key)
         if after is not None:
             cells["verdict"] = (
-                "undefined" if None in (before[original], after[original]) else direction(name, before, after)
+                "undefined" if None in (before[original], after[original]) else _vote(name, before, after)
             )
         return cells | {"asks": MEASURES[name].asks}
 

@@ -1,44 +1,60 @@
-"""Measures: the nine exposure measures, each on the range that this data can reach."""
+"""Measures: the few to trust on this data, then all of them with their limits."""
 
+from itertools import product
+
+import pandas as pd
 import streamlit as st
 
-from fairviz.auditing.audit import Exposure, original_exposure
-from fairviz.auditing.measuring import catalogue_caveat, measure_audit
-from fairviz.charts.measures import lorenz_curve, measures_against_k, range_tracks
+from fairviz.auditing.audit import Audit, Exposure, original_exposure
+from fairviz.auditing.measuring import JointMeasures, catalogue_caveat, measure_lists
+from fairviz.auditing.settings import view_for
+from fairviz.charts.measures import frontier_plot, lorenz_curve, measures_against_k, range_tracks
 from fairviz.compute.device import choose_device
+from fairviz.data.dataset import Dataset
 from fairviz.data.lists import longest_k, resolve_k
 from fairviz.metrics.exposure import Measures, exposure_measures
+from fairviz.metrics.frontier import ACCURACIES, FAIRNESSES
 from fairviz.ui import blocks, pickers, session, state
 from fairviz.ui.components import plot
-from fairviz.wording import verdicts
+from fairviz.wording import trust, verdicts
 from fairviz.wording.measures import ADVICE, agreement, concentration, limits_that_apply, measures_table, why_less_fair
+from fairviz.wording.relevance import AXES, relevance_limits, relevance_table
 
 K_VALUES = (1, 2, 3, 5, 10, 15, 20)
+FRONTIERS = {f"{one}_{other}": (one, other) for one, other in product(ACCURACIES, FAIRNESSES)}
 
 
 def show() -> None:
-    dataset, settings = session.dataset(), session.settings()
-    device = choose_device(settings.device)
+    settings = session.settings()
+    dataset, device = view_for(session.dataset(), settings), choose_device(settings.device)
     exposure = original_exposure(dataset, resolve_k(dataset, settings.k), device)
-    headline, result, with_alpha = st.container(), None, False
+    headline, result, audit = st.container(), None, None
     if dataset.similarity_vectors is not None:
         switch, vocd = st.columns(2)
         with switch:
             result = pickers.after_switch("Compare with the lists after")
-        with_alpha = vocd.toggle(
-            "VoCD uses the sidebar's α and β", help="The authors count all pairs, with β = 0.", **state.bound("vocd")
-        )
-    before = measure_audit(session.audit()) if with_alpha else _measured(exposure)
-    after = (measure_audit(result.after) if with_alpha else _measured(result.after.exposure)) if result else None
+        help_text = "The authors count all pairs, with β = 0."
+        if vocd.toggle("VoCD uses the sidebar's α and β", help=help_text, **state.bound("vocd")):
+            audit = session.audit()
+    # A fix may be about some of the users only.
+    old, new = (result.before.exposure, result.after.exposure) if result else (exposure, None)
+    with headline, st.spinner("Measuring…"):
+        before, after = _measured(old, audit), new and _measured(new, audit)
     with headline:
-        blocks.finding(
-            agreement(before, after, result.bias_reduction) if result and after else concentration(exposure.coverage)
-        )
-        if result and after and verdicts.helps(result):
-            blocks.text(why_less_fair(before, after), quiet=True)
+        blocks.finding(f"{trust.advice(before)} {concentration(old.coverage)}")
+        blocks.figures(trust.trusted(before, after))
+        if result and after:
+            blocks.text(f"After {verdicts.run_label(result)}: {agreement(before, after, result.bias_reduction)}")
+            blocks.text(why_less_fair(before, after) if verdicts.helps(result) else "", quiet=True)
 
-    left, right = st.columns([3, 2])
+    left, right = st.columns(2)
     with left:
+        blocks.heading("Lorenz curve.", "The further it sags, the less equal.")
+        plot(lorenz_curve(old.coverage, new.coverage if new else None), "lorenz", "Lorenz curve of coverage")
+    with right:
+        _frontier(before, after)
+    nine, joint = measures_table(before, after), relevance_table(before, after)
+    with st.expander("The nine exposure measures, and their limits on this data"):
         blocks.heading(
             "From the unfairest to the fairest possible lists.",
             "Right is fairer. Arrows give each number's own direction.",
@@ -47,29 +63,47 @@ def show() -> None:
             plot(range_tracks(before, after), "ranges", "Each measure on its achievable range")
         else:
             blocks.notice("The achievable ranges are known only for lists of one length, and two or more items.")
-    with right:
-        blocks.heading("Lorenz curve.", "The further it sags, the less equal.")
-        plot(
-            lorenz_curve(exposure.coverage, result.after.coverage if result else None),
-            "lorenz",
-            "Lorenz curve of coverage",
-        )
-    blocks.heading(
-        "Where the measures can mislead on this data.", f"After means {verdicts.run_label(result)}." if result else ""
-    )
-    blocks.notice([*catalogue_caveat(dataset), *limits_that_apply(before)])
-    table = measures_table(before, after)
-    blocks.heading("Original and corrected.", ADVICE)
-    blocks.table(table)
-    blocks.download("Download the measures", lambda: table, "measures")
+        blocks.heading("Original and corrected.", ADVICE)
+        blocks.table(nine)
+        blocks.notice([*catalogue_caveat(dataset), *limits_that_apply(before)])
+    if not joint.empty:
+        with st.expander("The relevance-aware measures, and their limits on this data"):
+            blocks.table(joint, height=35 * len(joint) + 38)
+            blocks.notice(relevance_limits(before))
+    with st.expander("Other list lengths"):
+        _against_k(dataset, before.k, device, audit)
+    blocks.download("Download the measures", lambda: pd.concat([nine, joint]), "measures")
 
-    longest = original_exposure(dataset, min(max(K_VALUES[-1], before.k), longest_k(dataset)), device).lists
-    ks = sorted({k for k in (*K_VALUES, before.k) if 0 < k <= longest.shape[1]})
-    audit = session.audit() if with_alpha else None
+
+def _measured(exposure: Exposure, audit: Audit | None) -> Measures:
+    key = ("measures", exposure, audit and audit.settings)
+    return exposure.dataset.memo.get(key, lambda: measure_lists(exposure, audit))
+
+
+def _frontier(before: Measures, after: Measures | None) -> None:
+    if not isinstance(before, JointMeasures) or before.frontier is None:
+        why = before.reasons.get("DPFR", "It needs test, as all the relevance-aware measures do.")
+        return blocks.heading("There is no DPFR.", why)
+    axes = FRONTIERS.get(state.get("frontier")) or next(iter(FRONTIERS.values()))
+    blocks.heading(f"DPFR is {before.dpfr(*axes):.3f},", "the distance to the middle of the best possible trade-offs.")
+    figure = frontier_plot(before, after if isinstance(after, JointMeasures) else None, *axes)
+    plot(figure, "frontier", "The lists against the frontier of accuracy and fairness")
+    st.selectbox(
+        "Its two measures",
+        list(FRONTIERS),
+        format_func=lambda name: " and ".join(AXES[each] for each in FRONTIERS[name]),
+        label_visibility="collapsed",
+        **state.bound("frontier", list(FRONTIERS)),
+    )
+
+
+def _against_k(dataset: Dataset, k: int, device: str, audit: Audit | None) -> None:
+    longest = original_exposure(dataset, min(max(K_VALUES[-1], k), longest_k(dataset)), device).lists
+    ks = sorted({each for each in (*K_VALUES, k) if 0 < each <= longest.shape[1]})
     similar = (audit.pairs, audit.tolerance) if audit else None
     by_k = dataset.memo.get(
         ("by k", audit and audit.settings, *ks),
-        lambda: {k: exposure_measures(longest[:, :k], dataset.n_items, similar) for k in ks},
+        lambda: {each: exposure_measures(longest[:, :each], dataset.n_items, similar) for each in ks},
     )
     for column, corrected in zip(st.columns(2), (False, True), strict=True):
         with column:
@@ -81,7 +115,3 @@ def show() -> None:
                 f"by_k_{corrected}",
                 "The measures for other list lengths",
             )
-
-
-def _measured(exposure: Exposure) -> Measures:
-    return exposure_measures(exposure.lists, exposure.dataset.n_items)
