@@ -1,16 +1,25 @@
-"""Setting lists against each other."""
+"""Setting models against each other."""
 
-from fairviz.api.opening import Data, for_change
-from fairviz.auditing.audit import run_audit
+from collections.abc import Mapping
+
+from fairviz.api.opening import Data, analysis_of, for_change
 from fairviz.auditing.settings import Settings
+from fairviz.base.errors import InputError
 from fairviz.base.progress import Progress, silent
+from fairviz.comparing.entrants import Models, labels_of, models_within, named, run_as_model
+from fairviz.comparing.result import Comparison, compare_models
+from fairviz.data.dataset import Dataset
+from fairviz.experiments.saved import Analysis
 from fairviz.mitigation.result import Mitigation
-from fairviz.mitigation.run import run_comparison
+from fairviz.wording.verdicts import run_label
+
+Entrant = Data | Mitigation
 
 
 def compare(
-    data: Data,
-    *,
+    data: Entrant | Mapping[str, Entrant],
+    *others: Entrant,
+    likeness_of: str | None = None,
     alpha: float | None = None,
     similar_share: float | None = None,
     beta: float | None = None,
@@ -23,7 +32,44 @@ def compare(
     audience: str | None = None,
     device: str = "auto",
     progress: Progress = silent,
-) -> Mitigation:
-    """Set the data's lists (before) against its `new_recommendations` (after)."""
+) -> Comparison:
+    """Set each model against the first, on the users that they share and under one model's likeness.
+
+    A model is a data set, a saved analysis or a fix, and a mapping gives them names. One data set alone is set against
+    its `new_recommendations`.
+    """
     settings = Settings.among(locals())
-    return run_comparison(run_audit(*for_change(data, settings), progress), progress)
+    if isinstance(data, Mapping) and (others or not data):
+        raise InputError("Give the models either in one mapping, by name, or one after another.")
+    given = [*data.values()] if isinstance(data, Mapping) else [data, *others]
+    entrants = [each if isinstance(each, Mitigation) else analysis_of(each) for each in given]
+    first = analysis_of(entrants[0])
+    if isinstance(data, Mapping):
+        models = named(zip(map(str, data), map(_model, entrants), strict=True))
+    else:
+        models = _several(entrants) if others else _alone(first)
+    return compare_models(models, for_change(first, settings)[1], likeness_of or first.likeness_of, progress)
+
+
+def _model(entrant: Analysis | Mitigation) -> Dataset:
+    return run_as_model(entrant) if isinstance(entrant, Mitigation) else entrant.dataset.whole
+
+
+def _several(entrants: list[Analysis | Mitigation]) -> Models:
+    """A saved comparison brings all its models."""
+    labels, found = iter(labels_of([each.dataset for each in entrants if isinstance(each, Analysis)])), []
+    for each in entrants:
+        if isinstance(each, Mitigation):
+            found.append((run_label(each), _model(each)))
+        else:
+            label = next(labels)
+            found += each.models.items() or [(label, _model(each))]
+    return named(found)
+
+
+def _alone(analysis: Analysis) -> Models:
+    """Its runs stand in where it holds no other model."""
+    models = models_within(analysis)
+    if len(models) > 1:
+        return models
+    return named([*models.items(), *((run_label(run), run_as_model(run)) for run in analysis.runs)])

@@ -26,6 +26,8 @@ class JointMeasures(Measures):
 
     judged: Judged = field(repr=False)
     frontier: Frontier | None = field(repr=False)
+    # Those of the notes that are about them.
+    left_out: tuple[str, ...] = field(repr=False)
     # On the frontier's axes.
     position: Mapping[str, float] = field(repr=False)
 
@@ -70,7 +72,7 @@ def measure_lists(exposure: Exposure, audit: Audit | None = None, progress: Prog
     )
     notes = tuple(f"The relevance-aware measures leave out {count(n, noun)} {why}." for n, noun, why in left_out if n)
     joined = {"values": {**nine.values, **values}, "reasons": {**nine.reasons, **reasons}, "notes": nine.notes + notes}
-    return JointMeasures(**vars(nine) | joined, judged=judged, frontier=frontier, position=position)
+    return JointMeasures(**vars(nine) | joined, judged=judged, frontier=frontier, left_out=notes, position=position)
 
 
 def relevant_ranks(dataset: Dataset, lists: Array, progress: Progress = silent) -> Array | None:

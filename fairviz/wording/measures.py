@@ -1,12 +1,13 @@
 """What each exposure measure says, where it misleads on the data at hand, and where the measures disagree."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from fairviz.base.arrays import Array
-from fairviz.metrics.exposure import Measures
+from fairviz.metrics.exposure import KEYS, Measures
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,14 @@ def concentration(coverage: Array) -> str:
     )
 
 
+def undefined(measures: Measures, keys: Container[str]) -> list[str]:
+    reasons = {key: reason for key, reason in measures.reasons.items() if key in keys}
+    return [
+        f"Undefined here ({', '.join(key for key in reasons if reasons[key] == reason)}): {reason}"
+        for reason in dict.fromkeys(reasons.values())
+    ]
+
+
 def limits_that_apply(measures: Measures) -> list[str]:
     m, n, k = measures.n_users, measures.n_items, measures.k
     found = list(measures.notes)
@@ -66,9 +75,7 @@ def limits_that_apply(measures: Measures) -> list[str]:
         found.append("The fairest Gini-w and AI-D are not known for this shape; 0 stands in, and may be out of reach.")
     if (fsat := measures["FSat_our"]) is not None and fsat < 0:
         found.append("Corrected FSat is below 0: these lists satisfy fewer items than identical lists would.")
-    for reason in dict.fromkeys(measures.reasons.values()):
-        keys = ", ".join(key for key, why in measures.reasons.items() if why == reason)
-        found.append(f"Undefined here ({keys}): {reason}")
+    found += undefined(measures, KEYS)
     if measures.items_shown < n:
         found.append(f"VoCD ignores the items that no one is shown ({n - measures.items_shown:,} here).")
     found.append("QF counts an item shown once like one shown to everyone.")

@@ -6,9 +6,9 @@ import pandas as pd
 from fairviz.auditing.measuring import JointMeasures
 from fairviz.metrics.accuracy import discounts
 from fairviz.metrics.exposure import Measures
-from fairviz.metrics.relevance import Judged
+from fairviz.metrics.relevance import RELEVANCE_KEYS, Judged
 from fairviz.wording.findings import percent
-from fairviz.wording.measures import direction
+from fairviz.wording.measures import direction, undefined
 
 # The name, the keys of the original and the correction, and the question. Lower is fairer, but for IBO.
 ROWS = (
@@ -56,9 +56,11 @@ def share_with_a_hit(judged: Judged) -> float:
 
 
 def relevance_limits(measures: Measures) -> list[str]:
-    if not isinstance(measures, JointMeasures) or measures["HD_ori"] is None:
+    if not isinstance(measures, JointMeasures):
         return []
-    judged, found = measures.judged, []
+    judged, found = measures.judged, [*measures.left_out, *undefined(measures, (*RELEVANCE_KEYS, "DPFR"))]
+    if measures["HD_ori"] is None:
+        return found
     k, no_hit = judged.k, ~judged.hits.any(axis=1)
     ndcg, iaa = 1 - judged.missed(discounts(k)), judged.missed(np.arange(k, 0, -1))
     if np.ptp(ndcg) and np.ptp(iaa):

@@ -53,7 +53,7 @@ def show() -> None:
         plot(lorenz_curve(old.coverage, new.coverage if new else None), "lorenz", "Lorenz curve of coverage")
     with right:
         _frontier(before, after)
-    nine, joint = measures_table(before, after), relevance_table(before, after)
+    nine, joint, joint_limits = measures_table(before, after), relevance_table(before, after), relevance_limits(before)
     with st.expander("The nine exposure measures, and their limits on this data"):
         blocks.heading(
             "From the unfairest to the fairest possible lists.",
@@ -65,11 +65,12 @@ def show() -> None:
             blocks.notice("The achievable ranges are known only for lists of one length, and two or more items.")
         blocks.heading("Original and corrected.", ADVICE)
         blocks.table(nine)
-        blocks.notice([*catalogue_caveat(dataset), *limits_that_apply(before)])
+        limits = [*catalogue_caveat(dataset), *limits_that_apply(before)]
+        blocks.notice([limit for limit in limits if limit not in joint_limits])
     if not joint.empty:
         with st.expander("The relevance-aware measures, and their limits on this data"):
-            blocks.table(joint, height=35 * len(joint) + 38)
-            blocks.notice(relevance_limits(before))
+            blocks.table(joint, height=402)
+            blocks.notice(joint_limits)
     with st.expander("Other list lengths"):
         _against_k(dataset, before.k, device, audit)
     blocks.download("Download the measures", lambda: pd.concat([nine, joint]), "measures")

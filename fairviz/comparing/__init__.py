@@ -1,0 +1,1 @@
+"""Several models, or one model over time, on the users that they share."""
