@@ -1,0 +1,3 @@
+from fairviz.ui.views.compare import show
+
+show()
