@@ -16,7 +16,7 @@ from fairviz.data.lists import top_lists
 from fairviz.metrics.frontier import build_frontier
 from fairviz.metrics.relevance import Judged, relevance_measures
 
-TRIALS = 100
+TRIALS = 200
 
 
 def speed(folder: str) -> None:

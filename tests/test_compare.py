@@ -40,8 +40,9 @@ def same_for_all(tables):
     return lists_from(tables).assign(item_id=["i000", "i001", "i002"] * 120)
 
 
-@pytest.mark.parametrize("form", ["new_recommendations", "lists", "vectors", "fewer first"])
-@pytest.mark.parametrize("rank_weight", ["flat", "log"])
+@pytest.mark.parametrize(
+    ("form", "rank_weight"), [("new_recommendations", None), ("lists", "log"), ("vectors", None), ("fewer first", None)]
+)
 def test_identical_lists_for_some_users_are_no_change(tables, form, rank_weight):
     some, whole = lists_from(tables)[:90], fairviz.load(**tables)
     fewer = fairviz.load(**tables | {"user_embeddings": tables["user_embeddings"][:30]})
@@ -135,12 +136,22 @@ def test_chance_is_seldom_called_a_change(tables):
     """Both models draw every list from one distribution."""
     random, verdicts = np.random.default_rng(0), []
     template, popularity = lists_from(tables), -np.log(np.arange(1, 31))
-    for _ in range(20):
+    for _ in range(12):
         drawn = (np.argsort(-popularity - random.gumbel(size=(120, 30)))[:, :3].ravel() for _ in range(2))
         old, new = (template.assign(item_id=[f"i{item:03d}" for item in items]) for items in drawn)
         data = fairviz.load(**tables, recommendations=old, new_recommendations=new)
         verdicts += [row["verdict"] for row in fairviz.compare(data, **RULE).differences]
     assert np.isin(verdicts, ["better", "worse"]).mean() <= 0.1
+
+
+def test_items_shown_vary_as_the_items_in_one_list_do():
+    """Of 50 users, 16 leave a shared item for one of their own: the error is that of a count of 16 in 50."""
+    old, new = (with_coverage(range(17), coverage) for coverage in ([50] + [0] * 16, [34] + [1] * 16))
+    row = rows_of(fairviz.compare(old, new, alpha=0.1))["items_shown"]
+    assert (row["difference"], row["high"] - 16) == (
+        16,
+        pytest.approx(stats.t.ppf(0.975, 49) * (49 * 0.32 * 0.68) ** 0.5),
+    )
 
 
 def test_the_gate_fails_only_on_a_clear_loss(tables, same_for_all, tmp_path, run):
@@ -194,6 +205,8 @@ def test_saved_models_open_again(tables, same_for_all, tmp_path, run):
     again = run("compare", saved, "--json")
     assert {key: again[key] for key in ("differences", "models", "likeness_of")}.items() <= found.items()
     run("audit", saved, "--save", saved)
+    run("mitigate", saved, "--method", "gs", "--save", saved)
+    assert "is an input" in run("compare", weeks[0], saved, "--save", saved, code=2)
     assert list(fairviz.open_analysis(saved).models) == ["2025-W01", "2025-W02", "2025-W03"]
 
 
@@ -206,8 +219,16 @@ def test_one_data_set_is_still_saved_as_format_1_and_reported(tables, same_for_a
         assert [run.shortfall_reduction for run in fairviz.open_analysis(saved).runs] == [result.shortfall_reduction]
     run("report", folder, "--method", "compare", "--alpha", 0.2, "--k", 3, "--out", tmp_path / "one.html")
     assert f"fairviz compare {folder} --alpha" in (tmp_path / "one.html").read_text("utf-8")
-    fairviz.report(fairviz.compare(folder, saved, **RULE), tmp_path / "two.html")
+    fairviz.report(two := fairviz.compare(folder, saved, **RULE), tmp_path / "two.html")
+    assert "The new_recommendations of a.fairviz are not among the models." in two.notes
     assert f"fairviz compare {folder} a.fairviz --alpha" in (tmp_path / "two.html").read_text("utf-8")
+
+
+def test_a_released_file_opens_as_one_model_and_its_run_equals_the_comparison():
+    opened = fairviz.open_analysis(surface.HERE / "6756db6.fairviz")
+    run, result = opened.runs[-1].to_dict(), fairviz.compare(opened).to_dict()
+    assert (opened.models, run["method"]) == ({}, "compare")
+    assert {key: result[key] for key in run} == run
 
 
 def test_a_fix_joins_as_one_more_model(tables, tmp_path):

@@ -48,7 +48,8 @@ def compare(
         models = named(zip(map(str, data), map(_model, entrants), strict=True))
     else:
         models = _several(entrants) if others else _alone(first)
-    return compare_models(models, for_change(first, settings)[1], likeness_of or first.likeness_of, progress)
+    judge = likeness_of or (first.likeness_of if first.likeness_of in models else None)
+    return compare_models(models, for_change(first, settings)[1], judge, progress)
 
 
 def _model(entrant: Analysis | Mitigation) -> Dataset:

@@ -32,7 +32,7 @@ class JointMeasures(Measures):
     position: Mapping[str, float] = field(repr=False)
 
     def dpfr(self, accuracy: str = ACCURACIES[0], fairness: str = FAIRNESSES[0]) -> float | None:
-        return self.frontier and self.frontier.distance(self.position, accuracy, fairness)
+        return self.frontier.distance(self.position, accuracy, fairness) if self.frontier else None
 
     def to_dict(self) -> dict[str, object]:
         pairs = {f"DPFR_{one}_{other}": self.dpfr(one, other) for one in ACCURACIES for other in FAIRNESSES}
@@ -52,7 +52,7 @@ def measure_dataset(dataset: Dataset, settings: Settings, progress: Progress = s
 def measure_lists(exposure: Exposure, audit: Audit | None = None, progress: Progress = silent) -> Measures:
     """An audit gives VoCD its α and β."""
     dataset, lists = exposure.dataset, exposure.lists
-    nine = exposure_measures(lists, dataset.n_items, audit and (audit.pairs, audit.tolerance))
+    nine = exposure_measures(lists, dataset.n_items, (audit.pairs, audit.tolerance) if audit else None)
     if dataset.relevant is None:
         return nine
     judged, users = Judged.of(lists[:, : nine.k], dataset.relevant), np.flatnonzero(np.diff(dataset.relevant.indptr))
@@ -65,14 +65,16 @@ def measure_lists(exposure: Exposure, audit: Audit | None = None, progress: Prog
         progress(Step("Finding the frontier", 0))
         frontier = dataset.heavy_memo.get(("frontier", nine.k), lambda: build_frontier(judged.relevant, seen, nine.k))
         position = position_of(judged)
-    values["DPFR"] = frontier and frontier.distance(position, ACCURACIES[0], FAIRNESSES[0])
+    values["DPFR"] = frontier.distance(position, ACCURACIES[0], FAIRNESSES[0]) if frontier else None
     left_out = (
         (dataset.n_users - len(users), "user", "without a test item"),
         (int(dataset.relevant_counts.sum()) - dataset.relevant.nnz, "test row", "outside the catalogue"),
     )
     notes = tuple(f"The relevance-aware measures leave out {count(n, noun)} {why}." for n, noun, why in left_out if n)
-    joined = {"values": {**nine.values, **values}, "reasons": {**nine.reasons, **reasons}, "notes": nine.notes + notes}
-    return JointMeasures(**vars(nine) | joined, judged=judged, frontier=frontier, left_out=notes, position=position)
+    joined = replace(
+        nine, values={**nine.values, **values}, reasons={**nine.reasons, **reasons}, notes=nine.notes + notes
+    )
+    return JointMeasures(**vars(joined), judged=judged, frontier=frontier, left_out=notes, position=position)
 
 
 def relevant_ranks(dataset: Dataset, lists: Array, progress: Progress = silent) -> Array | None:

@@ -10,6 +10,7 @@ from fairviz.cli import output
 from fairviz.cli.options import Json, OpenData, Save
 from fairviz.comparing.bootstrap import SIGNS
 from fairviz.comparing.gate import gated_measures, worse_rows
+from fairviz.data.writing import require_safe_output
 from fairviz.wording import comparisons, findings, trust, verdicts
 from fairviz.wording.measures import limits_that_apply, measures_table
 from fairviz.wording.relevance import relevance_limits, relevance_table
@@ -51,6 +52,9 @@ def compare(
     gated = gated_measures(fail_if_worse or [])
     with output.progress_bar() as progress:
         analysis, rivals = open_data(), [open_data(beside=source) for source in others or []]
+        for rival in rivals:
+            if save:
+                require_safe_output(save, rival.dataset)
         result = api.compare(analysis, *rivals, likeness_of=likeness_of, progress=progress, **settings)
         worse, found = worse_rows(result, gated), result.to_dict() if as_json else None
     if save:

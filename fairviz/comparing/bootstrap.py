@@ -1,6 +1,6 @@
 """The figures that models are compared by, and a paired bootstrap over users for their differences."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from scipy import sparse, special
@@ -11,12 +11,13 @@ from fairviz.base.progress import Progress, Step
 from fairviz.metrics.disparity import breaks, lack
 from fairviz.metrics.exposure import gini
 
+OF_ACCURACY, OF_PAIRS = ("ndcg", "precision", "recall"), ("shortfall", "shortfall_share", "bias")
+# These turn on items that are in a list or two. A draw can never show an unshown item, so it understates how they
+# vary. They take the jackknife's error.
+OF_THE_TAIL = ("gini", "items_shown")
 # 1 where more is better.
-SIGNS = {
-    **dict.fromkeys(("ndcg", "precision", "recall"), 1),
-    **dict.fromkeys(("shortfall", "shortfall_share", "bias", "gini"), -1),
-    "items_shown": 1,
-}
+SIGNS = dict.fromkeys(OF_ACCURACY, 1) | dict.fromkeys(OF_PAIRS, -1) | {"gini": -1, "items_shown": 1}
+JACKKNIFE_PARTS = 100
 DRAWS = 500
 BLOCK_CELLS = 1_000_000
 FEWEST_USERS = 5
@@ -69,30 +70,42 @@ def _pair_totals(coverage: Array, first: Array, second: Array, ratios: Array) ->
     return totals
 
 
+def standard_errors(audits: Sequence[Audit], shared: Array, progress: Progress) -> Array:
+    """Of each model's difference from the first (rows), on each of `SIGNS`. All are recounted on the same users."""
+    recounters, m, random = [recounter(audit, shared) for audit in audits], audits[0].n_users, np.random.default_rng(0)
+    width = min(max(BLOCK_CELLS // max(m, len(shared)), 1), 100)
+
+    def variances(n_draws: int, times_in: Callable[[int], Array], stage: str) -> Array:
+        blocks = []
+        for done in range(0, n_draws, width):
+            progress(Step(stage, done / n_draws))
+            times = np.array([times_in(draw) for draw in range(done, min(done + width, n_draws))], float).T.copy()
+            blocks.append([recount(times) for recount in recounters])
+        figures = np.concatenate(blocks, axis=2)
+        return np.ma.masked_invalid(figures - figures[0]).var(axis=2).filled(np.nan)
+
+    drawn = variances(DRAWS, lambda _: np.bincount(random.integers(m, size=m), minlength=m), "Drawing users")
+    n_parts = min(JACKKNIFE_PARTS, m)
+    parts = random.permutation(m) % n_parts
+    left_out = (n_parts - 1) * variances(n_parts, lambda part: parts != part, "Leaving users out")
+    return np.sqrt(np.where(np.isin(list(SIGNS), OF_THE_TAIL), left_out, drawn))
+
+
 def differences(audits: Mapping[str, Audit], shared: Array, progress: Progress) -> list[dict[str, object]]:
     """A row for each figure of each model after the first: its difference from the first's, with a 95% interval.
 
-    Every model is recounted on the same draws of users. A draw adds noise to coverage, which raises every count of
-    unfairness, and the fairer model's most, so percentiles could miss the difference itself. The draws give only its
-    standard error.
+    A draw adds noise to coverage, which raises every count of unfairness, and the fairer model's most. So percentiles
+    could miss the difference itself, and the draws give only its standard error.
     """
-    (first, *_), random, draws = audits.values(), np.random.default_rng(0), []
-    recounters, m, before = [recounter(audit, shared) for audit in audits.values()], first.n_users, figures_of(first)
-    width = min(max(BLOCK_CELLS // max(m, first.n_items), 1), 100)
-    for done in range(0, DRAWS, width):
-        progress(Step("Drawing users", done / DRAWS))
-        counts = [np.bincount(random.integers(m, size=m), minlength=m) for _ in range(min(width, DRAWS - done))]
-        times = np.array(counts, float).T.copy()
-        draws.append([recount(times) for recount in recounters])
-    figures, rows = np.concatenate(draws, axis=2), list[dict[str, object]]()
-    for model, (name, audit) in list(enumerate(audits.items()))[1:]:
-        for column, (measure, after) in enumerate(figures_of(audit).items()):
-            n_users = np.count_nonzero(first.dataset.relevant_counts) if column < 3 else m
-            start, drawn = before[measure], figures[model, column] - figures[0, column]
+    (first, *_), rows = audits.values(), list[dict[str, object]]()
+    errors, before = standard_errors(list(audits.values()), shared, progress), figures_of(first)
+    for (name, audit), own_errors in zip(list(audits.items())[1:], errors[1:], strict=True):
+        for (measure, after), error in zip(figures_of(audit).items(), own_errors, strict=True):
+            n_users = np.count_nonzero(first.dataset.relevant_counts) if measure in OF_ACCURACY else first.n_users
+            start, low, high = before[measure], None, None
             difference = None if start is None or after is None else after - start
-            low = high = None
             if difference is not None and n_users >= FEWEST_USERS:
-                margin = float(special.stdtrit(n_users - 1, 0.975) * np.nanstd(drawn, ddof=1))
+                margin = float(special.stdtrit(n_users - 1, 0.975) * error)
                 low, high = difference - margin, difference + margin
             found = {"before": start, "after": after, "difference": difference, "low": low, "high": high}
             rows.append({"model": name, "measure": measure, **found, "verdict": verdict(measure, low, high)})

@@ -81,6 +81,11 @@ def models_within(analysis: Analysis) -> Models:
     return dict(analysis.models or dataset.heavy_memo.get("models", find))
 
 
+def is_new_lists_of(dataset: Dataset, model: Dataset) -> bool:
+    table = dataset.tables.get(schema.NEW_RECOMMENDATIONS)
+    return table is not None and model.tables.get(schema.RECOMMENDATIONS) is table
+
+
 def require_rivals(models: Mapping[str, Dataset]) -> None:
     if len(models) < 2:
         raise InputError(

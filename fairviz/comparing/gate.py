@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 from fairviz.auditing.gate import MOST_WITHOUT_VECTOR
 from fairviz.base.errors import InputError
-from fairviz.comparing.bootstrap import FEWEST_USERS, SIGNS
+from fairviz.comparing.bootstrap import FEWEST_USERS, OF_ACCURACY, OF_PAIRS, SIGNS
 from fairviz.comparing.result import Comparison
-
-OF_PAIRS = ("shortfall", "shortfall_share", "bias")
 
 
 def gated_measures(words: Sequence[str]) -> list[str]:
@@ -25,7 +23,7 @@ def worse_rows(comparison: Comparison, measures: Sequence[str]) -> list[dict[str
     for row in rows:
         name, measure, unjudged = row["model"], row["measure"], comparison.lineup.unjudged[row["model"]]
         if row["verdict"] == "undefined" or (measure in OF_PAIRS and not comparison.first.similar_pairs):
-            needs = " with a test item" if measure in ("ndcg", "precision", "recall") else ""
+            needs = " with a test item" if measure in OF_ACCURACY else ""
             needs = ", and a look-alike pair that is shown" if measure in OF_PAIRS else needs
             raise InputError(f"{measure} cannot be judged for {name}: it needs {FEWEST_USERS} shared users{needs}.")
         if measure in OF_PAIRS and unjudged > MOST_WITHOUT_VECTOR:

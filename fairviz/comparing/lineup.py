@@ -13,6 +13,7 @@ from fairviz.auditing.settings import Settings, resolve_alpha
 from fairviz.base.arrays import EMPTY, Array
 from fairviz.base.errors import InputError
 from fairviz.base.progress import Progress, silent
+from fairviz.comparing.entrants import is_new_lists_of
 from fairviz.data import schema
 from fairviz.data.assemble import CATALOGUE_ROLES, NO_TRAIN, assemble
 from fairviz.data.dataset import Dataset, Embeddings
@@ -67,13 +68,11 @@ def audit_models(
         raise InputError(f"--likeness-of is '{likeness_of}'. The models are {examples(models, 12)}.")
     with_vectors = (name for name, model in models.items() if model.similarity_vectors is not None)
     judge = likeness_of or next(with_vectors, next(iter(models)))
-    wanted, (shortest, limiter) = resolve_k(first, settings.k), min((longest_k(m), name) for name, m in models.items())
-    judged = run_audit(models[judge], replace(settings, k=min(wanted, shortest)), progress)
+    wanted, (k, limiter) = resolve_k(first, settings.k), min((longest_k(model), name) for name, model in models.items())
+    notes = [f"The lists of {limiter} hold {k} items, so all are compared at k = {k}."] * (k < wanted)
+    judged = run_audit(models[judge], replace(settings, k=min(wanted, k)), progress)
     key = ("lineup", *models.items(), judged.dataset, judged.k, judged.settings.device, judged.rank_weight)
     lineup = first.heavy_memo.get(key, lambda: _line_up(models, judged, progress))
-    notes = [f"The lists of {limiter} hold {shortest} items, so all are compared at k = {shortest}."] * (
-        shortest < wanted
-    )
 
     some = next(iter(lineup.exposures.values()))
     rows, pairs = some.dataset.item_ids.get_indexer(judged.dataset.item_ids).astype(np.int32), judged.all_pairs
@@ -92,13 +91,7 @@ def _line_up(models: Mapping[str, Dataset], judged: Audit, progress: Progress) -
     item_ids = reduce(pd.Index.union, known.values(), first.item_ids)
     catalogues = [model.item_ids for model in models.values() if _has_catalogue(model)]
     shared = item_ids.isin(reduce(pd.Index.intersection, catalogues))
-    for name, model in models.items():
-        for noun, ids, others in (("user", model.user_ids, first.user_ids), ("item", known[name], first.item_ids)):
-            if model.has_lists and ids.intersection(others).empty:
-                raise InputError(
-                    f"{name} shares no {noun} with {next(iter(models))}: its ids are {examples(ids, 3)}, against "
-                    f"{examples(others, 3)}. Export every model with the same ids."
-                )
+    _require_overlap(models, known)
 
     widened = {name: _widened(name, models, item_ids, notes) for name in models}
     lists = {name: original_exposure(model, k, device, progress).lists for name, model in widened.items()}
@@ -115,8 +108,8 @@ def _line_up(models: Mapping[str, Dataset], judged: Audit, progress: Progress) -
     exposures, churn, unjudged, (first_users, *_) = {}, {}, {}, served.values()
     for name, view in views.items():
         own_notes = (*view.notes, *top_lists(widened[name], k, device).notes)
-        model = replace(view.model, item_vectors=view.item_vectors or likeness)
-        dataset = replace(view, **common, model=model, notes=own_notes, view_of=models[name])
+        scorer = replace(view.model, item_vectors=view.item_vectors or likeness)
+        dataset = replace(view, **common, model=scorer, notes=own_notes, view_of=models[name])
         exposures[name] = SharedExposure(dataset, listed := lists[name][rows[name]], judged.rank_weight, shared=shared)
         unjudged[name] = float(np.mean(~has_vector[listed[listed != EMPTY]]))
         churn[name] = Churn(
@@ -125,7 +118,26 @@ def _line_up(models: Mapping[str, Dataset], judged: Audit, progress: Progress) -
             len(known[name].difference(first.item_ids)) * _has_catalogue(first),
             len(first.item_ids.difference(known[name])) * _has_catalogue(first) * _has_catalogue(models[name]),
         )
-    return Lineup(exposures, churn, unjudged, (*_churn_notes(exposures, churn, unjudged), *notes))
+    return Lineup(exposures, churn, unjudged, (*_churn_notes(exposures, churn, unjudged), *notes, *_unused(models)))
+
+
+def _require_overlap(models: Mapping[str, Dataset], known: Mapping[str, pd.Index]) -> None:
+    (first_name, first), *others = models.items()
+    for name, model in others:
+        for noun, ids, own in (("user", model.user_ids, first.user_ids), ("item", known[name], first.item_ids)):
+            if model.has_lists and ids.intersection(own).empty:
+                raise InputError(
+                    f"{name} shares no {noun} with {first_name}: its ids are {examples(ids, 3)}, against "
+                    f"{examples(own, 3)}. Export every model with the same ids."
+                )
+
+
+def _unused(models: Mapping[str, Dataset]) -> list[str]:
+    return [
+        f"The new_recommendations of {name} are not among the models."
+        for name, model in models.items()
+        if model.new_lists is not None and not any(is_new_lists_of(model, other) for other in models.values())
+    ]
 
 
 def _has_catalogue(model: Dataset) -> bool:
@@ -187,6 +199,8 @@ def _common_parts(models: Mapping[str, Dataset], judge: Dataset, item_ids: pd.In
     items = details[~details.index.duplicated()].reindex(item_ids).reset_index(drop=True)
     first, *others = dict.fromkeys(model.arguments for model in models.values())
     words = (*first, *(each[0] for each in others)) if first and all(others) else ()
+    if words and (place := list(models.values()).index(judge.whole)):
+        words += ("--likeness-of", list(models)[place])
     return {"similarity_vectors": vectors, "items": items, "arguments": words}
 
 

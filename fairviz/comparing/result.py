@@ -15,10 +15,9 @@ from fairviz.base.memo import Memo, kept
 from fairviz.base.progress import Progress, silent
 from fairviz.comparing.agreement import rank_correlations
 from fairviz.comparing.bootstrap import differences, figures_of
-from fairviz.comparing.entrants import date_in, require_rivals
+from fairviz.comparing.entrants import date_in, is_new_lists_of, require_rivals
 from fairviz.comparing.lineup import Lineup, audit_models
 from fairviz.compute.device import explain_full_device
-from fairviz.data import schema
 from fairviz.data.dataset import Dataset
 from fairviz.experiments.saved import Analysis
 from fairviz.metrics.accuracy import accuracy_loss
@@ -100,8 +99,7 @@ class Comparison:
     def as_analysis(self) -> Analysis:
         """One data set with its new_recommendations is saved as released, with a run named compare."""
         (first, *others), settings = self.sources.values(), self.first.settings
-        new = first.tables.get(schema.NEW_RECOMMENDATIONS)
-        if new is not None and len(others) == 1 and others[0].tables.get(schema.RECOMMENDATIONS) is new:
+        if len(others) == 1 and is_new_lists_of(first, others[0]):
             return Analysis(first, settings, (run_comparison(run_audit(first, settings)),))
         return Analysis(first, settings, models=self.sources, likeness_of=self.likeness_of)
 

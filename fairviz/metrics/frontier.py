@@ -84,7 +84,7 @@ def build_frontier(relevant: sparse.csr_array, seen: sparse.csr_array, k: int) -
 
     # Hits stay on top, so a user's accuracy follows from their number.
     sizes = oracle.sizes[swaps.users]
-    worth = {
+    worth: dict[str, Array | float] = {
         "ndcg": weights[np.minimum(swaps.hits - (swaps.gained < 0), k - 1)]
         / oracle.ideal(np.cumsum(weights))[swaps.users],
         "precision": 1 / k,
@@ -93,9 +93,7 @@ def build_frontier(relevant: sparse.csr_array, seen: sparse.csr_array, k: int) -
     }
     scores = {name: running(start[name], swaps.gained * worth[name] / m) for name in ACCURACIES}
     high, low = swaps.removed_counts, swaps.added_counts
-    spread = sum(
-        special.entr(new / total) - special.entr(old / total) for old, new in ((high, high - 1), (low, low + 1))
-    )
+    spread = special.entr(np.array([high - 1, low + 1, high, low]) / total).T @ np.array([1, 1, -1, -1])
     originals = {
         "Gini": running(gini(counts), swaps.gini_steps / (n * total)),
         "Jain": total**2 / (n * running(float(counts @ counts), 2 * (low - high + 1))),

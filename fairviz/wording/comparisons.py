@@ -27,7 +27,7 @@ LABELS = {
 # Few enough for a terminal of 80 columns.
 ON_THE_BOARD = ("ndcg", "recall", "shortfall", "bias", "gini", "items_shown")
 MEANINGS = "Shortfall is the lists that the less shown look-alikes lack. For it, bias and Gini, lower is fairer."
-INTERVALS = "95% intervals, from a paired bootstrap over users. A verdict needs the whole interval on one side of 0."
+INTERVALS = "Both are recounted on the same samples of users. A verdict needs the whole interval on one side of 0."
 FEW_MODELS = 5
 _LAYOUTS = dict.fromkeys(("ndcg", "precision", "recall", "gini"), ".4f") | {
     "bias": ".1%",

@@ -39,7 +39,7 @@ def show() -> None:
     # A fix may be about some of the users only.
     old, new = (result.before.exposure, result.after.exposure) if result else (exposure, None)
     with headline, st.spinner("Measuring…"):
-        before, after = _measured(old, audit), new and _measured(new, audit)
+        before, after = _measured(old, audit), _measured(new, audit) if new else None
     with headline:
         blocks.finding(f"{trust.advice(before)} {concentration(old.coverage)}")
         blocks.figures(trust.trusted(before, after))
