@@ -224,6 +224,11 @@ def test_one_data_set_is_still_saved_as_format_1_and_reported(tables, same_for_a
     assert f"fairviz compare {folder} a.fairviz --alpha" in (tmp_path / "two.html").read_text("utf-8")
 
 
+def test_a_report_of_three_models_is_refused(tmp_path, run):
+    fairviz.save_analysis(fairviz.compare("tiny", "tiny", "tiny"), saved := tmp_path / "three.fairviz")
+    assert "takes two models" in run("report", saved, "--method", "compare", "--out", tmp_path / "r.html", code=2)
+
+
 def test_a_released_file_opens_as_one_model_and_its_run_equals_the_comparison():
     opened = fairviz.open_analysis(surface.HERE / "6756db6.fairviz")
     run, result = opened.runs[-1].to_dict(), fairviz.compare(opened).to_dict()

@@ -81,7 +81,7 @@ def standard_errors(audits: Sequence[Audit], shared: Array, progress: Progress) 
             progress(Step(stage, done / n_draws))
             times = np.array([times_in(draw) for draw in range(done, min(done + width, n_draws))], float).T.copy()
             blocks.append([recount(times) for recount in recounters])
-        figures = np.concatenate(blocks, axis=2)
+        figures: Array = np.concatenate(blocks, axis=2)
         return np.ma.masked_invalid(figures - figures[0]).var(axis=2).filled(np.nan)
 
     drawn = variances(DRAWS, lambda _: np.bincount(random.integers(m, size=m), minlength=m), "Drawing users")

@@ -73,7 +73,7 @@ class Comparison:
     @property
     def change(self) -> Mitigation:
         if len(self.audits) != 2:
-            raise InputError(f"A report is about two models, and this comparison has {len(self.audits)}. Name two.")
+            raise InputError(f"This takes two models, and there are {len(self.audits)}. `fairviz compare` takes more.")
         return self.change_to(list(self.audits)[1])
 
     @kept
