@@ -10,6 +10,7 @@ for name, *arguments in (
     ("engine", folder),
     ("boost", folder),
     ("serving", folder),
+    ("relevance", folder),
     ("peers", folder),
     ("two_sided", "movies", "decade"),
     ("dashboard",),

@@ -21,6 +21,7 @@ from fairviz.api import (
 )
 from fairviz.auditing.audit import Audit
 from fairviz.base.errors import Cancelled, InputError
+from fairviz.comparing.result import Comparison
 from fairviz.data.dataset import Dataset
 from fairviz.grouping.result import Groups
 from fairviz.metrics.exposure import Measures
@@ -35,6 +36,7 @@ from fairviz.serving.reranker import Reranker
 __all__ = [
     "Audit",
     "Cancelled",
+    "Comparison",
     "Dataset",
     "Groups",
     "InputError",

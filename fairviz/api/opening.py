@@ -9,6 +9,7 @@ from typing import Any
 from fairviz.auditing.audit import Audit
 from fairviz.auditing.settings import Settings
 from fairviz.base.errors import InputError
+from fairviz.comparing.result import Comparison
 from fairviz.data.dataset import Dataset
 from fairviz.data.intake.choices import Choices
 from fairviz.data.loading import load_dataset
@@ -17,6 +18,7 @@ from fairviz.mitigation.result import Mitigation
 
 PathLike = str | os.PathLike[str]
 Data = Dataset | Analysis | PathLike
+Run = Mitigation | Comparison
 
 
 def load(
@@ -45,7 +47,9 @@ def open_data(source: PathLike | None, roles: Mapping[str, Any], choices: Choice
     return open_analysis(source)
 
 
-def analysis_of(subject: Data | Audit | Mitigation, more_runs: Sequence[Mitigation] = ()) -> Analysis:
+def analysis_of(subject: Data | Audit | Run, more_runs: Sequence[Mitigation] = ()) -> Analysis:
+    if isinstance(subject, Comparison):
+        return analysis_of(subject.as_analysis(), more_runs)
     if isinstance(subject, Mitigation):
         return analysis_of(subject.before, (subject, *more_runs))
     if isinstance(subject, Audit):
@@ -62,9 +66,10 @@ def for_change(data: Data, settings: Settings) -> tuple[Dataset, Settings]:
     return analysis.dataset, settings.over(analysis.settings)
 
 
-def save_analysis(subject: Data | Audit | Mitigation, path: PathLike, *, runs: Sequence[Mitigation] = ()) -> None:
-    """Write the data, the settings and any runs to one `.fairviz` file."""
-    write_analysis(analysis_of(subject, runs), Path(path))
+def save_analysis(subject: Data | Audit | Run, path: PathLike, *, runs: Sequence[Run] = ()) -> None:
+    """Write the data, the settings and any runs or compared models to one `.fairviz` file."""
+    stored = [run.as_run() if isinstance(run, Comparison) else run for run in runs]
+    write_analysis(analysis_of(subject, stored), Path(path))
 
 
 def open_analysis(path: PathLike) -> Analysis:

@@ -7,31 +7,31 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from fairviz.api.opening import Data, PathLike, analysis_of
+from fairviz.api.opening import Data, PathLike, Run, analysis_of
 from fairviz.auditing.audit import Audit
 from fairviz.base.files import atomic_path
+from fairviz.comparing.result import as_change
 from fairviz.experiments.saved import SUFFIX, write_analysis
-from fairviz.mitigation.result import Mitigation
 
 
 def report(
-    result: Audit | Mitigation,
+    result: Audit | Run,
     path: PathLike,
     *,
-    runs: Sequence[Mitigation] = (),
+    runs: Sequence[Run] = (),
     group_by: str | None = None,
     user_group_by: str | None = None,
 ) -> None:
     """Write a self-contained HTML report. More `runs` join its trade-off plot."""
     from fairviz.reporting.report import render_report
 
-    before, fix = (result, None) if isinstance(result, Audit) else (result.before, result)
-    page = render_report(before, fix, runs, group_by, user_group_by)
+    before, fix = (result, None) if isinstance(result, Audit) else (as_change(result).before, as_change(result))
+    page = render_report(before, fix, [*map(as_change, runs)], group_by, user_group_by)
     with atomic_path(Path(path)) as draft:
         draft.write_text(page, "utf-8")
 
 
-def serve(subject: Data | Audit | Mitigation = "movies", *, port: int = 8501, browser: bool = True) -> None:
+def serve(subject: Data | Audit | Run = "movies", *, port: int = 8501, browser: bool = True) -> None:
     """Open the dashboard, until interrupted. It runs in a process of its own, so a notebook can call this."""
     with tempfile.TemporaryDirectory() as folder, suppress(KeyboardInterrupt):
         write_analysis(analysis_of(subject), path := Path(folder) / f"analysis{SUFFIX}")

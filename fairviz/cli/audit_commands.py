@@ -13,7 +13,6 @@ from fairviz.auditing.settings import require_range
 from fairviz.cli import output
 from fairviz.cli.options import Json, OpenData, Save
 from fairviz.data.writing import write_table
-from fairviz.wording.measures import limits_that_apply, measures_table
 
 
 def intake(open_data: OpenData, as_json: Json = False) -> None:
@@ -58,13 +57,3 @@ def audit(
         output.show_audit(result)
     if failures:
         raise output.Unfair(" ".join(failures))
-
-
-def measures(open_data: OpenData, settings: dict[str, Any], as_json: Json = False) -> None:
-    """Compute the nine exposure measures. VoCD counts all pairs at β = 0, unless α or β is given."""
-    with output.progress_bar() as progress:
-        result = api.measures(open_data(), progress=progress, **settings)
-    if as_json:
-        return output.show_json(result.to_dict())
-    output.show_table(measures_table(result))
-    output.show_notes(limits_that_apply(result))

@@ -32,8 +32,10 @@ def with_floors(options: dict[str, Any], group_by: str | None) -> dict[str, Any]
 def audit_or_fix(
     analysis: Analysis, method: str, settings: dict[str, Any], options: dict[str, Any], progress: Progress
 ) -> Audit | Mitigation:
-    if method in ("none", "compare"):
-        return (api.audit if method == "none" else api.compare)(analysis, progress=progress, **settings)
+    if method == "none":
+        return api.audit(analysis, progress=progress, **settings)
+    if method == "compare":
+        return api.compare(analysis, progress=progress, **settings).change
     return api.mitigate(analysis, method, progress=progress, **settings, **options)
 
 

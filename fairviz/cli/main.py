@@ -9,10 +9,11 @@ import typer
 
 from fairviz.base.errors import InputError
 from fairviz.cli import output
-from fairviz.cli.audit_commands import audit, intake, measures
+from fairviz.cli.audit_commands import audit, intake
+from fairviz.cli.compare_commands import compare, measures
 from fairviz.cli.data_commands import embed, experiment, sample, train
 from fairviz.cli.group_commands import groups
-from fairviz.cli.mitigation_commands import apply, compare, mitigate, report, sweep
+from fairviz.cli.mitigation_commands import apply, mitigate, report, sweep
 from fairviz.cli.options import OpenData, with_groups
 
 

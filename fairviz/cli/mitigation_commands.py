@@ -1,6 +1,7 @@
 """Commands that set new lists against the old."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,7 +25,7 @@ from fairviz.wording import serving
 
 def _save(analysis: Analysis, results: list[Mitigation], path: Path | None) -> None:
     if path:
-        api.save_analysis(results[0].before, path, runs=(*analysis.runs, *results))
+        api.save_analysis(replace(analysis, settings=results[0].before.settings, view={}), path, runs=results)
 
 
 def _show(result: Mitigation, as_json: bool) -> None:
@@ -83,14 +84,6 @@ def apply(
         return output.show_json(result.to_dict())
     output.show_notes(result.notes)
     output.say(f"Wrote lists of {result.k} for {count(result.n_users, 'user')} to {out}.")
-
-
-def compare(open_data: OpenData, settings: dict[str, Any], save: Save = None, as_json: Json = False) -> None:
-    """Set today's lists against those of --new-recommendations."""
-    with output.progress_bar() as progress:
-        result = api.compare(analysis := open_data(), progress=progress, **settings)
-    _save(analysis, [result], save)
-    _show(result, as_json)
 
 
 def _numbers(flag: str, text: str) -> list[float]:

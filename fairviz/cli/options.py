@@ -107,8 +107,14 @@ def data_flags(
     choices = Choices({}, _pairs("--column", column), _pairs("--where", where), encoding, decimal)
 
     def open_data(
-        *outputs: Path | None, default: str | None = None, also_read: str | None = None, plays: str = ""
+        *outputs: Path | None,
+        default: str | None = None,
+        also_read: str | None = None,
+        plays: str = "",
+        beside: str | None = None,
     ) -> Analysis:
+        if beside is not None:  # Another model's export, which is read the same way and shares --test.
+            return api.open_data(beside, {role: by_role[role] for role in {schema.TEST} & by_role.keys()}, choices)
         written = [path.resolve() for path in outputs if path]
         if len(set(written)) < len(written):
             raise InputError("Two outputs name the same file. Give each its own.")

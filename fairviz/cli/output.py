@@ -58,7 +58,7 @@ def show_table(frame: pd.DataFrame) -> None:
     _console().print(table)
 
 
-def _show_figures(figures: list[findings.Figure]) -> None:
+def show_figures(figures: list[findings.Figure]) -> None:
     say("", *(f"  {figure.label:<21}{figure.value:>10}   {figure.detail}" for figure in figures), "")
 
 
@@ -66,7 +66,7 @@ def show_audit(audit: Audit) -> None:
     show_notes([*audit.notes, *findings.hardly_alike(audit.pairs)])
     say(f"{audit.dataset.name}: {findings.rule(audit)}")
     say(findings.headline(audit), style="bold")
-    _show_figures(findings.audit_figures(audit))
+    show_figures(findings.audit_figures(audit))
     if due := audit.most_due[:3]:
         say(
             "Most due: "
@@ -80,5 +80,5 @@ def show_mitigation(result: Mitigation) -> None:
     show_audit(result.before)
     say(f"{verdicts.run_label(result)}:")
     say(*dict.fromkeys([verdicts.pair_story(result), verdicts.verdict(result)]), style="bold")
-    _show_figures(verdicts.mitigation_figures(result))
+    show_figures(verdicts.mitigation_figures(result))
     say(*verdicts.warnings(result))

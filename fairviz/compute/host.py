@@ -29,7 +29,7 @@ class Host:
     def top_items(self, factors: Factors, depth: int, progress: Progress) -> tuple[Array, Array]:
         """Each user's best items and their scores. Ties go to the lower row."""
         items, scores = _empty_lists(len(factors.users), depth)
-        _score(factors, lambda _, rows, block: keep_best(block, items[rows], scores[rows]), "Scoring", progress)
+        score_blocks(factors, lambda _, rows, block: keep_best(block, items[rows], scores[rows]), "Scoring", progress)
         return items, scores
 
     def survey(self, factors: Factors, depth: int, knot_ranks: Array, n_fans: int, progress: Progress) -> Survey:
@@ -42,7 +42,7 @@ class Host:
         def rank(thread: int, rows: slice, block: Array) -> None:
             rank_block(block, rows.start, means, wanted, best, scores, knots, fans[thread])
 
-        _score(factors, rank, "Ranking", progress)
+        score_blocks(factors, rank, "Ranking", progress)
         keenest = np.sort(np.hstack([own.entries for own in fans]), axis=1)[:, :n_fans]
         return Survey(best, scores, knots, np.where(keenest == NO_FAN, EMPTY, keenest & 0xFFFFFFFF).astype(np.int32))
 
@@ -71,7 +71,7 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _score(factors: Factors, use: Callable[[int, slice, Array], None], stage: str, progress: Progress) -> None:
+def score_blocks(factors: Factors, use: Callable[[int, slice, Array], None], stage: str, progress: Progress) -> None:
     """Call `use(thread, rows, scores)` on every block of users. Each thread gets its blocks in order.
 
     Each thread makes its own products. BLAS's threads would spin between products, and starve these.

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fairviz.base.arrays import Array
 from fairviz.base.errors import InputError
 from fairviz.data import schema
-from fairviz.data.dataset import Dataset, Embeddings
+from fairviz.data.dataset import Dataset
 
 MODEL, CONTENT = LIKENESSES = "model", "content"
 
@@ -38,16 +38,12 @@ def under_likeness(dataset: Dataset, likeness: str | None) -> Dataset:
 
 def with_users(dataset: Dataset, users: Array) -> Dataset:
     """`users` are sorted row numbers. Bounds on reach shrink with the audience."""
-    vectors, share = dataset.user_vectors, len(users) / dataset.n_users
-    if vectors is not None:
-        bias = None if vectors.bias is None else vectors.bias[users]
-        vectors = Embeddings(vectors.values[users], vectors.present[users], bias)
-    by_user = ("user_ids", "supplied_lists", "new_lists", "candidates", "seen", "relevant", "relevant_counts")
+    by_user = ("user_ids", "new_lists", "seen", "relevant", "relevant_counts")
     return replace(
         dataset,
         **{name: value[users] for name in by_user if (value := getattr(dataset, name)) is not None},
         users=dataset.users.iloc[users].reset_index(drop=True),
-        user_vectors=vectors,
-        rules=dataset.rules.for_share_of_users(share),
+        model=dataset.model.of_users(users),
+        rules=dataset.rules.for_share_of_users(len(users) / dataset.n_users),
         view_of=dataset.whole,
     )

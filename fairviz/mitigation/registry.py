@@ -25,9 +25,10 @@ from fairviz.mitigation.options import GOALS, Option
 NAME = re.compile(r"[a-z][a-z0-9_-]*")
 # An option becomes a flag, a keyword and a link parameter, and these are taken.
 RESERVED = re.compile(
-    "after|alpha|boosts_out|as_json|axis|beta|budget|cluster|colour|column|data|decimal|device|encoding|goal|grid|help|item|json|k|"
-    "lambdas?|lesson|on_run|lines|lipschitz|methods?|out|pair|progress|recommended_only|save|scheduler|share|similar_share|"
-    "item_group_by|search|sort|user|user_group_by|vocd|where|"
+    "after|against|alpha|as_json|axis|beta|boosts_out|budget|cluster|colour|column|data|decimal|device|encoding|"
+    "fail_if_worse|frontier|goal|grid|help|item|item_group_by|json|k|lambdas?|lesson|likeness_of|lines|lipschitz|"
+    "methods?|models|on_run|others|out|pair|progress|recommended_only|save|scheduler|search|share|similar_share|"
+    "sort|user|user_group_by|vocd|where|"
     + "|".join([*ALL_ROLES, *WORDS, *(name for name in dir(Method) if name not in GOALS)])
 )
 _OURS: tuple[type[Method], ...] = (

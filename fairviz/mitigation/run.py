@@ -99,13 +99,17 @@ def _at(method: Method, lam: float) -> Method:
 
 
 def run_comparison(audit: Audit, progress: Progress = silent) -> Mitigation:
-    """The audited lists against the data set's `new_recommendations`, taken as they are."""
+    """The audited lists against the data set's `new_recommendations` as a run, for the pages that show a fix."""
     supplied = audit.dataset.new_lists
     if supplied is None:
         raise InputError(f"{audit.dataset.name} lacks new_recommendations, the second set of lists to compare.")
     lists = np.pad(supplied, ((0, 0), (0, audit.k)), constant_values=EMPTY)[:, : audit.k].copy()
+    # These pages count every user, and one without a new list has not lost the old.
+    absent = lists[:, 0] == EMPTY
+    lists[absent] = audit.exposure.lists[absent]
+    kept = f"There is no new list for {count(int(absent.sum()), 'user')}, who keep today's. Compare leaves them out."
     unequal = int(((lists != EMPTY).sum(axis=1) != (audit.exposure.lists != EMPTY).sum(axis=1)).sum())
     note = f"The two lists differ in length for {count(unequal, 'user')}, so score loss is undefined."
     with explain_full_device(audit.settings.device):
         problem_of(audit, progress)
-    return evaluate(audit, Foreign(), Outcome(lists, (note,) if unequal else ()))
+    return evaluate(audit, Foreign(), Outcome(lists, (kept,) * bool(absent.any()) + (note,) * bool(unequal)))

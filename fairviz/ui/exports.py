@@ -1,10 +1,13 @@
 """The two things a visitor takes away: the report and the saved analysis."""
 
+from dataclasses import replace
+
 from fairviz.auditing.audit import Audit
-from fairviz.experiments.saved import SUFFIX, Analysis, pack_analysis
+from fairviz.experiments.saved import SUFFIX, pack_analysis
 from fairviz.mitigation.result import Mitigation
 from fairviz.reporting.report import render_report
 from fairviz.ui import downloads, session, state
+from fairviz.ui.library import LIBRARY
 from fairviz.ui.views.groups import chosen_columns
 
 
@@ -12,7 +15,8 @@ def buttons(audit: Audit | None, result: Mitigation | None) -> None:
     runs = tuple(sorted(session.work().runs, key=lambda run: run is not result))
     # The data's token is a secret of this server, and means nothing elsewhere.
     view = {name: value for name, value in state.as_query().items() if name != "data"}
-    analysis = Analysis(session.dataset(), audit.settings if audit else session.settings(), runs, view)
+    settings = audit.settings if audit else session.settings()
+    analysis = replace(LIBRARY.open(session.data_key()), settings=settings, runs=runs, view=view)
     columns = chosen_columns()
     if audit is not None:
         downloads.button(

@@ -67,7 +67,7 @@ class Library:
         with self._lock:
             while self._uploads:
                 token, oldest = next(iter(self._uploads.items()))
-                size = sum(upload.analysis.dataset.size for upload in self._uploads.values())
+                size = sum(upload.analysis.size for upload in self._uploads.values())
                 crowded = len(self._uploads) > UPLOADS_KEPT or (size > UPLOAD_BYTES_KEPT and len(self._uploads) > 1)
                 if not crowded and time.monotonic() < oldest.expires:
                     break

@@ -29,6 +29,11 @@ from fairviz.ui.work import SHELF, Work
 
 COOKIE = "fairviz_visitor"
 POLL_SECONDS = 0.3
+# Settings that name something in the data, and so do not carry over to other data.
+OF_THE_DATA = (
+    *("item", "user", "cluster", "pair", "search", "likeness", "across", "audience"),
+    *("group_by", "min_group_share", "item_group_by", "user_group_by", "models", "against", "likeness_of"),
+)
 
 
 def page_path(name: str) -> str:
@@ -78,10 +83,7 @@ def use_data(key: str) -> None:
     is_too_wide = not _slider_reaches(analysis.dataset, state.get("share"))
     if is_too_wide or analysis.dataset.default_alpha is not None:
         state.put("share", None)
-    state.update(
-        item=None, user=None, cluster=None, pair=None, search="", likeness=None, across=None, audience=None, group_by=""
-    )
-    state.update(min_group_share=None, item_group_by=None, user_group_by=None)
+    state.reset(OF_THE_DATA)
     if analysis.settings != Settings():
         state.use_settings(analysis.settings)
     if analysis.runs:

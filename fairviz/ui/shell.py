@@ -16,6 +16,7 @@ PAGES = (
     ("mitigate", "Mitigate", "mitigate"),
     ("tradeoffs", "Trade-offs", "trade-offs"),
     ("measures", "Measures", "measures"),
+    ("compare", "Compare", "compare"),
     ("learn", "Learn", "learn"),
     ("data", "Data", "data"),
 )

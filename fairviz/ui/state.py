@@ -40,6 +40,7 @@ _PARAMETERS = {
     **dict.fromkeys(["after", "lines", "vocd"], _SWITCH),
     **dict.fromkeys(["item", "user", "cluster", "pair"], _TEXT),
     **dict.fromkeys(["item_group_by", "user_group_by"], _TEXT),
+    **dict.fromkeys(["models", "against", "likeness_of", "frontier"], _TEXT),
     "search": Option(default=""),
     "sort": Option(default="", choices=tuple(PAIR_ORDERS)),
     "axis": Option(default="shortfall", choices=("shortfall", "count")),
@@ -66,6 +67,10 @@ def put(name: str, value: Any) -> None:
 
 def update(**values: Any) -> None:
     _values().update(values)
+
+
+def reset(names: Sequence[str]) -> None:
+    update(**{name: parameters()[name].default for name in names})
 
 
 def adopt(query: Mapping[str, str]) -> list[str]:

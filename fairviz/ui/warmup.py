@@ -3,6 +3,7 @@
 from fairviz.auditing.audit import run_audit
 from fairviz.auditing.breakdown import ranked_clusters
 from fairviz.auditing.settings import Settings
+from fairviz.comparing.result import compare_models
 from fairviz.data.examples import small_shop
 from fairviz.mitigation.registry import configure
 from fairviz.mitigation.run import run_mitigation
@@ -12,6 +13,7 @@ def compile_loops() -> None:
     audit = run_audit(small_shop(), Settings(device="cpu"))
     ranked_clusters(audit)
     audit.to_dict()
+    compare_models({"one": audit.dataset, "other": audit.dataset}, audit.settings).to_dict()
     for method in ("boost-flow", "flow", "gs", "fairrec"):
         run_mitigation(audit, configure(method, {}))
     ranked = run_audit(audit.dataset, Settings(device="cpu", rank_weight="log"))

@@ -107,10 +107,11 @@ def test_measures_before_and_after(page, url):
 
 def test_the_measures_table_and_charts_agree(page, url, tmp_path):
     page.goto(url + "/measures?data=tiny&vocd=1")
+    page.get_by_text("Other list lengths").click()
     at_k = painted(page, "by_k_False").evaluate("plot => plot.data.map(t => [t.name.slice(0, -2), t.y.at(-1)])")
     table = pd.read_csv(download(page, "Download the measures", tmp_path / "m.csv"), index_col="measure")["original"]
     assert table["Ent"] == "undefined"
-    assert {name: f"{value:.4g}" for name, value in at_k} == table.drop("Ent").to_dict()
+    assert {name: f"{value:.4g}" for name, value in at_k} == table[:10].drop("Ent").to_dict()
 
 
 def test_a_budget_that_gs_cannot_meet_is_blamed_on_the_budget(page, url):
