@@ -60,6 +60,7 @@ def trade_off_plot(
         places = sorted((place for place, each in enumerate(series) if each == name), key=lambda p: _step(runs[p]))
         own = [runs[place] for place in places]
         colour, symbol = own[0].maker.mark
+        symbol = "triangle-left" if own[0].maker in CAPPED else symbol
         # Two series of one method differ in their options.
         symbol += "-open" * (full and any(run.method == own[0].method for run in runs[: min(places)]))
         marker = {"color": colour, "symbol": symbol} | ({"size": 11} if comparable[places[0]] else FADED)
