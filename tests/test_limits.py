@@ -251,3 +251,9 @@ def test_a_run_with_rules_and_a_rank_weight_is_saved_whole(run, tmp_path):
     assert fairviz.open_analysis(saved).runs[0].to_dict() == found
     assert run("mitigate", saved, *flags)["after"] == found["after"]
     assert "rank_weight" not in run("audit", saved, "--rank-weight", "flat", "--json")
+
+
+def test_a_looser_cap_on_users_buys_more_fairness(movies):
+    runs = [fairviz.mitigate(movies, "boost", lam=4, focus=0, max_user_loss=cap) for cap in (0.01, 0.05, 0.2)]
+    assert 0.1 < runs[0].shortfall_reduction < runs[1].shortfall_reduction - 0.2 < runs[2].shortfall_reduction - 0.4
+    assert [explain.user_losses(run).max() <= run.maker.max_user_loss for run in runs] == [True] * 3

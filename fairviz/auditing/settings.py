@@ -10,7 +10,7 @@ from fairviz.base.errors import InputError
 from fairviz.base.progress import Progress, silent
 from fairviz.data.dataset import Dataset
 from fairviz.data.intake.choices import flag_for
-from fairviz.data.views import LIKENESSES, under_likeness
+from fairviz.data.views import LIKENESSES, for_audience, under_likeness
 from fairviz.metrics.disparity import RANK_WEIGHTS, Tolerance
 from fairviz.similarity.pairs import PairFinder, Pairs
 
@@ -82,7 +82,7 @@ class Settings:
 
 
 def view_for(dataset: Dataset, settings: Settings) -> Dataset:
-    return under_likeness(dataset.whole, settings.likeness)
+    return under_likeness(for_audience(dataset.whole, settings.audience), settings.likeness)
 
 
 def pairs_within_limit(wanted: float) -> int:

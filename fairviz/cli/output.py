@@ -10,6 +10,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.table import Table
 
+from fairviz.auditing.audiences import own_pairs
 from fairviz.auditing.audit import Audit
 from fairviz.base.progress import Progress
 from fairviz.mitigation.result import Mitigation
@@ -67,6 +68,8 @@ def show_audit(audit: Audit) -> None:
     say(f"{audit.dataset.name}: {findings.rule(audit)}")
     say(findings.headline(audit), style="bold")
     show_figures(findings.audit_figures(audit))
+    if audit.audience and audit.violating_pairs:
+        say(findings.for_audience_only(audit, own_pairs(audit)), "")
     if due := audit.most_due[:3]:
         say(
             "Most due: "

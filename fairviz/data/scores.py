@@ -97,12 +97,9 @@ class Scores:
             users, sizes = self.head()[0], np.maximum(self.choices, 1)
             mean = np.bincount(users, table.head_scores, len(sizes)) / sizes
             variance = np.bincount(users, (table.head_scores - mean[users]) ** 2, len(sizes)) / sizes
-        else:
-            items = table.items[table.movable | table.items.any(axis=1)].astype(np.float64)
-            centred = items - items.mean(axis=0)
-            mean = table.users @ items.mean(axis=0)
-            variance = (table.users @ (centred.T @ centred / len(items)) * table.users).sum(axis=1)
-        return read_only(mean), read_only(np.sqrt(np.where(variance > 0, variance, 1)))
+            return read_only(mean), read_only(np.sqrt(np.where(variance > 0, variance, 1)))
+        items = table.items[table.movable | table.items.any(axis=1)].astype(np.float64)
+        return read_only(table.users @ items.mean(axis=0)), read_only(spreads(table.users, covariance_of(items)))
 
     def standardised(self, users: Array, items: Array) -> Array:
         mean, spread = self.moments
@@ -115,6 +112,17 @@ class Scores:
             :, None
         ].astype(np.float32)
         return users, np.column_stack([table.items, np.ones(len(boosts), np.float32), boosts.astype(np.float32)])
+
+
+def covariance_of(vectors: Array) -> Array:
+    centred = vectors - vectors.mean(axis=0, dtype=float)
+    return centred.T @ centred / len(centred)
+
+
+def spreads(users: Array, covariance: Array) -> Array:
+    """The standard deviation of each user's scores, over items with this covariance. 1 if the scores all tie."""
+    variance = (users @ covariance * users).sum(axis=-1)
+    return np.sqrt(np.where(variance > 0, variance, 1))
 
 
 def list_totals(value: Callable[[Array, Array], Array], lists: Array, weights: Array | None) -> Array:

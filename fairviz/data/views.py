@@ -2,12 +2,24 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from fairviz.base.arrays import Array
 from fairviz.base.errors import InputError
 from fairviz.data import schema
 from fairviz.data.dataset import Dataset
+from fairviz.data.table import count, examples
+from fairviz.data.taste import taste_vectors
+from fairviz.data.user_groups import user_columns, user_labels
 
-MODEL, CONTENT = LIKENESSES = "model", "content"
+MODEL, CONTENT, TASTE = LIKENESSES = "model", "content", "taste"
+_NEEDS = {
+    MODEL: {schema.ITEM_EMBEDDINGS},
+    CONTENT: {schema.SIMILARITY_EMBEDDINGS},
+    TASTE: {schema.ITEM_EMBEDDINGS, schema.USER_EMBEDDINGS},
+}
+# Among fewer users, both reach and correlations are mostly noise.
+LEAST_AUDIENCE = 30
 
 
 def default_likeness(dataset: Dataset) -> str:
@@ -15,25 +27,54 @@ def default_likeness(dataset: Dataset) -> str:
 
 
 def likenesses_of(dataset: Dataset) -> list[str]:
-    roles = {MODEL: schema.ITEM_EMBEDDINGS, CONTENT: schema.SIMILARITY_EMBEDDINGS}
-    return [name for name, role in roles.items() if role in dataset.tables]
+    return [name for name, roles in _NEEDS.items() if roles <= set(dataset.tables)]
 
 
 def under_likeness(dataset: Dataset, likeness: str | None) -> Dataset:
-    if likeness in (None, default_likeness(dataset)):
+    if likeness is None or likeness == default_likeness(dataset):
         return dataset
-    if likeness == CONTENT:
-        raise InputError(
-            f"{dataset.name} has no content vectors. Make them with `fairviz embed` or on the Data page, "
-            "or give your own as similarity_embeddings."
-        )
-    if dataset.item_vectors is None or schema.ITEM_EMBEDDINGS not in dataset.tables:
-        raise InputError(f"{dataset.name} lacks item_embeddings, so likeness by the model is not known.")
-    vectors = dataset.item_vectors.values
-    return dataset.heavy_memo.get(
-        ("likeness", likeness),
-        lambda: replace(dataset, similarity_vectors=vectors, layout=None, view_of=dataset.whole),
-    )
+    if missing := sorted(_NEEDS[likeness] - set(dataset.tables)):
+        remedy = " Make them with `fairviz embed`, or on the Data page." * (likeness == CONTENT)
+        raise InputError(f"{dataset.name} lacks {' and '.join(missing)}, which likeness by {likeness} needs.{remedy}")
+
+    def view() -> Dataset:
+        assert dataset.item_vectors is not None
+        vectors = taste_vectors(dataset) if likeness == TASTE else dataset.item_vectors.values
+        return replace(dataset, similarity_vectors=vectors, layout=None, view_of=dataset.whole)
+
+    return dataset.heavy_memo.get(("likeness", likeness), view)
+
+
+def for_audience(dataset: Dataset, audience: str | None) -> Dataset:
+    """`audience` is COLUMN=VALUE, of the users table or of the built-in groups."""
+
+    def view(audience: str) -> Dataset:
+        column, is_split, value = (part.strip() for part in audience.partition("="))
+        if not is_split:
+            raise InputError(f"--audience takes COLUMN=VALUE, such as activity=light, not '{audience}'.")
+        labels = user_labels(dataset, column)
+        if value not in labels.names:
+            raise InputError(f"No user has '{value}' as their {column}. There are {examples(labels.names, 12)}.")
+        users = np.flatnonzero(labels.members @ (labels.names == value))
+        if len(users) < LEAST_AUDIENCE:
+            raise InputError(
+                f"The audience {audience} has {count(len(users), 'user')}, too few to tell what is alike or unfair "
+                f"for it. Choose one of at least {LEAST_AUDIENCE}."
+            )
+        return with_users(dataset, users)
+
+    return dataset.heavy_memo.get(("audience", audience), lambda: view(audience)) if audience else dataset
+
+
+def audiences_of(dataset: Dataset) -> list[str]:
+    """Those that are large enough."""
+
+    def find() -> list[str]:
+        groups = {column: user_labels(dataset, column) for column in user_columns(dataset) if "=" not in column}
+        large = {column: each.names[each.members.sum(axis=0) >= LEAST_AUDIENCE] for column, each in groups.items()}
+        return [f"{column}={value}" for column, values in large.items() for value in values]
+
+    return dataset.memo.get("audiences", find)
 
 
 def with_users(dataset: Dataset, users: Array) -> Dataset:

@@ -14,8 +14,9 @@ from fairviz.compute.factors import Factors
 from fairviz.data import schema
 from fairviz.data.dataset import Dataset
 from fairviz.data.lists import DEFAULT_K, lists_table, ranked_candidates, score_factors, scores_are_estimated
+from fairviz.data.scores import covariance_of, spreads
 from fairviz.data.table import count, examples
-from fairviz.serving.reranker import covariance_of, queries, spreads
+from fairviz.serving.reranker import queries
 from fairviz.serving.table import Boosts, BoostSource, read_boosts
 
 

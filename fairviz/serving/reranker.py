@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from fairviz.base.arrays import Array
 from fairviz.base.errors import InputError
 from fairviz.data.lists import DEFAULT_K
+from fairviz.data.scores import covariance_of, spreads
 from fairviz.serving.table import BoostSource, read_boosts
 
 # In place of a boost, so that a request looks each item up once.
@@ -145,16 +146,6 @@ def _top(values: Array, k: int) -> Array:
     lowest_first = -values
     best = lowest_first.argpartition(k)[:k] if k < len(values) else np.arange(len(values))
     return best[lowest_first[best].argsort(kind="stable")]
-
-
-def covariance_of(item_vectors: Array) -> Array:
-    centred = item_vectors - item_vectors.mean(axis=0, dtype=float)
-    return centred.T @ centred / len(centred)
-
-
-def spreads(users: Array, covariance: Array) -> Array:
-    variance = (users @ covariance * users).sum(axis=-1)
-    return np.sqrt(np.where(variance > 0, variance, 1))
 
 
 def queries(users: Array, spread: Array) -> Array:

@@ -127,7 +127,7 @@ class PairFinder:
     def copies(self) -> Copies:
         # Along any one direction, copies lie side by side.
         order = np.argsort(self._unit @ np.random.default_rng(0).normal(size=self._unit.shape[1])).astype(np.int32)
-        is_new = np.append(True, _distances(self._unit, order[:-1], order[1:]) > COPY_DISTANCE)[: len(order)]
+        is_new = np.append(True, distances_between(self._unit, order[:-1], order[1:]) > COPY_DISTANCE)[: len(order)]
         groups = np.full(self._n_items, -1)
         groups[self._items[order]] = np.cumsum(is_new) - 1
         return Copies.of(groups)
@@ -141,7 +141,7 @@ class PairFinder:
         """The sorted distances of all pairs, or of a fixed random sample where there are many."""
         size, dimensions = self._unit.shape
         if self.total <= SAMPLE_PAIRS // 10:
-            return np.sort(_distances(self._unit, *(part.astype(np.int32) for part in np.triu_indices(size, 1))))
+            return np.sort(distances_between(self._unit, *(part.astype(np.int32) for part in np.triu_indices(size, 1))))
         n_blocks = min(SAMPLE_PAIRS, self.total) * 64 // max(dimensions, 64) // BLOCK_SIDE**2
         return np.sort(self._draw(max(n_blocks, FEW_BLOCKS)))
 
@@ -169,7 +169,7 @@ class PairFinder:
         parts, n_found = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))], 0
         blocks = backend(self._device).close_pairs(self._unit.astype(np.float32), 1 - alpha - SEARCH_SLACK)
         for first, second in blocks:
-            distance = _distances(self._unit, first, second)
+            distance = distances_between(self._unit, first, second)
             close = distance <= alpha
             parts.append((self._items[first[close]], self._items[second[close]], distance[close]))
             n_found += len(parts[-1][2])
@@ -210,7 +210,7 @@ def _stable_order(distance: Array) -> Array:
 
 
 @kernel
-def _distances(unit: Array, first: Array, second: Array) -> Array:
+def distances_between(unit: Array, first: Array, second: Array) -> Array:
     distance = np.empty(len(first))
     for pair in range(len(first)):
         rounded = np.rint((1 - row_product(unit, first[pair], unit, second[pair])) * PARTS) / PARTS

@@ -9,7 +9,7 @@ from fairviz.auditing.settings import PAPER_BETAS, WORDS, resolve_alpha
 from fairviz.base.errors import InputError
 from fairviz.compute.device import available_devices, choose_device
 from fairviz.data.lists import longest_k, resolve_k
-from fairviz.data.views import LIKENESSES, default_likeness, likenesses_of
+from fairviz.data.views import LIKENESSES, audiences_of, default_likeness, likenesses_of
 from fairviz.metrics.disparity import RANK_WEIGHTS
 from fairviz.similarity.pairs import pair_finder
 from fairviz.ui import blocks, changes, session, state
@@ -30,7 +30,7 @@ BETA_HELP = (
 )
 LIKENESS_HELP = (
     "Model: the recommender's own vectors, which can hide its bias. "
-    "Content: vectors of the items' words or pictures, which the Data page can make."
+    "Content: vectors of the items' words or pictures, which the Data page can make. " + findings.TASTE_MEANS
 )
 RANK_HELP = "Flat counts every place in a list alike. Log and geometric count a lower place for less, as users do."
 
@@ -82,9 +82,12 @@ def _what_counts() -> None:
     likeness = state.get("likeness") or default_likeness(dataset)
     offered = [name for name in LIKENESSES if name in (*likenesses_of(dataset), likeness)]
 
-    def use(name: str) -> None:
+    def use(**choice: str | None) -> None:
         session.carry_share()
-        state.update(likeness=None if name == default_likeness(dataset) else name, cluster=None)
+        state.update(cluster=None, **choice)
+
+    def use_likeness(name: str) -> None:
+        use(likeness=None if name == default_likeness(dataset) else name)
 
     with st.expander("What counts", expanded=any(name in st.session_state.get("link", ()) for name in WORDS)):
         st.segmented_control(
@@ -93,7 +96,7 @@ def _what_counts() -> None:
             format_func=str.capitalize,
             required=True,
             help=LIKENESS_HELP,
-            **changes.tie("widget_likeness", likeness, use, offered),
+            **changes.tie("widget_likeness", likeness, use_likeness, offered),
         )
         st.segmented_control(
             "Rank weight",
@@ -103,6 +106,15 @@ def _what_counts() -> None:
             help=RANK_HELP,
             **state.bound("rank_weight", RANK_WEIGHTS),
         )
+        audience = state.get("audience") or ""
+        if len(audiences := list(dict.fromkeys(["", *audiences_of(dataset), audience]))) > 1:
+            st.selectbox(
+                "Audience",
+                audiences,
+                format_func=lambda name: name or "everyone",
+                help="Reach, and likeness by taste, count only these users.",
+                **changes.tie("widget_audience", audience, lambda name: use(audience=name or None), audiences),
+            )
 
 
 def _alpha() -> None:

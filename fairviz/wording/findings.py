@@ -5,15 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fairviz.auditing.audiences import OwnPairs
 from fairviz.auditing.audit import Audit
 from fairviz.auditing.settings import WORDS
 from fairviz.data.dataset import Dataset
 from fairviz.data.table import count
-from fairviz.data.views import CONTENT, default_likeness
+from fairviz.data.views import CONTENT, TASTE, default_likeness
 from fairviz.similarity.pairs import Pairs
 
 # Beyond this distance, two vectors are more than 60° apart.
 HARDLY_ALIKE = 0.5
+TASTE_MEANS = (
+    "By taste, two items are alike if the same users score them high, and the same low. "
+    "This definition is fairviz's own, not the papers'."
+)
 # The orders of `sorted_pairs`.
 PAIR_ORDERS = {"": "Widest gap first"} | {
     sign + column: f"{column.replace('_', ' ').capitalize()}, {way}"
@@ -82,8 +87,9 @@ def headline(audit: Audit) -> str:
 def pair_sentence(audit: Audit, pair: int) -> str:
     (more,), (less,) = audit.sides(one := np.array([pair]))
     titles, coverage = audit.dataset.titles, audit.coverage
+    whom = f"Among the users with {short(audit.audience)}, " if audit.audience else ""
     return (
-        f"“{short(titles[more], 80)}” is shown to {audience(coverage[more])}, "
+        f"{whom}“{short(titles[more], 80)}” is shown to {audience(coverage[more])}, "
         f"{'but' if audit.violates(one)[0] else 'and'} its look-alike “{short(titles[less], 80)}” "
         f"to {audience(coverage[less])}."
     )
@@ -114,6 +120,15 @@ def cluster_sentence(cluster: pd.Series) -> str:
     return (
         f"Among {cluster['items']} items that all look like “{short(cluster['name'])}”, one is shown to "
         f"{audience(cluster['most'])} and another to {audience(cluster['least'])}."
+    )
+
+
+def for_audience_only(audit: Audit, own: OwnPairs) -> str:
+    unlike, fair = int(own.unlike_for_all.sum()), int(own.fair_for_all.sum())
+    return (
+        f"Of the {count(audit.violating_pairs, 'unfair pair')} for {short(audit.audience or '')}, {unlike + fair:,} "
+        f"are so for this audience only. For all users together, {unlike:,} of those are not alike, and {fair:,} are "
+        "fair. A smaller audience has more such pairs by chance, so read the wide ones."
     )
 
 
@@ -171,6 +186,7 @@ def caveats(audit: Audit) -> list[str]:
         if own_space
         else "Look-alikes come from the separate similarity vectors, and the finding is only as good as they are.",
         f"Coverage counts lists, not clicks or sales, and {places}.",
+        *[TASTE_MEANS] * (audit.likeness == TASTE),
         "Equal reach for look-alikes is not equal reach for all: a best-seller with no look-alike is left alone.",
     ]
     if audit.accuracy is None:

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import fairviz
 from benchmarks.driving import painted
-from tests.browser.steps import click, download, figure, says, settled, type_in, visit
+from tests.browser.steps import choose, click, download, figure, says, settled, type_in, visit
 
 
 def test_boosts_are_downloaded_and_tried_on_new_users(page, url, tmp_path, movies):
@@ -64,3 +64,15 @@ def test_content_vectors_are_made_and_switched_off_again(page, url):
     page.get_by_role("radio", name="Model", exact=True).click()
     expect(figure(page, "Bias")).not_to_have_text(by_content)
     expect(page).to_have_url(re.compile("likeness=model"))
+
+
+def test_pairs_that_are_unfair_for_one_audience_only(page, url):
+    page.goto(url + "/?data=movies")
+    page.get_by_text("What counts").click()
+    page.get_by_role("radio", name="Taste", exact=True).click()
+    expect(page).to_have_url(re.compile("likeness=taste"))
+    choose(page, "Audience", "activity=light")
+    says(page, "Among the users with activity=light")
+    says(page, "are so for this audience only")
+    choose(page, "Audience", "everyone")
+    expect(page.get_by_test_id("stMain")).not_to_contain_text("this audience")

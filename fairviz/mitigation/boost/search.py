@@ -1,5 +1,6 @@
 """Rounds of descent, rounding and scoring, until the certificate is good."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -93,5 +94,8 @@ def _draft(problem: Problem, limits: Limits, focus: float, *, progress: Progress
 
 def solve_at(limits: Limits, lam: float, focus: float, progress: Progress) -> Solution:
     """Every λ but 0 starts from the solution at λ = 1, so that no result depends on how the slider got there."""
-    draft = _draft(limits.problem, limits, focus, progress=progress) if lam else None
-    return draft if draft and lam == 1 else search(limits, pair_costs(limits.problem, lam, focus), draft, progress)
+    if not lam:
+        without_pairs = replace(limits, problem=limits.problem.about(np.empty(0, np.int64)))
+        return search(without_pairs, np.empty(0), None, progress)
+    draft = _draft(limits.problem, limits, focus, progress=progress)
+    return draft if lam == 1 else search(limits, pair_costs(limits.problem, lam, focus), draft, progress)

@@ -111,14 +111,15 @@ def _trade(
                             out, least_loss = slot, scores[slot] + lowering[items[slot]]
                     elif scores[slot] - raising[items[slot]] > most_gain:
                         into, most_gain = slot, scores[slot] - raising[items[slot]]
-                if is_capped and most_gain > least_loss:
-                    most_gain = -np.inf
-                    for slot in span(starts, user):
-                        is_affordable = (held[out] - held[slot]) * (utility[out] - utility[slot]) <= spare[user]
-                        if held[slot] < level and is_affordable and scores[slot] - raising[items[slot]] > most_gain:
-                            into, most_gain = slot, scores[slot] - raising[items[slot]]
                 if most_gain <= least_loss + 1e-6:
                     break
+                if is_capped and (held[out] - held[into]) * (utility[out] - utility[into]) > spare[user]:
+                    own, first = slice(starts[user], starts[user + 1]), starts[user]
+                    values = scores[own] + np.where(held[own] >= level, lowering[items[own]], -raising[items[own]])
+                    out, into = _best_affordable(values, held[own], utility[own], level, spare[user])
+                    if out < 0:
+                        break
+                    out, into = first + out, first + into
                 # The two costs may be stale, so they are worked out again, each after the other.
                 giver, taker, step = items[out], items[into], held[out] - held[into]
                 lowering[giver] = _step_cost(edges, ledger, giver, -step)
@@ -132,3 +133,15 @@ def _trade(
                         spare[user] -= step * (utility[out] - utility[into])
                 else:
                     _move(ledger, giver, step)
+
+
+@kernel
+def _best_affordable(values: Array, held: Array, utility: Array, level: float, spare: float) -> tuple[int, int]:
+    """The slots of one user's best trade that gives up no more utility than is spare, or -1 twice."""
+    best, most = (-1, -1), 1e-6
+    for out in range(len(held)):
+        for into in range(len(held) if held[out] >= level else 0):
+            is_affordable = (held[out] - held[into]) * (utility[out] - utility[into]) <= spare
+            if held[into] < level and is_affordable and values[into] - values[out] > most:
+                best, most = (out, into), values[into] - values[out]
+    return best

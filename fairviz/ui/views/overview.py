@@ -1,11 +1,13 @@
 """Overview: the finding in one sentence, and how it depends on α and β."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
+from fairviz.auditing.audiences import own_pair_table, own_pairs
 from fairviz.auditing.audit import Audit, pairs_across
 from fairviz.auditing.breakdown import bias_grid
 from fairviz.charts.overview import bias_heatmap, distance_histogram, long_tail
@@ -48,6 +50,8 @@ def show() -> None:
         with grid:
             blocks.heading("Bias at other settings.", "Click a cell to use it.")
             _grid(audit, finder)
+    if audit.violating_pairs and audit.audience:
+        _own_pairs(audit)
     if audit.violating_pairs:
         weighted = ", with a lower place counted for less" if audit.rank_weight else ""
         blocks.heading(
@@ -59,6 +63,15 @@ def show() -> None:
         )
         blocks.table(pd.DataFrame(audit.most_due).drop(columns="item_id"))
     blocks.notice(audit.notes)
+
+
+def _own_pairs(audit: Audit) -> None:
+    own = own_pairs(audit)
+    blocks.heading("Unfair for this audience only.", findings.for_audience_only(audit, own))
+    if own.mask.any():
+        rows = own_pair_table(audit, own, 10).drop(columns=["item_id", "other_item_id"])
+        blocks.table(rows, key="own", button=("Mend this pair", partial(pairs.mend, audit)))
+        blocks.download("Download these pairs", lambda: own_pair_table(audit, own), "audience-pairs")
 
 
 def _fix(audit: Audit) -> None:
