@@ -206,3 +206,13 @@ def test_one_column_gives_both_the_floors_and_the_table(run):
     floors = 9 * rows["size"] * 30_000 // 12_000
     assert (rows["reach"] < floors).any()
     assert (rows["reach_after"] >= floors).all()
+
+
+def test_labels_as_exports_spell_them():
+    tables = random_tables(0)
+    brands = ["Café", " Cafe\u0301", "NULL", "N/A", "NA", "Acme", "ACME.", ""] * 3
+    tables["items"] = pd.DataFrame({"item_id": tables["item_embeddings"]["item_id"], "brand": brands})
+    found = fairviz.groups(fairviz.load(**tables), group_by="brand")
+    sizes = found.item_groups.set_index("group")["size"].to_dict()
+    assert sizes == {"Café": 6, "(missing)": 9, "NA": 3, "Acme": 3, "ACME.": 3}
+    assert "Some values of brand differ only in spelling, and count apart: 'ACME.', 'Acme'." in found.notes

@@ -1,16 +1,17 @@
 """Who is hurt."""
 
-from fairviz.api.opening import Data, for_change
+from fairviz.api.opening import Data, Run, for_change
 from fairviz.auditing.audit import Audit, run_audit
 from fairviz.auditing.settings import Settings
 from fairviz.base.errors import InputError
 from fairviz.base.progress import Progress, silent
+from fairviz.comparing.result import Comparison
 from fairviz.grouping.result import Groups, find_groups
 from fairviz.mitigation.result import Mitigation
 
 
 def groups(
-    data: Data | Audit | Mitigation,
+    data: Data | Audit | Run,
     *,
     group_by: str | None = None,
     user_group_by: str | None = None,
@@ -31,6 +32,7 @@ def groups(
     Given the result of `mitigate` or `compare`, it has the figures both before and after.
     """
     settings = Settings.among(locals())
+    data = data.change if isinstance(data, Comparison) else data
     if not isinstance(data, Audit | Mitigation):
         data = run_audit(*for_change(data, settings), progress)
     elif settings != Settings():

@@ -1,5 +1,6 @@
 """Groups of items or users, from a column of their table."""
 
+import unicodedata
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from fairviz.data.schema import TITLE
 from fairviz.data.table import examples
 
 SEPARATOR = "|"
+# What exports write for a missing value. "NA" and "None" may well be names.
+BLANKS = ("", "NULL", "null", "\\N", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>")
 PROVIDERS = ("brand", "seller", "provider", "vendor", "studio", "publisher", "artist", "author")
 
 
@@ -22,6 +25,11 @@ class Labels(NamedTuple):
 
     names: Array
     members: sparse.csr_array
+
+    def near_twins(self) -> Array:
+        """The names that differ from another only in case, spaces or punctuation, side by side."""
+        keys = pd.Series([plain(unicodedata.normalize("NFKC", name)) for name in self.names], dtype=object)
+        return self.names[keys[keys.duplicated(keep=False) & (keys != "")].sort_values(kind="stable").index]
 
     def share_one(self, first: Array, second: Array) -> Array:
         """Whether the two rows of each pair have a group in common."""
@@ -38,8 +46,8 @@ def column_named(table: pd.DataFrame, column: str, noun: str) -> str:
 def memberships(table: pd.DataFrame, column: str, noun: str) -> Labels:
     """A cell may name several groups. A blank one names none."""
     cells = table[column_named(table, column, noun)].fillna("").reset_index(drop=True)
-    values = cells.str.split(SEPARATOR, regex=False).explode().str.strip()
-    values = values[values != ""]
+    values = cells.str.split(SEPARATOR, regex=False).explode().str.strip().str.normalize("NFC")
+    values = values[~values.isin(BLANKS)]
     groups, names = pd.factorize(values, sort=True)
     entries = (np.ones(len(groups), bool), (values.index.to_numpy(), groups))
     return Labels(np.asarray(names, object), sparse.csr_array(entries, shape=(len(table), len(names))))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fairviz.auditing.audit import Audit
 from fairviz.data.labels import Labels, column_named, item_columns, item_labels
-from fairviz.data.table import count
+from fairviz.data.table import count, examples
 from fairviz.data.user_groups import MEANINGS, user_column, user_columns, user_labels
 from fairviz.grouping.items import LEAST_ITEMS, item_groups, who_loses_to_whom
 from fairviz.grouping.users import LEAST_USERS, user_groups
@@ -81,7 +81,9 @@ def find_groups(subject: Audit | Mitigation, group_by: str | None = None, user_g
 def _notes(rows: pd.DataFrame, labels: Labels, column: str, noun: str, least: int) -> list[str]:
     missing, small = int(rows["size"][rows["missing"]].sum()), int((rows["small"] & ~rows["missing"]).sum())
     several = int((labels.members.sum(axis=1) > 1).sum())
+    twins = labels.near_twins()
     notes = {
+        f"Some values of {column} differ only in spelling, and count apart: {examples(twins, 4)}.": len(twins),
         f"{column} is missing for {count(missing, noun)}, shown as one row.": missing,
         f"By {column}, {count(small, 'group')} of under {least} {noun}s: too small to judge, and marked so.": small,
         f"{column} has several values for {count(several, noun)}. Each counts in full in all of its groups.": several,
