@@ -38,12 +38,12 @@ def own_pairs(audit: Audit) -> OwnPairs:
 
 
 def own_pair_table(audit: Audit, own: OwnPairs, most: int | None = None) -> pd.DataFrame:
-    """Worst first. The index is the pair's number."""
-    chosen = audit.worst_pairs(most, own.mask)
+    """All of them, worst first; or the `most` worst, with each item once."""
+    chosen = audit.worst_pairs(among=own.mask) if most is None else audit.varied_pairs(most, own.mask)
     more, less = audit.sides(chosen)
     for_all = {
         "coverage_for_all": own.coverage[more],
         "other_coverage_for_all": own.coverage[less],
         "distance_for_all": own.distance[chosen],
     }
-    return audit.pair_table(chosen).drop(columns=["disparity", "shortfall"]).assign(**for_all).set_axis(chosen)
+    return audit.pair_table(chosen).drop(columns=["disparity", "shortfall"]).assign(**for_all)

@@ -179,10 +179,10 @@ class Audit:
             chosen, gaps = chosen[wide], gaps[wide]
         return chosen[np.argsort(-gaps, kind="stable")[:most]]
 
-    def varied_pairs(self, most: int) -> Array:
+    def varied_pairs(self, most: int, among: Array | None = None) -> Array:
         """The worst pairs, with each item in at most one."""
         used, found = set[int](), list[int]()
-        for ranked in (self.worst_pairs(limit) for limit in (200 * most, None)):
+        for ranked in (self.worst_pairs(limit, among) for limit in (200 * most, None)):
             for pair, *ends in np.column_stack([ranked, *self.sides(ranked)]).tolist():
                 if used.isdisjoint(ends):
                     used.update(ends)

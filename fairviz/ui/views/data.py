@@ -15,9 +15,9 @@ FEATURES = {
     "audit": "the audit of look-alikes",
     "mitigate": "mitigation",
     "exact_scores": "the model's own scores",
-    "measures": "the nine measures",
+    "measures": "the exposure measures",
     "accuracy": "accuracy (NDCG)",
-    "compare": "comparing two sets of lists",
+    "compare": "new lists set against today's",
     "train": "training BPR or LightGCN",
     "train_with_graph": "training CKE or KGAT",
 }

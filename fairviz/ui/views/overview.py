@@ -1,7 +1,6 @@
 """Overview: the finding in one sentence, and how it depends on α and β."""
 
 import math
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -69,8 +68,7 @@ def _own_pairs(audit: Audit) -> None:
     own = own_pairs(audit)
     blocks.heading("Unfair for this audience only.", findings.for_audience_only(audit, own))
     if own.mask.any():
-        rows = own_pair_table(audit, own, 10).drop(columns=["item_id", "other_item_id"])
-        blocks.table(rows, key="own", button=("Mend this pair", partial(pairs.mend, audit)))
+        blocks.table(own_pair_table(audit, own, 10).drop(columns=["item_id", "other_item_id"]))
         blocks.download("Download these pairs", lambda: own_pair_table(audit, own), "audience-pairs")
 
 
