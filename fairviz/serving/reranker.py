@@ -1,6 +1,7 @@
 """Boosts for one request. After the table is read, this is plain NumPy, and is meant to be ported."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from itertools import repeat
 from operator import itemgetter
@@ -33,20 +34,16 @@ class Reranker:
     ) -> None:
         table = read_boosts(boosts)
         self._k, self._scale, self._has_rules = table.k or DEFAULT_K, table.scale, (table.blocked | table.pinned).any()
-        self._lookup = _Lookup(
-            table.item_ids.tolist(), np.select([table.blocked, table.pinned], [BLOCKED, PINNED], table.values)
-        )
+        marked = np.select([table.blocked, table.pinned], [BLOCKED, PINNED], table.values)
+        self._lookup = _Lookup(table.item_ids.tolist(), marked)
         self._item_ids = np.array(list(item_ids), object)
         self._place_of = {str(item_id): place for place, item_id in enumerate(self._item_ids)}
         self._boosts = self._lookup.boosts(self._item_ids)
         self._vectors = None if item_vectors is None else np.asarray(item_vectors, np.float32)
         if self._vectors is not None:
             is_fitted = table.item_ids.get_indexer(list(self._place_of)) >= 0
-            if (
-                self._vectors.ndim != 2
-                or not len(self._vectors) == len(is_fitted) == len(self._item_ids)
-                or not is_fitted.any()
-            ):
+            has_a_row_each = self._vectors.ndim == 2 and len(self._vectors) == len(is_fitted) == len(self._item_ids)
+            if not (has_a_row_each and is_fitted.any()):
                 raise InputError("Give one row of item_vectors for each of the item_ids, under the ids of the boosts.")
             self._covariance = covariance_of(self._vectors[is_fitted])
 
@@ -66,9 +63,8 @@ class Reranker:
         spread, unseen = float(self.spread(user_vector)), np.ones(len(self._item_ids), bool)
         unseen[[self._place_of[item_id] for item_id in map(str, seen) if item_id in self._place_of]] = False
         scores = self._item_vectors() @ np.asarray(user_vector, np.float32)
-        return self._item_ids[unseen][
-            self._best(self._boosts[unseen], scores[unseen].astype(float), k, spread)
-        ].tolist()
+        best = self._best(self._boosts[unseen], scores[unseen].astype(float), k, spread)
+        return self._item_ids[unseen][best].tolist()
 
     def spread(self, user_vectors: ArrayLike) -> Array:
         """Of one user's scores, or of each of several users', over the items in the table."""
@@ -79,11 +75,8 @@ class Reranker:
 
     def index_vectors(self) -> tuple[Array, Array]:
         """The ids and the vectors, one dimension longer, for an inner-product index. Blocked items are left out."""
-        offered = self._boosts != BLOCKED
-        vectors = np.column_stack([self._item_vectors(), np.where(np.isfinite(self._boosts), self._boosts, 0)]).astype(
-            np.float32
-        )
-        return self._item_ids[offered], vectors[offered]
+        offered, boosts = self._boosts != BLOCKED, np.nan_to_num(self._boosts, neginf=0).astype(np.float32)
+        return self._item_ids[offered], np.column_stack([self._item_vectors(), boosts])[offered]
 
     def query_vectors(self, user_vectors: ArrayLike) -> Array:
         """What to search that index with."""
@@ -121,7 +114,7 @@ class _Lookup:
 
     def __init__(self, item_ids: list[str], boosts: Array) -> None:
         # A file holds ids as text, and a server often as numbers.
-        numbers = {int(id_): row for row, id_ in enumerate(item_ids) if id_.isdecimal() and id_ == str(int(id_))}
+        numbers = {int(id_): row for row, id_ in enumerate(item_ids) if re.fullmatch("0|[1-9][0-9]{0,18}", id_)}
         self._packed = {item_id: boost.tobytes() for item_id, boost in zip(item_ids, boosts, strict=True)}
         self._by_number = None
         if numbers and max(numbers) < FEW_IDS:

@@ -79,10 +79,8 @@ def search(limits: Limits, costs: Array, start: Solution | None, progress: Progr
 
 def _ceilings(programme: Programme, offers: Offers, duals: Duals, problem: Problem) -> Array:
     """A floor that today's offers cannot meet would get a price that overshoots once the scoring pass adds more."""
-    floors, n_items = programme.floors, len(programme.fixed)
-    on_offer = floors.matrix(n_items) @ (
-        programme.unit * np.bincount(offers.items, minlength=n_items) + programme.fixed
-    )
+    floors, n_offers = programme.floors, np.bincount(offers.items, minlength=len(programme.fixed))
+    on_offer = floors.matrix(len(n_offers)) @ (programme.unit * n_offers + programme.fixed)
     is_scarce = (floors.levels > 1) & (on_offer < 2 * floors.levels) & (not problem.scores.table.head_only)
     return np.where(is_scarce, duals.floors + tuning.PRICE_RISE, np.inf)
 
