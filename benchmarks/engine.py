@@ -48,8 +48,6 @@ class Bench:
         self.table.run(fairviz.load(self.folder), "gs", alpha=ALPHAS[-1])
         for alpha in ALPHAS:
             self.table.run(self.data, "gs", alpha=alpha)
-        for allow_hiding in (False, True):
-            self.table.run(self.data, "er", alpha=ALPHAS[0], allow_hiding=allow_hiding)
         for method in ("mc", "hb"):
             self.table.run(self.data, method, alpha=ALPHAS[0])
 

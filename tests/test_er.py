@@ -1,11 +1,24 @@
 import itertools
 
+import numpy as np
 import pytest
 import torch
 
 import fairviz
+from benchmarks.er import shuffled
+from fairviz.base.progress import silent
+from fairviz.data.examples import small_shop
+from fairviz.mitigation.er.candidates import around_targets
+from fairviz.mitigation.er.method import EmbeddingReranking
 from fairviz.mitigation.er.objective import Objective
-from fairviz.mitigation.er.policy import Noise, log_probability_gradient, odds_of, reward_gradient
+from fairviz.mitigation.er.policy import (
+    Noise,
+    expected_reward_gradient,
+    inclusion,
+    log_probability_gradient,
+    odds_of,
+    reward_gradient,
+)
 from fairviz.mitigation.problem import problem_of
 from tests.builders import random_data
 
@@ -47,6 +60,52 @@ def test_the_sampled_gradient_is_unbiased_for_a_short_padded_list():
     torch.testing.assert_close(found, torch.cat([enumerated(2)[2], torch.zeros(1)]), atol=0.003, rtol=0)
 
 
+def test_the_closed_form_agrees_with_the_sampled_gradient():
+    random, copies, k = torch.Generator().manual_seed(0), 10_000, 10
+    logits, values = 2 * torch.randn(1, 50, generator=random), torch.randn(1, 50, generator=random)
+    noise, filled = Noise(4 * copies * 50, 0, torch.device("cpu")), torch.ones(copies, k, dtype=torch.bool)
+    sampled = reward_gradient(odds_of(logits.repeat(copies, 1)), values.repeat(copies, 1), filled, 4, noise).mean(0)
+    bars = torch.zeros(1, 1)
+    for _ in range(8):
+        chances, slopes, bars = inclusion(logits, bars, torch.tensor([[k]]))
+    drawn = (odds_of(logits) * noise.take(copies, 50)).topk(k).indices
+    torch.testing.assert_close(chances[0], drawn.ravel().bincount(minlength=50) / copies, atol=0.03, rtol=0)
+    assert (expected_reward_gradient(slopes, values)[0] - sampled).norm() < 0.1 * sampled.norm()
+
+
+def test_lambda_gives_a_curve_whatever_the_order_of_the_users():
+    shops, left = [small_shop(), shuffled(small_shop(), 1)], 1.0
+    for lam in (0.25, 1, 2, 4, 8, 16):
+        one, other = (fairviz.mitigate(shop, "er", lam=lam, similar_share=0.05, k=3) for shop in shops)
+        assert one.bias_reduction == pytest.approx(other.bias_reduction, abs=0.06)
+        assert one.score_loss == pytest.approx(other.score_loss, abs=0.005)
+        left, before = one.after.excess_disparity / one.before.excess_disparity, left
+        assert left < before + 0.02
+    assert left < 0.05
+
+
+def test_a_target_s_users_keep_only_the_candidates_that_it_can_move():
+    candidates = np.array([[1, 2, 3, 4, 0, 5], [0, 1, 2, 3, 4, 5], [1, 2, 3, 4, -1, -1]], np.int32)
+    kept = around_targets(candidates, np.array([3, 3, 3]), np.array([1, 0, 0, 0, 0, 0], bool))
+    assert [row[row >= 0].tolist() for row in kept] == [[3, 0], [0, 3], []]
+
+
+@pytest.mark.parametrize("preset", ["live", "paper"])
+def test_on_target_pairs_only_their_items_are_trained(preset):
+    audit = fairviz.audit(random_data(0, 300, 120), alpha=0.1, k=4)
+    problem = problem_of(audit).about(audit.worst_pairs(2))
+    targets = np.union1d(problem.pairs.first, problem.pairs.second)
+    outcome, score = EmbeddingReranking(pairs="named", preset=preset).train(problem, silent)
+    assert problem.violations(outcome.lists).excess < 0.9 * problem.violations(problem.lists).excess
+    users, items = np.divmod(np.arange(300 * 120), 120)
+    assert set(items[score(users, items) != problem.scores.standardised(users, items)]) == set(targets)
+    assert all(
+        set(old) == set(new) or set(targets) & (set(old) ^ set(new))
+        for old, new in zip(problem.lists, outcome.lists, strict=True)
+    )
+    assert len(Objective(problem, 1, hiding_is_free=False, on_targets=True).users) < 300
+
+
 def test_lambda_buys_fairness_and_hiding_is_held_back(movies):
     low, high = (fairviz.mitigate(movies, "er", lam=lam) for lam in (0.5, 8))
     assert 0 < low.bias_reduction < high.bias_reduction
@@ -76,4 +135,4 @@ def test_an_item_in_its_last_list_is_pushed_down_only_by_more_than_hiding_costs(
 def test_its_differentiable_penalty_is_the_audits_excess_disparity(rule):
     problem = problem_of(audit := fairviz.audit(random_data(1), alpha=0.15, k=4, **rule))
     objective = Objective(problem, 1, hiding_is_free=False)
-    assert float(objective._excess(objective.original)[0].mean()) == pytest.approx(audit.excess_disparity)
+    assert float(objective.excess(objective.original).mean()) == pytest.approx(audit.excess_disparity)

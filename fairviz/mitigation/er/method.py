@@ -1,11 +1,11 @@
-"""ER, embedding-based re-ranking (Wang and Wang, §4)."""
+"""ER, embedding-based re-ranking (Wang and Wang, §5.1)."""
 
 from collections.abc import Callable
 from typing import Annotated, Literal
 
 from fairviz.base.arrays import Array
 from fairviz.base.progress import Progress
-from fairviz.compute.device import own_gradients
+from fairviz.compute.device import one_torch_thread, own_gradients
 from fairviz.mitigation.method import Method
 from fairviz.mitigation.options import Lambda, Option, Seed
 from fairviz.mitigation.outcome import Outcome
@@ -15,6 +15,7 @@ from fairviz.mitigation.problem import Problem
 class EmbeddingReranking(Method):
     name, label, mark = "er", "ER", ("#8866DD", "diamond")
     summary = "Embedding-based re-ranking learns to nudge the model's scores, trading accuracy against disparity."
+    version = 2
     lam: Lambda = 1.0
     allow_hiding: Annotated[bool, Option("The paper's objective: two unseen items count as fair.")] = False
     preset: Annotated[Literal["live", "paper"], Option("An offset for each item, or the paper's slow network.")] = (
@@ -31,6 +32,6 @@ class EmbeddingReranking(Method):
             return Outcome(problem.lists), problem.scores.standardised
         from fairviz.mitigation.er.training import Objective, train_policy
 
-        with own_gradients(problem.scores.device):
-            objective = Objective(problem, self.lam, hiding_is_free=self.allow_hiding)
+        with own_gradients(problem.scores.device), one_torch_thread():
+            objective = Objective(problem, self.lam, hiding_is_free=self.allow_hiding, on_targets=bool(self.pairs))
             return train_policy(problem, objective, self.preset == "paper", self.seed, progress)

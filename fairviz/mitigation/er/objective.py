@@ -4,56 +4,54 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fairviz.base.arrays import EMPTY, Array, order_by_group, order_within, positions_in_group, slots
+from fairviz.base.arrays import EMPTY, Array, listed_in, slots
+from fairviz.mitigation.er.candidates import around_targets, candidate_items
 from fairviz.mitigation.pool import slot_pool
 from fairviz.mitigation.problem import PENALTY_SCALE, Problem
 
 # Hiding every shown item would cost this many times the whole original disparity.
 HIDING_COST = 4.0
-EXTRA_BEST, FAN_PLACES = 26, 14
-
-
-def candidate_items(problem: Problem) -> Array:
-    """Each user's best items, then places for the items that rank this user highly, so the tail can rise."""
-    n_users, k = problem.lists.shape
-    pool = slot_pool(problem.baseline)
-    is_best = pool.utility >= -np.log(k + EXTRA_BEST + 0.5)
-    by_item = order_by_group(pool.items, pool.item_starts)
-    by_item = by_item[order_within(pool.item_starts, -pool.utility[by_item])]
-    place_among_fans = np.empty(len(by_item))
-    place_among_fans[by_item] = positions_in_group(pool.items[by_item], pool.shape[1])
-    priority = np.where(is_best | pool.current, -1e3 - pool.utility - 1e3 * pool.current, place_among_fans)
-    order = order_within(pool.user_starts, priority)
-    users, items = pool.users[order], pool.items[order]
-    places = positions_in_group(users, n_users)
-    candidates = np.full((n_users, max(min(k + EXTRA_BEST + FAN_PLACES, places.max(initial=0) + 1), k)), EMPTY)
-    kept = places < candidates.shape[1]
-    candidates[users[kept], places[kept]] = items[kept]
-    return candidates
+# The gap, in lists, over which the slope of a smoothed penalty grows from none to all.
+SMOOTHING = 0.5
+# Training overprices hiding. At the plain price, a large group of look-alikes sinks out of sight before any can rise.
+HOLD = 8.0
 
 
 class Objective:
-    """All of it lives on the device. The first columns of `items` are the user's original list."""
+    """All of it lives on the device, with a row for each of `users`, those with most candidates first.
 
-    def __init__(self, problem: Problem, lam: float, *, hiding_is_free: bool) -> None:
-        scores, lists = problem.scores, problem.lists
-        self.device = torch.device(scores.device)
-        candidates = candidate_items(problem)
+    The first columns of `items` are the user's listed items that may move. With `on_targets`, only the items of the
+    problem's pairs are `trained`, and only users with one of them among their candidates get a row.
+    """
+
+    def __init__(self, problem: Problem, lam: float, *, hiding_is_free: bool, on_targets: bool = False) -> None:
+        scores, pairs, tolerance = problem.scores, problem.pairs, problem.tolerance
+        self.device, self._lists = torch.device(scores.device), problem.lists
+        candidates, trained = candidate_items(problem.baseline), np.full(pairs.n_items, not on_targets)
+        if on_targets:
+            trained[pairs.first] = trained[pairs.second] = True
+            candidates = around_targets(candidates, slot_pool(problem.baseline).supply, trained)
+        widths = (candidates != EMPTY).sum(axis=1)
+        self.users = np.argsort(-widths, kind="stable")[: np.count_nonzero(widths)]
+        self.widths, candidates = widths[self.users], candidates[self.users, : widths.max()]
+        rows, items = slots(candidates)
         standardised = np.full(candidates.shape, -np.inf, np.float32)
-        standardised[candidates != EMPTY] = scores.standardised(*slots(candidates))
-        self.is_open = (lists != EMPTY) & scores.table.movable[lists]
-        filled = np.arange(lists.shape[1]) < self.is_open.sum(axis=1, keepdims=True)
+        standardised[candidates != EMPTY] = scores.standardised(self.users[rows], items)
+        self._is_open = listed_in(problem.lists[self.users], candidates)
+        n_open = self._is_open.sum(axis=1, keepdims=True)
+        filled = np.arange(n_open.max(initial=0)) < n_open
 
-        self.items, self.scores = self._put(candidates.clip(min=0)), self._put(standardised)
-        self.filled, self.original = self._put(filled), self._put(problem.coverage.astype(np.float32))
-        # Random lists have a standardised score of 0, so this is the gap between the lists and chance.
-        self.original_accuracy = float(standardised[:, : lists.shape[1]][filled].sum())
-        self.stake = max(abs(self.original_accuracy), 1e-9)
+        self.items, self.scores = self._put(candidates.clip(min=0).astype(np.int64)), self._put(standardised)
+        self.filled, self.trained = self._put(filled), self._put(trained)
+        self.original = self._put(problem.coverage.astype(np.float32))
+        moving = np.bincount(problem.lists[self.users][self._is_open], minlength=pairs.n_items)
+        self.settled = self._put((problem.coverage - moving).astype(np.float32))
+        self.stake = problem.baseline.standardised_at_stake
         self.gains = self.scores.nan_to_num(neginf=0) / self.stake
-        pairs, tolerance = problem.pairs, problem.tolerance
+        self.original_gains = self.gains[:, : filled.shape[1]]
         self.first, self.second = self._put(pairs.first.astype(np.int64)), self._put(pairs.second.astype(np.int64))
         self.betas = self._put((tolerance.numerators / tolerance.denominator).astype(np.float32))
-        self.excess_before = problem.violations(lists).excess
+        self.excess_before = problem.violations(problem.lists).excess
         self.penalty = lam * PENALTY_SCALE
         self.protected = (self.original > 0) & self._put(scores.table.movable) & (not hiding_is_free)
         self.hiding_cost = self.penalty * HIDING_COST / np.count_nonzero(problem.coverage)
@@ -61,31 +59,60 @@ class Objective:
     def _put(self, array: Array) -> Tensor:
         return torch.tensor(array, device=self.device)
 
-    def coverage(self, columns: Tensor) -> Tensor:
-        """Of lists given as users × k columns of `items`."""
-        items = self.items.gather(1, columns).ravel()
-        return torch.zeros_like(self.original).index_add_(0, items, self.filled.ravel().float())
+    def lists(self, columns: Tensor) -> Array:
+        """Every user's list, from the chosen columns of `items`."""
+        lists, rows = self._lists.copy(), self._lists[self.users]
+        rows[self._is_open] = self.items.gather(1, columns)[self.filled].cpu().numpy()
+        lists[self.users] = rows
+        return lists
 
-    def _excess(self, coverage: Tensor) -> tuple[Tensor, Tensor]:
+    def coverage(self, columns: Tensor) -> Tensor:
+        return self.settled.scatter_add(0, self.items.gather(1, columns).ravel(), self.filled.ravel().float())
+
+    def _gaps(self, coverage: Tensor) -> tuple[Tensor, Tensor]:
+        """Each pair's signed gap, and CD's denominator."""
         one, other = coverage.index_select(0, self.first), coverage.index_select(0, self.second)
-        high = torch.maximum(one, other).clamp_(min=1)
-        gap = (one - other) / high
-        return (gap.abs() - self.betas).relu_(), gap.sign_().div_(high)
+        return one - other, torch.maximum(one, other).clamp_(min=1)
+
+    def _by_item(self, of_first: Tensor, of_second: Tensor) -> Tensor:
+        sums = (
+            torch.zeros_like(self.original)
+            .scatter_add_(0, self.first, of_first)
+            .scatter_add_(0, self.second, of_second)
+        )
+        return sums * (self.penalty / self.excess_before)
+
+    def excess(self, coverage: Tensor) -> Tensor:
+        gap, high = self._gaps(coverage)
+        return (gap.abs() / high - self.betas).relu_()
 
     def terms(self, columns: Tensor) -> Tensor:
-        """The objective, accuracy given up, the share of excess disparity left, and items hidden."""
+        """The objective, accuracy given up, and the share of excess disparity left."""
         coverage = self.coverage(columns)
-        given_up = self.original_accuracy / self.stake - (self.gains.gather(1, columns) * self.filled).sum()
-        left = self._excess(coverage)[0].sum() / self.excess_before
+        given_up = ((self.original_gains - self.gains.gather(1, columns)) * self.filled).sum()
+        left = self.excess(coverage).sum() / self.excess_before
         hidden = (self.protected & (coverage == 0)).sum()
-        return torch.stack([given_up + self.penalty * left + self.hiding_cost * hidden, given_up, left, hidden])
+        return torch.stack([given_up + self.penalty * left + self.hiding_cost * hidden, given_up, left])
 
     def slot_costs(self, coverage: Tensor) -> Tensor:
         """∂ penalty / ∂ coverage. CD's denominator is held constant: its true derivative stalls at 0."""
-        excess, slopes = self._excess(coverage)
-        slopes = slopes * (excess > 0)
-        costs = torch.zeros_like(coverage).index_add_(0, self.first, slopes).index_add_(0, self.second, -slopes)
-        costs *= self.penalty / self.excess_before
+        gap, high = self._gaps(coverage)
+        slopes = gap.sign() * (gap.abs() / high > self.betas) / high
+        costs = self._by_item(slopes, -slopes)
         # An item in its last list is not pushed down: it would flicker between hidden and shown.
         held_back = torch.where(coverage < 1, self.hiding_cost, costs.clamp(0, self.hiding_cost))
         return costs - held_back * (self.protected & (coverage <= 1))
+
+    def smooth_slot_costs(self, expected: Tensor, rounding: float) -> Tensor:
+        """The same for expected coverage, with no jump, so that nearly equal inputs train alike.
+
+        Lists are whole. So a gap aims one list below what β allows, and where β allows none, `rounding` draws both
+        items to a whole number: two items that each expect 4.5 lists would get 4 and 5.
+        """
+        gap, high = self._gaps(expected)
+        allowed = self.betas * high
+        slopes = gap.sign() * ((gap.abs() - (allowed - 1).relu_()) / SMOOTHING).clamp_(0, 1) / high
+        must_match = (allowed < 1) / high
+        to_whole = rounding * self._by_item(must_match, must_match) * torch.sin(2 * torch.pi * expected)
+        held_back = HOLD * self.hiding_cost * self.protected * ((1 - expected) / SMOOTHING).clamp_(0, 1)
+        return self._by_item(slopes, -slopes) + to_whole - held_back

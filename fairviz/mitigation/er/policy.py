@@ -12,11 +12,11 @@ SPARE_NOISE = 2**21
 
 
 class OffsetResidual(nn.Module):
-    """One learned offset for each item."""
+    """One learned offset for each item. The residual of an item that is not `trained` stays 0."""
 
-    def __init__(self, n_items: int) -> None:
+    def __init__(self, trained: Tensor) -> None:
         super().__init__()
-        self.offsets = nn.Parameter(torch.zeros(n_items))
+        self.trained, self.offsets = trained, nn.Parameter(torch.zeros(len(trained)))
 
     def forward(self, users: Tensor, items: Tensor) -> Tensor:
         return self.offsets.index_select(0, items.ravel()).view_as(items)
@@ -25,8 +25,8 @@ class OffsetResidual(nn.Module):
 class NeuralResidual(OffsetResidual):
     """The offset plus the paper's NCF scorer: an element-wise product beside an MLP of 128, 64 and 32."""
 
-    def __init__(self, user_vectors: Array, item_vectors: Array, seed: int) -> None:
-        super().__init__(len(item_vectors))
+    def __init__(self, trained: Tensor, user_vectors: Array, item_vectors: Array, seed: int) -> None:
+        super().__init__(trained)
         self.users, self.items = nn.Parameter(torch.tensor(user_vectors)), nn.Parameter(torch.tensor(item_vectors))
         width, random = user_vectors.shape[1], torch.Generator().manual_seed(seed)
         self.layers = nn.ModuleList(nn.Linear(*sizes) for sizes in ((2 * width, 128), (128, 64), (64, 32)))
@@ -44,7 +44,8 @@ class NeuralResidual(OffsetResidual):
         hidden = torch.cat([user, item], dim=-1)
         for layer in self.layers:
             hidden = layer(hidden).relu()
-        return super().forward(users, items) + torch.cat([user * item, hidden], dim=-1) @ self.readout
+        residual = super().forward(users, items) + torch.cat([user * item, hidden], dim=-1) @ self.readout
+        return residual * self.trained[items]
 
 
 def odds_of(logits: Tensor) -> Tensor:
@@ -89,3 +90,24 @@ def reward_gradient(odds: Tensor, values: Tensor, filled: Tensor, n_samples: int
     rankings = (odds * noise.take(n_samples, *odds.shape)).topk(filled.shape[1], dim=-1).indices
     rewards = (values.expand(n_samples, -1, -1).gather(-1, rankings) * filled).sum(-1)
     return log_probability_gradient(odds, rankings, filled, (rewards - rewards.mean(0)) / (n_samples - 1))
+
+
+def inclusion(logits: Tensor, bars: Tensor, n_slots: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Each candidate's chance to be in a sampled list, the slope of that chance in its logit, and better `bars`.
+
+    A sampled list holds the candidates whose logit plus Gumbel noise passes a bar. The bar varies little between
+    samples, so it is fixed where the chances sum to the list's length. Each call takes one Newton step towards that.
+    """
+    # The clamp leaves every candidate a little slope, so that an item far from all bars still learns which way to go.
+    rates = (logits - bars).clamp_(-30, 3.5).exp_()
+    misses = rates.neg().exp_()
+    slopes = rates.mul_(misses)
+    chances = misses.neg_().add_(1)
+    shift = ((chances.sum(1, keepdim=True) - n_slots) / slopes.sum(1, keepdim=True).clamp_(min=1e-6)).clamp_(-1, 1)
+    return chances.addcmul_(slopes, shift, value=-1), slopes, bars + shift
+
+
+def expected_reward_gradient(slopes: Tensor, values: Tensor) -> Tensor:
+    """What `reward_gradient` estimates, without the sampling. A candidate that enters pushes out one near the bar."""
+    gradient = slopes * values
+    return gradient.addcmul_(slopes, gradient.sum(1, keepdim=True) / slopes.sum(1, keepdim=True), value=-1)
