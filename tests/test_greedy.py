@@ -77,3 +77,9 @@ def test_it_ends_when_the_total_does_not_divide():
 def test_mc_lifts_every_item_from_the_most_covered():
     result = fairviz.mitigate(with_coverage([0, 40, 80, 120], [11, 4, 1, 0]), "mc", alpha=0.3)
     assert result.after.coverage.tolist() == [8, 4, 2, 2]
+
+
+def test_a_pinned_item_neither_gives_nor_takes():
+    tables = dict(with_coverage([0, 1, 2], [9, 5, 1]).tables)
+    rules = tables["item_embeddings"][["item_id"]].head(1).assign(pinned=True)
+    assert fairviz.mitigate(fairviz.load(**tables, rules=rules), "gs", alpha=0.1).after.coverage.tolist() == [9, 3, 3]

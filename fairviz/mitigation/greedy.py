@@ -40,8 +40,10 @@ class GreedySubstitution(Method):
 def substitute(problem: Problem, lists: Array, score: Callable[[Array, Array], Array], progress: Progress) -> Outcome:
     """GS on any lists and any `score(users, items)`."""
     progress(Step("Clustering", 0))
-    clusters, lists = problem.clusters, lists.copy()
-    n_items, k = len(clusters), lists.shape[1]
+    n_items, k, lists = len(problem.clusters), lists.shape[1], lists.copy()
+    # An item that may not move, such as a pinned one, is a cluster of its own.
+    apart = np.where(problem.scores.table.movable, problem.clusters, n_items + np.arange(n_items))
+    clusters = np.unique(apart, return_inverse=True)[1]
     numerator, denominator = int(problem.tolerance.numerators[0]), problem.tolerance.denominator
     coverage = coverage_of(lists, n_items)
     highest, lowest = np.zeros(n_items, np.int64), np.full(n_items, len(lists))

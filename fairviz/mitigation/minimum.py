@@ -4,7 +4,7 @@ import heapq
 
 import numpy as np
 
-from fairviz.base.arrays import slots, starts_of
+from fairviz.base.arrays import Array, slots, starts_of
 from fairviz.base.memo import kept
 from fairviz.base.progress import Progress, Step
 from fairviz.data.table import count
@@ -29,15 +29,24 @@ def _lift_to_minimum(baseline: Baseline, seed: int, *, progress: Progress) -> Ou
     scores, lists, coverage = baseline.scores, baseline.lists.copy(), baseline.coverage.copy()
     movable = scores.table.movable
     minimum = -(-int(coverage.sum()) // (2 * len(coverage)))
-    users, items = slots(lists)
-    holders = np.split(users[np.argsort(items, kind="stable")], starts_of(items, len(coverage))[1:-1])
-    givers = [(-int(coverage[item]), int(item)) for item in np.flatnonzero(movable & (coverage > minimum))]
-    heapq.heapify(givers)
+
+    def users_by_item(users: Array, items: Array) -> list[Array]:
+        return np.split(users[np.argsort(items, kind="stable")], starts_of(items, len(coverage))[1:-1])
+
+    def heap_of(items: Array) -> list[tuple[int, int]]:
+        items = items[movable[items] & (coverage[items] > minimum)]
+        return sorted(zip((-coverage[items]).tolist(), items.tolist(), strict=True))
+
+    holders, givers = users_by_item(*slots(lists)), heap_of(np.arange(len(coverage)))
+    reached = users_by_item(*scores.head()[:2]) if scores.table.head_only else None
     needy = np.random.default_rng(seed).permutation(np.flatnonzero(movable & (coverage < minimum)))
     has_taker = np.zeros(len(lists), bool)
     swaps = []
     for done, taker in enumerate(needy):
         progress(Step("Lifting items", done / len(needy)))
+        if reached is not None:
+            # Under `candidates` few users may see the taker, and nearly every giver would be tried in vain.
+            givers = heap_of(np.unique(slots(lists[reached[taker]])[1]))
         has_taker[:] = False
         has_taker[holders[taker]] = True
         passed_over = []
