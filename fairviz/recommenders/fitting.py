@@ -1,8 +1,9 @@
 """The one training loop, with early stopping on a slice of `train`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 import torch
 from scipy import sparse
 
@@ -28,6 +29,9 @@ class Fit:
     epochs: int
     validation_ndcg: float | None
     curve: tuple[dict[str, float], ...]
+    # For a model whose vectors alone do not give its lists.
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
 
 def fit(
@@ -43,13 +47,13 @@ def fit(
     """Train until validation NDCG stops rising, go back to the best epoch, and finish on all of `train`."""
     model = MODEL_CLASSES[name](interactions.shape, graph, torch.Generator(device).manual_seed(seed))
     optimiser = torch.optim.Adam(model.parameters(), lr=LEARNING_RATE, fused=True)
-    learning, validation = _hold_out(interactions, seed)
+    learning, validation = hold_out(interactions, seed)
     curve: list[dict[str, float]] = []
 
     def run_epoch(edges: torch.Tensor, stage: str, fraction: float, *, check: bool) -> dict[str, float]:
         point = {"epoch": len(curve) + 1.0, "loss": _epoch(model, optimiser, edges, Step(stage, fraction), progress)}
         if check:
-            point["validation_ndcg"] = _ndcg(model, learning, validation, device)
+            point["validation_ndcg"] = validation_ndcg(*_vectors(model), learning, validation, device)
         curve.append(point)
         progress(Step(stage, fraction, point))
         return point
@@ -74,7 +78,7 @@ def fit(
     return Fit(*_vectors(model), len(curve), best_ndcg, tuple(curve))
 
 
-def _hold_out(interactions: sparse.csr_array, seed: int) -> tuple[sparse.csr_array, sparse.csr_array]:
+def hold_out(interactions: sparse.csr_array, seed: int) -> tuple[sparse.csr_array, sparse.csr_array]:
     users, items = interactions.nonzero()
     held = np.random.default_rng(seed).random(len(users)) < VALIDATION_SHARE
     held &= np.bincount(users[~held], minlength=interactions.shape[0])[users] > 0
@@ -118,10 +122,11 @@ def _vectors(model: BPR) -> tuple[Array, Array]:
     return vectors[: model.n_users], vectors[model.n_users :]
 
 
-def _ndcg(model: BPR, learning: sparse.csr_array, validation: sparse.csr_array, device: str) -> float:
-    user_vectors, item_vectors = _vectors(model)
+def validation_ndcg(
+    user_vectors: Array, item_vectors: Array, learning: sparse.csr_array, validation: sparse.csr_array, device: str
+) -> float:
     counts = np.diff(validation.indptr)
     users = np.flatnonzero(counts)
-    factors = Factors(user_vectors[users], item_vectors, learning[users], np.ones(model.n_items, bool))
+    factors = Factors(user_vectors[users], item_vectors, learning[users], np.ones(len(item_vectors), bool))
     lists, _ = backend(device).top_items(factors, 10, silent)
     return float(per_user_accuracy(lists, validation[users], counts[users])[:, 0].mean())

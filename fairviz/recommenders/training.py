@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -10,7 +11,7 @@ from fairviz.base.errors import InputError
 from fairviz.base.progress import Progress, silent
 from fairviz.compute.device import choose_device, explain_full_device, own_gradients
 from fairviz.data import schema
-from fairviz.data.assemble import assemble_frames
+from fairviz.data.assemble import assemble_frames, rows_of
 from fairviz.data.dataset import Dataset
 from fairviz.data.lists import DEFAULT_K, top_lists
 from fairviz.data.schema import ITEM_ID, USER_ID
@@ -18,6 +19,12 @@ from fairviz.data.table import vector_table
 from fairviz.metrics.accuracy import Accuracy, per_user_accuracy
 from fairviz.recommenders.dates import DATE_ORDERS
 from fairviz.recommenders.splitting import SPLITS, filter_log, split_log
+
+if TYPE_CHECKING:
+    from fairviz.recommenders.fitting import Fit
+
+# How many actions PGPR's search follows at each of its three steps.
+BEAM, WIDEST_BEAM = (25, 5, 4), 50
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,7 @@ MODELS = {
     "lightgcn": Model("LightGCN", 200),
     "cke": Model("CKE", 120, needs_graph=True),
     "kgat": Model("KGAT", 120, needs_graph=True),
+    "pgpr": Model("PGPR", 30, needs_graph=True),
 }
 
 
@@ -46,6 +54,7 @@ class Recipe:
     min_rating: float | None = None
     core: int = 1
     device: str = "auto"
+    beam: tuple[int, ...] | None = None
 
     def __post_init__(self) -> None:
         if self.model not in MODELS:
@@ -56,6 +65,10 @@ class Recipe:
             raise InputError(f"Unknown date order '{self.date_order}'. Choose {' or '.join(DATE_ORDERS)}.")
         if self.core < 1 or not 0 <= self.seed < 2**31 or (self.epochs is not None and self.epochs < 1):
             raise InputError("The k-core and the epochs must be 1 or more, and the seed from 0 to 2147483647.")
+        if self.beam is not None and self.model != "pgpr":
+            raise InputError("Only PGPR has a beam. Leave --beam out, or choose --model pgpr.")
+        if self.beam is not None and (len(self.beam) != 3 or not set(self.beam) <= set(range(1, WIDEST_BEAM + 1))):
+            raise InputError(f"The beam needs three whole numbers from 1 to {WIDEST_BEAM}, such as --beam 25 5 1.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,9 +96,6 @@ class Training:
 
 
 def train_model(dataset: Dataset, recipe: Recipe, progress: Progress = silent) -> Training:
-    from fairviz.recommenders.fitting import fit
-    from fairviz.recommenders.graphs import KnowledgeGraph
-
     started, model, device = time.perf_counter(), MODELS[recipe.model], choose_device(recipe.device)
     if model.needs_graph and schema.KNOWLEDGE_GRAPH not in dataset.tables:
         raise InputError(f"{model.label} needs a knowledge_graph table (head, relation, tail). Or train LightGCN.")
@@ -94,24 +104,18 @@ def train_model(dataset: Dataset, recipe: Recipe, progress: Progress = silent) -
     log = assemble_frames(
         dataset.name, {schema.TRAIN: tables[schema.TRAIN], schema.ITEMS: item_ids.to_frame(name=ITEM_ID)}
     )
-    graph = None
-    if model.needs_graph:
-        graph = KnowledgeGraph.from_table(dataset.tables[schema.KNOWLEDGE_GRAPH], log.item_ids)
-        if not (graph.triples[:, [0, 2]] < log.n_items).any():
-            raise InputError("No head or tail of the knowledge graph is an item id. Export both with the same ids.")
-        left_out = len(dataset.tables[schema.KNOWLEDGE_GRAPH]) - len(graph.triples)
-        notes.append(f"{left_out:,} facts name an entity that occurs only once, and are left out.")
     with explain_full_device(device), own_gradients(device):
-        epochs = recipe.epochs or model.max_epochs
-        fitted = fit(
-            recipe.model, log.seen, graph, seed=recipe.seed, device=device, max_epochs=epochs, progress=progress
-        )
+        fitted = _fit(log, dataset.tables.get(schema.KNOWLEDGE_GRAPH), replace(recipe, device=device), progress)
 
+    notes += fitted.notes
+    tables |= fitted.tables
     tables[schema.ITEM_EMBEDDINGS] = vector_table(ITEM_ID, log.item_ids, fitted.item_vectors)
     tables[schema.USER_EMBEDDINGS] = vector_table(USER_ID, log.user_ids, fitted.user_vectors)
     if (items := dataset.tables.get(schema.ITEMS)) is not None and (used := items[ITEM_ID].isin(item_ids)).any():
         tables[schema.ITEMS] = items[used]
         notes += [f"{(~used).sum():,} items have no interaction, and get no vector."] * (not used.all())
+    # What the user knows of their users and items holds for any model.
+    tables |= {role: dataset.tables[role] for role in (schema.USERS, schema.RULES) if role in dataset.tables}
     trained = replace(assemble_frames(f"{dataset.name} · {model.label}", tables), description=dataset.description)
     accuracy = None
     if trained.relevant is not None:
@@ -130,6 +134,30 @@ def train_model(dataset: Dataset, recipe: Recipe, progress: Progress = silent) -
         tuple(notes),
         fitted.curve,
     )
+
+
+def _fit(log: Dataset, table: pd.DataFrame | None, recipe: Recipe, progress: Progress) -> "Fit":
+    from fairviz.recommenders.fitting import fit
+    from fairviz.recommenders.graphs import KnowledgeGraph
+    from fairviz.recommenders.pgpr.fitting import fit_pgpr
+    from fairviz.recommenders.pgpr.graph import Facts
+
+    model = MODELS[recipe.model]
+    common: dict[str, Any] = {"seed": recipe.seed, "device": recipe.device, "progress": progress}
+    common["max_epochs"] = recipe.epochs or model.max_epochs
+    if table is None or not model.needs_graph:
+        return fit(recipe.model, log.seen, None, **common)
+    if all((rows_of(log.item_ids, table[end]) < 0).all() for end in (schema.HEAD, schema.TAIL)):
+        raise InputError("No head or tail of the knowledge graph is an item id. Export both with the same ids.")
+    if recipe.model == "pgpr":
+        facts = Facts.from_table(table, log.item_ids, log.user_ids)
+        fitted = fit_pgpr(log.seen, facts, beam=recipe.beam or BEAM, **common)
+        note = f"{len(table) - len(facts.links):,} facts are repeated, or link no two items by a named entity"
+    else:
+        graph = KnowledgeGraph.from_table(table, log.item_ids)
+        fitted = fit(recipe.model, log.seen, graph, **common)
+        note = f"{len(table) - len(graph.triples):,} facts name an entity that occurs only once"
+    return replace(fitted, notes=(f"{note}, and are left out.", *fitted.notes))
 
 
 def _split_tables(dataset: Dataset, recipe: Recipe) -> tuple[dict[str, pd.DataFrame], list[str]]:

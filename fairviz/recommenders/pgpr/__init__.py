@@ -1,0 +1,1 @@
+"""PGPR, policy-guided path reasoning (Xian et al., 2019)."""

@@ -1,0 +1,18 @@
+"""The path behind each item of one user's lists."""
+
+import numpy as np
+import pandas as pd
+
+from fairviz.base.arrays import EMPTY
+from fairviz.mitigation.result import Mitigation
+from fairviz.ui import blocks
+from fairviz.wording.paths import reasons
+
+
+def show(result: Mitigation, user: int) -> None:
+    dataset = result.before.dataset
+    items = pd.unique(np.append(result.before.exposure.lists[user], result.after.exposure.lists[user]))
+    if sentences := reasons(dataset, user, items[items != EMPTY]):
+        blocks.text("Why the model offers each of these, as it could tell the user:")
+    for item, sentence in sentences.items():
+        blocks.heading(dataset.titles[item], sentence)
