@@ -24,7 +24,7 @@ SHIPPED_RESULTS = Path(__file__).with_name("paper_results.csv")
 @dataclass(frozen=True, kw_only=True)
 class Experiment:
     datasets: tuple[str, ...]
-    models: tuple[str, ...] = ("cke", "kgat", "lightgcn")
+    models: tuple[str, ...] = ("cke", "kgat", "pgpr", "lightgcn")
     methods: tuple[str, ...] = ("flow", "boost", "boost-flow", "gs", "er", "mc", "hb")
     similar_shares: tuple[float, ...] = PAPER_SHARES
     betas: tuple[float, ...] = PAPER_BETAS
@@ -90,7 +90,13 @@ def _sweep_model(
     tasks = [task for name in tuned_as for task in plan_tasks(grid, [name], [lambdas[tuned_as[name]]], options)]
     _, table = sweep_table(dataset, tasks, progress, scheduler)
     table.insert(0, "similar_share", [task.settings.similar_share for task in tasks])
-    return table.drop(columns="lipschitz")
+    return table.drop(columns="lipschitz").assign(version=[task.method.version for task in tasks])
+
+
+def outdated_methods(results: pd.DataFrame) -> list[str]:
+    """The labels of the methods whose results have changed since these rows were made."""
+    made_by = results.groupby("method")["version"].min()
+    return [method.label for name, method in methods().items() if made_by.get(name, method.version) < method.version]
 
 
 def accuracy_loss_table(results: pd.DataFrame) -> pd.DataFrame:
