@@ -83,3 +83,12 @@ def test_a_pinned_item_neither_gives_nor_takes():
     tables = dict(with_coverage([0, 1, 2], [9, 5, 1]).tables)
     rules = tables["item_embeddings"][["item_id"]].head(1).assign(pinned=True)
     assert fairviz.mitigate(fairviz.load(**tables, rules=rules), "gs", alpha=0.1).after.coverage.tolist() == [9, 3, 3]
+
+
+def test_mc_makes_the_same_swaps_when_every_item_is_a_candidate():
+    tables = random_tables(1)
+    plain = fairviz.mitigate(data := fairviz.load(**tables), "mc", k=4)
+    users, items = np.divmod(np.arange(data.n_users * data.n_items), data.n_items)
+    rows = zip(data.user_ids[users], data.item_ids[items], plain.scores.of(users, items), strict=True)
+    limited = fairviz.mitigate(fairviz.load(**tables, candidates=pairs(list(rows), "score")), "mc", k=4)
+    assert limited.outcome.swaps.tolist() == plain.outcome.swaps.tolist() != []
