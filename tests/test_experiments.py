@@ -86,7 +86,7 @@ def test_a_saved_analysis_reopens_whole(tmp_path):
 
 def test_a_newer_format_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "new.fairviz", "w") as archive:
-        archive.writestr("analysis.json", json.dumps({"format": 2}))
+        archive.writestr("analysis.json", json.dumps({"format": 99}))
     with pytest.raises(fairviz.InputError, match="Upgrade"):
         fairviz.open_analysis(tmp_path / "new.fairviz")
 
