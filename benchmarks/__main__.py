@@ -8,6 +8,7 @@ if len(sys.argv) != 2:
 folder = sys.argv[1]
 for name, *arguments in (
     ("engine", folder),
+    ("er", folder),
     ("boost", folder),
     ("serving", folder),
     ("relevance", folder),

@@ -21,10 +21,11 @@ def train(
     min_rating: float | None = None,
     core: int = 1,
     date_order: str | None = None,
+    beam: tuple[int, int, int] | None = None,
     device: str = "auto",
     progress: Progress = silent,
 ) -> Training:
-    """Learn embeddings with 'bpr', 'lightgcn', 'cke' or 'kgat'. `split` is 'random' or 'time'."""
+    """Learn embeddings with 'bpr', 'lightgcn', 'cke', 'kgat' or 'pgpr'. `split` is 'random' or 'time'."""
     recipe = Recipe(
         model=model,
         seed=seed,
@@ -33,6 +34,7 @@ def train(
         min_rating=min_rating,
         core=core,
         date_order=date_order,
+        beam=beam,
         device=device,
     )
     return train_model(analysis_of(data).dataset, recipe, progress)

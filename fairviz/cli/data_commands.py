@@ -33,6 +33,9 @@ def train(
         str | None, typer.Option(metavar="day-first|month-first", help="For dates such as 01/02/2024.")
     ] = None,
     epochs: Annotated[int | None, typer.Option(help="The most epochs before the finishing ones.")] = None,
+    beam: Annotated[
+        tuple[int, int, int] | None, typer.Option(metavar="A B C", help="PGPR: the actions followed at each step.")
+    ] = None,
     seed: Seed = 0,
     device: Device = "auto",
     as_json: Json = False,
@@ -50,6 +53,7 @@ def train(
             min_rating=min_rating,
             core=core,
             date_order=date_order,
+            beam=beam,
             device=device,
             progress=progress,
         )

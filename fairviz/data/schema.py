@@ -9,6 +9,8 @@ BIAS = "bias"
 RATING = "rating"
 TIMESTAMP = "timestamp"
 HEAD, RELATION, TAIL = "head", "relation", "tail"
+# Why a candidate was reached: an item of the user's, a relation, a node, and the relation from there to the candidate.
+PATH_COLUMNS = ("path_item_id", "path_out", "path_node", "path_back")
 BLOCKED, PINNED, MIN_REACH, MAX_REACH = RULE_COLUMNS = "blocked", "pinned", "min_reach", "max_reach"
 
 ITEM_EMBEDDINGS = "item_embeddings"

@@ -28,7 +28,7 @@ RESERVED = re.compile(
     "after|against|alpha|as_json|axis|beta|boosts_out|budget|cluster|colour|column|data|decimal|device|encoding|"
     "fail_if_worse|frontier|goal|grid|help|item|item_group_by|json|k|lambdas?|lesson|likeness_of|lines|lipschitz|"
     "methods?|models|on_run|others|out|pair|progress|recommended_only|save|scheduler|search|share|similar_share|"
-    "sort|user|user_group_by|vocd|where|"
+    "beam|sort|user|user_group_by|vocd|where|"
     + "|".join([*ALL_ROLES, *WORDS, *(name for name in dir(Method) if name not in GOALS)])
 )
 _OURS: tuple[type[Method], ...] = (

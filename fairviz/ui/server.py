@@ -35,7 +35,11 @@ def _plotly_js(request: Request) -> Response:
 
 
 def _load_torch() -> None:
+    import torch
+
     available_devices()
+    # The first optimiser imports for two seconds, which the first run of ER would wait for.
+    torch.optim.Adam([torch.zeros(1)])
     # Libraries' objects live for good, so the collector need not walk them again.
     gc.freeze()
 

@@ -87,6 +87,7 @@ def test_a_trade_off_point_loads_its_run(page, url):
     says(page, "the most shortfall")
     choose(page, "Recommender", "KGAT")
     says(page, "not run for this model")
+    says(page, "ER and HB come from an earlier version")
     page.goto(url + "/trade-offs?data=tiny&axis=count")
     says(page, "Every run.")
     expect(page.get_by_test_id("stProgress")).to_have_count(0)

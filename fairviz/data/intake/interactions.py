@@ -39,7 +39,10 @@ def read_interactions(cells: Cells, catalogue: pd.Index) -> Table:
     if frame.empty:
         raise part.error("it has no rows that name a wanted item. Export it again, or remove it.")
     if cells.role in schema.LIST_ROLES:
-        frame = ranked(cells, frame, spare, were_lists=were_lists)
+        paths = list(schema.PATH_COLUMNS) if cells.role == schema.CANDIDATES else []
+        paths = paths if set(paths) <= set(spare) else []
+        frame = frame.assign(**{column: part.frame[column].astype("str").array for column in paths})
+        frame = ranked(cells, frame, [column for column in spare if column not in paths], were_lists=were_lists)
     else:
         used = []
         for place, meaning in enumerate((RATING, TIMESTAMP)):

@@ -45,7 +45,7 @@ def ranked(cells: Cells, frame: pd.DataFrame, spare: list[str], *, were_lists: b
             raise part.error(f"{meaning} is blank or not finite. Fill it in, or remove the row.", finite.idxmin())
     frame = _best_first(cells, frame)
     frame = frame.assign(**{RANK: frame.groupby(USER_ID).cumcount().to_numpy() + 1})
-    return frame[[column for column in (USER_ID, ITEM_ID, RANK, SCORE) if column in frame]]
+    return frame[[column for column in (USER_ID, ITEM_ID, RANK, SCORE, *schema.PATH_COLUMNS) if column in frame]]
 
 
 def _rises(frame: pd.DataFrame, column: str) -> pd.Series:

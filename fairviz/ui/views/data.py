@@ -19,7 +19,7 @@ FEATURES = {
     "accuracy": "accuracy (NDCG)",
     "compare": "new lists set against today's",
     "train": "training BPR or LightGCN",
-    "train_with_graph": "training CKE or KGAT",
+    "train_with_graph": "training CKE, KGAT or PGPR",
 }
 
 

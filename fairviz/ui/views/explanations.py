@@ -11,7 +11,7 @@ from fairviz.mitigation import explain
 from fairviz.mitigation.result import Mitigation
 from fairviz.ui import blocks, pairs, pickers, state
 from fairviz.ui.components import plot
-from fairviz.ui.views import serving
+from fairviz.ui.views import paths, serving
 from fairviz.wording import findings, verdicts
 
 
@@ -86,6 +86,7 @@ def _users(result: Mitigation) -> None:
         with column:
             blocks.heading(name)
             blocks.table(table)
+    paths.show(result, user)
 
 
 def _swaps(result: Mitigation) -> None:

@@ -173,7 +173,7 @@ def _working(job: Job, previous: Mitigation | None) -> None:
 def _second_chart(result: Mitigation) -> None:
     changes = item_changes(result)
     if result.curve:
-        blocks.heading(f"{result.maker.label}'s training.", "The best step is kept.")
+        blocks.heading(f"{result.maker.label}'s training.", "The lists change only if that pays at this λ.")
         plot(er_curve(result.curve), "curve", "ER's training curve")
     elif len(changes):
         explanations.winners(result, changes)

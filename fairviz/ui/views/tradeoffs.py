@@ -9,7 +9,7 @@ from fairviz.auditing.audit import Audit
 from fairviz.auditing.settings import Settings
 from fairviz.charts.tradeoffs import experiment_bars, trade_off_plot
 from fairviz.experiments.fronts import capped_tasks, front_tasks, pareto_front
-from fairviz.experiments.paper import SHIPPED_RESULTS
+from fairviz.experiments.paper import SHIPPED_RESULTS, outdated_methods
 from fairviz.experiments.runs import Task
 from fairviz.experiments.sweep import LAMBDAS, paper_grid, plan_tasks, results_table, run_sweep
 from fairviz.mitigation.registry import able_methods, methods, refusal
@@ -214,6 +214,10 @@ def _experiment() -> str:
         column = st.selectbox("Figure", list(figures), format_func=figures.__getitem__)
     rows = results[(results["dataset"] == dataset) & (results["model"] == model)]
     plot(experiment_bars(rows, column), "experiment", figures[column])
+    if outdated := outdated_methods(rows):
+        blocks.notice(
+            f"For this model, the rows of {' and '.join(outdated)} come from an earlier version of the method."
+        )
     blocks.text(
         "Our repeat of Wang and Wang's §6 on the Amazon reviews of McAuley et al. The sidebar does not apply here.",
         quiet=True,
