@@ -17,6 +17,8 @@ def test_an_installed_method_has_a_widget_a_link_and_a_mark_and_its_file_opens_w
     with serving() as extended:
         page.goto(extended + "/mitigate?data=tiny&method=spotlight&fans=2")
         says(page, "takes the last slot of its keenest users")
+        # A run that is left before it ends makes no point on the plot.
+        says(page, "Download the new lists")
         click(page, "More")
         expect(page.get_by_label("Fans", exact=True)).to_have_value("2")
         type_in(page, "Fans", 3)
