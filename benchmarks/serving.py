@@ -84,6 +84,7 @@ def effect(folder: str, data: fairviz.Dataset, table: Table) -> None:
     for lam in (1, 1.2, 1.4):
         table.run(data, "boost", alpha=ALPHA, rank_weight="log", lam=lam)
     table.show("flow, scored under log", fairviz.mitigate(data, "flow", alpha=ALPHA, rank_weight="log"))
+    table.run(data, "boost", alpha=ALPHA, max_user_loss=0.05)
     blocked = np.random.default_rng(0).choice(data.item_ids, data.n_items // 10, replace=False)
     stocked = fairviz.load(folder, rules=pd.DataFrame({"item_id": blocked, "blocked": 1}))
     table.show("10% blocked", free := fairviz.mitigate(stocked, "boost", alpha=ALPHA))
