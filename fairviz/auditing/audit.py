@@ -12,7 +12,7 @@ from fairviz.base.arrays import Array
 from fairviz.base.progress import Progress, silent
 from fairviz.compute.device import choose_device, explain_full_device
 from fairviz.data.dataset import Dataset
-from fairviz.data.labels import memberships
+from fairviz.data.labels import item_labels
 from fairviz.data.lists import resolve_k, top_lists
 from fairviz.data.views import default_likeness, with_users
 from fairviz.metrics.accuracy import Accuracy, per_user_accuracy
@@ -263,9 +263,7 @@ def pairs_across(dataset: Dataset, pairs: Pairs, column: str | None) -> Pairs:
     """Those whose items share no group of this column. An item without a group shares none."""
 
     def select(column: str) -> Pairs:
-        return pairs.select(
-            ~memberships(dataset.items, column, "item").share_one(pairs.first, pairs.second), pairs.alpha
-        )
+        return pairs.select(~item_labels(dataset, column).share_one(pairs.first, pairs.second), pairs.alpha)
 
     return pairs if column is None else dataset.memo.get(("across", column, pairs.alpha), lambda: select(column))
 

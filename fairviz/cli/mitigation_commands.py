@@ -28,13 +28,6 @@ def _save(analysis: Analysis, results: list[Mitigation], path: Path | None) -> N
         api.save_analysis(replace(analysis, settings=results[0].before.settings, view={}), path, runs=results)
 
 
-def _show(result: Mitigation, as_json: bool) -> None:
-    if as_json:
-        output.show_json(result.to_dict())
-    else:
-        output.show_mitigation(result)
-
-
 def mitigate(
     open_data: OpenData,
     settings: dict[str, Any],

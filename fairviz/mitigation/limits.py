@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from fairviz.base.arrays import EMPTY, Array
+from fairviz.base.arrays import Array, slots
 from fairviz.base.errors import InputError
 from fairviz.base.memo import kept
 from fairviz.data.labels import Labels, memberships
@@ -91,7 +91,7 @@ def most_possible(problem: Problem) -> Array:
         users = np.bincount(table.head_items, minlength=n_items)
     else:
         users = len(problem.lists) - np.bincount(table.seen_items, minlength=n_items)
-        listers, items = np.nonzero(problem.lists != EMPTY)[0], problem.lists[problem.lists != EMPTY]
+        listers, items = slots(problem.lists)
         # A supplied list may hold an item that its user has seen.
         users += np.bincount(items[~problem.scores.may_offer(listers, items)], minlength=n_items)
     return np.where(table.movable, users, problem.coverage)

@@ -7,7 +7,6 @@ import streamlit as st
 
 from fairviz.auditing.audit import Audit, Exposure, original_exposure
 from fairviz.auditing.measuring import JointMeasures, catalogue_caveat, measure_lists
-from fairviz.auditing.settings import view_for
 from fairviz.charts.measures import frontier_plot, lorenz_curve, measures_against_k, range_tracks
 from fairviz.compute.device import choose_device
 from fairviz.data.dataset import Dataset
@@ -26,7 +25,7 @@ FRONTIERS = {f"{one}_{other}": (one, other) for one, other in product(ACCURACIES
 
 def show() -> None:
     settings = session.settings()
-    dataset, device = view_for(session.dataset(), settings), choose_device(settings.device)
+    dataset, device = session.view(), choose_device(settings.device)
     exposure = original_exposure(dataset, resolve_k(dataset, settings.k), device)
     headline, result, audit = st.container(), None, None
     if dataset.similarity_vectors is not None:
