@@ -44,10 +44,12 @@ class Bench:
         self.table.run(self.data, "flow", alpha=ALPHAS[1], strict=True)
 
     def paper(self) -> None:
-        """GS comes first on freshly read data, where it also ranks every item for every user."""
-        self.table.run(fairviz.load(self.folder), "gs", alpha=ALPHAS[-1])
+        """A run's `seconds` end with its lists. GS then takes a scoring pass for its score loss, timed here too."""
         for alpha in ALPHAS:
-            self.table.run(self.data, "gs", alpha=alpha)
+            fairviz.audit(fresh := fairviz.load(self.folder), alpha=alpha)
+            result, seconds = timed(partial(fairviz.mitigate, fresh, "gs", alpha=alpha))
+            self.table.show(f"gs alpha={alpha}, freshly read", result)
+            self.table.row("the same with its score loss", seconds)
         for method in ("mc", "hb"):
             self.table.run(self.data, method, alpha=ALPHAS[0])
 

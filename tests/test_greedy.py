@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 import fairviz
+from fairviz.compute.host import Host
+from fairviz.data.lists import score_factors
 from fairviz.wording.verdicts import warnings
 from tests.builders import lists_of, pairs, random_tables, vectors, with_coverage
 
@@ -92,3 +94,25 @@ def test_mc_makes_the_same_swaps_when_every_item_is_a_candidate():
     rows = zip(data.user_ids[users], data.item_ids[items], plain.scores.of(users, items), strict=True)
     limited = fairviz.mitigate(fairviz.load(**tables, candidates=pairs(list(rows), "score")), "mc", k=4)
     assert limited.outcome.swaps.tolist() == plain.outcome.swaps.tolist() != []
+
+
+@pytest.mark.parametrize("rules", [False, True])
+def test_it_needs_no_survey_and_its_score_loss_has_exact_ranks(monkeypatch, rules):
+    tables = random_tables(3, 150, 400)
+    if rules:
+        ids = tables["item_embeddings"][["item_id"]].head(60)
+        tables["rules"] = ids.assign(pinned=ids.index < 20, blocked=ids.index >= 20)
+    data = fairviz.load(**tables)
+    monkeypatch.delattr(Host, "survey")
+    result = fairviz.mitigate(data, "gs", alpha=0.4, k=5, device="cpu")
+    assert warnings(result) and result.to_dict()
+    factors = score_factors(data)
+    scores = np.where(data.seen.toarray() | data.rules.blocked, -np.inf, factors.users @ factors.items.T)
+    ranks = (-scores).argsort(axis=1, kind="stable").argsort(axis=1) + 1
+    old, new = (np.take_along_axis(ranks, each.exposure.lists, 1) for each in (result.before, result.after))
+    assert new.max() > 48
+    assert (np.diff(new[~data.rules.pinned[result.after.exposure.lists].any(axis=1)]) > 0).all()
+    at_random = np.array([np.log(np.arange(1, choices + 1)).mean() for choices in np.isfinite(scores).sum(axis=1)])
+    falls, stakes = np.log(new / old).sum(axis=1), 5 * at_random - np.log(old).sum(axis=1)
+    assert result.score_loss == pytest.approx(falls.sum() / stakes.sum())
+    assert result.user_losses == pytest.approx(falls / stakes)

@@ -129,7 +129,7 @@ def test_limits_hold_by_recount_and_the_lists_are_near_the_optimum(seed):
     for brand in "abcdef":
         members = brands.str.contains(brand).to_numpy()
         assert after[members].sum() >= np.floor(options.get("min_group_share", 0) * members.mean() * before.sum())
-    assert explain.user_losses(result).max() <= options.get("max_user_loss", np.inf) + 1e-9
+    assert result.user_losses.max() <= options.get("max_user_loss", np.inf) + 1e-9
     best, found = optimum(result, 2)
     assert result.extras.get("lower_bound", 0) <= best + 1e-6 <= found + 2e-6
     assert found - best <= (0.15 if kind == 4 else 0.06) * 0.2
@@ -256,4 +256,4 @@ def test_a_run_with_rules_and_a_rank_weight_is_saved_whole(run, tmp_path):
 def test_a_looser_cap_on_users_buys_more_fairness(movies):
     runs = [fairviz.mitigate(movies, "boost", lam=4, focus=0, max_user_loss=cap) for cap in (0.01, 0.05, 0.2)]
     assert 0.1 < runs[0].shortfall_reduction < runs[1].shortfall_reduction - 0.2 < runs[2].shortfall_reduction - 0.4
-    assert [explain.user_losses(run).max() <= run.maker.max_user_loss for run in runs] == [True] * 3
+    assert [run.user_losses.max() <= run.maker.max_user_loss for run in runs] == [True] * 3

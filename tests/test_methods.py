@@ -51,7 +51,7 @@ def test_contract(method, name):
     recount = fairviz.audit(fairviz.load(**tables | {"recommendations": new}), **SETTINGS)
     assert (recount.violating_pairs, recount.accuracy) == (result.after.violating_pairs, result.after.accuracy)
     assert len(explain.swap_log(result)) > 0
-    assert explain.user_losses(result).min() >= 0
+    assert result.user_losses.min() >= 0
 
 
 def test_repeats_under_a_seed_whatever_the_test_data_and_row_order(method):

@@ -38,8 +38,8 @@ def summing_kernel(function: Function) -> Function:
 
 def slots(lists: Array) -> tuple[Array, Array]:
     """The user and the item of every filled slot, in reading order."""
-    filled = lists != EMPTY
-    return np.nonzero(filled)[0].astype(np.int32), lists[filled]
+    filled = np.flatnonzero(lists != EMPTY)
+    return (filled // max(lists.shape[1], 1)).astype(np.int32), lists.ravel()[filled]
 
 
 def starts_of(groups: Array, n_groups: int) -> Array:

@@ -6,7 +6,7 @@ the user's highest scores. Below the head, the score is the dot product and the 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,7 +17,6 @@ from fairviz.base.arrays import EMPTY, Array, find, kernel, positions_in_group, 
 from fairviz.base.memo import read_only
 from fairviz.base.progress import Progress, silent
 from fairviz.compute.device import backend
-from fairviz.compute.factors import Factors
 from fairviz.data.dataset import Dataset
 from fairviz.data.lists import ranked_candidates, score_factors
 
@@ -80,9 +79,13 @@ class Scores:
 
     def sort_lists(self, lists: Array) -> Array:
         """Each list in the model's order."""
-        filled, keys = lists != EMPTY, np.full((2, *lists.shape), np.inf)
-        keys[0][filled], keys[1][filled] = -self.of(*slots(lists)), -self.utility(*slots(lists))
+        filled, listed, keys = lists != EMPTY, slots(lists), np.full((2, *lists.shape), np.inf)
+        keys[0][filled], keys[1][filled] = -self.of(*listed), self._precedence(*listed)
         return np.take_along_axis(lists, np.lexsort((lists, *keys)), axis=1).astype(np.int32)
+
+    def _precedence(self, users: Array, items: Array) -> Array:
+        """The lower goes first. Scores settle its ties."""
+        return -self.utility(users, items)
 
     def head(self) -> tuple[Array, Array, Array]:
         """The user, item and utility of every head entry, sorted by user and item."""
@@ -151,8 +154,7 @@ def _build(dataset: Dataset, depth: int, device: str, progress: Progress) -> Sco
         scores = best_scores[best != EMPTY]
     if listed is not None:
         users, items, scores = _put_listed_first(listed, users, items, scores)
-    movable = replace(factors, offered=factors.offered & ~dataset.rules.pinned)
-    table = _table(movable, users, items, scores, head_only=head_only, reordered=head_only or listed is not None)
+    table = score_table(dataset, users, items, scores)
     head_sizes = np.diff(table.head_starts)
     choices = head_sizes if head_only else np.maximum(factors.choices(), head_sizes)
     profile = RankProfile(knot_ranks, knots, fans)
@@ -175,10 +177,9 @@ def _put_listed_first(listed: Array, users: Array, items: Array, scores: Array) 
     return new_users, new_items, np.append(scores, np.float32(0))[source]
 
 
-def _table(
-    factors: Factors, users: Array, items: Array, scores: Array, *, head_only: bool, reordered: bool
-) -> ScoreTable:
-    n_users = len(factors.users)
+def score_table(dataset: Dataset, users: Array, items: Array, scores: Array) -> ScoreTable:
+    """From the heads' entries, in order of user and then of rank."""
+    factors, n_users, head_only = score_factors(dataset), dataset.n_users, dataset.candidates is not None
     starts, order = starts_of(users, n_users), np.argsort(users.astype(np.int64) << 32 | items)
     ceilings = np.zeros(n_users, np.float32)
     last = np.append(users[1:] != users[:-1], True)[: len(users)]
@@ -193,9 +194,9 @@ def _table(
         ceilings=ceilings,
         seen_starts=factors.seen.indptr.astype(np.int64),
         seen_items=factors.seen.indices.astype(np.int32),
-        movable=factors.offered,
+        movable=factors.offered & ~dataset.rules.pinned,
         head_only=head_only,
-        reordered=reordered,
+        reordered=head_only or dataset.supplied_lists is not None,
     )
 
 

@@ -71,7 +71,8 @@ def unpack_run(data: bytes, before: Audit) -> Mitigation:
     with explain_full_device(before.settings.device):
         if share := holdout_share(method):
             before = split(before, share).held_out
-        outcome = checked(outcome, problem_of(before), f"The stored run of {method.label}", served=bool(share))
+        problem = problem_of(before, surveyed=method.needs_survey)
+        outcome = checked(outcome, problem, f"The stored run of {method.label}", served=bool(share))
     return evaluate(before, method, outcome, lam, seconds)
 
 

@@ -8,7 +8,6 @@ from fairviz.base.arrays import Array
 from fairviz.data.labels import Labels
 from fairviz.grouping.rows import group_rows, judged
 from fairviz.metrics.subgroups import ratio_margins, ratios, stand_out
-from fairviz.mitigation.explain import user_losses
 from fairviz.mitigation.result import Mitigation
 
 LEAST_USERS = 30
@@ -24,7 +23,7 @@ def user_groups(labels: Labels, before: Audit, result: Mitigation | None, risk: 
     if result is not None:
         new, is_known = _ndcg(result.after), result.score_loss is not None
         terms["ndcg_loss"] = old - new, old
-        terms["score_loss"] = user_losses(result), np.full(before.n_users, int(is_known))
+        terms["score_loss"] = result.user_losses, np.full(before.n_users, int(is_known))
     tops, bottoms = np.array(list(zip(*terms.values(), strict=True)))
     margins, stands_out = ratio_margins(tops, bottoms, members, ~rows["small"].to_numpy()), np.full(len(rows), None)
     for name, top, bottom, margin in zip(terms, tops, bottoms, margins, strict=True):

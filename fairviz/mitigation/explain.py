@@ -7,7 +7,7 @@ from fairviz.auditing.breakdown import neighbours
 from fairviz.base.arrays import EMPTY, Array, listed_in
 from fairviz.data.schema import ITEM_ID, USER_ID
 from fairviz.metrics.disparity import disparity
-from fairviz.mitigation.problem import changed_slots, problem_of
+from fairviz.mitigation.problem import changed_slots
 from fairviz.mitigation.result import Mitigation, hidden_items
 
 MENDED, HELD, BROKEN, STILL = "now fair", "stays fair", "newly unfair", "still unfair"
@@ -84,8 +84,3 @@ def user_lists(result: Mitigation, user: int) -> tuple[pd.DataFrame, pd.DataFram
         )
 
     return described(before, after, "removed"), described(after, before, "added")
-
-
-def user_losses(result: Mitigation) -> Array:
-    """Each user's own score loss."""
-    return problem_of(result.before, ranked=True).baseline.user_losses(result.after.exposure.lists)

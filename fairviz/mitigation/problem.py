@@ -11,6 +11,7 @@ from fairviz.auditing.audit import Audit
 from fairviz.base.arrays import EMPTY, Array, closed_up, holds, listed_in, pack_lists, refilled, slots
 from fairviz.base.memo import Memo, read_only
 from fairviz.base.progress import Progress, silent
+from fairviz.data.counted_scores import scores_without_survey
 from fairviz.data.rules import Rules
 from fairviz.data.scores import Scores, list_totals, scores_for
 from fairviz.metrics.disparity import Tolerance, Violations, coverage_of, find_violations
@@ -163,13 +164,13 @@ def _without_blocked(lists: Array, scores: Scores, rules: Rules) -> Array:
     return read_only(closed_up(refilled(lists, is_pinned | (lists == EMPTY), closed_up(np.hstack(others)))))
 
 
-def problem_of(audit: Audit, progress: Progress = silent, *, ranked: bool = False) -> Problem:
+def problem_of(audit: Audit, progress: Progress = silent, *, ranked: bool = False, surveyed: bool = True) -> Problem:
     """Equal inputs give the same object, and so share what it keeps. Only a `ranked` one heeds the rank weight."""
     dataset, lists, pairs = audit.dataset, read_only(audit.exposure.lists), audit.pairs
-    scores = scores_for(dataset, audit.k, audit.settings.device, progress)
+    scores = (scores_for if surveyed else scores_without_survey)(dataset, audit.k, audit.settings.device, progress)
     weights = read_only(audit.exposure.weights) if ranked else None
     baseline = dataset.heavy_memo.get(
-        (scores.device, audit.rank_weight if ranked else None, *_content(lists)),
+        (type(scores), scores.device, audit.rank_weight if ranked else None, *_content(lists)),
         lambda: Baseline(_without_blocked(lists, scores, dataset.rules), scores, weights),
     )
 

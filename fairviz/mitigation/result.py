@@ -12,13 +12,14 @@ from fairviz.auditing.audit import Audit, named_items
 from fairviz.auditing.named_pairs import pair_numbers
 from fairviz.base.arrays import EMPTY, Array, slots
 from fairviz.base.errors import InputError
+from fairviz.base.memo import read_only
 from fairviz.data.dataset import Dataset
 from fairviz.data.lists import lists_table
-from fairviz.data.scores import Scores, scores_for
+from fairviz.data.scores import Scores
 from fairviz.metrics.accuracy import AccuracyLoss, accuracy_loss, loss_interval, relative_fall
 from fairviz.mitigation.method import Method
 from fairviz.mitigation.outcome import Outcome
-from fairviz.mitigation.problem import problem_of
+from fairviz.mitigation.problem import Baseline, problem_of
 from fairviz.serving.batch import require_own_scores
 from fairviz.serving.table import boost_table
 
@@ -49,8 +50,12 @@ class Mitigation:
     outcome: Outcome = field(repr=False)
 
     @property
+    def judge(self) -> Baseline:
+        return judge_of(self.before, self.maker)
+
+    @property
     def scores(self) -> Scores:
-        return scores_for(self.before.dataset, self.before.k, self.before.settings.device)
+        return self.judge.scores
 
     @property
     def curve(self) -> tuple[Mapping[str, float], ...]:
@@ -89,19 +94,19 @@ class Mitigation:
 
     @cached_property
     def standardised_loss(self) -> float | None:
-        return (
-            None
-            if self.score_loss is None
-            else problem_of(self.before, ranked=True).baseline.standardised_loss(self.after.exposure.lists)
-        )
+        return None if self.score_loss is None else self.judge.standardised_loss(self.after.exposure.lists)
+
+    @cached_property
+    def user_losses(self) -> Array:
+        """Each user's own score loss."""
+        return read_only(self.judge.user_losses(self.after.exposure.lists))
 
     @cached_property
     def worst_off_loss(self) -> float | None:
         """The mean own score loss of the tenth of users who lose most."""
         if self.score_loss is None:
             return None
-        losses = problem_of(self.before, ranked=True).baseline.user_losses(self.after.exposure.lists)
-        return float(np.sort(losses)[-max(len(losses) // 10, 1) :].mean())
+        return float(np.sort(self.user_losses)[-max(self.before.n_users // 10, 1) :].mean())
 
     @cached_property
     def named_pairs(self) -> Array:
@@ -171,11 +176,16 @@ def require_servable(dataset: Dataset, method: Method) -> None:
     require_own_scores(dataset)
 
 
+def judge_of(before: Audit, maker: Method) -> Baseline:
+    """What a method's losses are measured against. It heeds the rank weight, even where the method does not."""
+    return problem_of(before, ranked=True, surveyed=maker.needs_survey).baseline
+
+
 def evaluate(
     before: Audit, maker: Method, outcome: Outcome, lam: float | None = None, seconds: float = 0
 ) -> Mitigation:
     """Score an outcome whose lists are already in their final order."""
-    baseline = problem_of(before, ranked=True).baseline
+    baseline = judge_of(before, maker)
     dataset, old, new = before.dataset, baseline.lists, outcome.lists
     after = before.recount(new)
     comparable = ((old != EMPTY).sum(axis=1) == (new != EMPTY).sum(axis=1)).all()

@@ -20,7 +20,7 @@ from fairviz.mitigation.method import Foreign, Method
 from fairviz.mitigation.outcome import Outcome, checked
 from fairviz.mitigation.problem import Baseline, Problem, problem_of
 from fairviz.mitigation.registry import refusal
-from fairviz.mitigation.result import Mitigation, evaluate, require_servable
+from fairviz.mitigation.result import Mitigation, evaluate, judge_of, require_servable
 from fairviz.mitigation.served import holdout_share, on_held_out, split
 
 # A budget is met by bisecting log2 λ over this range.
@@ -41,14 +41,14 @@ def run_mitigation(audit: Audit, method: Method, progress: Progress = silent, no
         return on_held_out(run_mitigation(fitted, replace(method, **unsplit), progress, notes), held_out, method)
     with explain_full_device(audit.settings.device):
         started = time.perf_counter()
-        problem = problem_of(audit, progress, ranked=method.weighs_rank)
+        problem = problem_of(audit, progress, ranked=method.weighs_rank, surveyed=method.needs_survey)
         if method.pairs:
             problem = problem.about(pair_numbers(audit, method.pairs))
         require_possible(method.limits(problem))
         if method.max_score_loss is None:
             lam, outcome = _solve(problem, method, progress)
         else:
-            lam, outcome = _within_budget(problem, problem_of(audit, ranked=True).baseline, method, progress)
+            lam, outcome = _within_budget(problem, judge_of(audit, method), method, progress)
         seconds = time.perf_counter() - started
         notes = (*outcome.notes, *run_notes(audit, method, problem, outcome.lists), *notes)
         return evaluate(audit, method, replace(outcome, notes=notes), lam, seconds)

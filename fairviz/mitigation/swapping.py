@@ -27,7 +27,7 @@ def _choose_sides(coverage: Array, numerator: int, denominator: int, gives: Arra
 
 
 @kernel
-def even_out(scores: Array, offers: Array, held: Array, numerator: int, denominator: int) -> Array:
+def even_out(scores: Array, offers: Array, held: Array, numerator: int, denominator: int) -> list[tuple[int, int, int]]:
     """Swap within one cluster, updating `held` (users × items). Returns the swaps in order.
 
     `costs[i, j]` is a lower bound on the cheapest swap of i for j, and `bounds[i]` one on i's cheapest swap
@@ -98,7 +98,7 @@ def even_out(scores: Array, offers: Array, held: Array, numerator: int, denomina
             break
 
         user = cheapest[giver, taker]
-        swaps.append((np.int64(user), giver, taker))
+        swaps.append((int(user), giver, taker))
         held[user, giver], held[user, taker] = False, True
         place = 0
         while holders[giver, place] != user:
@@ -116,8 +116,4 @@ def even_out(scores: Array, offers: Array, held: Array, numerator: int, denomina
             cost, known = abs(scores[user, item] - scores[user, substitute]), costs[item, substitute]
             if offers[user, substitute] and (cost < known or (cost == known and user < cheapest[item, substitute])):
                 costs[item, substitute], cheapest[item, substitute] = cost, user
-
-    log = np.empty((len(swaps), 3), np.int64)
-    for step in range(len(swaps)):
-        log[step, 0], log[step, 1], log[step, 2] = swaps[step]
-    return log
+    return swaps

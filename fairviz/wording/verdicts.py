@@ -223,5 +223,6 @@ def warnings(result: Mitigation) -> list[str]:
     # The method did not make lists that its budget left as they were, so it has nothing to explain.
     is_over_budget = unchanged and result.maker.max_score_loss is not None
     if result.after.violating_pairs and not result.maker.pairs and not is_over_budget:
-        found += filter(None, [result.maker.explain(problem_of(result.before), result.after.exposure.lists)])
+        problem = problem_of(result.before, surveyed=result.maker.needs_survey)
+        found += filter(None, [result.maker.explain(problem, result.after.exposure.lists)])
     return found

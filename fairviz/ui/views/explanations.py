@@ -61,7 +61,7 @@ def _items(result: Mitigation) -> None:
 
 
 def _users(result: Mitigation) -> None:
-    dataset, losses = result.before.dataset, explain.user_losses(result)
+    dataset, losses = result.before.dataset, result.user_losses
     left, right = st.columns(2)
     with left:
         worst = findings.percent(result.worst_off_loss)
