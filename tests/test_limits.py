@@ -233,11 +233,33 @@ def test_rules_as_people_save_them(tmp_path, text):
     assert data.fingerprint != fairviz.load(**tables).fingerprint
 
 
-def test_other_files_called_rules_or_users_stay_unused(tmp_path):
+@pytest.mark.parametrize(
+    ("files", "note"),
+    [
+        ({"rules.csv": "antecedent,consequent,lift\na,b,2\n", "users.txt": "u000\nu001\n"}, "rules need an item id"),
+        ({"rules.csv": "id,antecedent,lift\n1,a,2\n"}, "and one of blocked, pinned"),
+        ({"posts.csv": "id,pinned,text\n1,maybe,x\n"}, "If it holds rules"),
+        ({"stock.csv": "item_id,blocked\ni000,1\n"}, "pass it with --rules"),
+        ({"users.csv": "user_id,age\n,3\nu001,4\n"}, "user_id is blank"),
+        (dict.fromkeys(["customers.csv", "user_profiles.csv"], "user_id,age\nu001,4\n"), "Pick one with --users"),
+    ],
+)
+def test_files_that_only_resemble_rules_or_users_are_named_and_stop_nothing(tmp_path, files, note):
     folder = write_folder(tmp_path / "data", random_tables(0))
-    (folder / "rules.csv").write_text("antecedent,consequent,lift\na,b,2\n")
-    (folder / "users.txt").write_text("u000\nu001\n")
-    assert not {"rules", "users"} & set(fairviz.load(folder).tables)
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    data = fairviz.load(folder)
+    assert not {"rules", "users"} & set(data.tables)
+    assert note in " ".join(data.notes)
+
+
+def test_rules_and_users_that_are_meant_must_be_sound(tmp_path):
+    folder = write_folder(tmp_path / "data", random_tables(0))
+    (folder / "users.csv").write_text("user_id,age\n,3\nu001,4\n")
+    with pytest.raises(fairviz.InputError, match="user_id is blank"):
+        fairviz.load(folder, users=folder / "users.csv")
+    (folder / "rules.csv").write_text("item_id,gone\ni000,1\n")
+    assert fairviz.load(folder, columns={"rules.blocked": "gone"}).rules.blocked.sum() == 1
     (folder / "rules.csv").write_text("item_id,blocked\ni000,1\ni000,0\n")
     with pytest.raises(fairviz.InputError, match="disagree on blocked for 'i000'"):
         fairviz.load(folder)

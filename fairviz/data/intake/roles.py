@@ -2,13 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 
 from fairviz.base.errors import InputError
 from fairviz.data import schema
 from fairviz.data.intake import names
+from fairviz.data.intake.cells import Cells
 from fairviz.data.intake.choices import SKIP, Ambiguous, Choices, flag_for
 from fairviz.data.intake.formats import READABLE, read_source
 from fairviz.data.intake.header import is_number
+from fairviz.data.intake.items import read_users
 from fairviz.data.intake.json_text import is_keyed_by_words
 from fairviz.data.intake.part import NotATable, Part
 from fairviz.data.intake.shards import join_shards
@@ -56,7 +60,7 @@ def choose_roles(parts: Iterable[Part], choices: Choices, taken: Collection[str]
     for part in parts:
         sureness, role = _claim(part, choices)
         if role is None or role == SKIP or role in taken:
-            unused.append(f"{part.source} is not used" + (": its role is unknown." if role is None else "."))
+            unused.append(f"{part.source} is not used" + (f": {_why_unknown(part)}" if role is None else "."))
             unknown += [part] if role is None else []
         else:
             claims[role].append((sureness, part))
@@ -65,6 +69,10 @@ def choose_roles(parts: Iterable[Part], choices: Choices, taken: Collection[str]
     for role, rivals in claims.items():
         sureness = min(sureness for sureness, _ in rivals)
         part, *others = _without_side_sheets([part for each, part in rivals if each == sureness], role)
+        # Users' details change no figure, so a file that only seems to hold them must not stop an audit.
+        if role == schema.USERS and sureness != _CHOSEN and (fault := _why_not_users(part, others, choices)):
+            unused.append(f"Not used as the users' details: {fault}")
+            continue
         if others:
             raise _ask_role(others[0], f"{part.source} and {others[0].source} could both be {role}.", role)
         unused += [
@@ -76,6 +84,32 @@ def choose_roles(parts: Iterable[Part], choices: Choices, taken: Collection[str]
     if unknown and not chosen and not taken:
         raise _ask_role(unknown[0], f"The role of {unknown[0].source} is not clear from its name or columns.", None)
     return chosen
+
+
+def _why_unknown(part: Part) -> str:
+    if _is_named(part, schema.RULES):
+        return f"rules need an item id and one of {', '.join(schema.RULE_COLUMNS)}."
+    if _has(part, *schema.RULE_COLUMNS):
+        return f"its role is unknown. If it holds rules, name it rules or pass it with {flag_for(schema.RULES)}."
+    return "its role is unknown."
+
+
+def _why_not_users(part: Part, rivals: Sequence[Part], choices: Choices) -> str:
+    if rivals:
+        return f"{examples(each.source for each in (part, *rivals))}. Pick one with {flag_for(schema.USERS)}."
+    try:
+        read_users(Cells(replace(part, notes=[], taken={}), schema.USERS, choices))
+    except InputError as error:
+        return str(error)
+    return ""
+
+
+def _is_named(part: Part, role: str) -> bool:
+    return names.plain(names.stem(part.source)) == role
+
+
+def _has(part: Part, *meanings: str) -> bool:
+    return any(names.matching(list(part.frame.columns), meaning) for meaning in meanings)
 
 
 def read_parts(source: Source, choices: Choices, taken: Collection[str], unused: list[str]) -> list[Part]:
@@ -139,20 +173,16 @@ def _claim(part: Part, choices: Choices) -> tuple[int, str | None]:
         return _NAMED, SKIP
     if part.is_array and names.stem(name) in ("ids", "scores") and part.frame.shape[1] > 1:
         return _HINTED, schema.RECOMMENDATIONS if names.stem(name) == "ids" else names.LIST_SCORES
-
-    def has(*meanings: str) -> bool:
-        return any(names.matching(headers, meaning) for meaning in meanings)
-
+    has = partial(_has, part)
     is_interactions = has(schema.USER_ID) and has(schema.ITEM_ID, names.ITEM_LIST)
-    is_named = {role: names.plain(names.stem(name)) == role for role in (schema.RULES, schema.USERS)}
-    if has(schema.ITEM_ID, names.ANY_ID) and is_named[schema.RULES] and not is_interactions:
+    # Rules change the lists, so they are never guessed.
+    has_rules = has(*schema.RULE_COLUMNS) or any(key.startswith(f"{schema.RULES}.") for key in choices.columns)
+    if _is_named(part, schema.RULES) and has_rules and has(schema.ITEM_ID, names.ANY_ID) and not is_interactions:
         return _NAMED, schema.RULES
     role = names.likely_role(name)
     is_details = role is None and len(headers) > 1 and not has(schema.ITEM_ID, names.ITEM_LIST, names.VECTOR)
     if is_details and names.is_about_users(name) and has(schema.USER_ID, names.ANY_ID) and "e1" not in headers:
-        return _NAMED if is_named[schema.USERS] else _HINTED, schema.USERS
-    if role is None and has(schema.ITEM_ID, names.ANY_ID) and has(*schema.RULE_COLUMNS) and not is_interactions:
-        return _GUESSED, schema.RULES
+        return _NAMED if _is_named(part, schema.USERS) else _HINTED, schema.USERS
     if role not in schema.LIST_ROLES and is_keyed_by_words(part):
         return _GUESSED, None
     if role == schema.ITEM_EMBEDDINGS and has(schema.USER_ID) and not is_interactions:
