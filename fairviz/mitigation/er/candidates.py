@@ -8,6 +8,8 @@ from fairviz.mitigation.pool import slot_pool
 from fairviz.mitigation.problem import Baseline
 
 EXTRA_BEST, FAN_PLACES = 26, 14
+# Many users give an item the same rank. Their scores order them, by too little to pass another rank.
+TIE_WEIGHT = 1e-7
 
 
 @kept
@@ -17,7 +19,8 @@ def candidate_items(baseline: Baseline) -> Array:
     pool = slot_pool(baseline)
     is_best = pool.utility >= -np.log(k + EXTRA_BEST + 0.5)
     by_item = order_by_group(pool.items, pool.item_starts)
-    by_item = by_item[order_within(pool.item_starts, -pool.utility[by_item])]
+    keenness = pool.utility + TIE_WEIGHT * baseline.scores.standardised(pool.users, pool.items)
+    by_item = by_item[order_within(pool.item_starts, -keenness[by_item])]
     place_among_fans = np.empty(len(by_item))
     place_among_fans[by_item] = positions_in_group(pool.items[by_item], pool.shape[1])
     priority = np.where(is_best | pool.current, -1e3 - pool.utility - 1e3 * pool.current, place_among_fans)

@@ -17,6 +17,7 @@ FEWEST_STEPS, MOST_STEPS, USER_STEPS = 140, 400, 2_000_000
 FEWEST_TARGET_STEPS = 80
 TEMPERATURES, RATES, ADAM_BETAS = (0.2, 0.001), (0.08, 0.0003), (0.85, 0.9)
 LAST_ROUNDING, ROUNDING_FROM = 0.3, 0.4
+LAST_COMMITMENT, COMMITMENT_FROM = 0.5, 0.55
 # Lists are ranked and judged once for about this many users' steps.
 USERS_PER_CHECK = 5000
 # On a CPU, blocks are small enough to stay in its cache.
@@ -35,13 +36,17 @@ def _between(ends: tuple[float, float], done: float) -> float:
     return float(ends[0] * (ends[1] / ends[0]) ** done)
 
 
+def _ramp(start: float, done: float) -> float:
+    return max(done - start, 0) / (1 - start)
+
+
 class _Block:
     """Some users' candidates, cut to the width that they need."""
 
     def __init__(self, objective: Objective, rows: slice) -> None:
         self.rows, width = rows, int(objective.widths[rows.start])
         self.scores, self.gains, items = (
-            table[rows, :width].contiguous() for table in (objective.scores, objective.gains, objective.items)
+            table[rows, :width].clone() for table in (objective.scores, objective.gains, objective.items)
         )
         self.items, self.n_slots = items.ravel(), objective.filled[rows].sum(1, keepdim=True)
         self.is_real = self.scores.isfinite().float()
@@ -51,11 +56,17 @@ class _Block:
     def of(self, by_item: Tensor) -> Tensor:
         return by_item.index_select(0, self.items).view_as(self.scores)
 
-    def chances(self, offsets: Tensor, temperature: float) -> Tensor:
+    def chances(self, offsets: Tensor, temperature: float, commitment: float = 0) -> Tensor:
+        """With `commitment`, a candidate's score grows by its chance, so that a user torn between two settles on one.
+
+        Offsets alone can balance look-alikes by halves of users, whom a last top k would then round at random.
+        """
         logits = self.of(offsets).add_(self.scores).div_(temperature)
         chances, self.slopes, bars = policy.inclusion(logits, self.bars / temperature, self.n_slots)
         self.bars = bars * temperature
         self.slopes *= self.is_real
+        if commitment:
+            self.scores.add_(chances, alpha=commitment * temperature)
         return chances
 
 
@@ -78,8 +89,7 @@ class Live:
             block.chances(offsets, TEMPERATURES[0])
         for step in range(1, self.n_steps + 1):
             done = step / self.n_steps
-            rounding = LAST_ROUNDING * max(done - ROUNDING_FROM, 0) / (1 - ROUNDING_FROM)
-            parameter.grad = self._gradient(offsets, _between(TEMPERATURES, done), rounding)
+            parameter.grad = self._gradient(offsets, done)
             optimiser.param_groups[0]["lr"] = _between(RATES, done)
             optimiser.step()
             if (self.n_steps - step) % self.check_every == 0:
@@ -88,13 +98,14 @@ class Live:
                     self.columns[block.rows, :k] = (block.scores + block.of(offsets)).topk(k).indices
                 yield done
 
-    def _gradient(self, offsets: Tensor, temperature: float, rounding: float) -> Tensor:
+    def _gradient(self, offsets: Tensor, done: float) -> Tensor:
         """Divided by each item's summed slopes. Those shrink with the temperature, faster than Adam would follow."""
-        objective = self.objective
+        objective, temperature = self.objective, _between(TEMPERATURES, done)
+        commitment = LAST_COMMITMENT * _ramp(COMMITMENT_FROM, done)
         expected, gradient, slopes = objective.settled.clone(), torch.zeros_like(offsets), torch.zeros_like(offsets)
         for block in self.blocks:
-            expected.scatter_add_(0, block.items, block.chances(offsets, temperature).ravel())
-        costs = objective.smooth_slot_costs(expected, rounding)
+            expected.scatter_add_(0, block.items, block.chances(offsets, temperature, commitment).ravel())
+        costs = objective.smooth_slot_costs(expected, LAST_ROUNDING * _ramp(ROUNDING_FROM, done))
         for block in self.blocks:
             by_slot = policy.expected_reward_gradient(block.slopes, block.gains - block.of(costs))
             gradient.scatter_add_(0, block.items, by_slot.ravel())
