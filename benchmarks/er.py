@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,18 +28,24 @@ def shuffled(data: fairviz.Dataset, seed: int) -> fairviz.Dataset:
     return replace(assemble_frames(data.name, tables), default_alpha=data.default_alpha)
 
 
-def steadiness(data: fairviz.Dataset, **settings: float) -> None:
+def steadiness(data: fairviz.Dataset, **settings: Any) -> None:
     """The live preset draws no random numbers, so each seed also shuffles the users."""
     print(f"{data.name}\n     λ  excess left  score loss  bias reduction by seed")
     copies, lefts, spreads = [shuffled(data, seed) for seed in range(N_SEEDS)], [], []
     for lam in LAMBDAS:
-        runs = [fairviz.mitigate(copy, "er", lam=lam, seed=seed, **settings) for seed, copy in enumerate(copies)]  # type: ignore[arg-type]
+        runs = [fairviz.mitigate(copy, "er", lam=lam, seed=seed, **settings) for seed, copy in enumerate(copies)]
         reductions = np.array([run.bias_reduction for run in runs]) * 100
         lefts.append([(run.after.excess_disparity or 0) / (run.before.excess_disparity or 1) for run in runs])
         spreads.append(np.ptp(reductions))
         print(f"{lam:6.3g} {lefts[-1][0]:12.1%} {runs[0].score_loss:11.1%}  {reductions.round(1)}", flush=True)
     rise = np.diff(lefts, axis=0).max()
     print(f"Largest rise of excess disparity: {rise:.1%} of its start. Widest spread: {max(spreads):.1f} points.")
+
+
+def sampled_spread(data: fairviz.Dataset, **settings: Any) -> None:
+    for lam in (0.25, 1, 4):
+        runs = [fairviz.mitigate(data, "er", lam=lam, preset="paper", seed=seed, **settings) for seed in range(N_SEEDS)]
+        print(f"The paper preset at λ = {lam:g}: {(np.array([run.bias_reduction for run in runs]) * 100).round(1)}")
 
 
 def speed(folder: str) -> None:
@@ -66,6 +73,7 @@ if __name__ == "__main__":
     parts = sys.argv[2:] or ("steadiness", "speed")[: len(sys.argv)]
     if "steadiness" in parts:
         steadiness(small_shop(), similar_share=0.05, k=3)
+        sampled_spread(small_shop(), similar_share=0.05, k=3)
         steadiness(fairviz.load("movies"))
     if "speed" in parts:
         speed(sys.argv[1])

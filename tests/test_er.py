@@ -75,12 +75,15 @@ def test_the_closed_form_agrees_with_the_sampled_gradient():
 
 def test_lambda_gives_a_curve_whatever_the_order_of_the_users():
     shops, left = [small_shop(), shuffled(small_shop(), 1)], 1.0
-    for lam in (0.25, 1, 2, 4, 8, 16):
+    reduction = 0.0
+    for lam in (0.25, 0.71, 1, 2, 4, 8, 16):
         one, other = (fairviz.mitigate(shop, "er", lam=lam, similar_share=0.05, k=3) for shop in shops)
         assert one.bias_reduction == pytest.approx(other.bias_reduction, abs=0.06)
         assert one.score_loss == pytest.approx(other.score_loss, abs=0.005)
         left, before = one.after.excess_disparity / one.before.excess_disparity, left
         assert left < before + 0.02
+        assert one.bias_reduction > reduction - 0.03
+        reduction = one.bias_reduction
     assert left < 0.05
 
 

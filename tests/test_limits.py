@@ -253,6 +253,14 @@ def test_files_that_only_resemble_rules_or_users_are_named_and_stop_nothing(tmp_
     assert note in " ".join(data.notes)
 
 
+def test_groups_without_a_floor_are_said_to_change_nothing():
+    plain, floored = (
+        " ".join(fairviz.mitigate("tiny", "boost", group_by="kind", min_group_share=share).notes) for share in (None, 0)
+    )
+    assert "--group-by changes nothing" in plain
+    assert "--group-by" not in floored
+
+
 def test_rules_and_users_that_are_meant_must_be_sound(tmp_path):
     folder = write_folder(tmp_path / "data", random_tables(0))
     (folder / "users.csv").write_text("user_id,age\n,3\nu001,4\n")

@@ -17,7 +17,7 @@ from fairviz.data.writing import write_table
 from fairviz.experiments.saved import Analysis
 from fairviz.experiments.sweep import LAMBDAS
 from fairviz.mitigation.options import GOALS
-from fairviz.mitigation.registry import configure
+from fairviz.mitigation.registry import configure, methods
 from fairviz.mitigation.result import Mitigation, require_servable
 from fairviz.mitigation.served import as_served
 from fairviz.wording import serving
@@ -32,7 +32,7 @@ def mitigate(
     open_data: OpenData,
     settings: dict[str, Any],
     options: dict[str, Any],
-    method: Annotated[str, typer.Option(help="flow, boost, boost-flow, gs, er, mc, hb or an installed one.")] = "flow",
+    method: Annotated[str, typer.Option(help=f"One of {', '.join(methods())}.")] = "flow",
     out: Annotated[Path | None, typer.Option(help="Write the new lists: user_id, item_id, rank, score.")] = None,
     boosts_out: Annotated[Path | None, typer.Option(help="Write Boost's table, which `apply` serves.")] = None,
     save: Save = None,

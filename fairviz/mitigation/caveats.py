@@ -20,6 +20,8 @@ def run_notes(audit: Audit, method: Method, problem: Problem, lists: Array) -> l
         notes.append("Scores are estimated: a user without a vector is the mean of their listed and seen items.")
     if audit.rank_weight and not method.weighs_rank:
         notes.append(f"{method.label} ignores the rank weight, and is only scored under it. Boost optimises it.")
+    if getattr(method, "group_by", "") and getattr(method, "min_group_share", 0) is None:
+        notes.append("--group-by changes nothing without --min-group-share. `fairviz groups` reports on the groups.")
     if problem.scores.table.head_only and (share := _out_of_reach(problem, lists)) > MUCH_OUT_OF_REACH:
         notes.append(
             f"The candidates limit this fix: {share:.0%} of the shortfall that is left belongs to items that are "

@@ -84,10 +84,15 @@ def headline(audit: Audit) -> str:
     return pair_sentence(audit, audit.worst_pairs(1)[0])
 
 
+def _users_of(audience: str) -> str:
+    column, _, value = audience.partition("=")
+    return f"the users whose {short(column.strip())} is {short(value.strip())}"
+
+
 def pair_sentence(audit: Audit, pair: int) -> str:
     (more,), (less,) = audit.sides(one := np.array([pair]))
     titles, coverage = audit.dataset.titles, audit.coverage
-    whom = f"Among the users with {short(audit.audience)}, " if audit.audience else ""
+    whom = f"Among {_users_of(audit.audience)}, " if audit.audience else ""
     return (
         f"{whom}“{short(titles[more], 80)}” is shown to {audience(coverage[more])}, "
         f"{'but' if audit.violates(one)[0] else 'and'} its look-alike “{short(titles[less], 80)}” "
@@ -126,9 +131,9 @@ def cluster_sentence(cluster: pd.Series) -> str:
 def for_audience_only(audit: Audit, own: OwnPairs) -> str:
     unlike, fair = int(own.unlike_for_all.sum()), int(own.fair_for_all.sum())
     return (
-        f"Of the {count(audit.violating_pairs, 'unfair pair')} for {short(audit.audience or '')}, {unlike + fair:,} "
-        f"are so for this audience only. For all users together, {unlike:,} of those are not alike, and {fair:,} are "
-        "fair. A smaller audience has more such pairs by chance, so read the wide ones."
+        f"Of the {count(audit.violating_pairs, 'unfair pair')} for {_users_of(audit.audience or '')}, "
+        f"{unlike + fair:,} are so for this audience only. For all users together, {unlike:,} of those are not alike, "
+        f"and {fair:,} are fair. A smaller audience has more such pairs by chance, so read the wide ones."
     )
 
 

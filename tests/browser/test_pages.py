@@ -63,6 +63,8 @@ def test_mitigate_keeps_each_run_and_downloads_the_lists(page, url, movies, tmp_
         says(page, text)
     click(page, "ER")
     painted(page, "curve")
+    says(page, "Pairs that still violate")
+    expect(page.get_by_role("tab", name="Pairs that remain")).to_have_attribute("aria-selected", "true")
     click_point(page, painted(page, "runs"), 1, 0)
     says(page, "Flow cuts the unfair pairs")
     click(page, "Strict")

@@ -72,7 +72,7 @@ def test_pairs_that_are_unfair_for_one_audience_only(page, url):
     page.get_by_role("radio", name="Taste", exact=True).click()
     expect(page).to_have_url(re.compile("likeness=taste"))
     choose(page, "Audience", "activity=light")
-    says(page, "Among the users with activity=light")
+    says(page, "Among the users whose activity is light")
     says(page, "are so for this audience only")
     choose(page, "Audience", "everyone")
     expect(page.get_by_test_id("stMain")).not_to_contain_text("this audience")

@@ -18,8 +18,12 @@ from fairviz.wording import findings, verdicts
 def show(result: Mitigation) -> None:
     views = {"Items": _items, "Users": _users, "Swap log": _swaps, "Pairs that remain": _remaining}
     views["Serve it"] = serving.show
-    for tab, view in zip(st.tabs(list(views), key="explanation", on_change="rerun"), views.values(), strict=True):
+    # The tabs leave the page while a run is awaited, and Streamlit then forgets which was open.
+    st.session_state.setdefault("explanation", st.session_state.get("open_explanation", "Items"))
+    tabs = st.tabs(list(views), key="explanation", on_change="rerun")
+    for tab, (name, view) in zip(tabs, views.items(), strict=True):
         if tab.open:
+            st.session_state["open_explanation"] = name
             with tab:
                 view(result)
 

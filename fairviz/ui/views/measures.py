@@ -40,7 +40,7 @@ def show() -> None:
     with headline, st.spinner("Measuring…"):
         before, after = _measured(old, audit), _measured(new, audit) if new else None
     with headline:
-        blocks.finding(f"{trust.advice(before)} {concentration(old.coverage)}")
+        blocks.finding(f"{concentration(old.coverage)} {trust.advice(before)}")
         blocks.figures(trust.trusted(before, after))
         if result and after:
             blocks.text(f"After {verdicts.run_label(result)}: {agreement(before, after, result.bias_reduction)}")
