@@ -20,7 +20,7 @@ from fairviz.mitigation.er.policy import (
     reward_gradient,
 )
 from fairviz.mitigation.problem import problem_of
-from tests.builders import random_data
+from tests.builders import random_data, with_coverage
 
 LOGITS = torch.tensor([0.5, -0.2, 1.0, 0.1, -1.0])
 VALUES = torch.tensor([0.3, 1.0, -0.5, 0.8, 0.1])
@@ -98,7 +98,11 @@ def test_on_target_pairs_only_their_items_are_trained(preset):
     audit = fairviz.audit(random_data(0, 300, 120), alpha=0.1, k=4)
     problem = problem_of(audit).about(audit.worst_pairs(2))
     targets = np.union1d(problem.pairs.first, problem.pairs.second)
-    outcome, score = EmbeddingReranking(pairs="named", preset=preset).train(problem, silent)
+    # The network overshoots on so few pairs, and closes them only by hiding an item.
+    outcome, score = EmbeddingReranking(pairs="named", preset=preset, allow_hiding=preset == "paper").train(
+        problem, silent
+    )
+    assert preset == "paper" or set(problem.lists.ravel()) <= set(outcome.lists.ravel())
     assert problem.violations(outcome.lists).excess < 0.9 * problem.violations(problem.lists).excess
     users, items = np.divmod(np.arange(300 * 120), 120)
     assert set(items[score(users, items) != problem.scores.standardised(users, items)]) == set(targets)
@@ -107,6 +111,12 @@ def test_on_target_pairs_only_their_items_are_trained(preset):
         for old, new in zip(problem.lists, outcome.lists, strict=True)
     )
     assert len(Objective(problem, 1, hiding_is_free=False, on_targets=True).users) < 300
+
+
+def test_hiding_is_priced_against_the_target_pairs_and_not_the_catalogue():
+    audit = fairviz.audit(with_coverage([0, 1, 90, 135, 180, 225], [3, 1, 2, 2, 2, 2]), alpha=0.01)
+    both = (Objective(problem_of(audit), 1, hiding_is_free=False, on_targets=each) for each in (False, True))
+    assert [objective.hiding_cost for objective in both] == pytest.approx([0.1 * 4 / 6, 0.1 * 4 / 2])
 
 
 def test_lambda_buys_fairness_and_hiding_is_held_back(movies):

@@ -9,7 +9,7 @@ from fairviz.mitigation.er.candidates import around_targets, candidate_items
 from fairviz.mitigation.pool import slot_pool
 from fairviz.mitigation.problem import PENALTY_SCALE, Problem
 
-# Hiding every shown item would cost this many times the whole original disparity.
+# Hiding every shown item that is trained would cost this many times the whole original disparity.
 HIDING_COST = 4.0
 # The gap, in lists, over which the slope of a smoothed penalty grows from none to all.
 SMOOTHING = 0.5
@@ -54,7 +54,7 @@ class Objective:
         self.excess_before = problem.violations(problem.lists).excess
         self.penalty = lam * PENALTY_SCALE
         self.protected = (self.original > 0) & self._put(scores.table.movable) & (not hiding_is_free)
-        self.hiding_cost = self.penalty * HIDING_COST / np.count_nonzero(problem.coverage)
+        self.hiding_cost = self.penalty * HIDING_COST / np.count_nonzero(problem.coverage[trained])
 
     def _put(self, array: Array) -> Tensor:
         return torch.tensor(array, device=self.device)

@@ -38,8 +38,7 @@ LESSONS = (
         "ER and λ",
         "What does a little more fairness cost?",
         "Try several λ from 0 to 16. Each leaves a point. Does a larger λ always buy more?",
-        "λ is an exchange rate: a larger one buys narrower gaps for more score, until none is left to close. "
-        "ER aims at the gaps' size, so the count of unfair pairs can still dip on the way.",
+        "λ is an exchange rate: a larger one buys narrower gaps for more score, until none is left to close.",
         methods.what_lambda_buys,
     ),
     Lesson(
