@@ -1,6 +1,7 @@
 import json
 import os
 import zipfile
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -9,11 +10,14 @@ from distributed import LocalCluster
 
 import fairviz
 from fairviz.auditing.settings import Settings
+from fairviz.base.files import APP_ROOT
 from fairviz.base.progress import silent
 from fairviz.cli.main import main
 from fairviz.experiments import runs
 from fairviz.experiments.models import trained_dataset
+from fairviz.experiments.paper import SHIPPED_RESULTS, outdated_methods, read_experiment
 from fairviz.mitigation.flow.method import Flow
+from fairviz.mitigation.registry import methods
 from fairviz.recommenders.training import Recipe
 from tests.builders import random_data, random_tables, with_coverage, write_folder
 
@@ -72,6 +76,19 @@ def test_the_experiment_command(tmp_path):
     results = pd.read_csv(tmp_path / "out" / "results.csv")
     assert results.groupby(["method", "similar_share", "beta"]).size().tolist() == [1] * 12
     assert "Figure 3, trade-off: log, bpr" in (tmp_path / "out" / "figures.html").read_text()
+
+
+def test_rows_from_an_earlier_version_of_a_method_are_named():
+    rows = pd.DataFrame({"method": ["flow", "mc"], "version": [methods()[name].version for name in ("flow", "mc")]})
+    assert outdated_methods(rows) == []
+    assert outdated_methods(rows.assign(version=rows["version"] - [1, 0])) == ["Flow"]
+
+
+def test_the_shipped_experiment_has_every_figure_of_its_whole_grid():
+    plan, results = read_experiment(APP_ROOT / "benchmarks" / "paper.toml"), pd.read_csv(SHIPPED_RESULTS)
+    keys = results[["dataset", "model", "method", "similar_share", "beta"]].itertuples(index=False, name=None)
+    assert sorted(keys) == sorted(product(plan.datasets, plan.models, plan.methods, plan.similar_shares, plan.betas))
+    assert results[["bias_reduction", "shortfall_reduction", "ndcg_loss"]].notna().all(axis=None)
 
 
 def test_a_saved_analysis_reopens_whole(tmp_path):

@@ -224,10 +224,9 @@ def _experiment() -> str:
     )
     blocks.table(_labelled(rows)[["method", "lambda", "similar_share", "beta", *COLUMNS]])
     blocks.download("Download all results", lambda: results, "paper-experiment")
-    means = rows.groupby("method")[["bias_reduction", "shortfall_reduction", "ndcg_loss"]].mean().dropna(axis=1)
-    best = {column: _label(means[column].idxmax()) for column in means}
-    opening = f"On average here, {best['bias_reduction']} removes the most bias"
-    ending = f"and {best['ndcg_loss']} costs the most accuracy."
-    if "shortfall_reduction" not in best:
-        return f"{opening} {ending} Boost and shortfall were not run for this model."
-    return f"{opening}, {best['shortfall_reduction']} the most shortfall, {ending}"
+    means = rows.groupby("method")[["bias_reduction", "shortfall_reduction", "ndcg_loss"]].mean()
+    bias, shortfall, accuracy = means.idxmax().map(_label)
+    return (
+        f"On average here, {bias} removes the most bias, {shortfall} the most shortfall, "
+        f"and {accuracy} costs the most accuracy."
+    )
