@@ -19,14 +19,17 @@ def test_audit(run):
     assert "“Espresso” is shown to 4 people, but its look-alike “Americano” to 1 person." in run("audit", "tiny")
 
 
-def test_mitigate_writes_lists_that_audit_as_reported(run, tmp_path):
-    result = run("mitigate", "shop", "--method", "gs", "--out", tmp_path / "new.csv", "--json")
+# GS counts the deep ranks that `compare` and the other methods estimate.
+@pytest.mark.parametrize(("method", "slack"), [("flow", 0), ("gs", 1e-5)])
+def test_mitigate_writes_lists_that_audit_as_reported(run, tmp_path, method, slack):
+    result = run("mitigate", "shop", "--method", method, "--out", tmp_path / "new.csv", "--json")
     assert set(result) >= {"method", "bias_reduction", "score_loss", "items_hidden", "device", "seconds"}
     assert set(result["accuracy_loss"]) == set(result["before"]["accuracy"]) == {"ndcg", "precision", "recall"}
     assert list(pd.read_csv(tmp_path / "new.csv")) == ["user_id", "item_id", "rank", "score"]
     assert run("audit", "shop", "--recommendations", tmp_path / "new.csv", "--json")["bias"] == result["after"]["bias"]
     compared = run("compare", "shop", "--new-recommendations", tmp_path / "new.csv", "--json")
-    assert (compared["after"], compared["score_loss"]) == (result["after"], result["score_loss"])
+    assert compared["after"] == result["after"]
+    assert abs(compared["score_loss"] - result["score_loss"]) <= slack
 
 
 def test_measures_and_intake(run):

@@ -81,7 +81,9 @@ def test_output_piped_in_a_windows_code_page():
 
 
 def test_the_exact_solver_leaves_ctrl_c_to_python():
-    script = "import fairviz, signal; fairviz.mitigate('tiny')\ntry: signal.raise_signal(signal.SIGINT)\n"
+    # A shell's background job starts with SIGINT ignored, so the script sets Python's own handler.
+    script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    script += "import fairviz; fairviz.mitigate('tiny')\ntry: signal.raise_signal(signal.SIGINT)\n"
     assert subprocess.run([sys.executable, "-c", script + "except KeyboardInterrupt: exit(7)"]).returncode == 7
 
 
