@@ -1,5 +1,6 @@
 import re
 
+from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import expect
 
 from benchmarks.driving import painted
@@ -34,10 +35,19 @@ def type_in(page, label, text):
 
 
 def pick(page, box, option):
-    """By typing, which also finds an option that is far down, and reopens a list that a scroll has closed."""
-    box.click()
-    box.fill(option)
-    page.get_by_role("option", name=option, exact=True).click()
+    """By typing, which also finds an option that is far down.
+
+    Any scroll closes the list, and one can arrive late: Playwright's own, or that of an expander as it opens.
+    """
+    for patience_ms in (3000, 3000, None):
+        box.click()
+        box.clear()
+        box.fill(option)
+        try:
+            return page.get_by_role("option", name=option, exact=True).click(timeout=patience_ms)
+        except BrowserTimeout:
+            if patience_ms is None:
+                raise
 
 
 def choose(page, label, option):
