@@ -93,6 +93,8 @@ def test_a_trade_off_point_loads_its_run(page, url):
     says(page, "Boost + Flow the most shortfall")
     plots(page, "experiment", "Boost + Flow", 2)
     says(page, "MC costs the most accuracy")
+    page.get_by_text("What each method does").click()
+    expect(page.get_by_text("MC: Minimum coverage lifts every item")).to_be_visible()
     page.goto(url + "/trade-offs?data=tiny&axis=count")
     says(page, "Every run.")
     plots(page, "sweep", "MC", 1)

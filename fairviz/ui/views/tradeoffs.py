@@ -222,6 +222,9 @@ def _experiment() -> str:
         "Our repeat of Wang and Wang's §6 on the Amazon reviews of McAuley et al. The sidebar does not apply here.",
         quiet=True,
     )
+    with st.expander("What each method does"):
+        for name in rows["method"].unique():
+            blocks.heading(f"{_label(name)}:", methods()[name].summary)
     blocks.table(_labelled(rows)[["method", "lambda", "similar_share", "beta", *COLUMNS]])
     blocks.download("Download all results", lambda: results, "paper-experiment")
     means = rows.groupby("method")[["bias_reduction", "shortfall_reduction", "ndcg_loss"]].mean()
