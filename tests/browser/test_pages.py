@@ -39,8 +39,7 @@ def test_the_chosen_cluster_outlasts_a_quick_drag(page, url):
     expect(page).to_have_url(re.compile("beta=0.11"))
     expect(page).to_have_url(re.compile("cluster=260(&|$)"))
     settled(page)
-    page.get_by_role("combobox", name="Cluster").click()
-    page.get_by_role("option", name="Pulp Fiction").click()
+    choose(page, "Cluster", "1. Pulp Fiction (1994) (56 items)")
     says(page, "all look like “Pulp Fiction")
 
 
