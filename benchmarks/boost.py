@@ -7,11 +7,11 @@ from benchmarks.engine import ALPHAS
 from benchmarks.factor_models import refactored
 from benchmarks.measuring import Table, fastest, timed
 from benchmarks.programme import solve_by_pdlp
-from fairviz.data.assemble import assemble_frames
-from fairviz.data.shop import synthetic_shop
-from fairviz.mitigation.boost.programme import pair_costs
-from fairviz.mitigation.problem import problem_of
-from fairviz.mitigation.registry import methods
+from fairviz.io.assemble import assemble_frames
+from fairviz.io.shop import synthetic_shop
+from fairviz.methods.boost.programme import pair_costs
+from fairviz.methods.problem import problem_of
+from fairviz.methods.registry import methods
 from fairviz.ui.warmup import compile_loops
 
 LAMBDAS = (0.45, 0.46, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9, 1, 1.2, 1.4, 1.6)

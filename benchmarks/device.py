@@ -8,7 +8,7 @@ from functools import partial
 import fairviz
 from benchmarks.measuring import Table, timed
 from benchmarks.scale import SHARE, shop
-from fairviz.compute.device import available_devices
+from fairviz.core.compute.device import available_devices
 
 if __name__ == "__main__":
     data = shop(1)

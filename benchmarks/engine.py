@@ -12,10 +12,10 @@ import pyarrow.csv
 import fairviz
 from benchmarks.factor_models import refactored
 from benchmarks.measuring import Table, fastest, timed
-from fairviz.base.progress import silent
-from fairviz.data.table import vector_table
-from fairviz.metrics.exposure import exposure_measures
-from fairviz.similarity.layout import cached_umap_layout, pca_layout
+from fairviz.core.progress import silent
+from fairviz.core.table import vector_table
+from fairviz.fairness.metrics.exposure import exposure_measures
+from fairviz.fairness.similarity.layout import cached_umap_layout, pca_layout
 from fairviz.ui.warmup import compile_loops
 
 ALPHAS = (0.24, 0.53, 0.61)

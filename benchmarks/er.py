@@ -10,9 +10,9 @@ import pandas as pd
 
 import fairviz
 from benchmarks.measuring import Table
-from fairviz.data.assemble import assemble_frames
-from fairviz.data.examples import small_shop
-from fairviz.data.schema import USER_ID
+from fairviz.core.schema import USER_ID
+from fairviz.io.assemble import assemble_frames
+from fairviz.io.examples import small_shop
 from fairviz.ui.views.mitigate import LAMBDAS
 
 ALPHA, N_SEEDS, N_TARGETS = 0.24, 5, 100

@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.sparse.linalg import svds
 
 import fairviz
-from fairviz.base.arrays import Array
+from fairviz.core.arrays import Array
 
 
 def svd(seen: sparse.csr_array) -> tuple[Array, Array]:

@@ -8,13 +8,13 @@ import pandas as pd
 
 import fairviz
 from benchmarks.measuring import Table, timed
-from fairviz.base.arrays import slots
-from fairviz.data.labels import item_labels
-from fairviz.data.user_groups import BUILT_IN, user_labels
-from fairviz.grouping.items import item_groups
-from fairviz.grouping.result import SIDE_RISK
-from fairviz.grouping.users import user_groups
-from fairviz.wording.groups import headline
+from fairviz.core.arrays import slots
+from fairviz.core.labels import item_labels
+from fairviz.core.user_groups import BUILT_IN, user_labels
+from fairviz.fairness.grouping.items import item_groups
+from fairviz.fairness.grouping.result import SIDE_RISK
+from fairviz.fairness.grouping.users import user_groups
+from fairviz.present.words.groups import headline
 
 
 def _rows(audit: fairviz.Audit) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 import fairviz
-from fairviz.data.lists import score_factors
+from fairviz.core.lists import score_factors
 
 Value = TypeVar("Value")
 

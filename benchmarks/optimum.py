@@ -3,12 +3,12 @@
 import numpy as np
 
 import fairviz
-from fairviz.base.progress import silent
-from fairviz.data.assemble import assemble_frames
-from fairviz.data.shop import synthetic_shop
-from fairviz.mitigation.flow.exact import solve_exactly
-from fairviz.mitigation.flow.method import cost_of_a_pair, objective, plan_and_assign
-from fairviz.mitigation.problem import problem_of
+from fairviz.core.progress import silent
+from fairviz.io.assemble import assemble_frames
+from fairviz.io.shop import synthetic_shop
+from fairviz.methods.flow.exact import solve_exactly
+from fairviz.methods.flow.method import cost_of_a_pair, objective, plan_and_assign
+from fairviz.methods.problem import problem_of
 
 
 def flow_and_optimum(audit: fairviz.Audit, lam: float) -> tuple[float, float]:

@@ -10,12 +10,12 @@ from scipy import sparse
 
 import fairviz
 from benchmarks.measuring import Table, fastest, timed
-from fairviz.base.arrays import unit_rows
-from fairviz.base.progress import silent
-from fairviz.compute.host import Host
-from fairviz.data.lists import score_factors
-from fairviz.metrics.accuracy import per_user_accuracy
-from fairviz.similarity.pairs import PairFinder
+from fairviz.core.arrays import unit_rows
+from fairviz.core.compute.host import Host
+from fairviz.core.lists import score_factors
+from fairviz.core.progress import silent
+from fairviz.fairness.metrics.accuracy import per_user_accuracy
+from fairviz.fairness.similarity.pairs import PairFinder
 
 ALPHA = 0.61
 

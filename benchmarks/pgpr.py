@@ -8,8 +8,8 @@ import pandas as pd
 
 import fairviz
 from benchmarks.measuring import Table
-from fairviz.data.schema import CANDIDATES, HEAD, ITEM_ID, KNOWLEDGE_GRAPH, PATH_COLUMNS, RELATION, TAIL, TRAIN, USER_ID
-from fairviz.data.writing import write_folder
+from fairviz.core.schema import CANDIDATES, HEAD, ITEM_ID, KNOWLEDGE_GRAPH, PATH_COLUMNS, RELATION, TAIL, TRAIN, USER_ID
+from fairviz.io.writing import write_folder
 
 
 def false_steps(log: fairviz.Dataset, candidates: pd.DataFrame) -> int:

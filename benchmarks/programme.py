@@ -6,8 +6,8 @@ import numpy as np
 from scipy import optimize, sparse
 
 from benchmarks.measuring import timed
-from fairviz.base.arrays import Array, holds
-from fairviz.mitigation.problem import Problem
+from fairviz.core.arrays import Array, holds
+from fairviz.methods.problem import Problem
 
 
 class Written(NamedTuple):

@@ -10,11 +10,11 @@ import pandas as pd
 import fairviz
 from benchmarks.engine import ALPHAS
 from benchmarks.measuring import Table, fastest
-from fairviz.auditing.measuring import relevant_ranks
-from fairviz.data.assemble import assemble_frames
-from fairviz.data.lists import top_lists
-from fairviz.metrics.frontier import build_frontier
-from fairviz.metrics.relevance import Judged, relevance_measures
+from fairviz.core.lists import top_lists
+from fairviz.fairness.measuring import relevant_ranks
+from fairviz.fairness.metrics.frontier import build_frontier
+from fairviz.fairness.metrics.relevance import Judged, relevance_measures
+from fairviz.io.assemble import assemble_frames
 
 TRIALS = 200
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fairviz.base.arrays import Array
+from fairviz.core.arrays import Array
 
 SPENT = 1e4
 MOMENTUM = 0.2

@@ -4,8 +4,8 @@ import sys
 
 import fairviz
 from benchmarks.measuring import Table, timed
-from fairviz.data.assemble import assemble_frames
-from fairviz.data.shop import synthetic_shop
+from fairviz.io.assemble import assemble_frames
+from fairviz.io.shop import synthetic_shop
 
 SHARE = 0.001
 

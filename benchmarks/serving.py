@@ -13,9 +13,9 @@ import pandas as pd
 
 import fairviz
 from benchmarks.measuring import Table, fastest, timed
-from fairviz.data.lists import score_factors
-from fairviz.data.writing import write_table
-from fairviz.mitigation.served import as_served
+from fairviz.core.lists import score_factors
+from fairviz.io.writing import write_table
+from fairviz.methods.served import as_served
 
 ALPHA, CANDIDATES = 0.24, 500
 

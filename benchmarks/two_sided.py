@@ -19,10 +19,10 @@ import numpy as np
 import fairviz
 from benchmarks.measuring import timed
 from benchmarks.rerankers import MOMENTUM, cpfair, pmmf
-from fairviz.base.arrays import Array, listed_in
-from fairviz.data.labels import item_labels
-from fairviz.metrics.disparity import coverage_of
-from fairviz.mitigation.problem import problem_of
+from fairviz.core.arrays import Array, listed_in
+from fairviz.core.labels import item_labels
+from fairviz.fairness.metrics.disparity import coverage_of
+from fairviz.methods.problem import problem_of
 from fairviz.ui.warmup import compile_loops
 
 K, SEEN, BLOCK = 10, -1e7, 500

@@ -19,18 +19,18 @@ from fairviz.api import (
     sweep,
     train,
 )
-from fairviz.auditing.audit import Audit
-from fairviz.base.errors import Cancelled, InputError
-from fairviz.comparing.result import Comparison
-from fairviz.data.dataset import Dataset
-from fairviz.grouping.result import Groups
-from fairviz.metrics.exposure import Measures
-from fairviz.mitigation.method import Method
-from fairviz.mitigation.options import Lambda, Option
-from fairviz.mitigation.outcome import Outcome
-from fairviz.mitigation.problem import Problem
-from fairviz.mitigation.registry import register_method
-from fairviz.mitigation.result import Mitigation
+from fairviz.core.dataset import Dataset
+from fairviz.core.errors import Cancelled, InputError
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.comparing.result import Comparison
+from fairviz.fairness.grouping.result import Groups
+from fairviz.fairness.metrics.exposure import Measures
+from fairviz.methods.method import Method
+from fairviz.methods.options import Lambda, Option
+from fairviz.methods.outcome import Outcome
+from fairviz.methods.problem import Problem
+from fairviz.methods.registry import register_method
+from fairviz.methods.result import Mitigation
 from fairviz.serving.reranker import Reranker
 
 __all__ = [

@@ -8,12 +8,12 @@ from plotly.offline import get_plotlyjs
 
 import fairviz
 from benchmarks.driving import chromium, painted, serving
-from fairviz.base.files import APP_ROOT
-from fairviz.charts.lessons import coverage_with_pairs
-from fairviz.charts.style import BEFORE, as_json
-from fairviz.data.examples import directions
-from fairviz.data.table import vector_table
-from fairviz.mitigation.registry import methods
+from fairviz.core.files import APP_ROOT
+from fairviz.core.table import vector_table
+from fairviz.io.examples import directions
+from fairviz.methods.registry import methods
+from fairviz.present.charts.lessons import coverage_with_pairs
+from fairviz.present.charts.style import BEFORE, as_json
 
 IMAGES = APP_ROOT / "docs" / "images"
 # Each item's direction in degrees, and its pull. At α = 0.02, items within 11 degrees look alike, so A to E

@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fairviz.base.arrays import slots
-from fairviz.data import schema
-from fairviz.data.intake.choices import Choices
-from fairviz.data.lists import top_lists
-from fairviz.data.loading import load_dataset, load_sample
-from fairviz.data.shop import synthetic_shop
-from fairviz.data.table import vector_table
-from fairviz.data.writing import write_table
-from fairviz.recommenders.training import Recipe, train_model
-from fairviz.similarity.layout import umap_layout
+from fairviz.core import schema
+from fairviz.core.arrays import slots
+from fairviz.core.lists import top_lists
+from fairviz.core.table import vector_table
+from fairviz.fairness.similarity.layout import umap_layout
+from fairviz.io.loading import load_dataset, load_sample
+from fairviz.io.readers.choices import Choices
+from fairviz.io.shop import synthetic_shop
+from fairviz.io.writing import write_table
+from fairviz.training.training import Recipe, train_model
 
 FOLDER = Path(__file__).resolve().parents[1] / "sample_data"
 Tables = dict[str, pd.DataFrame]

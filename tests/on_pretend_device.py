@@ -6,9 +6,9 @@ import pytest
 import torch
 
 import fairviz
-from fairviz.auditing import audit
-from fairviz.mitigation.registry import methods
-from fairviz.recommenders import training
+from fairviz.fairness import audit
+from fairviz.methods.registry import methods
+from fairviz.training import training
 from tests.builders import random_tables
 from tests.pretend import DEVICE
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import fairviz
-from fairviz.auditing.audiences import own_pair_table, own_pairs
+from fairviz.fairness.audiences import own_pair_table, own_pairs
 from tests.builders import random_tables, vectors, write_folder
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import fairviz
-from fairviz.base import limits
-from fairviz.similarity.layout import pca_layout, umap_layout
+from fairviz.core import limits
+from fairviz.fairness.similarity.layout import pca_layout, umap_layout
 from tests.builders import pairs, random_data, random_tables, vectors, with_coverage
 
 

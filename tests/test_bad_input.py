@@ -13,8 +13,8 @@ import pyarrow.parquet
 import pytest
 
 import fairviz
-from fairviz.base import limits
-from fairviz.data.writing import to_csv
+from fairviz.core import limits
+from fairviz.io.writing import to_csv
 from tests.builders import pairs, random_tables, vectors, write_folder
 
 IDS = ["007", "7", "NA", "1e5"]

@@ -9,11 +9,11 @@ import pytest
 import fairviz
 from benchmarks.factor_models import refactored
 from benchmarks.programme import solve_by_highs
-from fairviz.experiments.fronts import certified_ceiling
-from fairviz.mitigation.boost.programme import objective, pair_costs
-from fairviz.mitigation.problem import problem_of
-from fairviz.wording import verdicts
-from fairviz.wording.commands import repeat_command
+from fairviz.methods.boost.programme import objective, pair_costs
+from fairviz.methods.problem import problem_of
+from fairviz.present.words import verdicts
+from fairviz.present.words.commands import repeat_command
+from fairviz.workspace.fronts import certified_ceiling
 from tests.builders import pairs, random_data, random_tables, vectors, with_coverage
 from tests.test_methods import variant
 

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import fairviz
-from fairviz.experiments.sweep import LAMBDAS
-from fairviz.metrics.exposure import KEYS
+from fairviz.fairness.metrics.exposure import KEYS
+from fairviz.workspace.sweep import LAMBDAS
 from tests.builders import random_tables, with_coverage, write_folder
 
 AUDIT_KEYS = {"alpha", "beta", "k", "n_users", "n_items", "similar_pairs", "violating_pairs", "bias"}

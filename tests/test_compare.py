@@ -7,11 +7,11 @@ import pytest
 from scipy import stats
 
 import fairviz
-from fairviz.comparing.agreement import rank_correlations
-from fairviz.comparing.bootstrap import SIGNS, figures_of, recounter
-from fairviz.comparing.entrants import date_in
-from fairviz.comparing.worsening import worse_groups, worse_pairs
-from fairviz.grouping.result import find_groups
+from fairviz.fairness.comparing.agreement import rank_correlations
+from fairviz.fairness.comparing.bootstrap import SIGNS, figures_of, recounter
+from fairviz.fairness.comparing.entrants import date_in
+from fairviz.fairness.comparing.worsening import worse_groups, worse_pairs
+from fairviz.fairness.grouping.result import find_groups
 from tests.builders import pairs, random_tables, vectors, with_coverage, write_folder
 from tests.released import surface
 

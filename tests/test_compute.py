@@ -6,14 +6,14 @@ import torch
 from scipy import sparse
 
 import fairviz
-from fairviz.base.progress import silent
-from fairviz.compute import host
-from fairviz.compute.accelerator import Accelerator
-from fairviz.compute.device import available_devices, explain_full_device, one_torch_thread
-from fairviz.compute.factors import Factors
-from fairviz.compute.host import Host
-from fairviz.data.lists import score_factors
-from fairviz.data.scores import scores_for
+from fairviz.core.compute import host
+from fairviz.core.compute.accelerator import Accelerator
+from fairviz.core.compute.device import available_devices, explain_full_device, one_torch_thread
+from fairviz.core.compute.factors import Factors
+from fairviz.core.compute.host import Host
+from fairviz.core.lists import score_factors
+from fairviz.core.progress import silent
+from fairviz.core.scores import scores_for
 from tests.builders import random_data
 
 needs_gpu = pytest.mark.skipif(available_devices() == ("cpu",), reason="this machine has no CUDA or MPS device")

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import fairviz
-from fairviz.base.arrays import unit_rows
+from fairviz.core.arrays import unit_rows
 from tests.builders import vectors, write_folder
 
 TITLES = ["Red running shoes", "RED running-shoes!", "Crimson sneakers for jogging", "Cast iron pan", "", "Café crème"]

@@ -10,8 +10,8 @@ import pytest
 import torch
 
 import fairviz
-from fairviz.compute import device
-from fairviz.compute.accelerator import Accelerator
+from fairviz.core.compute import device
+from fairviz.core.compute.accelerator import Accelerator
 
 ON_PRETEND_DEVICE = """
 import sys, pytest

@@ -6,12 +6,12 @@ import torch
 
 import fairviz
 from benchmarks.er import shuffled
-from fairviz.base.progress import silent
-from fairviz.data.examples import small_shop
-from fairviz.mitigation.er.candidates import around_targets
-from fairviz.mitigation.er.method import EmbeddingReranking
-from fairviz.mitigation.er.objective import Objective
-from fairviz.mitigation.er.policy import (
+from fairviz.core.progress import silent
+from fairviz.io.examples import small_shop
+from fairviz.methods.er.candidates import around_targets
+from fairviz.methods.er.method import EmbeddingReranking
+from fairviz.methods.er.objective import Objective
+from fairviz.methods.er.policy import (
     Noise,
     expected_reward_gradient,
     inclusion,
@@ -19,7 +19,7 @@ from fairviz.mitigation.er.policy import (
     odds_of,
     reward_gradient,
 )
-from fairviz.mitigation.problem import problem_of
+from fairviz.methods.problem import problem_of
 from tests.builders import random_data, with_coverage
 
 LOGITS = torch.tensor([0.5, -0.2, 1.0, 0.1, -1.0])

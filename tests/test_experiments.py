@@ -9,16 +9,16 @@ import pytest
 from distributed import LocalCluster
 
 import fairviz
-from fairviz.auditing.settings import Settings
-from fairviz.base.files import APP_ROOT
-from fairviz.base.progress import silent
 from fairviz.cli.main import main
-from fairviz.experiments import runs
-from fairviz.experiments.models import trained_dataset
-from fairviz.experiments.paper import SHIPPED_RESULTS, outdated_methods, read_experiment
-from fairviz.mitigation.flow.method import Flow
-from fairviz.mitigation.registry import methods
-from fairviz.recommenders.training import Recipe
+from fairviz.core.files import APP_ROOT
+from fairviz.core.progress import silent
+from fairviz.fairness.settings import Settings
+from fairviz.methods.flow.method import Flow
+from fairviz.methods.registry import methods
+from fairviz.training.training import Recipe
+from fairviz.workspace import runs
+from fairviz.workspace.models import trained_dataset
+from fairviz.workspace.paper import SHIPPED_RESULTS, outdated_methods, read_experiment
 from tests.builders import random_data, random_tables, with_coverage, write_folder
 
 SWEEP = {"lambdas": [0.5, 1, 2, 4, 8], "alpha": 0.15, "k": 4}

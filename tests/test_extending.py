@@ -16,13 +16,13 @@ import numpy as np
 import pytest
 
 import fairviz
-from fairviz.base.progress import silent
-from fairviz.charts.tradeoffs import trade_off_plot
-from fairviz.mitigation import registry
-from fairviz.mitigation.problem import problem_of
+from fairviz.core.progress import silent
+from fairviz.methods import registry
+from fairviz.methods.problem import problem_of
+from fairviz.present.charts.tradeoffs import trade_off_plot
+from fairviz.present.words.commands import repeat_command
+from fairviz.present.words.verdicts import run_label
 from fairviz.ui import state
-from fairviz.wording.commands import repeat_command
-from fairviz.wording.verdicts import run_label
 from tests.builders import documented_method, install_documented_method, random_data
 
 SETTINGS = {"alpha": 0.15, "k": 4}

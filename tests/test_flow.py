@@ -6,12 +6,12 @@ import pytest
 import fairviz
 from benchmarks.factor_models import refactored
 from benchmarks.optimum import flow_and_optimum
-from fairviz.data.assemble import assemble_frames
-from fairviz.data.shop import synthetic_shop
-from fairviz.mitigation import explain
-from fairviz.mitigation.flow import tuning
-from fairviz.mitigation.flow.method import objective
-from fairviz.mitigation.problem import problem_of
+from fairviz.io.assemble import assemble_frames
+from fairviz.io.shop import synthetic_shop
+from fairviz.methods import explain
+from fairviz.methods.flow import tuning
+from fairviz.methods.flow.method import objective
+from fairviz.methods.problem import problem_of
 from tests.builders import pairs, random_data, with_coverage
 
 

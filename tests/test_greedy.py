@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import fairviz
-from fairviz.compute.host import Host
-from fairviz.data.lists import score_factors
-from fairviz.wording.verdicts import warnings
+from fairviz.core.compute.host import Host
+from fairviz.core.lists import score_factors
+from fairviz.present.words.verdicts import warnings
 from tests.builders import lists_of, pairs, random_tables, vectors, with_coverage
 
 

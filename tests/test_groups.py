@@ -11,10 +11,10 @@ from scipy import sparse
 
 import fairviz
 from benchmarks.groups import headlines_by_chance, recount_gap
-from fairviz.data.shop import synthetic_shop
-from fairviz.data.user_groups import user_labels
-from fairviz.metrics.subgroups import chance_of_total, ratio_margins
-from fairviz.wording import groups as words
+from fairviz.core.user_groups import user_labels
+from fairviz.fairness.metrics.subgroups import chance_of_total, ratio_margins
+from fairviz.io.shop import synthetic_shop
+from fairviz.present.words import groups as words
 from tests.builders import pairs, random_tables, with_coverage
 
 SETTINGS = {"alpha": 0.15, "k": 4}

@@ -10,11 +10,11 @@ import pytest
 from scipy import sparse
 
 import fairviz
-from fairviz.auditing.intake import intake_report
-from fairviz.data.assemble import assemble_frames
-from fairviz.data.intake.choices import Ambiguous, Choices
-from fairviz.data.intake.sources import from_path
-from fairviz.data.loading import open_sources
+from fairviz.fairness.intake import intake_report
+from fairviz.io.assemble import assemble_frames
+from fairviz.io.loading import open_sources
+from fairviz.io.readers.choices import Ambiguous, Choices
+from fairviz.io.readers.sources import from_path
 from tests.builders import pairs, vectors
 
 # A slash separates lines.

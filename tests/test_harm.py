@@ -7,9 +7,9 @@ import pytest
 from scipy import stats
 
 import fairviz
-from fairviz.metrics.disparity import Tolerance, disparity, find_violations
-from fairviz.metrics.harm import harm
-from fairviz.similarity.pairs import Pairs
+from fairviz.fairness.metrics.disparity import Tolerance, disparity, find_violations
+from fairviz.fairness.metrics.harm import harm
+from fairviz.fairness.similarity.pairs import Pairs
 from tests.builders import pairs, random_data, with_coverage
 
 RULES = [{"beta": 0}, {"beta": 0.1}, {"beta": 0.5}, {"beta": 1}, {"lipschitz": 3}]

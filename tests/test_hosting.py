@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import fairviz
-from fairviz.base.files import cache_folder
-from fairviz.base.progress import Step, silent
-from fairviz.experiments import runs
-from fairviz.experiments.saved import Analysis
-from fairviz.similarity import layout
+from fairviz.core.files import cache_folder
+from fairviz.core.progress import Step, silent
+from fairviz.fairness.similarity import layout
 from fairviz.ui import library, work
 from fairviz.ui.jobs import Jobs
+from fairviz.workspace import runs
+from fairviz.workspace.saved import Analysis
 from tests.builders import random_data
 
 

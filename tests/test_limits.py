@@ -6,12 +6,12 @@ import pytest
 from scipy import optimize, sparse
 
 import fairviz
-from fairviz.mitigation import explain
-from fairviz.mitigation.boost.programme import objective, pair_costs
-from fairviz.mitigation.problem import problem_of
-from fairviz.mitigation.registry import methods
-from fairviz.wording import findings, verdicts
-from fairviz.wording.commands import repeat_command
+from fairviz.methods import explain
+from fairviz.methods.boost.programme import objective, pair_costs
+from fairviz.methods.problem import problem_of
+from fairviz.methods.registry import methods
+from fairviz.present.words import findings, verdicts
+from fairviz.present.words.commands import repeat_command
 from tests.builders import pairs, random_tables, vectors, with_coverage, write_folder
 from tests.test_methods import variant
 

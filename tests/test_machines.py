@@ -8,8 +8,8 @@ from streamlit import config
 from streamlit.web.server.starlette.starlette_websocket import is_host_allowed
 
 import fairviz
-from fairviz.experiments import on_dask
 from fairviz.ui import server
+from fairviz.workspace import on_dask
 
 WITHOUT_A_CACHE = """
 from numba.core import caching

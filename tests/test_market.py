@@ -5,16 +5,16 @@ import pytest
 from scipy import optimize, sparse
 
 import fairviz
-from fairviz.metrics.disparity import find_violations
-from fairviz.mitigation.flow import paths
-from fairviz.mitigation.flow.bundles import bundle
-from fairviz.mitigation.flow.groups import jump_groups
-from fairviz.mitigation.flow.landscape import count_violations, landscape_of, quotas_around, value_curves, worth
-from fairviz.mitigation.flow.market import HIDING_COST, MISS_COST, UNIT, Quotas, market_of, widened
-from fairviz.mitigation.flow.planning import first_prices
-from fairviz.mitigation.flow.prices import estimate_prices, utility_bound
-from fairviz.mitigation.flow.scaling import solve_by_scaling
-from fairviz.mitigation.problem import problem_of
+from fairviz.fairness.metrics.disparity import find_violations
+from fairviz.methods.flow import paths
+from fairviz.methods.flow.bundles import bundle
+from fairviz.methods.flow.groups import jump_groups
+from fairviz.methods.flow.landscape import count_violations, landscape_of, quotas_around, value_curves, worth
+from fairviz.methods.flow.market import HIDING_COST, MISS_COST, UNIT, Quotas, market_of, widened
+from fairviz.methods.flow.planning import first_prices
+from fairviz.methods.flow.prices import estimate_prices, utility_bound
+from fairviz.methods.flow.scaling import solve_by_scaling
+from fairviz.methods.problem import problem_of
 from tests.builders import random_data
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import fairviz
-from fairviz.metrics.accuracy import loss_interval
-from fairviz.metrics.exposure import KEYS, achievable_ranges, exposure_measures
-from fairviz.wording.measures import MEASURES, agreement, limits_that_apply, plain_value
+from fairviz.fairness.metrics.accuracy import loss_interval
+from fairviz.fairness.metrics.exposure import KEYS, achievable_ranges, exposure_measures
+from fairviz.present.words.measures import MEASURES, agreement, limits_that_apply, plain_value
 from tests.builders import pairs, with_coverage
 
 CASES = json.loads(Path(__file__).with_name("measure-cases.json").read_text())["cases"]

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import fairviz
-from fairviz.mitigation import explain
-from fairviz.mitigation.registry import methods
+from fairviz.methods import explain
+from fairviz.methods.registry import methods
 from tests.builders import lists_of, pairs, random_data, random_tables, vectors
 
 SETTINGS = {"alpha": 0.15, "k": 4}

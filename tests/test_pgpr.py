@@ -6,14 +6,14 @@ from scipy import sparse
 
 import fairviz
 from benchmarks.pgpr import false_steps
-from fairviz.data.schema import PATH_COLUMNS
-from fairviz.data.shop import synthetic_shop
-from fairviz.data.writing import to_zip, write_folder
-from fairviz.recommenders.pgpr.embedding import DIMENSIONS, Vectors
-from fairviz.recommenders.pgpr.graph import MOST_EDGES, Facts
-from fairviz.recommenders.pgpr.search import Search, by_chance
-from fairviz.recommenders.pgpr.walking import Policy, Walks
-from fairviz.wording.paths import NO_PATH, reasons
+from fairviz.core.schema import PATH_COLUMNS
+from fairviz.io.shop import synthetic_shop
+from fairviz.io.writing import to_zip, write_folder
+from fairviz.present.words.paths import NO_PATH, reasons
+from fairviz.training.pgpr.embedding import DIMENSIONS, Vectors
+from fairviz.training.pgpr.graph import MOST_EDGES, Facts
+from fairviz.training.pgpr.search import Search, by_chance
+from fairviz.training.pgpr.walking import Policy, Walks
 from tests.builders import pairs
 
 

@@ -12,7 +12,7 @@ from safetensors.torch import save_file
 from scipy import sparse
 
 import fairviz
-from fairviz.auditing.intake import intake_report
+from fairviz.fairness.intake import intake_report
 from tests.builders import random_tables, write_folder
 
 

@@ -7,10 +7,17 @@ import pytest
 from scipy import sparse
 
 import fairviz
-from fairviz.auditing.measuring import relevant_ranks
-from fairviz.metrics.frontier import ACCURACIES, FAIRNESSES, Frontier, build_frontier, position_of, reference_point
-from fairviz.metrics.oracle import oracle_lists, swaps_to_fair
-from fairviz.metrics.relevance import RELEVANCE_KEYS, Judged, relevance_measures
+from fairviz.fairness.measuring import relevant_ranks
+from fairviz.fairness.metrics.frontier import (
+    ACCURACIES,
+    FAIRNESSES,
+    Frontier,
+    build_frontier,
+    position_of,
+    reference_point,
+)
+from fairviz.fairness.metrics.oracle import oracle_lists, swaps_to_fair
+from fairviz.fairness.metrics.relevance import RELEVANCE_KEYS, Judged, relevance_measures
 from tests.builders import pairs, random_tables, vectors
 
 CASES = json.loads(Path(__file__).with_name("relevance-cases.json").read_text())["cases"]

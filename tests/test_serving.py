@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import fairviz
-from fairviz.mitigation.served import as_served
-from fairviz.wording import verdicts
+from fairviz.methods.served import as_served
+from fairviz.present.words import verdicts
 from tests.builders import lists_of, pairs, random_tables, vectors, write_folder
 from tests.test_limits import rules
 from tests.test_methods import variant

@@ -5,8 +5,8 @@ import zipfile
 
 import pandas as pd
 
-from fairviz.data.survey import survey
-from fairviz.data.upload import COLUMN, DECIMAL, ROLE, WHERE, Topic, Upload
+from fairviz.io.survey import survey
+from fairviz.io.upload import COLUMN, DECIMAL, ROLE, WHERE, Topic, Upload
 
 VECTORS = ("item_embeddings.csv", b"item_id,e0,e1\na,1,0\nb,1,.1\nc,0,1\n")
 

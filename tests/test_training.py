@@ -6,9 +6,9 @@ import pytest
 import torch
 
 import fairviz
-from fairviz.data.shop import synthetic_shop
-from fairviz.data.writing import write_folder
-from fairviz.recommenders.training import MODELS
+from fairviz.io.shop import synthetic_shop
+from fairviz.io.writing import write_folder
+from fairviz.training.training import MODELS
 from tests.builders import pairs
 
 

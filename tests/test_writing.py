@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import fairviz
-from fairviz.data.writing import require_safe_output, to_csv, write_folder, write_table
+from fairviz.io.writing import require_safe_output, to_csv, write_folder, write_table
 from tests import builders
 
 TABLE = pd.DataFrame({"item_id": ["a"], "n": [1]})

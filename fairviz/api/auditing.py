@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from fairviz.api.opening import Data, analysis_of
-from fairviz.auditing.audit import Audit, run_audit
-from fairviz.auditing.settings import Settings
-from fairviz.base.progress import Progress, silent
+from fairviz.core.progress import Progress, silent
+from fairviz.fairness.audit import Audit, run_audit
+from fairviz.fairness.settings import Settings
 
 
 def audit(

@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 
 from fairviz.api.opening import Data, analysis_of, for_change
-from fairviz.auditing.settings import Settings
-from fairviz.base.errors import InputError
-from fairviz.base.progress import Progress, silent
-from fairviz.comparing.entrants import Models, labels_of, models_within, named, run_as_model
-from fairviz.comparing.result import Comparison, compare_models
-from fairviz.data.dataset import Dataset
-from fairviz.experiments.saved import Analysis
-from fairviz.mitigation.result import Mitigation
-from fairviz.wording.verdicts import run_label
+from fairviz.core.dataset import Dataset
+from fairviz.core.errors import InputError
+from fairviz.core.progress import Progress, silent
+from fairviz.fairness.comparing.entrants import Models, labels_of, models_within, named, run_as_model
+from fairviz.fairness.comparing.result import Comparison, compare_models
+from fairviz.fairness.settings import Settings
+from fairviz.methods.result import Mitigation
+from fairviz.present.words.verdicts import run_label
+from fairviz.workspace.saved import Analysis
 
 Entrant = Data | Mitigation
 

@@ -1,13 +1,13 @@
 """Who is hurt."""
 
 from fairviz.api.opening import Data, Run, for_change
-from fairviz.auditing.audit import Audit, run_audit
-from fairviz.auditing.settings import Settings
-from fairviz.base.errors import InputError
-from fairviz.base.progress import Progress, silent
-from fairviz.comparing.result import Comparison
-from fairviz.grouping.result import Groups, find_groups
-from fairviz.mitigation.result import Mitigation
+from fairviz.core.errors import InputError
+from fairviz.core.progress import Progress, silent
+from fairviz.fairness.audit import Audit, run_audit
+from fairviz.fairness.comparing.result import Comparison
+from fairviz.fairness.grouping.result import Groups, find_groups
+from fairviz.fairness.settings import Settings
+from fairviz.methods.result import Mitigation
 
 
 def groups(

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import pandas as pd
 
 from fairviz.api.opening import Data, analysis_of
-from fairviz.base.progress import Progress, silent
-from fairviz.compute.device import choose_device
-from fairviz.recommenders.training import Recipe, Training, train_model
-from fairviz.similarity.content import content_vectors
+from fairviz.core.compute.device import choose_device
+from fairviz.core.progress import Progress, silent
+from fairviz.fairness.similarity.content import content_vectors
+from fairviz.training.training import Recipe, Training, train_model
 
 
 def train(

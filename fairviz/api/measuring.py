@@ -1,12 +1,12 @@
 """The exposure measures, and the relevance-aware ones."""
 
 from fairviz.api.opening import Data, analysis_of
-from fairviz.auditing.audit import Audit
-from fairviz.auditing.measuring import measure_dataset, measure_lists
-from fairviz.auditing.settings import Settings
-from fairviz.base.errors import InputError
-from fairviz.base.progress import Progress, silent
-from fairviz.metrics.exposure import Measures
+from fairviz.core.errors import InputError
+from fairviz.core.progress import Progress, silent
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.measuring import measure_dataset, measure_lists
+from fairviz.fairness.metrics.exposure import Measures
+from fairviz.fairness.settings import Settings
 
 
 def measures(

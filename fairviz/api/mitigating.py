@@ -6,17 +6,17 @@ from typing import Any
 import pandas as pd
 
 from fairviz.api.opening import Data, analysis_of, for_change
-from fairviz.auditing.audit import run_audit
-from fairviz.auditing.named_pairs import NamedPairs, as_text
-from fairviz.auditing.settings import Settings
-from fairviz.base.progress import Progress, silent
-from fairviz.compute.device import choose_device
-from fairviz.experiments.sweep import LAMBDAS, paper_grid, plan_tasks, sweep_table
-from fairviz.mitigation.registry import able_methods, configure, unused_options
-from fairviz.mitigation.result import Mitigation
-from fairviz.mitigation.run import run_mitigation
+from fairviz.core.compute.device import choose_device
+from fairviz.core.progress import Progress, silent
+from fairviz.fairness.audit import run_audit
+from fairviz.fairness.named_pairs import NamedPairs, as_text
+from fairviz.fairness.settings import Settings
+from fairviz.methods.registry import able_methods, configure, unused_options
+from fairviz.methods.result import Mitigation
+from fairviz.methods.run import run_mitigation
 from fairviz.serving.batch import Served, serve_all
 from fairviz.serving.table import BoostSource
+from fairviz.workspace.sweep import LAMBDAS, paper_grid, plan_tasks, sweep_table
 
 
 def mitigate(

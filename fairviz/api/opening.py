@@ -6,15 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fairviz.auditing.audit import Audit
-from fairviz.auditing.settings import Settings
-from fairviz.base.errors import InputError
-from fairviz.comparing.result import Comparison
-from fairviz.data.dataset import Dataset
-from fairviz.data.intake.choices import Choices
-from fairviz.data.loading import load_dataset
-from fairviz.experiments.saved import SUFFIX, Analysis, read_analysis, write_analysis
-from fairviz.mitigation.result import Mitigation
+from fairviz.core.dataset import Dataset
+from fairviz.core.errors import InputError
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.comparing.result import Comparison
+from fairviz.fairness.settings import Settings
+from fairviz.io.loading import load_dataset
+from fairviz.io.readers.choices import Choices
+from fairviz.methods.result import Mitigation
+from fairviz.workspace.saved import SUFFIX, Analysis, read_analysis, write_analysis
 
 PathLike = str | os.PathLike[str]
 Data = Dataset | Analysis | PathLike

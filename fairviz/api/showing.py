@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from fairviz.api.opening import Data, PathLike, Run, analysis_of
-from fairviz.auditing.audit import Audit
-from fairviz.base.files import atomic_path
-from fairviz.comparing.result import as_change
-from fairviz.experiments.saved import SUFFIX, write_analysis
+from fairviz.core.files import atomic_path
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.comparing.result import as_change
+from fairviz.workspace.saved import SUFFIX, write_analysis
 
 
 def report(
@@ -23,7 +23,7 @@ def report(
     user_group_by: str | None = None,
 ) -> None:
     """Write a self-contained HTML report. More `runs` join its trade-off plot."""
-    from fairviz.reporting.report import render_report
+    from fairviz.present.report.report import render_report
 
     before, fix = (result, None) if isinstance(result, Audit) else (as_change(result).before, as_change(result))
     page = render_report(before, fix, [*map(as_change, runs)], group_by, user_group_by)

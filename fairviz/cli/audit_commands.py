@@ -7,12 +7,12 @@ from typing import Annotated, Any
 import typer
 
 from fairviz import api
-from fairviz.auditing.gate import gate_failures
-from fairviz.auditing.intake import intake_report
-from fairviz.auditing.settings import require_range
 from fairviz.cli import output
 from fairviz.cli.options import Json, OpenData, Save
-from fairviz.data.writing import write_table
+from fairviz.fairness.gate import gate_failures
+from fairviz.fairness.intake import intake_report
+from fairviz.fairness.settings import require_range
+from fairviz.io.writing import write_table
 
 
 def intake(open_data: OpenData, as_json: Json = False) -> None:

@@ -8,12 +8,12 @@ import typer
 from fairviz import api
 from fairviz.cli import output
 from fairviz.cli.options import Json, OpenData, Save
-from fairviz.comparing.bootstrap import SIGNS
-from fairviz.comparing.gate import gated_measures, worse_rows
-from fairviz.data.writing import require_safe_output
-from fairviz.wording import comparisons, findings, trust, verdicts
-from fairviz.wording.measures import limits_that_apply, measures_table
-from fairviz.wording.relevance import relevance_limits, relevance_table
+from fairviz.fairness.comparing.bootstrap import SIGNS
+from fairviz.fairness.comparing.gate import gated_measures, worse_rows
+from fairviz.io.writing import require_safe_output
+from fairviz.present.words import comparisons, findings, trust, verdicts
+from fairviz.present.words.measures import limits_that_apply, measures_table
+from fairviz.present.words.relevance import relevance_limits, relevance_table
 
 
 def measures(open_data: OpenData, settings: dict[str, Any], as_json: Json = False) -> None:

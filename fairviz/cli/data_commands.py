@@ -6,18 +6,18 @@ from typing import Annotated
 import typer
 
 from fairviz import api
-from fairviz.base import limits
-from fairviz.base.errors import InputError
-from fairviz.base.files import APP_ROOT, atomic_path
 from fairviz.cli import output
 from fairviz.cli.options import Device, Json, OpenData, Scheduler, Seed
-from fairviz.data.loading import SAMPLES, load_sample
-from fairviz.data.schema import SIMILARITY_EMBEDDINGS
-from fairviz.data.shop import synthetic_shop
-from fairviz.data.table import count, examples
-from fairviz.data.writing import require_new_folder, write_folder, write_table
-from fairviz.experiments.paper import accuracy_loss_table, read_experiment, run_experiment
-from fairviz.recommenders.training import MODELS
+from fairviz.core import limits
+from fairviz.core.errors import InputError
+from fairviz.core.files import APP_ROOT, atomic_path
+from fairviz.core.schema import SIMILARITY_EMBEDDINGS
+from fairviz.core.table import count, examples
+from fairviz.io.loading import SAMPLES, load_sample
+from fairviz.io.shop import synthetic_shop
+from fairviz.io.writing import require_new_folder, write_folder, write_table
+from fairviz.training.training import MODELS
+from fairviz.workspace.paper import accuracy_loss_table, read_experiment, run_experiment
 
 NewFolder = Annotated[Path, typer.Option(metavar="FOLDER", help="A new folder for the data set.")]
 
@@ -126,7 +126,7 @@ def experiment(
     device: Device = "auto",
 ) -> None:
     """Repeat the paper's experiment: train each model, then sweep every method over α and β."""
-    from fairviz.reporting.report import render_experiment
+    from fairviz.present.report.report import render_experiment
 
     with output.progress_bar() as progress:
         for results in run_experiment(read_experiment(config), data or config.parent, out, device, scheduler, progress):

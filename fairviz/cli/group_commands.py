@@ -5,16 +5,16 @@ from typing import Annotated, Any
 import typer
 
 from fairviz import api
-from fairviz.auditing.audit import Audit
-from fairviz.base.errors import InputError
-from fairviz.base.progress import Progress
 from fairviz.cli import output
 from fairviz.cli.options import Json, OpenData
-from fairviz.experiments.saved import Analysis
-from fairviz.mitigation.options import Option
-from fairviz.mitigation.result import Mitigation
-from fairviz.wording import findings
-from fairviz.wording import groups as words
+from fairviz.core.errors import InputError
+from fairviz.core.progress import Progress
+from fairviz.fairness.audit import Audit
+from fairviz.methods.options import Option
+from fairviz.methods.result import Mitigation
+from fairviz.present.words import findings
+from fairviz.present.words import groups as words
+from fairviz.workspace.saved import Analysis
 
 ROWS_SHOWN = 15
 GroupBy = Annotated[

@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from fairviz.base.errors import InputError
 from fairviz.cli import output
 from fairviz.cli.audit_commands import audit, intake
 from fairviz.cli.compare_commands import compare, measures
@@ -15,6 +14,7 @@ from fairviz.cli.data_commands import embed, experiment, sample, train
 from fairviz.cli.group_commands import groups
 from fairviz.cli.mitigation_commands import apply, mitigate, report, sweep
 from fairviz.cli.options import OpenData, with_groups
+from fairviz.core.errors import InputError
 
 
 def serve(

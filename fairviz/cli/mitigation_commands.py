@@ -8,19 +8,19 @@ from typing import Annotated, Any
 import typer
 
 from fairviz import api
-from fairviz.base.errors import InputError
 from fairviz.cli import output
 from fairviz.cli.group_commands import Fix, GroupBy, UserGroupBy, audit_or_fix, with_floors
 from fairviz.cli.options import Device, Json, OpenData, Save, Scheduler
-from fairviz.data.table import count
-from fairviz.data.writing import write_table
-from fairviz.experiments.saved import Analysis
-from fairviz.experiments.sweep import LAMBDAS
-from fairviz.mitigation.options import GOALS
-from fairviz.mitigation.registry import configure, methods
-from fairviz.mitigation.result import Mitigation, require_servable
-from fairviz.mitigation.served import as_served
-from fairviz.wording import serving
+from fairviz.core.errors import InputError
+from fairviz.core.table import count
+from fairviz.io.writing import write_table
+from fairviz.methods.options import GOALS
+from fairviz.methods.registry import configure, methods
+from fairviz.methods.result import Mitigation, require_servable
+from fairviz.methods.served import as_served
+from fairviz.present.words import serving
+from fairviz.workspace.saved import Analysis
+from fairviz.workspace.sweep import LAMBDAS
 
 
 def _save(analysis: Analysis, results: list[Mitigation], path: Path | None) -> None:

@@ -10,19 +10,19 @@ from typing import Annotated, Any
 import typer
 
 from fairviz import api
-from fairviz.auditing.settings import Settings
-from fairviz.base.errors import InputError
 from fairviz.cli import output
-from fairviz.data import schema
-from fairviz.data.intake.choices import Choices
-from fairviz.data.intake.names import ALL_ROLES
-from fairviz.data.views import LIKENESSES
-from fairviz.data.writing import require_safe_output
-from fairviz.experiments.saved import SUFFIX, Analysis
-from fairviz.metrics.disparity import RANK_WEIGHTS
-from fairviz.mitigation.method import COMPARISON
-from fairviz.mitigation.options import GOALS, Option
-from fairviz.mitigation.registry import all_options, methods
+from fairviz.core import schema
+from fairviz.core.errors import InputError
+from fairviz.core.views import LIKENESSES
+from fairviz.fairness.metrics.disparity import RANK_WEIGHTS
+from fairviz.fairness.settings import Settings
+from fairviz.io.readers.choices import Choices
+from fairviz.io.readers.names import ALL_ROLES
+from fairviz.io.writing import require_safe_output
+from fairviz.methods.method import COMPARISON
+from fairviz.methods.options import GOALS, Option
+from fairviz.methods.registry import all_options, methods
+from fairviz.workspace.saved import SUFFIX, Analysis
 
 Command = Callable[..., None]
 # Called with the paths that the command will write, which are checked against what was read.

@@ -10,11 +10,11 @@ from rich import progress as bars
 from rich.console import Console
 from rich.table import Table
 
-from fairviz.auditing.audiences import own_pairs
-from fairviz.auditing.audit import Audit
-from fairviz.base.progress import Progress
-from fairviz.mitigation.result import Mitigation
-from fairviz.wording import findings, verdicts
+from fairviz.core.progress import Progress
+from fairviz.fairness.audiences import own_pairs
+from fairviz.fairness.audit import Audit
+from fairviz.methods.result import Mitigation
+from fairviz.present.words import findings, verdicts
 
 
 class Unfair(Exception):

@@ -5,17 +5,16 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from fairviz.base import limits
-from fairviz.base.arrays import EMPTY, Array, pack_lists, refilled
-from fairviz.base.errors import InputError
-from fairviz.base.progress import Progress, silent
-from fairviz.compute.device import backend, explain_full_device
-from fairviz.compute.factors import Factors
-from fairviz.data import schema
-from fairviz.data.dataset import Dataset
-from fairviz.data.lists import DEFAULT_K, lists_table, ranked_candidates, score_factors, scores_are_estimated
-from fairviz.data.scores import covariance_of, spreads
-from fairviz.data.table import count, examples
+from fairviz.core import limits, schema
+from fairviz.core.arrays import EMPTY, Array, pack_lists, refilled
+from fairviz.core.compute.device import backend, explain_full_device
+from fairviz.core.compute.factors import Factors
+from fairviz.core.dataset import Dataset
+from fairviz.core.errors import InputError
+from fairviz.core.lists import DEFAULT_K, lists_table, ranked_candidates, score_factors, scores_are_estimated
+from fairviz.core.progress import Progress, silent
+from fairviz.core.scores import covariance_of, spreads
+from fairviz.core.table import count, examples
 from fairviz.serving.reranker import queries
 from fairviz.serving.table import Boosts, BoostSource, read_boosts
 

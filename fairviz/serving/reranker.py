@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fairviz.base.arrays import Array
-from fairviz.base.errors import InputError
-from fairviz.data.lists import DEFAULT_K
-from fairviz.data.scores import covariance_of, spreads
+from fairviz.core.arrays import Array
+from fairviz.core.errors import InputError
+from fairviz.core.lists import DEFAULT_K
+from fairviz.core.scores import covariance_of, spreads
 from fairviz.serving.table import BoostSource, read_boosts
 
 # In place of a boost, so that a request looks each item up once.

@@ -7,17 +7,16 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from fairviz.base import limits
-from fairviz.base.arrays import Array
-from fairviz.data.dataset import Dataset
-from fairviz.data.intake.cells import Cells
-from fairviz.data.intake.choices import Choices
-from fairviz.data.intake.formats import read_one_table
-from fairviz.data.intake.names import plain
-from fairviz.data.intake.part import from_object
-from fairviz.data.schema import BLOCKED, ITEM_ID, PINNED
-from fairviz.data.scores import Scores
-from fairviz.data.table import examples
+from fairviz.core import limits
+from fairviz.core.arrays import Array
+from fairviz.core.dataset import Dataset
+from fairviz.core.schema import BLOCKED, ITEM_ID, PINNED
+from fairviz.core.scores import Scores
+from fairviz.core.table import examples, plain
+from fairviz.io.readers.cells import Cells
+from fairviz.io.readers.choices import Choices
+from fairviz.io.readers.formats import read_one_table
+from fairviz.io.readers.part import from_object
 
 BOOST, SCALE, LENGTH, RULE = "boost", "score_scale", "k", "rule"
 BoostSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame

@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from fairviz.data.writing import to_csv
+from fairviz.io.writing import to_csv
+from fairviz.present.words.findings import Figure
 from fairviz.ui import downloads
-from fairviz.wording.findings import Figure
 
 TABLE_ROWS = 500
 _PERCENT = ("disparity", "bias", "_loss", "_share", "_reduction", "_gap")

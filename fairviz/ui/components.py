@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 from streamlit import runtime
 
-from fairviz.charts.style import Chart, as_json
+from fairviz.present.charts.style import Chart, as_json
 from fairviz.ui import changes
 
 ASSETS = Path(__file__).with_name("assets")

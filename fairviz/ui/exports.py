@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from fairviz.auditing.audit import Audit
-from fairviz.experiments.saved import SUFFIX, pack_analysis
-from fairviz.mitigation.result import Mitigation
-from fairviz.reporting.report import render_report
+from fairviz.fairness.audit import Audit
+from fairviz.methods.result import Mitigation
+from fairviz.present.report.report import render_report
 from fairviz.ui import downloads, session, state
 from fairviz.ui.library import LIBRARY
 from fairviz.ui.views.groups import chosen_columns
+from fairviz.workspace.saved import SUFFIX, pack_analysis
 
 
 def buttons(audit: Audit | None, result: Mitigation | None) -> None:

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
-from fairviz.base.errors import Cancelled, InputError
-from fairviz.base.progress import Step
+from fairviz.core.errors import Cancelled, InputError
+from fairviz.core.progress import Step
 
 # Long work has lanes of its own, so that it never holds up a slider.
 LANES = {"run": 2, "sweep": 1, "train": 1, "layout": 1}

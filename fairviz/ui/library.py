@@ -6,12 +6,12 @@ import time
 from collections import OrderedDict
 from dataclasses import dataclass
 
-from fairviz.base.errors import InputError
-from fairviz.base.memo import Memo
-from fairviz.data.loading import SAMPLES, load_sample
-from fairviz.experiments.saved import Analysis
+from fairviz.core.errors import InputError
+from fairviz.core.memo import Memo
+from fairviz.io.loading import SAMPLES, load_sample
 from fairviz.ui.jobs import JOBS
 from fairviz.ui.work import SHELF
+from fairviz.workspace.saved import Analysis
 
 SERVED = "served"
 UPLOAD_HOURS = 12

@@ -7,14 +7,14 @@ from typing import Any
 
 import streamlit as st
 
-from fairviz.auditing.audit import Audit
-from fairviz.auditing.breakdown import described_pairs, sorted_pairs
-from fairviz.auditing.named_pairs import pair_numbers, text_of
-from fairviz.base.arrays import Array
-from fairviz.base.errors import InputError
-from fairviz.data.table import count
+from fairviz.core.arrays import Array
+from fairviz.core.errors import InputError
+from fairviz.core.table import count
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.breakdown import described_pairs, sorted_pairs
+from fairviz.fairness.named_pairs import pair_numbers, text_of
+from fairviz.present.words.findings import PAIR_ORDERS
 from fairviz.ui import blocks, pickers, session, state
-from fairviz.wording.findings import PAIR_ORDERS
 
 
 def followed(audit: Audit) -> int | None:

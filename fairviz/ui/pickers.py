@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from fairviz.base.arrays import Array
-from fairviz.data.dataset import Dataset
-from fairviz.mitigation.result import Mitigation
-from fairviz.mitigation.served import holdout_share
+from fairviz.core.arrays import Array
+from fairviz.core.dataset import Dataset
+from fairviz.methods.result import Mitigation
+from fairviz.methods.served import holdout_share
 from fairviz.ui import changes, session, state
 
 MATCHES_OFFERED = 30

@@ -17,14 +17,14 @@ from starlette.responses import Response
 from starlette.routing import Route
 from streamlit import config, net_util
 
-from fairviz.base.files import APP_ROOT
-from fairviz.compute.device import available_devices
-from fairviz.experiments.saved import Analysis
+from fairviz.core.compute.device import available_devices
+from fairviz.core.files import APP_ROOT
 from fairviz.ui import downloads
 from fairviz.ui.jobs import JOBS
 from fairviz.ui.library import LIBRARY
 from fairviz.ui.shell import main
 from fairviz.ui.work import SHELF
+from fairviz.workspace.saved import Analysis
 
 # The first page gets both cores before anything is compiled for the later ones.
 WARM_UP_AFTER_SECONDS = 8

@@ -9,23 +9,23 @@ from typing import Any
 
 import streamlit as st
 
-from fairviz.auditing.audit import Audit, run_audit
-from fairviz.auditing.settings import WORDS, Settings, view_for
-from fairviz.base.errors import InputError
-from fairviz.base.files import APP_ROOT
-from fairviz.data.dataset import Dataset
-from fairviz.data.lists import longest_k
-from fairviz.experiments.runs import Task, run_task
-from fairviz.mitigation.method import COMPARISON, Foreign, Method
-from fairviz.mitigation.registry import methods
-from fairviz.mitigation.result import Mitigation
-from fairviz.similarity.pairs import pair_finder
+from fairviz.core.dataset import Dataset
+from fairviz.core.errors import InputError
+from fairviz.core.files import APP_ROOT
+from fairviz.core.lists import longest_k
+from fairviz.fairness.audit import Audit, run_audit
+from fairviz.fairness.settings import WORDS, Settings, view_for
+from fairviz.fairness.similarity.pairs import pair_finder
+from fairviz.methods.method import COMPARISON, Foreign, Method
+from fairviz.methods.registry import methods
+from fairviz.methods.result import Mitigation
 from fairviz.ui import blocks, state
 from fairviz.ui.components import is_dragging
 from fairviz.ui.jobs import JOBS, Job
 from fairviz.ui.library import LIBRARY
 from fairviz.ui.stops import share_stops
 from fairviz.ui.work import SHELF, Work
+from fairviz.workspace.runs import Task, run_task
 
 COOKIE = "fairviz_visitor"
 POLL_SECONDS = 0.3

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from fairviz.base.errors import InputError
+from fairviz.core.errors import InputError
 from fairviz.ui import blocks, changes, downloads, session, sidebar, state
 from fairviz.ui.components import ASSETS, set_address
 from fairviz.ui.library import LIBRARY

@@ -5,18 +5,18 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from fairviz.auditing.settings import PAPER_BETAS, WORDS, resolve_alpha
-from fairviz.base.errors import InputError
-from fairviz.compute.device import available_devices, choose_device
-from fairviz.data.lists import longest_k, resolve_k
-from fairviz.data.views import LIKENESSES, audiences_of, default_likeness, likenesses_of
-from fairviz.metrics.disparity import RANK_WEIGHTS
-from fairviz.similarity.pairs import pair_finder
+from fairviz.core.compute.device import available_devices, choose_device
+from fairviz.core.errors import InputError
+from fairviz.core.lists import longest_k, resolve_k
+from fairviz.core.views import LIKENESSES, audiences_of, default_likeness, likenesses_of
+from fairviz.fairness.metrics.disparity import RANK_WEIGHTS
+from fairviz.fairness.settings import PAPER_BETAS, WORDS, resolve_alpha
+from fairviz.fairness.similarity.pairs import pair_finder
+from fairviz.present.words import findings
 from fairviz.ui import blocks, changes, session, state
 from fairviz.ui.components import live_slider
 from fairviz.ui.library import LIBRARY
 from fairviz.ui.stops import PAIRS_AHEAD, share_stops
-from fairviz.wording import findings
 
 BETAS = [0, 0.005, *(n / 100 for n in range(1, 20)), *(n / 20 for n in range(4, 21))]
 SLOPES = [0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10]

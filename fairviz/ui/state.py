@@ -6,17 +6,17 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from fairviz.auditing.settings import WORDS, Settings
-from fairviz.base import limits
-from fairviz.base.errors import InputError
-from fairviz.data.views import LIKENESSES
-from fairviz.metrics.disparity import RANK_WEIGHTS
-from fairviz.mitigation.method import Method
-from fairviz.mitigation.options import GOALS, Option
-from fairviz.mitigation.registry import all_options, configure, methods
-from fairviz.mitigation.result import Mitigation
+from fairviz.core import limits
+from fairviz.core.errors import InputError
+from fairviz.core.views import LIKENESSES
+from fairviz.fairness.metrics.disparity import RANK_WEIGHTS
+from fairviz.fairness.settings import WORDS, Settings
+from fairviz.methods.method import Method
+from fairviz.methods.options import GOALS, Option
+from fairviz.methods.registry import all_options, configure, methods
+from fairviz.methods.result import Mitigation
+from fairviz.present.words.findings import PAIR_ORDERS
 from fairviz.ui import changes
-from fairviz.wording.findings import PAIR_ORDERS
 
 FIRST_METHOD = "boost-flow"
 _TEXT, _SWITCH = Option(), Option(low=0, high=1, kind=bool, default=False)

@@ -1,7 +1,7 @@
 """Where the α slider can stand."""
 
-from fairviz.auditing.settings import pairs_within_limit
-from fairviz.similarity.pairs import PairFinder
+from fairviz.fairness.settings import pairs_within_limit
+from fairviz.fairness.similarity.pairs import PairFinder
 
 # Pairs found ahead of the slider, so that moving it is only a recount.
 PAIRS_AHEAD = 2_000_000

@@ -1,12 +1,12 @@
 """Compiles every loop into numba's disk cache. The server runs this beside itself, once for each install."""
 
-from fairviz.auditing.audit import run_audit
-from fairviz.auditing.breakdown import ranked_clusters
-from fairviz.auditing.settings import Settings
-from fairviz.comparing.result import compare_models
-from fairviz.data.examples import small_shop
-from fairviz.mitigation.registry import configure
-from fairviz.mitigation.run import run_mitigation
+from fairviz.fairness.audit import run_audit
+from fairviz.fairness.breakdown import ranked_clusters
+from fairviz.fairness.comparing.result import compare_models
+from fairviz.fairness.settings import Settings
+from fairviz.io.examples import small_shop
+from fairviz.methods.registry import configure
+from fairviz.methods.run import run_mitigation
 
 
 def compile_loops() -> None:

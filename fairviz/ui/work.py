@@ -6,8 +6,8 @@ from collections import Counter, OrderedDict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from fairviz.data.survey import Survey
-from fairviz.mitigation.result import Mitigation
+from fairviz.io.survey import Survey
+from fairviz.methods.result import Mitigation
 from fairviz.ui.jobs import Job
 
 RUNS_KEPT = 60

@@ -4,7 +4,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from benchmarks.driving import free_port, painted, running, serving
-from fairviz.base.files import APP_ROOT
+from fairviz.core.files import APP_ROOT
 from tests.browser.steps import download, says, settled, upload, visit
 from tests.builders import with_coverage, write_folder
 

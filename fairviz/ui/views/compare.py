@@ -3,20 +3,20 @@
 import pandas as pd
 import streamlit as st
 
-from fairviz.charts import comparisons as charts
-from fairviz.comparing.entrants import Models, models_within, named, run_as_model
-from fairviz.comparing.result import Comparison, compare_models
-from fairviz.comparing.worsening import worse_groups, worse_pairs
-from fairviz.data.table import count
-from fairviz.experiments.saved import SUFFIX, pack_analysis
-from fairviz.grouping.result import find_groups
-from fairviz.mitigation.method import COMPARISON
-from fairviz.mitigation.result import Mitigation
+from fairviz.core.table import count
+from fairviz.fairness.comparing.entrants import Models, models_within, named, run_as_model
+from fairviz.fairness.comparing.result import Comparison, compare_models
+from fairviz.fairness.comparing.worsening import worse_groups, worse_pairs
+from fairviz.fairness.grouping.result import find_groups
+from fairviz.methods.method import COMPARISON
+from fairviz.methods.result import Mitigation
+from fairviz.present.charts import comparisons as charts
+from fairviz.present.words import comparisons as words
+from fairviz.present.words.verdicts import run_label
 from fairviz.ui import blocks, changes, downloads, pickers, session, state
 from fairviz.ui.components import plot
 from fairviz.ui.library import LIBRARY
-from fairviz.wording import comparisons as words
-from fairviz.wording.verdicts import run_label
+from fairviz.workspace.saved import SUFFIX, pack_analysis
 
 PAIRS_LISTED = 100
 ADD_MODELS = (

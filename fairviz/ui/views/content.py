@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import streamlit as st
 
-from fairviz.auditing.settings import Settings, resolve_alpha
-from fairviz.base.progress import silent
-from fairviz.data.dataset import Dataset
-from fairviz.data.survey import survey
-from fairviz.data.upload import Upload
-from fairviz.experiments.saved import Analysis
-from fairviz.similarity.content import content_vectors, text_columns, with_content
-from fairviz.similarity.pairs import pair_finder
+from fairviz.core.dataset import Dataset
+from fairviz.core.progress import silent
+from fairviz.fairness.settings import Settings, resolve_alpha
+from fairviz.fairness.similarity.content import content_vectors, text_columns, with_content
+from fairviz.fairness.similarity.pairs import pair_finder
+from fairviz.io.survey import survey
+from fairviz.io.upload import Upload
+from fairviz.present.words.findings import HARDLY_ALIKE
 from fairviz.ui import blocks, session
 from fairviz.ui.library import LIBRARY
-from fairviz.wording.findings import HARDLY_ALIKE
+from fairviz.workspace.saved import Analysis
 
 
 def show(dataset: Dataset) -> None:

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from fairviz.auditing.audit import Audit
-from fairviz.auditing.intake import intake_report
-from fairviz.base.errors import InputError
-from fairviz.data.loading import SAMPLES
-from fairviz.mitigation.result import Mitigation
+from fairviz.core.errors import InputError
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.intake import intake_report
+from fairviz.io.loading import SAMPLES
+from fairviz.methods.result import Mitigation
 from fairviz.ui import blocks, exports, session
 from fairviz.ui.library import LIBRARY
 from fairviz.ui.views import content, training, upload

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from fairviz.auditing.audit import Audit
-from fairviz.auditing.breakdown import ranked_clusters
-from fairviz.charts import disparity as charts
-from fairviz.data.table import count
-from fairviz.mitigation.result import Mitigation
+from fairviz.core.table import count
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.breakdown import ranked_clusters
+from fairviz.methods.result import Mitigation
+from fairviz.present.charts import disparity as charts
+from fairviz.present.words import findings, verdicts
 from fairviz.ui import blocks, pairs, pickers, session, state
 from fairviz.ui.components import plot
-from fairviz.wording import findings, verdicts
 
 CLUSTERS_OFFERED = 100
 

@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from fairviz.charts.overview import long_tail
-from fairviz.charts.tradeoffs import loss_by_tenth, winners_and_losers
-from fairviz.data.table import count
-from fairviz.mitigation import explain
-from fairviz.mitigation.result import Mitigation
+from fairviz.core.table import count
+from fairviz.methods import explain
+from fairviz.methods.result import Mitigation
+from fairviz.present.charts.overview import long_tail
+from fairviz.present.charts.tradeoffs import loss_by_tenth, winners_and_losers
+from fairviz.present.words import findings, verdicts
 from fairviz.ui import blocks, pairs, pickers, state
 from fairviz.ui.components import plot
 from fairviz.ui.views import paths, serving
-from fairviz.wording import findings, verdicts
 
 
 def show(result: Mitigation) -> None:

@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from fairviz.charts import groups as charts
-from fairviz.data.labels import item_columns
-from fairviz.data.user_groups import user_columns
-from fairviz.grouping.result import Groups, find_groups
+from fairviz.core.labels import item_columns
+from fairviz.core.user_groups import user_columns
+from fairviz.fairness.grouping.result import Groups, find_groups
+from fairviz.present.charts import groups as charts
+from fairviz.present.words import groups as words
+from fairviz.present.words.verdicts import run_label
 from fairviz.ui import blocks, changes, pickers, session, state
 from fairviz.ui.components import plot
-from fairviz.wording import groups as words
-from fairviz.wording.verdicts import run_label
 
 
 def _offered() -> dict[str, list[str]]:

@@ -4,16 +4,16 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from fairviz.auditing.audit import Audit
-from fairviz.auditing.breakdown import neighbours, ranked_clusters
-from fairviz.base.arrays import Array
-from fairviz.charts import item_map as charts
-from fairviz.data.dataset import Dataset
-from fairviz.data.table import count
-from fairviz.similarity.layout import MIN_POINTS, cached_umap_layout, pca_layout
+from fairviz.core.arrays import Array
+from fairviz.core.dataset import Dataset
+from fairviz.core.table import count
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.breakdown import neighbours, ranked_clusters
+from fairviz.fairness.similarity.layout import MIN_POINTS, cached_umap_layout, pca_layout
+from fairviz.present.charts import item_map as charts
+from fairviz.present.words import findings
 from fairviz.ui import blocks, pairs, pickers, session, state
 from fairviz.ui.components import plot
-from fairviz.wording import findings
 
 BUILT_IN_COLOURS = {"cluster": "α-cluster (the 10 worst)", "coverage": "Coverage", "violations": "Violations"}
 

@@ -5,19 +5,26 @@ from itertools import product
 import pandas as pd
 import streamlit as st
 
-from fairviz.auditing.audit import Audit, Exposure, original_exposure
-from fairviz.auditing.measuring import JointMeasures, catalogue_caveat, measure_lists
-from fairviz.charts.measures import frontier_plot, lorenz_curve, measures_against_k, range_tracks
-from fairviz.compute.device import choose_device
-from fairviz.data.dataset import Dataset
-from fairviz.data.lists import longest_k, resolve_k
-from fairviz.metrics.exposure import Measures, exposure_measures
-from fairviz.metrics.frontier import ACCURACIES, FAIRNESSES
+from fairviz.core.compute.device import choose_device
+from fairviz.core.dataset import Dataset
+from fairviz.core.lists import longest_k, resolve_k
+from fairviz.fairness.audit import Audit, Exposure, original_exposure
+from fairviz.fairness.measuring import JointMeasures, catalogue_caveat, measure_lists
+from fairviz.fairness.metrics.exposure import Measures, exposure_measures
+from fairviz.fairness.metrics.frontier import ACCURACIES, FAIRNESSES
+from fairviz.present.charts.measures import frontier_plot, lorenz_curve, measures_against_k, range_tracks
+from fairviz.present.words import trust, verdicts
+from fairviz.present.words.measures import (
+    ADVICE,
+    agreement,
+    concentration,
+    limits_that_apply,
+    measures_table,
+    why_less_fair,
+)
+from fairviz.present.words.relevance import AXES, relevance_limits, relevance_table
 from fairviz.ui import blocks, pickers, session, state
 from fairviz.ui.components import plot
-from fairviz.wording import trust, verdicts
-from fairviz.wording.measures import ADVICE, agreement, concentration, limits_that_apply, measures_table, why_less_fair
-from fairviz.wording.relevance import AXES, relevance_limits, relevance_table
 
 K_VALUES = (1, 2, 3, 5, 10, 15, 20)
 FRONTIERS = {f"{one}_{other}": (one, other) for one, other in product(ACCURACIES, FAIRNESSES)}

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from fairviz.charts.overview import long_tail
-from fairviz.charts.tradeoffs import er_curve, trade_off_plot
-from fairviz.mitigation import options
-from fairviz.mitigation.explain import item_changes
-from fairviz.mitigation.method import Foreign
-from fairviz.mitigation.result import Mitigation
+from fairviz.methods import options
+from fairviz.methods.explain import item_changes
+from fairviz.methods.method import Foreign
+from fairviz.methods.result import Mitigation
+from fairviz.present.charts.overview import long_tail
+from fairviz.present.charts.tradeoffs import er_curve, trade_off_plot
+from fairviz.present.words import findings, verdicts
 from fairviz.ui import blocks, exports, pairs, session, state
 from fairviz.ui.components import live_slider, plot
 from fairviz.ui.jobs import Job
 from fairviz.ui.views import explanations, serving
-from fairviz.wording import findings, verdicts
 
 LAMBDAS = [
     0.0,

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from fairviz.auditing.audiences import own_pair_table, own_pairs
-from fairviz.auditing.audit import Audit, pairs_across
-from fairviz.auditing.breakdown import bias_grid
-from fairviz.charts.overview import bias_heatmap, distance_histogram, long_tail
-from fairviz.metrics.disparity import Tolerance
-from fairviz.similarity.pairs import PairFinder, pair_finder
+from fairviz.fairness.audiences import own_pair_table, own_pairs
+from fairviz.fairness.audit import Audit, pairs_across
+from fairviz.fairness.breakdown import bias_grid
+from fairviz.fairness.metrics.disparity import Tolerance
+from fairviz.fairness.similarity.pairs import PairFinder, pair_finder
+from fairviz.present.charts.overview import bias_heatmap, distance_histogram, long_tail
+from fairviz.present.words import findings
 from fairviz.ui import blocks, pairs, session, state
 from fairviz.ui.components import plot
 from fairviz.ui.stops import PAIRS_AHEAD, share_stops
-from fairviz.wording import findings
 
 GRID_BETAS, GRID_SLOPES = (0.01, 0.05, 0.1, 0.25, 0.5, 0.9), (0.05, 0.1, 0.2, 0.5, 1, 2)
 

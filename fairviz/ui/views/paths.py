@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from fairviz.base.arrays import EMPTY
-from fairviz.mitigation.result import Mitigation
+from fairviz.core.arrays import EMPTY
+from fairviz.methods.result import Mitigation
+from fairviz.present.words.paths import reasons
 from fairviz.ui import blocks
-from fairviz.wording.paths import reasons
 
 
 def show(result: Mitigation, user: int) -> None:

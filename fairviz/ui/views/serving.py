@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from fairviz.base.errors import InputError
-from fairviz.mitigation.result import Mitigation, require_servable
-from fairviz.mitigation.served import as_served, holdout_share
+from fairviz.core.errors import InputError
+from fairviz.methods.result import Mitigation, require_servable
+from fairviz.methods.served import as_served, holdout_share
+from fairviz.present.words import serving
 from fairviz.ui import blocks, state
-from fairviz.wording import serving
 
 
 def _why_not(result: Mitigation) -> str:

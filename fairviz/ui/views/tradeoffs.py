@@ -5,21 +5,21 @@ from collections.abc import Sequence
 import pandas as pd
 import streamlit as st
 
-from fairviz.auditing.audit import Audit
-from fairviz.auditing.settings import Settings
-from fairviz.charts.tradeoffs import experiment_bars, trade_off_plot
-from fairviz.experiments.fronts import capped_tasks, front_tasks, pareto_front
-from fairviz.experiments.paper import SHIPPED_RESULTS, outdated_methods
-from fairviz.experiments.runs import Task
-from fairviz.experiments.sweep import LAMBDAS, paper_grid, plan_tasks, results_table, run_sweep
-from fairviz.mitigation.registry import able_methods, methods, refusal
-from fairviz.mitigation.result import Mitigation
-from fairviz.recommenders.training import MODELS
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.settings import Settings
+from fairviz.methods.registry import able_methods, methods, refusal
+from fairviz.methods.result import Mitigation
+from fairviz.present.charts.tradeoffs import experiment_bars, trade_off_plot
+from fairviz.present.words import findings, verdicts
+from fairviz.training.training import MODELS
 from fairviz.ui import blocks, session, state
 from fairviz.ui.components import plot
 from fairviz.ui.jobs import Job
 from fairviz.ui.views.mitigate import load_run
-from fairviz.wording import findings, verdicts
+from fairviz.workspace.fronts import capped_tasks, front_tasks, pareto_front
+from fairviz.workspace.paper import SHIPPED_RESULTS, outdated_methods
+from fairviz.workspace.runs import Task
+from fairviz.workspace.sweep import LAMBDAS, paper_grid, plan_tasks, results_table, run_sweep
 
 COLUMNS = ["shortfall_reduction", "widest_reduction", "bias_reduction", "lifted_share", "items_hidden", "ndcg_loss"]
 COLUMNS += ["ndcg_loss_low", "ndcg_loss_high", "score_loss", "trade_off"]

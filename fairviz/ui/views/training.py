@@ -2,18 +2,18 @@
 
 import streamlit as st
 
-from fairviz.charts.tradeoffs import training_curve
-from fairviz.data import schema
-from fairviz.data.dataset import Dataset
-from fairviz.data.survey import survey
-from fairviz.data.upload import Upload
-from fairviz.data.writing import to_zip
-from fairviz.experiments.saved import Analysis
-from fairviz.recommenders.dates import DATE_ORDERS, DAY_FIRST, MONTH_FIRST, doubtful_date
-from fairviz.recommenders.training import MODELS, Recipe, Training, train_model
+from fairviz.core import schema
+from fairviz.core.dataset import Dataset
+from fairviz.io.survey import survey
+from fairviz.io.upload import Upload
+from fairviz.io.writing import to_zip
+from fairviz.present.charts.tradeoffs import training_curve
+from fairviz.training.dates import DATE_ORDERS, DAY_FIRST, MONTH_FIRST, doubtful_date
+from fairviz.training.training import MODELS, Recipe, Training, train_model
 from fairviz.ui import blocks, downloads, session, state
 from fairviz.ui.components import plot
 from fairviz.ui.library import LIBRARY
+from fairviz.workspace.saved import Analysis
 
 SPLITS = {"random": "70/30 at random", "time": "70/30 by time"}
 DATE_STARTS = {DAY_FIRST: "the day", MONTH_FIRST: "the month"}

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from fairviz.base.errors import InputError
-from fairviz.data.intake.choices import NONE
-from fairviz.data.schema import TITLE
-from fairviz.data.survey import Cell, Row, survey
-from fairviz.data.table import count
-from fairviz.data.upload import COLUMN, DECIMAL, ENCODING, ROLE, WHERE, Upload, require_upload_size
-from fairviz.experiments.saved import SUFFIX, Analysis, unpack_analysis
+from fairviz.core.errors import InputError
+from fairviz.core.schema import TITLE
+from fairviz.core.table import count
+from fairviz.io.readers.choices import NONE
+from fairviz.io.survey import Cell, Row, survey
+from fairviz.io.upload import COLUMN, DECIMAL, ENCODING, ROLE, WHERE, Upload, require_upload_size
 from fairviz.ui import blocks, session
 from fairviz.ui.library import LIBRARY, UPLOAD_HOURS
 from fairviz.ui.work import SHELF
+from fairviz.workspace.saved import SUFFIX, Analysis, unpack_analysis
 
 LABELS = {ROLE: "Role", ENCODING: "Encoding", DECIMAL: "Decimal mark", WHERE: "Lists to use"}
 UNCHANGED = "The data that was open is unchanged."

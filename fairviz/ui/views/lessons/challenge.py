@@ -4,23 +4,23 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from fairviz.auditing.audit import Audit, run_audit
-from fairviz.auditing.settings import Settings
-from fairviz.base.arrays import EMPTY
-from fairviz.charts.lessons import coverage_with_pairs
-from fairviz.data.examples import as_lists
-from fairviz.mitigation.flow.method import Flow
-from fairviz.mitigation.greedy import GreedySubstitution
-from fairviz.mitigation.method import Foreign
-from fairviz.mitigation.outcome import Outcome
-from fairviz.mitigation.problem import problem_of
-from fairviz.mitigation.result import Mitigation, evaluate
-from fairviz.mitigation.run import run_mitigation
+from fairviz.core.arrays import EMPTY
+from fairviz.fairness.audit import Audit, run_audit
+from fairviz.fairness.settings import Settings
+from fairviz.io.examples import as_lists
+from fairviz.methods.flow.method import Flow
+from fairviz.methods.greedy import GreedySubstitution
+from fairviz.methods.method import Foreign
+from fairviz.methods.outcome import Outcome
+from fairviz.methods.problem import problem_of
+from fairviz.methods.result import Mitigation, evaluate
+from fairviz.methods.run import run_mitigation
+from fairviz.present.charts.lessons import coverage_with_pairs
+from fairviz.present.words.findings import percent
 from fairviz.ui import blocks
 from fairviz.ui.components import plot
 from fairviz.ui.library import LIBRARY
 from fairviz.ui.views.lessons.controls import kept, list_inputs
-from fairviz.wording.findings import percent
 
 ORDER = ["espresso", "americano", "latte", "green-tea", "jasmine-tea", "cake"]
 

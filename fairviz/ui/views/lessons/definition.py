@@ -3,17 +3,17 @@
 import numpy as np
 import streamlit as st
 
-from fairviz.auditing.audit import run_audit
-from fairviz.auditing.settings import Settings
-from fairviz.charts.lessons import coverage_with_pairs
-from fairviz.data.examples import one_item_each
-from fairviz.mitigation.result import hidden_items
+from fairviz.fairness.audit import run_audit
+from fairviz.fairness.settings import Settings
+from fairviz.io.examples import one_item_each
+from fairviz.methods.result import hidden_items
+from fairviz.present.charts.lessons import coverage_with_pairs
+from fairviz.present.words import findings
+from fairviz.present.words.findings import Figure
 from fairviz.ui import blocks
 from fairviz.ui.components import plot
 from fairviz.ui.sidebar import ALPHA_HELP, BETA_HELP, BETAS
 from fairviz.ui.views.lessons.controls import coverage_inputs, slider
-from fairviz.wording import findings
-from fairviz.wording.findings import Figure
 
 
 def alpha_and_beta() -> None:

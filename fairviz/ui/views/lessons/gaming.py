@@ -2,19 +2,19 @@
 
 import streamlit as st
 
-from fairviz.auditing.audit import run_audit
-from fairviz.auditing.named_pairs import text_of
-from fairviz.auditing.settings import Settings
-from fairviz.charts.tradeoffs import pair_bars
-from fairviz.experiments.runs import Task, run_task
-from fairviz.mitigation.boost.method import Boost
-from fairviz.mitigation.flow.method import Flow
+from fairviz.fairness.audit import run_audit
+from fairviz.fairness.named_pairs import text_of
+from fairviz.fairness.settings import Settings
+from fairviz.methods.boost.method import Boost
+from fairviz.methods.flow.method import Flow
+from fairviz.present.charts.tradeoffs import pair_bars
+from fairviz.present.words import verdicts
 from fairviz.ui import blocks
 from fairviz.ui.components import plot
 from fairviz.ui.library import LIBRARY
 from fairviz.ui.views.lessons.controls import kept, slider
 from fairviz.ui.views.mitigate import LAMBDA_HELP
-from fairviz.wording import verdicts
+from fairviz.workspace.runs import Task, run_task
 
 
 def count_against_harm() -> None:

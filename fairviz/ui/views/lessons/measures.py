@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from fairviz.base.arrays import EMPTY
-from fairviz.data.examples import as_lists, directions
-from fairviz.metrics.disparity import Tolerance, coverage_of
-from fairviz.metrics.exposure import Measures, exposure_measures
-from fairviz.similarity.pairs import PairFinder
+from fairviz.core.arrays import EMPTY
+from fairviz.fairness.metrics.disparity import Tolerance, coverage_of
+from fairviz.fairness.metrics.exposure import Measures, exposure_measures
+from fairviz.fairness.similarity.pairs import PairFinder
+from fairviz.io.examples import as_lists, directions
+from fairviz.present.words.findings import Figure
 from fairviz.ui import blocks
 from fairviz.ui.views.lessons.controls import kept, list_inputs, slider
-from fairviz.wording.findings import Figure
 
 MENU = ("Espresso", "Latte", "Tea", "Cake", "Juice", "Soup", "Toast", "Pie", "Salad")
 

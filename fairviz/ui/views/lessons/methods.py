@@ -2,20 +2,20 @@
 
 import streamlit as st
 
-from fairviz.auditing.audit import run_audit
-from fairviz.auditing.settings import Settings
-from fairviz.charts.lessons import coverage_with_pairs
-from fairviz.charts.tradeoffs import er_curve, trade_off_plot
-from fairviz.data.examples import one_item_each, small_shop
-from fairviz.mitigation.er.method import EmbeddingReranking
-from fairviz.mitigation.explain import swap_log, swaps_of
-from fairviz.mitigation.greedy import GreedySubstitution
-from fairviz.mitigation.run import run_mitigation
+from fairviz.fairness.audit import run_audit
+from fairviz.fairness.settings import Settings
+from fairviz.io.examples import one_item_each, small_shop
+from fairviz.methods.er.method import EmbeddingReranking
+from fairviz.methods.explain import swap_log, swaps_of
+from fairviz.methods.greedy import GreedySubstitution
+from fairviz.methods.run import run_mitigation
+from fairviz.present.charts.lessons import coverage_with_pairs
+from fairviz.present.charts.tradeoffs import er_curve, trade_off_plot
+from fairviz.present.words import findings, verdicts
 from fairviz.ui import blocks
 from fairviz.ui.components import plot
 from fairviz.ui.views.lessons.controls import coverage_inputs, slider
 from fairviz.ui.views.mitigate import LAMBDA_HELP, LAMBDAS
-from fairviz.wording import findings, verdicts
 
 
 def greedy_steps() -> None:

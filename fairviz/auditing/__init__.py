@@ -1,1 +1,0 @@
-"""Lists and settings in, one frozen result out."""

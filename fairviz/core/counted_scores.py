@@ -1,0 +1,61 @@
+"""Scores without a survey of every rank, for a method that reads none. A rank is counted when it is asked for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from fairviz.core.arrays import Array, kernel, order_by_group, starts_of
+from fairviz.core.compute.factors import Factors
+from fairviz.core.compute.full_ranks import full_ranks
+from fairviz.core.dataset import Dataset
+from fairviz.core.lists import score_factors, top_lists
+from fairviz.core.memo import read_only
+from fairviz.core.progress import Progress, silent
+from fairviz.core.scores import RankProfile, Scores, score_table, scores_for
+
+
+@dataclass(frozen=True, eq=False)
+class CountedScores(Scores):
+    """It has no heads. `top` is the model's own lists; `utility` takes one scoring pass for any items outside them."""
+
+    factors: Factors
+    top: Array
+
+    def _precedence(self, users: Array, items: Array) -> Array:
+        return _places(self.top, users.astype(np.int32), items.astype(np.int32))
+
+    def utility(self, users: Array, items: Array) -> Array:
+        ranks = self._precedence(users, items) + 1
+        unknown = np.flatnonzero(ranks > self.top.shape[1])
+        starts = starts_of(users[unknown], len(self.top))
+        unknown, asking = unknown[order_by_group(users[unknown], starts)], np.flatnonzero(np.diff(starts))
+        rows = np.ones(len(unknown), bool), items[unknown], np.append(starts[asking], len(unknown))
+        chosen = sparse.csr_array(rows, (len(asking), len(self.factors.items)))
+        ranks[unknown] = full_ranks(self.factors, asking, self.top[asking], chosen, silent)
+        return -np.log(ranks)
+
+
+@kernel
+def _places(lists: Array, users: Array, items: Array) -> Array:
+    """Each item's place in its user's list, or the lists' length if it has none."""
+    places = np.full(len(users), lists.shape[1])
+    for slot in range(len(users)):
+        for place in range(lists.shape[1]):
+            if lists[users[slot], place] == items[slot]:
+                places[slot] = place
+    return places
+
+
+def scores_without_survey(dataset: Dataset, k: int, device: str, progress: Progress = silent) -> Scores:
+    """Supplied lists and candidates are scored through their heads, and on a GPU the survey is the quicker."""
+    if device != "cpu" or dataset.supplied_lists is not None or dataset.candidates is not None:
+        return scores_for(dataset, k, device, progress)
+
+    def build() -> Scores:
+        factors, top, nothing = score_factors(dataset), top_lists(dataset, k, device, progress).items, np.empty(0, int)
+        table = read_only(score_table(dataset, nothing, nothing, np.empty(0, np.float32)))
+        profile = RankProfile(nothing, nothing, nothing)
+        return CountedScores(table, read_only(factors.choices()), profile, device, factors, read_only(top))
+
+    return dataset.heavy_memo.get(("counted scores", k), build)

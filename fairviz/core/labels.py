@@ -1,0 +1,70 @@
+"""Groups of items or users, from a column of their table."""
+
+import unicodedata
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from fairviz.core.arrays import Array
+from fairviz.core.dataset import Dataset
+from fairviz.core.errors import InputError
+from fairviz.core.schema import TITLE
+from fairviz.core.table import examples, plain
+
+SEPARATOR = "|"
+# What exports write for a missing value. "NA" and "None" may well be names.
+BLANKS = ("", "NULL", "null", "\\N", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>")
+PROVIDERS = ("brand", "seller", "provider", "vendor", "studio", "publisher", "artist", "author")
+
+
+class Labels(NamedTuple):
+    """`members` has a row for each row of the table, and a column for each of the sorted `names`."""
+
+    names: Array
+    members: sparse.csr_array
+
+    def near_twins(self) -> Array:
+        """The names that differ from another only in case, spaces or punctuation, side by side."""
+        keys = pd.Series([plain(unicodedata.normalize("NFKC", name)) for name in self.names], dtype=object)
+        return self.names[keys[keys.duplicated(keep=False) & (keys != "")].sort_values(kind="stable").index]
+
+    def share_one(self, first: Array, second: Array) -> Array:
+        """Whether the two rows of each pair have a group in common."""
+        return np.diff((self.members[first] * self.members[second]).indptr) > 0
+
+
+def column_named(table: pd.DataFrame, column: str, noun: str) -> str:
+    for header in (header for header in (column, *table.columns) if header in table and plain(header) == plain(column)):
+        return str(header)
+    others = f"They have {examples(table.columns, 12)}." if len(table.columns) else f"Add a {noun}s table."
+    raise InputError(f"The {noun}s have no column '{column}'. {others}")
+
+
+def memberships(table: pd.DataFrame, column: str, noun: str) -> Labels:
+    """A cell may name several groups. A blank one names none."""
+    cells = table[column_named(table, column, noun)].fillna("").reset_index(drop=True)
+    values = cells.str.split(SEPARATOR, regex=False).explode().str.strip().str.normalize("NFC")
+    values = values[~values.isin(BLANKS)]
+    groups, names = pd.factorize(values, sort=True)
+    entries = (np.ones(len(groups), bool), (values.index.to_numpy(), groups))
+    return Labels(np.asarray(names, object), sparse.csr_array(entries, shape=(len(table), len(names))))
+
+
+def makes_groups(cells: pd.Series) -> bool:
+    """Unlike a constant, or a column such as a description that tells most rows apart."""
+    return 1 < cells.nunique() <= len(cells) / 2
+
+
+def item_columns(dataset: Dataset) -> list[str]:
+    """Those to offer for grouping, the likeliest first."""
+
+    def rank(column: str) -> tuple[bool, bool]:
+        return not makes_groups(dataset.items[column]), plain(column) not in PROVIDERS
+
+    return dataset.memo.get("item columns", lambda: sorted(dataset.items.columns.drop(TITLE), key=rank))
+
+
+def item_labels(dataset: Dataset, column: str) -> Labels:
+    return dataset.memo.get(("item labels", column), lambda: memberships(dataset.items, column, "item"))

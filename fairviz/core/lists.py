@@ -1,0 +1,149 @@
+"""The top-k lists that a data set implies."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from fairviz.core import limits
+from fairviz.core.arrays import EMPTY, Array, pack_lists, slots, unit_rows
+from fairviz.core.compute.device import backend
+from fairviz.core.compute.factors import Factors
+from fairviz.core.dataset import Dataset
+from fairviz.core.errors import InputError
+from fairviz.core.progress import Progress, silent
+from fairviz.core.schema import ITEM_ID, RANK, SCORE, USER_ID
+from fairviz.core.table import count, examples
+
+DEFAULT_K = 10
+
+
+@dataclass(frozen=True)
+class TopLists:
+    items: Array
+    notes: tuple[str, ...]
+
+
+def longest_k(dataset: Dataset) -> int:
+    return limits.LIST_LENGTH if dataset.supplied_lists is None else dataset.supplied_lists.shape[1]
+
+
+def resolve_k(dataset: Dataset, k: int | None) -> int:
+    longest = longest_k(dataset)
+    if k is None:
+        return min(DEFAULT_K, longest)
+    if not 1 <= k <= longest or k != int(k):
+        reason = "" if dataset.supplied_lists is None else ", the length of the supplied lists"
+        raise InputError(f"k is {k}. Choose a whole number from 1 to {longest}{reason}.")
+    return int(k)
+
+
+def top_lists(dataset: Dataset, k: int, device: str, progress: Progress = silent) -> TopLists:
+    """The supplied lists, else the best candidates, else the best dot products; seen items left out."""
+    if not dataset.has_lists:
+        remedy = " Or learn vectors from its interactions with `fairviz train`." if dataset.seen.nnz else ""
+        raise InputError(
+            f"{dataset.name} has no lists to audit: it lacks recommendations, or user_embeddings together "
+            f"with item_embeddings. Add one of the two.{remedy}"
+        )
+    return dataset.heavy_memo.get(("lists", k, device), lambda: _top_lists(dataset, k, device, progress))
+
+
+def _top_lists(dataset: Dataset, k: int, device: str, progress: Progress) -> TopLists:
+    notes = []
+    if dataset.supplied_lists is not None:
+        items = dataset.supplied_lists[:, :k].copy()
+    elif dataset.candidates is not None:
+        users, ranked, _ = ranked_candidates(dataset)
+        items = pack_lists(users, ranked, dataset.n_users, k)
+    else:
+        best, scores = backend(device).top_items(score_factors(dataset), k + 1, progress)
+        items = best[:, :k].copy()
+        if tied := int(((scores[:, k] == scores[:, k - 1]) & (best[:, k] != EMPTY)).sum()):
+            notes.append(f"For {count(tied, 'user')}, scores tie at the end of the list; the lower id wins.")
+    if listed := int(dataset.rules.blocked[items[items != EMPTY]].sum()):
+        notes.append(f"Blocked items fill {count(listed, 'slot')} of the supplied lists. A fix replaces them first.")
+    if short := int((items[:, -1] == EMPTY).sum()):
+        notes.append(f"Lists shorter than {k}, for {count(short, 'user')}, are kept short.")
+    if dataset.supplied_lists is None and (gaps := note_on_missing_vectors(dataset, items)):
+        notes.append(gaps)
+    return TopLists(items, tuple(notes))
+
+
+def lists_table(dataset: Dataset, lists: Array, scores: Array) -> pd.DataFrame:
+    """A row for each slot, under the original ids. `scores` has the shape of the lists."""
+    users, places = np.nonzero(lists != EMPTY)
+    ids = {USER_ID: dataset.user_ids[users], ITEM_ID: dataset.item_ids[lists[users, places]]}
+    return pd.DataFrame(ids | {RANK: places + 1, SCORE: scores[users, places]})
+
+
+def note_on_missing_vectors(dataset: Dataset, lists: Array) -> str | None:
+    if dataset.similarity_vectors is None or not (share := dataset.share_without_vector(lists)):
+        return None
+    listed, catalogue = np.unique(lists[lists != EMPTY]), np.arange(dataset.n_items)
+    return (
+        f"{share * 100:.3g}% of the list slots hold an item without a vector, which the audit cannot judge: "
+        f"{examples(dataset.item_ids[listed[dataset.lacks_vector(listed)]], 3)}. "
+        f"Ids with a vector look like {examples(dataset.item_ids[~dataset.lacks_vector(catalogue)], 3)}."
+    )
+
+
+def users_without_list(dataset: Dataset) -> pd.Index:
+    """Those who have seen every item that could be offered to them."""
+    if dataset.supplied_lists is not None or not dataset.has_lists or not dataset.seen.nnz:
+        return dataset.user_ids[:0]
+    if dataset.candidates is not None:
+        entries = dataset.candidates.tocoo()
+        choices = np.bincount(entries.row[~dataset.seen[entries.row, entries.col]], minlength=dataset.n_users)
+    else:
+        choices = score_factors(dataset).choices()
+    return dataset.user_ids[choices == 0]
+
+
+def ranked_candidates(dataset: Dataset) -> tuple[Array, Array, Array]:
+    """Users, items and scores of the candidates that are neither seen nor blocked, each user's best first."""
+    assert dataset.candidates is not None
+    entries = dataset.candidates.tocoo()
+    unseen = ~dataset.seen[entries.row, entries.col] & ~dataset.rules.blocked[entries.col]
+    users, items, scores = entries.row[unseen], entries.col[unseen], entries.data[unseen]
+    order = np.lexsort((items, -scores, users))
+    return users[order].astype(np.int32), items[order].astype(np.int32), scores[order]
+
+
+def scores_are_estimated(dataset: Dataset) -> bool:
+    has_every_user = dataset.user_vectors is not None and dataset.user_vectors.present.all()
+    return dataset.candidates is None and not has_every_user
+
+
+def score_factors(dataset: Dataset) -> Factors:
+    """The model's vectors with any bias terms folded in, and estimates for users who have none."""
+    return dataset.heavy_memo.get("factors", lambda: _score_factors(dataset))
+
+
+def _score_factors(dataset: Dataset) -> Factors:
+    items, users = dataset.item_vectors, dataset.user_vectors
+    assert items is not None
+    if users is not None and users.present.all():
+        user_values = users.values
+    else:
+        user_values = _estimated_users(dataset, items.values)
+        if users is not None:
+            user_values[users.present] = users.values[users.present]
+    left, right = [user_values], [items.values]
+    if items.bias is not None:
+        left, right = [*left, np.ones(dataset.n_users)], [*right, items.bias]
+    if users is not None and users.bias is not None:
+        left, right = [*left, users.bias], [*right, np.ones(dataset.n_items)]
+    user_factors, item_factors = (np.column_stack(side).astype(np.float32, order="C") for side in (left, right))
+    return Factors(user_factors, item_factors, dataset.seen, items.present & ~dataset.rules.blocked)
+
+
+def _estimated_users(dataset: Dataset, item_values: Array) -> Array:
+    """The mean unit vector of each user's listed and seen items."""
+    history = dataset.seen
+    if dataset.supplied_lists is not None:
+        users, items = slots(dataset.supplied_lists)
+        history = history + sparse.csr_array((np.ones(len(users), bool), (users, items)), shape=history.shape)
+    history = history.astype(np.float64)
+    return history @ unit_rows(item_values) / np.maximum(history.sum(axis=1), 1)[:, None]

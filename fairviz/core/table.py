@@ -1,0 +1,53 @@
+"""One table on its way in, with what is needed to name a place in it."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+import pandas as pd
+
+from fairviz.core.arrays import Array
+from fairviz.core.errors import InputError
+
+
+@dataclass
+class Table:
+    """The frame's index holds the row numbers that a person would see in the file."""
+
+    frame: pd.DataFrame
+    source: str
+    notes: list[str] = field(default_factory=list)
+
+    def error(self, problem: str, row: object = None) -> InputError:
+        place = self.source if row is None else f"{self.source}, {self.row_name(row)}"
+        return InputError(f"{place}: {problem}")
+
+    def row_name(self, row: Any) -> str:
+        return f"row {row}"
+
+    def note(self, text: str) -> None:
+        self.notes.append(f"{self.source}: {text}")
+
+
+def examples(values: Iterable[object], most: int = 5) -> str:
+    """The first few values, quoted, for a message."""
+    shown = [f"'{str(value)[:60]}'" for value in islice(values, most + 1)]
+    return ", ".join(shown[:most]) + (", …" if len(shown) > most else "")
+
+
+def plain(header: object) -> str:
+    """'User ID', 'user-id' and RecBole's 'user_id:token' are all 'userid'."""
+    return re.sub(r"[\W_]+", "", re.sub(r":(token|float)(_seq)?$", "", str(header).strip().casefold()))
+
+
+def count(amount: float, noun: str) -> str:
+    """Reach is fractional under a rank weight."""
+    return f"{amount:,.1f}".removesuffix(".0") + f" {noun}" + ("" if amount == 1 else "s")
+
+
+def vector_table(id_column: str, ids: Iterable[str], values: Array) -> pd.DataFrame:
+    frame = pd.DataFrame(values).add_prefix("e")
+    frame.insert(0, id_column, pd.array(list(ids), dtype="str"))
+    return frame

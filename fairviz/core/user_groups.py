@@ -1,0 +1,48 @@
+"""Groups of users: by a column of `users`, or by what `train` shows of them."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from fairviz.core.arrays import Array
+from fairviz.core.dataset import Dataset
+from fairviz.core.errors import InputError
+from fairviz.core.labels import Labels, column_named, makes_groups, memberships
+
+# Each cuts the users into thirds. A column of the same name wins.
+BUILT_IN = {"activity": ("light", "medium", "heavy"), "taste": ("niche", "mixed", "mainstream")}
+MEANINGS = {
+    "activity": "Activity is the number of a user's items in train, cut into thirds. Equals stay together.",
+    "taste": "Taste is the mean popularity of a user's items in train, cut into thirds. Equals stay together.",
+}
+
+
+def user_columns(dataset: Dataset) -> list[str]:
+    """Those to offer for grouping, the likeliest first."""
+    likely = [column for column in dataset.users.columns if makes_groups(dataset.users[column])]
+    return list(dict.fromkeys([*likely, *(BUILT_IN if dataset.seen.nnz else ()), *dataset.users.columns]))
+
+
+def user_column(dataset: Dataset, column: str) -> str:
+    """As it is spelled in the table, or among the built-in ones."""
+    return column_named(pd.DataFrame(columns=list(dict.fromkeys([*dataset.users, *BUILT_IN]))), column, "user")
+
+
+def user_labels(dataset: Dataset, column: str) -> Labels:
+    if (column := user_column(dataset, column)) in dataset.users:
+        return memberships(dataset.users, column, "user")
+    if not dataset.seen.nnz:
+        raise InputError(f"{dataset.name} lacks train, from which {column} is counted. Add it, or a users table.")
+    seen = dataset.seen.astype(np.int64)
+    activity = seen.sum(axis=1)
+    if column == "activity":
+        return _thirds(activity, np.arange(dataset.n_users), BUILT_IN[column])
+    return _thirds(seen @ seen.sum(axis=0) / np.maximum(activity, 1), np.flatnonzero(activity), BUILT_IN[column])
+
+
+def _thirds(values: Array, known: Array, names: tuple[str, ...]) -> Labels:
+    """Equal values go where the middle one of them falls."""
+    places = (pd.Series(values[known]).rank().to_numpy() - 0.5) / len(known)
+    used, groups = np.unique((3 * places).astype(int), return_inverse=True)
+    members = sparse.csr_array((np.ones(len(known), bool), (known, groups)), (len(values), len(used)))
+    return Labels(np.array(names, object)[used], members)

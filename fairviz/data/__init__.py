@@ -1,1 +1,0 @@
-"""Data sets: reading them, and the scores and lists they imply."""

@@ -1,1 +1,0 @@
-"""Many runs at once: sweeps, Pareto fronts and saved analyses."""

@@ -1,0 +1,1 @@
+"""Judging reach: pairs, the pair rule, audits, measures, groups and comparisons."""

@@ -1,0 +1,49 @@
+"""What is unfair for one audience, and not for all users together."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import pandas as pd
+
+from fairviz.core.arrays import Array, unit_rows
+from fairviz.fairness.audit import Audit, original_exposure
+from fairviz.fairness.settings import view_for
+from fairviz.fairness.similarity.pairs import distances_between
+
+
+class OwnPairs(NamedTuple):
+    """Masks over the audit's pairs, of those that violate for its audience alone; and the figures for all users."""
+
+    unlike_for_all: Array
+    fair_for_all: Array
+    distance: Array
+    coverage: Array
+
+    @property
+    def mask(self) -> Array:
+        return self.unlike_for_all | self.fair_for_all
+
+
+def own_pairs(audit: Audit) -> OwnPairs:
+    settings, pairs = replace(audit.settings, audience=None), audit.pairs
+    everyone = view_for(audit.dataset, settings)
+    assert everyone.similarity_vectors is not None
+    coverage = original_exposure(everyone, audit.k, settings.device, rank_weight=settings.rank_weight).coverage
+    distance = distances_between(unit_rows(everyone.similarity_vectors), pairs.first, pairs.second)
+    is_uneven = settings.tolerance(replace(pairs, distance=distance)).broken_by(
+        coverage[pairs.first], coverage[pairs.second]
+    )
+    is_alike, violating = distance <= audit.alpha, audit.violating
+    return OwnPairs(violating & ~is_alike, violating & is_alike & ~is_uneven, distance, coverage)
+
+
+def own_pair_table(audit: Audit, own: OwnPairs, most: int | None = None) -> pd.DataFrame:
+    """All of them, worst first; or the `most` worst, with each item once."""
+    chosen = audit.worst_pairs(among=own.mask) if most is None else audit.varied_pairs(most, own.mask)
+    more, less = audit.sides(chosen)
+    for_all = {
+        "coverage_for_all": own.coverage[more],
+        "other_coverage_for_all": own.coverage[less],
+        "distance_for_all": own.distance[chosen],
+    }
+    return audit.pair_table(chosen).drop(columns=["disparity", "shortfall"]).assign(**for_all)

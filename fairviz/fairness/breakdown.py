@@ -1,0 +1,94 @@
+"""An audit seen from closer: by cluster, by item, by pair, and over a grid of α and β."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from fairviz.core.arrays import Array, kernel
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.metrics.disparity import Tolerance, disparity, find_violations
+from fairviz.fairness.similarity.pairs import Pairs
+
+
+def ranked_clusters(audit: Audit) -> pd.DataFrame:
+    """Clusters of two or more items, most violations first. The index is the cluster's number."""
+    clusters, coverage, pairs = audit.clusters(), audit.coverage, audit.pairs
+    violations, never_shown = _violations_inside(clusters, coverage, pairs.first, pairs.second, audit.violating)
+    order = np.lexsort((-coverage, clusters))
+    numbers, starts, sizes = np.unique(clusters[order], return_index=True, return_counts=True)
+    best, worst = order[starts], order[starts + sizes - 1]
+    table = pd.DataFrame(
+        {
+            "name": audit.dataset.titles[best],
+            "items": sizes,
+            "most": coverage[best],
+            "least": coverage[worst],
+            "disparity": disparity(coverage[best], coverage[worst]),
+            "violations": violations[numbers],
+            "never_shown": never_shown[numbers],
+        },
+        index=numbers,
+    )
+    return table[sizes > 1].sort_values(["violations", "disparity", "most"], ascending=False, kind="stable")
+
+
+@kernel
+def _violations_inside(clusters: Array, coverage: Array, first: Array, second: Array, violating: Array) -> Array:
+    """Two rows: each cluster's violating pairs, and those of them with an item that is never shown."""
+    counts = np.zeros((2, len(clusters)), np.int64)
+    for pair in range(len(first)):
+        one, other = first[pair], second[pair]
+        counted = violating[pair] & (clusters[one] == clusters[other])
+        counts[0, clusters[one]] += counted
+        counts[1, clusters[one]] += counted & (min(coverage[one], coverage[other]) == 0)
+    return counts
+
+
+def neighbours(audit: Audit, item: int) -> pd.DataFrame:
+    """An item's α-neighbours, nearest first. The index is each neighbour's row."""
+    pairs, coverage = audit.pairs, audit.coverage
+    chosen = np.flatnonzero((pairs.first == item) | (pairs.second == item))
+    others = pairs.first[chosen] + pairs.second[chosen] - item
+    return pd.DataFrame(
+        {
+            "title": audit.dataset.titles[others],
+            "coverage": coverage[others],
+            "distance": pairs.distance[chosen],
+            "disparity": disparity(coverage[others], coverage[item]),
+            "violates": audit.violates(chosen),
+        },
+        index=others,
+    )
+
+
+def sorted_pairs(audit: Audit, among: Array | None, order: str, most: int | None = None) -> Array:
+    """Violating pairs by a column of `Audit.pair_table`, falling if `order` begins with a minus. "" is worst first."""
+    if not order:
+        return audit.worst_pairs(most, among)
+    chosen, column = audit.worst_pairs(among=among), order.removeprefix("-")
+    more, less = audit.sides(chosen)
+    item, coverage = less if column.startswith("other_") else more, audit.coverage
+    keys = {
+        "title": lambda: pd.factorize(audit.dataset.items["title"].str.casefold(), sort=True)[0][item],
+        "coverage": lambda: coverage[item],
+        "distance": lambda: audit.pairs.distance[chosen],
+        "disparity": lambda: disparity(coverage[more], coverage[less]),
+        "shortfall": lambda: audit.shortfalls(chosen),
+    }[column.removeprefix("other_")]()
+    return chosen[np.argsort(keys if column == order else -keys, kind="stable")[:most]]
+
+
+def described_pairs(audit: Audit, chosen: Array) -> pd.DataFrame:
+    """The table of these pairs, with the items' own columns. Their prefix keeps a header from being a formula."""
+    own = audit.dataset.items.drop(columns="title")
+    sides = zip(audit.sides(chosen), ("item: ", "other item: "), strict=True)
+    described = (own.iloc[items].add_prefix(prefix).reset_index(drop=True) for items, prefix in sides)
+    return pd.concat([audit.pair_table(chosen), *described], axis=1)
+
+
+def bias_grid(coverage: Array, pairs: Pairs, alphas: Sequence[float], tolerances: Sequence[Tolerance]) -> Array:
+    """Bias for each tolerance (rows) and α (columns); NaN where no pair is similar. `pairs` spans every α."""
+    sizes = np.searchsorted(pairs.distance, alphas, side="right")
+    masks = (find_violations(coverage, pairs, tolerance).mask for tolerance in tolerances)
+    return np.array([[np.count_nonzero(mask[:size]) / size if size else np.nan for size in sizes] for mask in masks])

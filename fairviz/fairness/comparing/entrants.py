@@ -1,0 +1,94 @@
+"""Which models a comparison is about, and what each is called. A model is a data set of its own."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date, datetime
+
+import pandas as pd
+
+from fairviz.core import schema
+from fairviz.core.dataset import Dataset
+from fairviz.core.errors import InputError
+from fairviz.core.files import APP_ROOT
+from fairviz.io.assemble import assemble_frames
+from fairviz.methods.result import Mitigation
+from fairviz.workspace.saved import Analysis
+
+NEW_LISTS = "new lists"
+# For a sample that ships more models: the name of its own, and the name and file of each other.
+SAMPLE_MODELS = {"movies": ("LightGCN", {"BPR": "bpr", "most popular": "most-popular"})}
+_DATES = (
+    (r"(\d{4})[-_.]?(\d\d)[-_.]?(\d\d)", "%Y %m %d", ()),
+    (r"(\d{4})[-_.]?[wW](\d\d?)", "%G %V %u", ("1",)),
+    (r"(\d{4})[-_.](\d\d)", "%Y %m", ()),
+)
+Models = dict[str, Dataset]
+
+
+def date_in(name: str) -> date | None:
+    """A day, as 2025-03-17 or 20250317; a week, as 2025-W12; or a month, as 2025-03."""
+    for pattern, layout, more in _DATES:
+        if found := re.search(rf"(?<!\d)(?=19|20){pattern}(?!\d)", name):
+            with suppress(ValueError):
+                return datetime.strptime(" ".join((*found.groups(), *more)), layout).date()
+    return None
+
+
+def named(models: Iterable[tuple[str, Dataset]]) -> Models:
+    """A name that is taken gets a number."""
+    found = Models()
+    for name, dataset in models:
+        free = (name if number == 1 else f"{name} ({number})" for number in range(1, len(found) + 2))
+        found[next(each for each in free if each not in found)] = dataset
+    return found
+
+
+def labels_of(datasets: Sequence[Dataset]) -> list[str]:
+    """Their names, unless it takes the paths as typed to tell them apart or to date them."""
+    names, paths = [each.name for each in datasets], [(each.arguments or (each.name,))[0] for each in datasets]
+    is_telling = len(set(paths)) > len(set(names)) or (all(map(date_in, paths)) and not all(map(date_in, names)))
+    return paths if is_telling else names
+
+
+def run_as_model(result: Mitigation) -> Dataset:
+    def build() -> Dataset:
+        tables = {role: table for role, table in data.tables.items() if role != schema.NEW_RECOMMENDATIONS}
+        model = assemble_frames(data.name, tables | {schema.RECOMMENDATIONS: result.recommendations()})
+        return replace(model, default_alpha=data.default_alpha, notes=result.notes)
+
+    data = result.before.dataset.whole
+    return data.memo.get(("as a model", result), build)
+
+
+def models_within(analysis: Analysis) -> Models:
+    """Those that it was saved with, else its own with its new_recommendations, or with those that a sample ships."""
+    dataset = analysis.dataset.whole
+
+    def of_lists(name: str, table: pd.DataFrame) -> Dataset:
+        return replace(assemble_frames(name, {schema.RECOMMENDATIONS: table}), notes=(), arguments=dataset.arguments)
+
+    def find() -> Models:
+        if (table := dataset.tables.get(schema.NEW_RECOMMENDATIONS)) is not None:
+            return named([(dataset.name, dataset), (NEW_LISTS, of_lists(NEW_LISTS, table))])
+        if dataset.name not in SAMPLE_MODELS or not dataset.description or dataset.arguments != (dataset.name,):
+            return {dataset.name: dataset}
+        (own, others), folder = SAMPLE_MODELS[dataset.name], APP_ROOT / "sample_data" / f"{dataset.name}-models"
+        tables = {name: pd.read_parquet(folder / f"{file}.parquet") for name, file in others.items()}
+        return {own: dataset} | {name: of_lists(name, table) for name, table in tables.items()}
+
+    return dict(analysis.models or dataset.heavy_memo.get("models", find))
+
+
+def is_new_lists_of(dataset: Dataset, model: Dataset) -> bool:
+    table = dataset.tables.get(schema.NEW_RECOMMENDATIONS)
+    return table is not None and model.tables.get(schema.RECOMMENDATIONS) is table
+
+
+def require_rivals(models: Mapping[str, Dataset]) -> None:
+    if len(models) < 2:
+        raise InputError(
+            f"{next(iter(models), 'The data')} lacks new_recommendations, the second set of lists to compare. "
+            "Add them, or name a second folder or saved analysis."
+        )

@@ -1,0 +1,28 @@
+"""The pairs and the groups that a change of model leaves worse off."""
+
+import numpy as np
+import pandas as pd
+
+from fairviz.core.arrays import Array
+from fairviz.fairness.grouping.result import Groups
+from fairviz.methods.result import Mitigation
+
+
+def worse_pairs(change: Mitigation) -> Array:
+    """The numbers of the pairs whose shortfall rose, the largest rise first."""
+    rises = (change.after.shortfalls() - change.before.shortfalls()).round(9)
+    chosen = np.flatnonzero(rises > 0)
+    return chosen[np.argsort(-rises[chosen], kind="stable")]
+
+
+def worse_groups(groups: Groups) -> pd.DataFrame:
+    """Groups of items that lose more reach than chance explains, and of users whose NDCG falls beyond its interval."""
+    rows = []
+    if not (items := groups.item_groups).empty:
+        worse = items[items["stands_out"].notna()]
+        rows += [(groups.group_by, row.group, "reach", row.reach, row.reach_after) for row in worse.itertuples()]
+    if not (users := groups.user_groups).empty:
+        worse = users[(users["ndcg_loss_low"] > 0) & ~users["missing"]]
+        rows += [(groups.user_group_by, row.group, "ndcg", row.ndcg, row.ndcg_after) for row in worse.itertuples()]
+    table = pd.DataFrame(rows, columns=["column", "group", "measure", "before", "after"])
+    return table.assign(loss=1 - table["after"] / table["before"]).sort_values("loss", ascending=False, kind="stable")

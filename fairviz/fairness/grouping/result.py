@@ -1,0 +1,91 @@
+"""Both sides of one audit, or of one change of lists."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from fairviz.core.labels import Labels, column_named, item_columns, item_labels
+from fairviz.core.table import count, examples
+from fairviz.core.user_groups import MEANINGS, user_column, user_columns, user_labels
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.grouping.items import LEAST_ITEMS, item_groups, who_loses_to_whom
+from fairviz.fairness.grouping.users import LEAST_USERS, user_groups
+from fairviz.fairness.metrics.subgroups import RISK
+from fairviz.methods.result import Mitigation
+
+# Either side can give the headline, so each takes half of the risk.
+SIDE_RISK = RISK / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """The result of `fairviz.groups`. The keys of `to_dict` are attributes too, with the rows as tables."""
+
+    group_by: str | None
+    user_group_by: str | None
+    item_groups: pd.DataFrame = field(repr=False)
+    user_groups: pd.DataFrame = field(repr=False)
+    notes: tuple[str, ...]
+    # Internal.
+    before: Audit = field(repr=False)
+    result: Mitigation | None = field(repr=False)
+
+    @property
+    def method(self) -> str | None:
+        return None if self.result is None else self.result.method
+
+    def shortfall_between(self) -> list[pd.DataFrame]:
+        """Before, and after if there is a change. Items without a label are no group, and would drown the rest."""
+        if self.group_by is None or not self.before.violating_pairs or self.item_groups["missing"].all():
+            return []
+        labels = item_labels(self.before.dataset, self.group_by)
+        return who_loses_to_whom(labels, self.before, self.result.after if self.result else None)
+
+    def to_dict(self) -> dict[str, Any]:
+        keys = ("group_by", "user_group_by", "method")
+        tables = {"item_groups": self.item_groups, "user_groups": self.user_groups}
+        rows = {
+            key: table.astype(object).where(table.notna(), None).to_dict("records") for key, table in tables.items()
+        }
+        return {key: getattr(self, key) for key in keys} | rows | {"notes": list(self.notes)}
+
+
+def find_groups(subject: Audit | Mitigation, group_by: str | None = None, user_group_by: str | None = None) -> Groups:
+    """A column that is not named is the likeliest, unless the run's floors or `across` name one for the items."""
+    before, result = (subject, None) if isinstance(subject, Audit) else (subject.before, subject)
+    dataset, items, users = before.dataset, pd.DataFrame(), pd.DataFrame()
+    floors_by = getattr(result.maker, "group_by", None) if result else None
+    group_by = group_by or floors_by or before.settings.across or next(iter(item_columns(dataset)), None)
+    user_group_by = user_group_by or next(iter(user_columns(dataset)), None)
+    if group_by is None:
+        notes = ["There are no item groups: add a column such as brand to the items table."]
+    else:
+        labels = item_labels(dataset, group_by := column_named(dataset.items, group_by, "item"))
+        items = item_groups(labels, before, result.after if result else None, SIDE_RISK)
+        notes = _notes(items, labels, group_by, "item", LEAST_ITEMS)
+        notes += ["Blocked items are left out of their groups."] * bool(dataset.rules.blocked.any())
+    if user_group_by is None:
+        notes.append("There are no user groups: add a users table, or train.")
+    else:
+        labels = user_labels(dataset, user_group_by := user_column(dataset, user_group_by))
+        # α and β play no part, and the bootstrap is the dearest step.
+        key = "user groups", user_group_by, before.exposure, result and result.after.exposure
+        users = dataset.memo.get(key, lambda: user_groups(labels, before, result, SIDE_RISK)).copy()
+        notes += [] if user_group_by in dataset.users else [MEANINGS[user_group_by]]
+        notes += _notes(users, labels, user_group_by, "user", LEAST_USERS)
+        notes += [] if before.accuracy else ["There is no test data, so the accuracy of user groups is unknown."]
+    return Groups(group_by, user_group_by, items, users, tuple(notes), before, result)
+
+
+def _notes(rows: pd.DataFrame, labels: Labels, column: str, noun: str, least: int) -> list[str]:
+    missing, small = int(rows["size"][rows["missing"]].sum()), int((rows["small"] & ~rows["missing"]).sum())
+    several = int((labels.members.sum(axis=1) > 1).sum())
+    twins = labels.near_twins()
+    notes = {
+        f"Some values of {column} differ only in spelling, and count apart: {examples(twins, 4)}.": len(twins),
+        f"{column} is missing for {count(missing, noun)}, shown as one row.": missing,
+        f"By {column}, {count(small, 'group')} of under {least} {noun}s: too small to judge, and marked so.": small,
+        f"{column} has several values for {count(several, noun)}. Each counts in full in all of its groups.": several,
+    }
+    return [note for note, amount in notes.items() if amount]

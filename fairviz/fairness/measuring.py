@@ -1,0 +1,123 @@
+"""The nine exposure measures of a data set's lists and, where there is `test`, the relevance-aware ones."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from fairviz.core.arrays import Array, positions_in_group
+from fairviz.core.compute.device import choose_device
+from fairviz.core.compute.full_ranks import full_ranks
+from fairviz.core.dataset import Dataset
+from fairviz.core.lists import resolve_k, score_factors, scores_are_estimated, top_lists
+from fairviz.core.progress import Progress, Step, silent
+from fairviz.core.table import count
+from fairviz.fairness.audit import Audit, Exposure, original_exposure, run_audit
+from fairviz.fairness.metrics.exposure import Measures, exposure_measures
+from fairviz.fairness.metrics.frontier import (
+    ACCURACIES,
+    FAIRNESSES,
+    Frontier,
+    build_frontier,
+    position_of,
+    why_no_frontier,
+)
+from fairviz.fairness.metrics.relevance import Judged, relevance_measures
+from fairviz.fairness.settings import Settings, view_for
+from fairviz.io.assemble import CATALOGUE_ROLES
+
+
+@dataclass(frozen=True, kw_only=True)
+class JointMeasures(Measures):
+    """With the relevance-aware measures and DPFR among the `values`."""
+
+    judged: Judged = field(repr=False)
+    frontier: Frontier | None = field(repr=False)
+    # Those of the notes that are about them.
+    left_out: tuple[str, ...] = field(repr=False)
+    # On the frontier's axes.
+    position: Mapping[str, float] = field(repr=False)
+
+    def dpfr(self, accuracy: str = ACCURACIES[0], fairness: str = FAIRNESSES[0]) -> float | None:
+        return self.frontier.distance(self.position, accuracy, fairness) if self.frontier else None
+
+    def to_dict(self) -> dict[str, object]:
+        pairs = {f"DPFR_{one}_{other}": self.dpfr(one, other) for one in ACCURACIES for other in FAIRNESSES}
+        return {**self.values, **(pairs if self.frontier else {}), **super().to_dict()}
+
+
+def measure_dataset(dataset: Dataset, settings: Settings, progress: Progress = silent) -> Measures:
+    """VoCD takes the authors' α = 2 and β = 0, unless the settings name an α, a β or a slope."""
+    dataset, k, device = view_for(dataset, settings), resolve_k(dataset, settings.k), choose_device(settings.device)
+    has_rule = {settings.alpha, settings.similar_share, settings.beta, settings.lipschitz} != {None}
+    audit = run_audit(dataset, settings, progress) if has_rule else None
+    measures = measure_lists(original_exposure(dataset, k, device, progress), audit, progress)
+    notes = (*dataset.notes, *top_lists(dataset, k, device).notes, *catalogue_caveat(dataset), *measures.notes)
+    return replace(measures, notes=notes)
+
+
+def measure_lists(exposure: Exposure, audit: Audit | None = None, progress: Progress = silent) -> Measures:
+    """An audit gives VoCD its α and β."""
+    dataset, lists = exposure.dataset, exposure.lists
+    nine = exposure_measures(lists, dataset.n_items, (audit.pairs, audit.tolerance) if audit else None)
+    if dataset.relevant is None:
+        return nine
+    judged, users = Judged.of(lists[:, : nine.k], dataset.relevant), np.flatnonzero(np.diff(dataset.relevant.indptr))
+    ranks = dataset.memo.get(("full ranks", exposure), lambda: relevant_ranks(dataset, lists, progress))
+    values, reasons = relevance_measures(judged, ranks)
+    frontier, position, seen = None, {}, dataset.seen[users]
+    if reason := why_no_frontier(judged, seen):
+        reasons["DPFR"] = reason
+    else:
+        progress(Step("Finding the frontier", 0))
+        frontier = dataset.heavy_memo.get(("frontier", nine.k), lambda: build_frontier(judged.relevant, seen, nine.k))
+        position = position_of(judged)
+    values["DPFR"] = frontier.distance(position, ACCURACIES[0], FAIRNESSES[0]) if frontier else None
+    left_out = (
+        (dataset.n_users - len(users), "user", "without a test item"),
+        (int(dataset.relevant_counts.sum()) - dataset.relevant.nnz, "test row", "outside the catalogue"),
+    )
+    notes = tuple(f"The relevance-aware measures leave out {count(n, noun)} {why}." for n, noun, why in left_out if n)
+    joined = replace(
+        nine, values={**nine.values, **values}, reasons={**nine.reasons, **reasons}, notes=nine.notes + notes
+    )
+    return JointMeasures(**vars(joined), judged=judged, frontier=frontier, left_out=notes, position=position)
+
+
+def relevant_ranks(dataset: Dataset, lists: Array, progress: Progress = silent) -> Array | None:
+    """The rank of each relevant item: a user's list comes first, then the model's order. None if that is unknown."""
+    relevant = dataset.relevant
+    assert relevant is not None
+    if dataset.candidates is not None:
+        return _ranks_by_scores(dataset, lists)
+    if scores_are_estimated(dataset):
+        return None
+    supplied, sizes = dataset.supplied_lists, np.diff(relevant.indptr)
+    heads = supplied if supplied is not None and np.array_equal(supplied[:, : lists.shape[1]], lists) else lists
+    # A lone relevant item is unequal to none, whatever its rank, so its user need not be scored.
+    users, ranks = np.flatnonzero(sizes > 1), np.ones(relevant.nnz, np.int64)
+    ranks[np.repeat(sizes > 1, sizes)] = full_ranks(
+        score_factors(dataset), users, heads[users], relevant[users], progress
+    )
+    return ranks
+
+
+def _ranks_by_scores(dataset: Dataset, lists: Array) -> Array | None:
+    """Known only if the candidates are all the unseen items, and so already as many as users × items."""
+    assert dataset.candidates is not None and dataset.relevant is not None
+    scored, seen, n = dataset.candidates.tocoo(), dataset.seen.tocoo(), dataset.n_items
+    unseen = ~dataset.seen[scored.row, scored.col]
+    if unseen.sum() + seen.nnz < dataset.n_users * n:
+        return None
+    users, items = np.append(scored.row[unseen], seen.row), np.append(scored.col[unseen], seen.col)
+    scores, places = np.append(scored.data[unseen], np.full(seen.nnz, -np.inf)), np.full(len(users), n)
+    for place, listed in enumerate(lists.T):
+        places[listed[users] == items] = place
+    order = np.lexsort((items, -scores, places, users))
+    return (positions_in_group(users[order], dataset.n_users) + 1)[dataset.relevant[users[order], items[order]]]
+
+
+def catalogue_caveat(dataset: Dataset) -> tuple[str, ...]:
+    if any(role in dataset.tables for role in CATALOGUE_ROLES):
+        return ()
+    return ("With no items table, the catalogue is only the items that occur somewhere, which flatters the measures.",)

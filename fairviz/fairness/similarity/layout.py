@@ -1,0 +1,86 @@
+"""The 2-D map of the items. It is for the eye only: no figure is computed from it."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from fairviz.core.arrays import Array, unit_rows
+from fairviz.core.compute.device import backend, choose_device
+from fairviz.core.compute.factors import Factors
+from fairviz.core.errors import InputError
+from fairviz.core.files import atomic_path, cache_folder, trim_folder
+from fairviz.core.progress import Progress, Step, silent
+
+NEIGHBOURS = 15
+# With fewer distinct points UMAP has no neighbourhoods to keep, and PCA stands in.
+MIN_POINTS = 30
+LAYOUTS_KEPT = 100
+
+
+def pca_layout(vectors: Array) -> Array:
+    unit = unit_rows(vectors)
+    sample = unit[:: max(len(unit) // 4000, 1)]
+    axes = np.linalg.svd(sample - sample.mean(axis=0), full_matrices=False)[2][:2]
+    return np.pad((unit - sample.mean(axis=0)) @ axes.T, ((0, 0), (0, 2 - len(axes)))).astype(np.float32)
+
+
+def umap_layout(vectors: Array) -> Array:
+    """Items with the same direction share a point. The first import of UMAP takes about a minute."""
+    distinct, rows = np.unique(unit_rows(vectors).astype(np.float32), axis=0, return_inverse=True)
+    if len(distinct) < MIN_POINTS:
+        return pca_layout(vectors)
+    from umap import UMAP
+
+    itself = sparse.eye_array(len(distinct), dtype=bool, format="csr")
+    factors = Factors(distinct, distinct, itself, np.ones(len(distinct), bool))
+    neighbours, cosines = backend(choose_device()).top_items(factors, NEIGHBOURS - 1, silent)
+    # UMAP expects each point to be its own first neighbour.
+    neighbours = np.column_stack([np.arange(len(distinct), dtype=np.int32), neighbours])
+    distances = np.pad(np.clip(1 - cosines, 1e-6, None), ((0, 0), (1, 0)))
+    start = pca_layout(distinct)
+    start += np.random.default_rng(0).normal(0, 1e-3, start.shape)
+    reducer = UMAP(
+        NEIGHBOURS,
+        precomputed_knn=(neighbours, distances),
+        init=start,
+        n_epochs=200,
+        random_state=0,
+        n_jobs=1,
+        compatibility_layout=True,
+    )
+    points = reducer.fit_transform(distinct)
+    return points[rows.ravel()].astype(np.float32) if np.isfinite(points).all() else pca_layout(vectors)
+
+
+def cached_umap_layout(vectors: Array, key: str, progress: Progress) -> Array:
+    """UMAP in a process of its own, so that its import never stalls a server. Kept on disk under `key`."""
+    path = cache_folder("layouts") / f"{key}.npy"
+    try:
+        return np.load(path).reshape(len(vectors), 2)
+    except (OSError, ValueError, EOFError):
+        pass  # Missing or damaged: compute it again.
+    with tempfile.TemporaryDirectory() as scratch, atomic_path(path) as draft:
+        np.save(source := Path(scratch) / "vectors.npy", vectors)
+        command = [sys.executable, "-W", "ignore", "-m", __name__, str(source), str(draft)]
+        with subprocess.Popen(command, env=os.environ | {"PYTHONSAFEPATH": "1"}) as process:
+            try:
+                while process.poll() is None:
+                    progress(Step("Laying out the map with UMAP", 0))
+                    time.sleep(0.2)
+            finally:
+                process.kill()
+        if process.returncode:
+            raise InputError("UMAP failed on these vectors, so the map stays in PCA.")
+        layout = np.load(draft)
+    trim_folder(path.parent, keep=LAYOUTS_KEPT)
+    return layout
+
+
+if __name__ == "__main__":
+    np.save(sys.argv[2], umap_layout(np.load(sys.argv[1])))

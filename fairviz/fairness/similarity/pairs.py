@@ -1,0 +1,218 @@
+"""α-similar pairs. They are found once and sorted by distance, so that any smaller α is a prefix."""
+
+import math
+import threading
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fairviz.core import limits
+from fairviz.core.arrays import Array, kernel, order_by_group, row_product, starts_of, unit_rows
+from fairviz.core.compute.device import backend, explain_full_device
+from fairviz.core.dataset import Dataset
+from fairviz.core.errors import InputError
+from fairviz.core.progress import Progress, Step, silent
+from fairviz.fairness.similarity.copies import Copies
+
+# The search runs in float32 with this slack; what it finds is measured again in float64.
+SEARCH_SLACK = 1e-4
+SAMPLE_PAIRS, BLOCK_SIDE, FEW_BLOCKS = 2_000_000, 32, 200
+# Distances are rounded to this many parts of 1, so that equal vectors are 0 apart and a hand-worked 0.04 is 0.04.
+PARTS = 10**12
+# Wide enough for one vector that was stored in float32, or printed with five decimals.
+COPY_DISTANCE = 1e-9
+
+
+class Graph(NamedTuple):
+    """Each item's neighbours, nearest first, and the number of the pair that joins them."""
+
+    starts: Array
+    neighbours: Array
+    pair_numbers: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Every pair with cosine distance ≤ `alpha`, nearest first, with `first` < `second`."""
+
+    alpha: float
+    first: Array
+    second: Array
+    distance: Array
+    n_items: int
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def within(self, alpha: float) -> "Pairs":
+        return self.select(slice(int(np.searchsorted(self.distance, alpha, side="right"))), alpha)
+
+    def select(self, chosen: slice | Array, alpha: float) -> "Pairs":
+        return Pairs(alpha, self.first[chosen], self.second[chosen], self.distance[chosen], self.n_items)
+
+    def among(self, items: Array) -> "Pairs":
+        """The pairs of which both items are in this mask."""
+        return self.select(items[self.first] & items[self.second], self.alpha)
+
+    def per_item(self, chosen: Array | slice = slice(None)) -> Array:
+        """How many of the chosen pairs each item is in."""
+        ends = self.first[chosen], self.second[chosen]
+        return np.bincount(ends[0], minlength=self.n_items) + np.bincount(ends[1], minlength=self.n_items)
+
+    def graph(self) -> Graph:
+        ends = np.column_stack([self.first, self.second]).ravel()
+        starts = starts_of(ends, self.n_items)
+        order = order_by_group(ends, starts)
+        return Graph(starts, ends[order ^ 1], (order >> 1).astype(np.int32))
+
+
+class PairFinder:
+    """Answers every question about one data set's pairs from the widest search so far."""
+
+    def __init__(self, vectors: Array, device: str) -> None:
+        self._n_items, self._device = len(vectors), device
+        self._items = np.flatnonzero(vectors.any(axis=1)).astype(np.int32)
+        self._unit = unit_rows(vectors[self._items])
+        self.total = math.comb(len(self._items), 2)
+        self._found: Pairs | None = None
+        # The sorted distances of the pairs found so far that involve no spare copy.
+        self._distinct: Array = np.empty(0)
+        self._lock = threading.RLock()
+
+    def within(self, alpha: float, progress: Progress = silent) -> Pairs:
+        found = self._found
+        if found is None or found.alpha < alpha:
+            found = self._widen(alpha, progress)
+        return found.within(alpha)
+
+    def alpha_for(self, n_pairs: int, progress: Progress = silent) -> float:
+        """The smallest α that makes at least `n_pairs` pairs similar."""
+        n_pairs = min(n_pairs, self.total)
+        if n_pairs == 0:
+            return 0.0
+        if n_pairs > limits.PAIRS:
+            raise self._too_many(f"A share of {n_pairs / self.total:.4g}", n_pairs)
+        found, margin = self._found, 1.03
+        while found is None or len(found) < n_pairs:
+            wanted = min(n_pairs * margin + 4 * math.sqrt(n_pairs), (n_pairs + limits.PAIRS * margin) / 2)
+            found = self._widen(min(self.estimate_alpha(wanted) + SEARCH_SLACK * margin, 2.0), progress)
+            margin *= 1.5
+        return float(found.distance[n_pairs - 1])
+
+    def alpha_for_share(self, share: float, progress: Progress = silent) -> float:
+        return self.alpha_for_distinct(math.ceil(round(share * self.distinct_total, 6)), progress)
+
+    def alpha_for_distinct(self, n_pairs: int, progress: Progress = silent) -> float:
+        """Like `alpha_for`, with each vector counted once. Copies are 0 apart, and would use up any share."""
+        n_pairs = min(n_pairs, self.distinct_total)
+        if n_pairs == 0 or not self.copies.n_spare:
+            return self.alpha_for(n_pairs, progress)
+        wanted = n_pairs + self.copies.n_pairs
+        while len(self._distinct) < n_pairs:
+            self.alpha_for(wanted, progress)
+            found, is_first = self._found, self.copies.is_first
+            assert found is not None
+            distinct = found.distance[is_first[found.first] & is_first[found.second]]
+            self._distinct = max(self._distinct, distinct, key=len)
+            wanted = math.ceil(len(found) * 1.05) + n_pairs - len(distinct)
+        return float(self._distinct[n_pairs - 1])
+
+    @property
+    def distinct_total(self) -> int:
+        return math.comb(len(self._items) - self.copies.n_spare, 2)
+
+    @cached_property
+    def copies(self) -> Copies:
+        # Along any one direction, copies lie side by side.
+        order = np.argsort(self._unit @ np.random.default_rng(0).normal(size=self._unit.shape[1])).astype(np.int32)
+        is_new = np.append(True, distances_between(self._unit, order[:-1], order[1:]) > COPY_DISTANCE)[: len(order)]
+        groups = np.full(self._n_items, -1)
+        groups[self._items[order]] = np.cumsum(is_new) - 1
+        return Copies.of(groups)
+
+    def estimate_alpha(self, n_pairs: float) -> float:
+        place = math.ceil(n_pairs / max(self.total, 1) * len(self.sample))
+        return float(self.sample[place]) if place < len(self.sample) else 2.0
+
+    @cached_property
+    def sample(self) -> Array:
+        """The sorted distances of all pairs, or of a fixed random sample where there are many."""
+        size, dimensions = self._unit.shape
+        if self.total <= SAMPLE_PAIRS // 10:
+            return np.sort(distances_between(self._unit, *(part.astype(np.int32) for part in np.triu_indices(size, 1))))
+        n_blocks = min(SAMPLE_PAIRS, self.total) * 64 // max(dimensions, 64) // BLOCK_SIDE**2
+        return np.sort(self._draw(max(n_blocks, FEW_BLOCKS)))
+
+    def _draw(self, n_blocks: int) -> Array:
+        """Distances in small random blocks: nearly as good as independent pairs, and done by matrix products."""
+        unit, cosines = self._unit.astype(np.float32), []
+        for rows, columns in np.random.default_rng(0).integers(len(unit), size=(n_blocks, 2, BLOCK_SIDE)):
+            cosines.append((unit[rows] @ unit[columns].T)[rows[:, None] != columns])
+        return np.clip(1 - np.concatenate(cosines), 0, 2)
+
+    def _widen(self, alpha: float, progress: Progress) -> Pairs:
+        with explain_full_device(self._device), self._lock:
+            if self._found is None or self._found.alpha < alpha:
+                self._found = self._search(alpha, progress)
+            return self._found
+
+    def _search(self, alpha: float, progress: Progress) -> Pairs:
+        def expected(distances: Array) -> int:
+            return round(np.mean(distances <= alpha + 1e-6) * self.total)
+
+        # The full sample costs a third of a search, so a few blocks first show whether the limit is anywhere near.
+        is_near_limit = self.total > limits.PAIRS and expected(self._draw(FEW_BLOCKS)) > limits.PAIRS / 4
+        if is_near_limit and expected(self.sample) > limits.PAIRS:
+            raise self._too_many(f"α = {alpha:.4g}", expected(self.sample))
+        parts, n_found = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))], 0
+        blocks = backend(self._device).close_pairs(self._unit.astype(np.float32), 1 - alpha - SEARCH_SLACK)
+        for first, second in blocks:
+            distance = distances_between(self._unit, first, second)
+            close = distance <= alpha
+            parts.append((self._items[first[close]], self._items[second[close]], distance[close]))
+            n_found += len(parts[-1][2])
+            if n_found > limits.PAIRS:
+                raise self._too_many(f"α = {alpha:.4g}", n_found)
+            progress(Step("Finding look-alikes", first[-1] / len(self._unit) if len(first) else 0.0))
+        first, second, distance = (np.concatenate(column) for column in zip(*parts, strict=True))
+        order = _stable_order(distance)
+        return Pairs(alpha, first[order], second[order], distance[order], self._n_items)
+
+    def _too_many(self, setting: str, n_pairs: int) -> InputError:
+        fits = math.floor(self.estimate_alpha(limits.PAIRS * 0.98) * 1000) / 1000
+        remedy = f"The largest α that fits is about {fits:g}." if fits > 0 else "Merge items with equal vectors."
+        return InputError(
+            f"{setting} makes about {n_pairs:,} pairs similar, past the limit of {limits.PAIRS:,}. {remedy}"
+        )
+
+
+def pair_finder(dataset: Dataset, device: str) -> PairFinder:
+    vectors = dataset.similarity_vectors
+    if vectors is None:
+        raise InputError(
+            f"{dataset.name} lacks item_embeddings, so fairviz cannot tell which items look alike. Add them, "
+            "learn them with `fairviz train`, or use `fairviz measures`, which needs only lists."
+        )
+    return dataset.heavy_memo.get(
+        ("pairs", device), lambda: PairFinder(vectors * ~dataset.rules.blocked[:, None], device)
+    )
+
+
+def _stable_order(distance: Array) -> Array:
+    """A radix sort, which rounded distances allow. It is several times faster than a stable argsort."""
+    parts, order, bits = np.rint(distance * PARTS).astype(np.int64), np.arange(len(distance), dtype=np.int32), 14
+    for shift in range(0, (2 * PARTS).bit_length(), bits):
+        digits = (parts >> shift).astype(np.int16)[order] & (2**bits - 1)
+        order = order[order_by_group(digits, starts_of(digits, 2**bits))]
+    return order
+
+
+@kernel
+def distances_between(unit: Array, first: Array, second: Array) -> Array:
+    distance = np.empty(len(first))
+    for pair in range(len(first)):
+        rounded = np.rint((1 - row_product(unit, first[pair], unit, second[pair])) * PARTS) / PARTS
+        distance[pair] = min(max(0.0, rounded), 2.0)
+    return distance

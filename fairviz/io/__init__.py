@@ -1,0 +1,1 @@
+"""Files in, a `Dataset` out; and tables on their way out."""

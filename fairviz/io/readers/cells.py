@@ -1,0 +1,147 @@
+"""Reading a part's columns as ids or numbers, and naming the cell where that fails."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from fairviz.core.arrays import Array
+from fairviz.core.table import count, examples, plain
+from fairviz.io.readers.choices import NONE, Ambiguous, Choices
+from fairviz.io.readers.names import matching
+from fairviz.io.readers.part import INDEX_COLUMN, Part
+
+
+@dataclass
+class Cells:
+    part: Part
+    role: str
+    choices: Choices
+
+    @property
+    def headers(self) -> list[str]:
+        return list(self.part.frame.columns)
+
+    def answer(self, meaning: str) -> str | None:
+        """What the user said of this column, for this role or for all."""
+        return self.choices.columns.get(f"{self.role}.{meaning}") or self.choices.columns.get(meaning)
+
+    def is_negated(self, meaning: str) -> bool:
+        """`score=-distance` says that the lowest comes first."""
+        answer = self.answer(meaning) or ""
+        return answer.startswith("-") and answer not in self.headers and plain(answer) in map(plain, self.headers)
+
+    def take(self, meaning: str, header: str | None) -> str | None:
+        self.part.taken[meaning] = header
+        return header
+
+    def find(self, *meanings: str, ask: bool = True) -> str | None:
+        """The column that the user named for the first meaning, else the one whose header says so."""
+        return self.take(meanings[0], self._search(meanings, ask))
+
+    def _search(self, meanings: tuple[str, ...], ask: bool) -> str | None:
+        named, wanted = self.choices.columns.get(f"{self.role}.{meanings[0]}"), self.answer(meanings[0])
+        if chosen := [header for header in self.headers if wanted and plain(header) == plain(wanted)]:
+            return chosen[0]
+        if wanted == NONE:
+            return None
+        if named:
+            raise self.part.error(f"there is no column '{named}'. It has {examples(self.headers, 12)}.")
+        for meaning in meanings:
+            found = matching(self.headers, meaning)
+            if len(found) > 1 and ask:
+                raise self.ask(meanings[0], f"{examples(found)} could each be the {meanings[0]} column.")
+            if found:
+                return found[0]
+        return None
+
+    def require(self, *meanings: str, position: int) -> str:
+        """Like `find`. Where there is no header, the column at `position`."""
+        if found := self.find(*meanings):
+            return found
+        if not self.part.has_header and position < len(self.headers):
+            self.take(meanings[0], self.headers[position])
+            return self.headers[position]
+        raise self.ask(meanings[0], f"it has no {meanings[0]} column, only {examples(self.headers, 8)}.")
+
+    def ask(self, meaning: str, problem: str, answers: Mapping[str, str] | None = None) -> Ambiguous:
+        """`answers` map each value to its meaning. Without them, any header will do."""
+        key = f"{self.role}.{meaning}"
+        spelled = [f"--column {shlex.quote(f'{key}={value}')} ({text})" for value, text in (answers or {}).items()]
+        return Ambiguous(
+            f"{self.part.source}: {problem}",
+            flag=" or ".join(spelled) or f"--column {key}=HEADER",
+            field="columns",
+            key=key,
+            options=answers or self.headers[:50],
+            preview=self.part.frame,
+        )
+
+    def others(self, *used: str | None) -> list[str]:
+        return [header for header in self.headers if header not in (*used, INDEX_COLUMN)]
+
+    def note_unused(self, columns: list[str]) -> None:
+        filters = {plain(header) for header in self.choices.where}
+        if unused := [column for column in columns if plain(column) not in filters]:
+            self.part.note(f"{count(len(unused), 'column')} not used: {examples(unused, 12)}.")
+
+    def ids(self, column: pd.Series, what: str) -> pd.Series:
+        blank = column.isna()
+        if column.dtype.kind == "f" and not blank.any():
+            whole = (column == column.round()) & (column.abs() < 2 ** (24 if column.dtype == np.float32 else 53))
+            if not whole.all():
+                value = column[~whole.to_numpy()].iloc[0]
+                raise self.part.error(f"{what} {value} is not an exact id. Store ids as text.", whole.idxmin())
+            self.part.note(f"{what} is stored as decimals; 12.0 is read as 12.")
+            column = column.astype(np.int64)
+        text = column.astype("str")
+        bare = text.str.strip()
+        blank |= bare.isin(["", "\\N"])
+        if blank.any():
+            more = f" (and in {count(int(blank.sum()) - 1, 'more row')})" if blank.sum() > 1 else ""
+            raise self.part.error(f"{what} is blank{more}. Fill it in, or remove the row.", blank.idxmax())
+        if padded := int((bare != text).sum()):
+            self.part.note(f"spaces around {what} are ignored in {count(padded, 'row')}.")
+        return bare
+
+    def numbers(self, column: pd.Series, what: str) -> Array:
+        """Floats, with NaN for blank cells. A decimal comma is understood where it cannot be anything else."""
+        if column.dtype.kind in "fiub":
+            return column.to_numpy(np.float32 if column.dtype == np.float32 else np.float64, na_value=np.nan)
+        text = column.astype("str")
+        try:
+            return np.asarray(pa.array(text).cast(pa.float64()))
+        except pa.ArrowInvalid:
+            text = text.fillna("").str.strip().str.replace("−", "-")
+        if len(text) and text.str.endswith("%").all():
+            return self.numbers(text.str.removesuffix("%"), what) / 100
+        if text.str.contains(",", regex=False).any():
+            text = self._without_commas(text, what)
+        values = pd.to_numeric(text, errors="coerce")
+        wrong = values.isna() & ~text.str.lower().isin(["", "nan", "na", "null", "\\n", "#n/a"])
+        if wrong.any():
+            cell = column[wrong.to_numpy()].iloc[0]
+            raise self.part.error(f"{what} is '{str(cell)[:60]}', which is not a number. Mend it.", wrong.idxmax())
+        # Parsed again by Arrow, which rounds exactly as it does for a clean file.
+        return np.asarray(pa.array(text.where(values.notna(), "nan")).cast(pa.float64()))
+
+    def _without_commas(self, text: pd.Series, what: str) -> pd.Series:
+        decimal, with_comma = self.choices.decimal, text[text.str.contains(",", regex=False)]
+        grouped = with_comma.str.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?").all()
+        if decimal is None and (grouped or text.str.contains(".", regex=False).any()):
+            raise Ambiguous(
+                f"{self.part.source}, {self.part.row_name(with_comma.index[0])}: the comma in {what} "
+                f"'{with_comma.iloc[0]}' could mark decimals or thousands. Which sign marks decimals?",
+                flag="--decimal , or --decimal .",
+                field="decimal",
+                options=[",", "."],
+                preview=self.part.frame,
+            )
+        if decimal == ".":
+            return text.str.replace(",", "") if grouped else text.str.replace(",", ".")
+        if (note := f"{self.part.source}: commas in numbers are read as decimal marks.") not in self.part.notes:
+            self.part.notes.append(note)
+        return text.str.replace(r"\.(\d{3})\b", r"\1", regex=True).str.replace(",", ".")

@@ -1,0 +1,202 @@
+"""Deciding which file plays which role: by the user's word, then its name, then its columns."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from fairviz.core import schema
+from fairviz.core.errors import InputError
+from fairviz.core.table import examples
+from fairviz.io.readers import names
+from fairviz.io.readers.cells import Cells
+from fairviz.io.readers.choices import SKIP, Ambiguous, Choices, flag_for
+from fairviz.io.readers.formats import READABLE, read_source
+from fairviz.io.readers.header import is_number
+from fairviz.io.readers.items import read_users
+from fairviz.io.readers.json_text import is_keyed_by_words
+from fairviz.io.readers.part import NotATable, Part
+from fairviz.io.readers.shards import join_shards
+from fairviz.io.readers.sources import Source
+
+_ONE_COLUMN_ROLES = (schema.ITEMS, *names.COMPANIONS)
+_BUNDLES = (".npz", ".safetensors", ".xlsx")
+_CHOSEN, _NAMED, _HINTED, _GUESSED = range(4)
+
+
+def read_for_role(sources: Sequence[Source], role: str, encoding: str) -> dict[str, Part]:
+    """The part that a flag or an argument points at, with any list scores that lie beside it."""
+    one_column = role in _ONE_COLUMN_ROLES
+    # A single file is meant as it is, even if its name says that it has siblings.
+    tables = sources if len(sources) == 1 else join_shards(sources)
+    parts = [part for source in tables for part in read_source(source, encoding, one_column=one_column)]
+    fitting = parts if len(parts) == 1 else [part for part in parts if claimed_role(part, Choices()) == role]
+    fitting = _without_side_sheets(fitting or [part for part in parts if not part.is_array], role)
+    if len(fitting) != 1:
+        raise InputError(
+            f"{flag_for(role)} must point at one table, but there are {len(parts)}: "
+            f"{examples(part.source for part in parts)}. Pick one as FILE#NAME."
+        )
+    scores = [
+        part for part in parts if role in schema.LIST_ROLES and claimed_role(part, Choices()) == names.LIST_SCORES
+    ]
+    if others := [part.source for part in parts if part is not fitting[0] and not any(part is s for s in scores)]:
+        fitting[0].note(f"taken as {role}, and not {examples(others)}.")
+    return {role: fitting[0]} | ({names.LIST_SCORES: scores[0]} if scores else {})
+
+
+def assign_roles(
+    sources: Sequence[Source], choices: Choices, taken: Collection[str]
+) -> tuple[dict[str, Part], list[str]]:
+    """Parts by role, and a note for each file that plays none. Roles in `taken` were given apart."""
+    unused: list[str] = []
+    parts = (part for source in join_shards(sources) for part in read_parts(source, choices, taken, unused))
+    return choose_roles(parts, choices, taken, unused), unused
+
+
+def choose_roles(parts: Iterable[Part], choices: Choices, taken: Collection[str], unused: list[str]) -> dict[str, Part]:
+    claims: dict[str, list[tuple[int, Part]]] = defaultdict(list)
+    unknown = []
+    for part in parts:
+        sureness, role = _claim(part, choices)
+        if role is None or role == SKIP or role in taken:
+            unused.append(f"{part.source} is not used" + (f": {_why_unknown(part)}" if role is None else "."))
+            unknown += [part] if role is None else []
+        else:
+            claims[role].append((sureness, part))
+
+    chosen = {}
+    for role, rivals in claims.items():
+        sureness = min(sureness for sureness, _ in rivals)
+        part, *others = _without_side_sheets([part for each, part in rivals if each == sureness], role)
+        # Users' details change no figure, so a file that only seems to hold them must not stop an audit.
+        if role == schema.USERS and sureness != _CHOSEN and (fault := _why_not_users(part, others, choices)):
+            unused.append(f"Not used as the users' details: {fault}")
+            continue
+        if others:
+            raise _ask_role(others[0], f"{part.source} and {others[0].source} could both be {role}.", role)
+        unused += [
+            f"{other.source} is not used: {part.source} is the {role}." for _, other in rivals if other is not part
+        ]
+        if _CHOSEN < sureness != _NAMED:
+            part.note(f"taken as {role}, going by its {'name' if sureness == _HINTED else 'columns'}.")
+        chosen[role] = part
+    if unknown and not chosen and not taken:
+        raise _ask_role(unknown[0], f"The role of {unknown[0].source} is not clear from its name or columns.", None)
+    return chosen
+
+
+def _why_unknown(part: Part) -> str:
+    if _is_named(part, schema.RULES):
+        return f"rules need an item id and one of {', '.join(schema.RULE_COLUMNS)}."
+    if _has(part, *schema.RULE_COLUMNS):
+        return f"its role is unknown. If it holds rules, name it rules or pass it with {flag_for(schema.RULES)}."
+    return "its role is unknown."
+
+
+def _why_not_users(part: Part, rivals: Sequence[Part], choices: Choices) -> str:
+    if rivals:
+        return f"{examples(each.source for each in (part, *rivals))}. Pick one with {flag_for(schema.USERS)}."
+    try:
+        read_users(Cells(replace(part, notes=[], taken={}), schema.USERS, choices))
+    except InputError as error:
+        return str(error)
+    return ""
+
+
+def _is_named(part: Part, role: str) -> bool:
+    return names.plain(names.stem(part.source)) == role
+
+
+def _has(part: Part, *meanings: str) -> bool:
+    return any(names.matching(list(part.frame.columns), meaning) for meaning in meanings)
+
+
+def read_parts(source: Source, choices: Choices, taken: Collection[str], unused: list[str]) -> list[Part]:
+    """A file that cannot be read stops everything if it looks like data. Otherwise it is named in `unused`."""
+    role = choices.roles.get(source.name) or names.exact_role(source.name) or names.likely_role(source.name)
+    is_required = source.name in choices.roles or names.exact_role(source.name) is not None
+    is_prose = names.is_prose(source.name) and not is_required
+    if is_prose and source.suffix in ("", ".txt", ".md", ".rst") and not source.name.endswith("/"):
+        return []
+    if is_prose or role == SKIP or (role in taken and source.suffix not in _BUNDLES):
+        unused.append(f"{source.name} is not used.")
+        return []
+    try:
+        return read_source(source, choices.encoding, one_column=role in _ONE_COLUMN_ROLES)
+    except InputError as error:
+        looks_like_data = source.suffix in READABLE and (role or source.suffix not in (".txt", ".json"))
+        if is_required or (looks_like_data and not isinstance(error, NotATable)):
+            raise
+        unused.append(f"Not used: {error}")
+        return []
+
+
+def _without_side_sheets(rivals: list[Part], role: str) -> list[Part]:
+    """Every sheet shares its workbook's name. One with the role's id columns beats those of another shape."""
+
+    def has_ids(part: Part) -> bool:
+        headers = list(part.frame.columns)
+        return any(names.matching(headers, name) for name in (*schema.ID_COLUMNS.get(role, ()), names.ANY_ID))
+
+    if len(rivals) < 2 or not all(".xlsx#" in part.source.lower() for part in rivals):
+        return rivals
+    tables = [part for part in rivals if not names.is_prose(part.source)] or rivals
+    # A sheet without a header that is as wide as the table may be its continuation.
+    widths = {part.frame.shape[1] for part in tables if has_ids(part)}
+    is_numeric = [not part.has_header and is_number(str(part.frame.iloc[-1, -1])) for part in tables]
+    kept = [
+        p
+        for p, numeric in zip(tables, is_numeric, strict=True)
+        if has_ids(p) or (numeric and p.frame.shape[1] in widths)
+    ]
+    return kept or tables
+
+
+def _ask_role(part: Part, problem: str, role: str | None) -> Ambiguous:
+    flag = f"{flag_for(role)} FILE" if role else "a flag such as --item-embeddings FILE or --train FILE"
+    options = [SKIP, *(role for role in names.ALL_ROLES if role != schema.LAYOUT)]
+    return Ambiguous(problem, flag=flag, field="roles", key=part.source, options=options, preview=part.frame)
+
+
+def claimed_role(part: Part, choices: Choices) -> str | None:
+    return _claim(part, choices)[1]
+
+
+def _claim(part: Part, choices: Choices) -> tuple[int, str | None]:
+    name, headers = part.source, list(part.frame.columns)
+    if name in choices.roles:
+        return _CHOSEN, choices.roles[name]
+    if role := names.exact_role(name):
+        return _NAMED, role
+    if "#" in name and names.is_prose(name):
+        return _NAMED, SKIP
+    if part.is_array and names.stem(name) in ("ids", "scores") and part.frame.shape[1] > 1:
+        return _HINTED, schema.RECOMMENDATIONS if names.stem(name) == "ids" else names.LIST_SCORES
+    has = partial(_has, part)
+    is_interactions = has(schema.USER_ID) and has(schema.ITEM_ID, names.ITEM_LIST)
+    # Rules change the lists, so they are never guessed.
+    has_rules = has(*schema.RULE_COLUMNS) or any(key.startswith(f"{schema.RULES}.") for key in choices.columns)
+    if _is_named(part, schema.RULES) and has_rules and has(schema.ITEM_ID, names.ANY_ID) and not is_interactions:
+        return _NAMED, schema.RULES
+    role = names.likely_role(name)
+    is_details = role is None and len(headers) > 1 and not has(schema.ITEM_ID, names.ITEM_LIST, names.VECTOR)
+    if is_details and names.is_about_users(name) and has(schema.USER_ID, names.ANY_ID) and "e1" not in headers:
+        return _NAMED if _is_named(part, schema.USERS) else _HINTED, schema.USERS
+    if role not in schema.LIST_ROLES and is_keyed_by_words(part):
+        return _GUESSED, None
+    if role == schema.ITEM_EMBEDDINGS and has(schema.USER_ID) and not is_interactions:
+        role = schema.USER_EMBEDDINGS
+    if role and not (is_interactions and role in (schema.ITEMS, *schema.VECTOR_ROLES)):
+        return _HINTED, role
+    if is_interactions:
+        is_ranked = has(schema.RANK) or (has(schema.SCORE) and not has(schema.RATING))
+        is_held_out = "val" in names.stem(name).lower()
+        return _GUESSED, schema.RECOMMENDATIONS if is_ranked else None if is_held_out else schema.TRAIN
+    if has(schema.HEAD) and has(schema.TAIL):
+        return _GUESSED, schema.KNOWLEDGE_GRAPH
+    if has(schema.ITEM_ID, names.ANY_ID) and has(schema.TITLE):
+        return _GUESSED, schema.ITEMS
+    if has(schema.ITEM_ID, names.ANY_ID) and (has(names.VECTOR) or "e1" in headers):
+        return _GUESSED, schema.ITEM_EMBEDDINGS
+    return _GUESSED, None

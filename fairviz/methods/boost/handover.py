@@ -1,0 +1,50 @@
+"""Boost's result as a problem for Flow."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fairviz.core.arrays import Array, slots
+from fairviz.core.scores import Scores
+from fairviz.methods.boost.search import Solution
+from fairviz.methods.boost.tuning import HANDED_DEPTH
+from fairviz.methods.problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class _BoostedScores(Scores):
+    """Utility is the boosted standardised score, at the scale and level of the ranks that Flow was tuned on."""
+
+    solution: Solution
+    scale: float
+
+    @cached_property
+    def moments(self) -> tuple[Array, Array]:
+        return Scores(self.table, self.choices, self.profile, self.device).moments
+
+    def _from_standardised(self, users: Array, items: Array, standardised: Array) -> Array:
+        margins = self.scale * (standardised + self.solution.boosts[items] - self.solution.duals.bars[users])
+        return np.clip(margins, -50, 50) - np.log(self.solution.offers.supply[users] + 0.5)
+
+    def utility(self, users: Array, items: Array) -> Array:
+        return self._from_standardised(users, items, self.standardised(users, items))
+
+    def utility_over_random(self, lists: Array, weights: Array | None = None) -> Array:
+        users, items = slots(lists)
+        return self.scale * np.bincount(users, self.standardised(users, items), len(lists))
+
+    def head(self) -> tuple[Array, Array, Array]:
+        offers = self.solution.offers
+        supply, users, items, scores = offers.supply, offers.users(), offers.items, offers.scores
+        utility = self._from_standardised(users, items, scores)
+        near = np.flatnonzero((utility > -np.log(HANDED_DEPTH * (supply + 0.5))[users]) | self.table.head_only)
+        near = near[np.argsort(users[near].astype(np.int64) << 32 | items[near])]
+        return users[near], items[near].astype(np.int32), utility[near]
+
+
+def boosted_problem(problem: Problem, solution: Solution) -> Problem:
+    """On the model's own scores, Flow would undo Boost to win back the score that it gave up."""
+    scores, scale = problem.scores, problem.baseline.utility_at_stake / problem.baseline.standardised_at_stake
+    boosted = _BoostedScores(scores.table, scores.choices, scores.profile, scores.device, solution, scale)
+    return problem.starting_from(solution.lists, boosted)

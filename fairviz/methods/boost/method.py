@@ -1,0 +1,115 @@
+"""Boost, and Boost followed by Flow."""
+
+from typing import Annotated
+
+import numpy as np
+
+from fairviz.core.arrays import Array
+from fairviz.core.errors import InputError
+from fairviz.core.progress import Progress
+from fairviz.methods.boost.handover import boosted_problem
+from fairviz.methods.boost.programme import objective, pair_costs, penalty
+from fairviz.methods.boost.search import Solution, gap, search, solve_at
+from fairviz.methods.boost.tuning import FLOW_SHARE, ROOM_LISTS, ROOM_SHARE
+from fairviz.methods.flow.method import Flow, mend_within
+from fairviz.methods.limits import Limits, limits_of
+from fairviz.methods.method import Method
+from fairviz.methods.options import Lambda, Option
+from fairviz.methods.outcome import Outcome
+from fairviz.methods.problem import PENALTY_SCALE, Problem
+
+
+def _limit(help_text: str) -> Option:
+    return Option(help_text, 0, 1, promise=True)
+
+
+class Boost(Method):
+    name, label, mark = "boost", "Boost", ("#D55E00", "hexagon")
+    summary = "Boost adds one number to each item's scores, to narrow the gaps at the least cost. It hides no item."
+    version, weighs_rank, meets_bounds = 2, True, True
+    lam: Lambda = 1.0
+    focus: Annotated[float, Option("How much more the widest pairs count: from 0, no more, to 1.", 0, 1)] = 0.5
+    max_item_loss: Annotated[float | None, _limit("No item loses more than this share of its reach.")] = None
+    max_user_loss: Annotated[float | None, _limit("No user's own score loss passes this.")] = None
+    group_by: Annotated[str, Option("The column of items that --min-group-share is about.", promise=True)] = ""
+    min_group_share: Annotated[
+        float | None, _limit("Each group gets at least this times its share of the catalogue in reach.")
+    ] = None
+    holdout: Annotated[
+        float | None, _limit("Keep this share of users out of the fit, and report what the boosts give them.")
+    ] = None
+
+    @property
+    def why_no_boosts(self) -> str:
+        reason = "One boost for all users cannot cap each user's loss. Leave out --max-user-loss to serve the fix."
+        return "" if self.max_user_loss is None else reason
+
+    def limits(self, problem: Problem) -> Limits:
+        if self.min_group_share is not None and not self.group_by:
+            raise InputError("--min-group-share needs --group-by, a column of the items such as their brand.")
+        return limits_of(problem, self.max_item_loss, self.group_by, self.min_group_share, self.max_user_loss)
+
+    @property
+    def uses_lambda(self) -> bool:
+        return not self.pairs
+
+    def solve(self, problem: Problem, progress: Progress) -> Outcome:
+        limits = self.limits(problem)
+        has_nothing_to_gain = not problem.violations_before or (self.lam == 0 and not self.pairs)
+        if has_nothing_to_gain and not limits.broken_by(problem.lists):
+            return Outcome(problem.lists, extras={"optimality_gap": 0.0})
+        if self.pairs:
+            # Dearer than any swap, so that a pair stays open only where no swap closes it.
+            costs = np.full(len(problem.pairs), 20 * np.sqrt(len(problem.coverage)))
+            found = search(limits, costs, None, progress)
+        else:
+            found = solve_at(limits, self.lam, self.focus, progress)
+        found, notes = self._finish(limits, found, progress)
+        certificate = {"optimality_gap": gap(found.objective, found.bound), "lower_bound": found.bound}
+        return Outcome(found.lists, notes, certificate if self.max_user_loss is None else {}, boosts=found.boosts)
+
+    def _finish(self, limits: Limits, found: Solution, progress: Progress) -> tuple[Solution, tuple[str, ...]]:
+        return found, ()
+
+    def unfairness(self, problem: Problem, lists: Array) -> float:
+        return problem.violations_before and penalty(problem, pair_costs(problem, 1, self.focus), lists)
+
+    def explain(self, problem: Problem, lists: Array) -> str:
+        return "Boost weighs gaps by their size, so small ones remain. Boost + Flow mends those too, by plain count."
+
+
+class BoostThenFlow(Boost):
+    name, label, mark = "boost-flow", "Boost + Flow", ("#009E73", "star-diamond")
+    summary = "Boost narrows the wide gaps, then Flow mends the many small ones. It hides no item."
+    version = Boost.version + Flow.version
+
+    def _finish(self, limits: Limits, found: Solution, progress: Progress) -> tuple[Solution, tuple[str, ...]]:
+        problem = limits.problem
+        if self.pairs or not (self.lam and problem.violations_before) or found.objective == np.inf:
+            return found, ()
+        if problem.baseline.weights is not None or limits.user_loss is not None:
+            return found, ("Flow's step is left out, as it would ignore the rank weight or the cap on users' loss.",)
+        boosted = boosted_problem(problem, found)
+        # Flow knows no groups, so the items of a group near its floor keep what Boost gave them.
+        is_tight = boosted.coverage @ limits.groups.members < 2 * limits.group_floors
+        least = np.where(limits.groups.members @ is_tight.astype(int) > 0, boosted.coverage, limits.least)
+        room = (ROOM_SHARE * boosted.coverage + ROOM_LISTS).astype(np.int64)
+        flow_lam = self.lam * FLOW_SHARE * boosted.violations_before / problem.violations_before
+        mended = mend_within(boosted, flow_lam, room, (least, limits.most), progress)
+        if limits.broken_by(mended):
+            return found, ("Flow's step is left out, as it would have broken a limit.",)
+        # Flow sees shortfall only through the boosts, so its lists are judged by the whole objective.
+        lists = min(
+            found.lists,
+            mended,
+            key=lambda lists: problem.baseline.standardised_loss(lists) + self.lam * self.unfairness(problem, lists),
+        )
+        costs = pair_costs(problem, self.lam, self.focus)
+        return found._replace(lists=lists, objective=objective(problem, costs, lists)), ()
+
+    def unfairness(self, problem: Problem, lists: Array) -> float:
+        left = problem.violations(lists).count / max(problem.violations_before, 1)
+        return super().unfairness(problem, lists) + FLOW_SHARE * PENALTY_SCALE * left
+
+    def explain(self, problem: Problem, lists: Array) -> str:
+        return ""

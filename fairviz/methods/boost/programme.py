@@ -1,0 +1,76 @@
+"""Boost's linear programme: the least standardised score lost + Σ cost × shortfall, within the limits."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from fairviz.core.arrays import Array
+from fairviz.fairness.metrics.harm import shortfalls
+from fairviz.methods.limits import Limits
+from fairviz.methods.problem import PENALTY_SCALE, Problem
+
+
+class Floors(NamedTuple):
+    """Rows that say: `signs` × the summed coverage of these items ≥ `levels`. A cap is a floor with the sign −1."""
+
+    starts: Array
+    items: Array
+    signs: Array
+    levels: Array
+
+    def matrix(self, n_items: int) -> sparse.csr_array:
+        signs = np.repeat(self.signs, np.diff(self.starts))
+        return sparse.csr_array((signs, self.items, self.starts), (len(self.levels), n_items))
+
+
+class Programme(NamedTuple):
+    """For each pair, its items, 1 − β, and the cost of one list of shortfall.
+
+    For each item, whether it must stay `shown`, and its `fixed` coverage if it is pinned or has no vector.
+    `unit` is the weight of a list's last place.
+    """
+
+    first: Array
+    second: Array
+    ratios: Array
+    costs: Array
+    floors: Floors
+    shown: Array
+    fixed: Array
+    unit: float
+
+
+def pair_costs(problem: Problem, lam: float, focus: float) -> Array:
+    """Today's shortfall costs λ · 0.1 of the score at stake. `focus` shifts that toward the wide pairs."""
+    before = shortfalls(problem.coverage, problem.pairs, problem.tolerance)
+    if not before.any():
+        return before
+    stress = np.maximum(before / before[before > 0].mean(), 1) ** focus
+    return stress * (lam * PENALTY_SCALE * problem.baseline.standardised_at_stake / (stress * before).sum())
+
+
+def programme_of(limits: Limits, costs: Array) -> Programme:
+    problem = limits.problem
+    pairs, movable, weights = problem.pairs, problem.scores.table.movable, problem.baseline.weights
+    unit = 1.0 if weights is None else float(weights[-1])
+    shown = (problem.coverage > 0) & movable & (limits.most >= unit)
+    least, items = np.maximum(limits.least * movable, unit * shown), sparse.eye_array(len(shown), format="csr")
+    capped, floored = (limits.most < np.inf) & movable, limits.group_floors > 0
+    rows = sparse.vstack([items[least > 0], items[capped], limits.groups.members.T.tocsr()[floored]], format="csr")
+    signs = np.repeat([1.0, -1.0, 1.0], [(least > 0).sum(), capped.sum(), floored.sum()])
+    levels = np.concatenate([least[least > 0], -limits.most[capped], limits.group_floors[floored]])
+    floors = Floors(rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), signs, levels)
+    ratios = np.broadcast_to(problem.tolerance.ratios, len(pairs)).copy()
+    ends = pairs.first.astype(np.uint32), pairs.second.astype(np.uint32)
+    return Programme(*ends, ratios, costs, floors, shown, problem.coverage * (1.0 - movable), unit)
+
+
+def penalty(problem: Problem, costs: Array, lists: Array) -> float:
+    """As a share of the standardised score at stake, so that it is λ · 0.1 for today's lists."""
+    left = shortfalls(problem.baseline.coverage_of(lists), problem.pairs, problem.tolerance)
+    return float((costs * left).sum()) / problem.baseline.standardised_at_stake
+
+
+def objective(problem: Problem, costs: Array, lists: Array) -> float:
+    return problem.baseline.standardised_loss(lists) + penalty(problem, costs, lists)

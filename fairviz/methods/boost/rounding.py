@@ -1,0 +1,96 @@
+"""From parts of slots to whole lists that hide no item."""
+
+import numpy as np
+
+from fairviz.core.arrays import Array, kernel, span
+from fairviz.methods.boost.offers import Offers, weight_of
+from fairviz.methods.boost.programme import Programme
+from fairviz.methods.boost.smoothing import demand, take_parts
+from fairviz.methods.boost.tuning import SLIVER_COST
+
+
+def rounded(
+    programme: Programme, offers: Offers, original: Array, boosts: Array, bars: Array, temperature: float
+) -> Array:
+    """The weight at which each slot is held, or 0."""
+    bars = bars.copy()
+    # Many look-alikes may each hold a sliver of a list. Showing a few of them would be unfair to all the others.
+    slivers = (demand(offers, boosts, bars, temperature).coverage < programme.unit / 2) & ~programme.shown
+    taken = _rounded(offers, (boosts - SLIVER_COST * slivers).astype(np.float32), bars, temperature)
+    _show_hidden(programme.shown.astype(float), offers, boosts, original, taken)
+    return _in_order(offers, boosts, taken) if len(offers.weights) else taken.astype(float)
+
+
+@kernel
+def _in_order(offers: Offers, boosts: Array, taken: Array) -> Array:
+    held = np.zeros(len(taken))
+    for user in range(len(offers.supply)):
+        own = offers.starts[user] + np.flatnonzero(taken[offers.starts[user] : offers.starts[user + 1]])
+        for place, found in enumerate(np.argsort(-offers.scores[own] - boosts[offers.items[own]])):
+            held[own[found]] = weight_of(offers, user, place)
+    return held
+
+
+@kernel
+def _rounded(offers: Offers, boosts: Array, bars: Array, temperature: float) -> Array:
+    """Which slots are taken. What an item is owed by one user's rounding, the next makes up, so ties are shared."""
+    taken, owed = np.zeros(len(offers.items), np.bool_), np.zeros(len(boosts))
+    parts, partial = np.empty(len(boosts), np.float32), np.empty(len(boosts), np.int64)
+    for user in range(len(offers.supply)):
+        start, left, n_partial = offers.starts[user], offers.supply[user], 0
+        for place in range(take_parts(offers, user, boosts, bars, temperature, parts)):
+            if parts[place] >= 1 and left > 0:
+                taken[start + place], left = True, left - 1
+            elif parts[place] > 0:
+                owed[offers.items[start + place]] += parts[place]
+                partial[n_partial], n_partial = start + place, n_partial + 1
+        for _ in range(left):
+            best = -1
+            for slot in partial[:n_partial]:
+                if not taken[slot] and (best < 0 or owed[offers.items[slot]] > owed[offers.items[best]]):
+                    best = slot
+            taken[best] = True
+            owed[offers.items[best]] -= 1
+    return taken
+
+
+@kernel
+def _show_hidden(floors: Array, offers: Offers, boosts: Array, original: Array, taken: Array) -> None:
+    """Give each item that must be shown, and is not, the cheapest slot that hides no other.
+
+    Where there is none, it goes back to one of its original users, for good. That may hide another item, but each
+    such step brings the lists nearer to the original ones, which hide nothing.
+    """
+    items, scores, coverage = offers.items, offers.scores, np.zeros(len(floors))
+    for item in items[taken]:
+        coverage[item] += 1
+    restored = np.zeros(len(items), np.bool_)
+    while (coverage < floors).any():
+        costs, swaps, is_stuck = np.full(len(coverage), np.inf), np.full((len(coverage), 2), -1), True
+        for user in range(len(offers.supply)):
+            spare, newcomer, lowest = -1, -1, np.inf
+            for slot in span(offers.starts, user):
+                if taken[slot] and not restored[slot]:
+                    value = scores[slot] + boosts[items[slot]]
+                    if coverage[items[slot]] > floors[items[slot]] and value < lowest:
+                        spare, lowest = slot, value
+                    if not (original[user] == items[slot]).any():
+                        newcomer = slot
+            for slot in span(offers.starts, user):
+                item = items[slot]
+                if coverage[item] < floors[item]:
+                    if lowest - scores[slot] < costs[item]:
+                        costs[item], swaps[item, 0], swaps[item, 1], is_stuck = (
+                            lowest - scores[slot],
+                            spare,
+                            slot,
+                            False,
+                        )
+                    elif costs[item] == np.inf and (original[user] == item).any():
+                        swaps[item, 0], swaps[item, 1] = newcomer, slot
+        for item in np.flatnonzero(coverage < floors):
+            out, into = swaps[item]
+            if taken[out] and (is_stuck or coverage[items[out]] > floors[items[out]]):
+                taken[out], taken[into], restored[into] = False, True, is_stuck
+                coverage[items[out]] -= 1
+                coverage[item] += 1

@@ -1,0 +1,99 @@
+"""Rounds of descent, rounding and scoring, until the certificate is good."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fairviz.core.arrays import Array
+from fairviz.core.memo import kept
+from fairviz.core.progress import Progress, Step, within
+from fairviz.methods.boost import tuning
+from fairviz.methods.boost.duals import Duals, boosts_of, descend, most_reachable
+from fairviz.methods.boost.offers import Offers, first_offers, with_best_of_the_rest
+from fairviz.methods.boost.programme import Programme, objective, pair_costs, penalty, programme_of
+from fairviz.methods.boost.rounding import rounded
+from fairviz.methods.boost.trading import traded
+from fairviz.methods.boost.user_caps import caps_on, keep_caps, pulled
+from fairviz.methods.limits import Limits
+from fairviz.methods.problem import Problem
+
+
+class Solution(NamedTuple):
+    """The best lists found, with their boosts and their objective; and a `bound` that no lists get below."""
+
+    lists: Array
+    boosts: Array
+    objective: float
+    bound: float
+    offers: Offers
+    duals: Duals
+
+
+def gap(value: float, bound: float) -> float:
+    return max(1 - bound / value, 0.0) if value > 0 else 0.0
+
+
+def search(limits: Limits, costs: Array, start: Solution | None, progress: Progress) -> Solution:
+    """If no lists are found that keep the limits, the last that were tried come back."""
+    problem, programme = limits.problem, programme_of(limits, costs)
+    baseline, n_items = problem.baseline, len(problem.coverage)
+    if start is None:
+        offers, rounds = first_offers(baseline), tuning.COLD_ROUNDS
+        prices = np.zeros((len(costs), 2)), np.zeros(len(programme.floors.levels))
+        duals = Duals(*prices, np.zeros(len(problem.lists), np.float32))
+    else:
+        offers, rounds = start.offers, tuning.WARM_ROUNDS
+        duals = start.duals._replace(pairs=np.minimum(start.duals.pairs, costs[:, None]))
+    today = np.inf if limits.broken_by(problem.lists) else penalty(problem, costs, problem.lists)
+    best, gaps, bounds = (today, problem.lists, np.zeros(n_items)), [np.inf] * 3, list[float]()
+    for number in range(tuning.MOST_ROUNDS):
+        temperature, n_steps = rounds[min(number, len(rounds) - 1)]
+        progress(Step("Finding boosts", number / (number + 2)))
+        caps, ceilings = caps_on(limits, offers), _ceilings(programme, offers, duals, problem)
+        stretch = tuning.STEPS_A_PULL if len(caps.least) else n_steps
+        wanted, pulls = pulled(offers, caps, boosts_of(programme, duals), duals.bars.copy(), temperature)
+        for _ in range(0, n_steps, stretch):
+            duals = descend(programme, wanted, duals, ceilings, temperature, stretch)
+            boosts = boosts_of(programme, duals)
+            wanted, pulls = pulled(offers, caps, boosts, duals.bars, temperature)
+        # On small data one rounding can be far off, and many are cheap.
+        for attempt in range(min(1 + tuning.FEW_SLOTS // max(len(offers.items), 1), tuning.MOST_ROUNDINGS)):
+            shaken = boosts + np.random.default_rng([number, attempt]).normal(0, tuning.SHAKE * bool(attempt), n_items)
+            held = rounded(programme, wanted, problem.lists, shaken, duals.bars, temperature)
+            spare, n_passes = keep_caps(wanted, caps, shaken, held), min(number + 1, tuning.POLISHING_PASSES)
+            lists, is_valid = traded(problem, programme, offers, held, duals.floors, caps.utility, spare, n_passes)
+            value = objective(problem, costs, lists) if is_valid else np.inf
+            best = (value, lists, boosts) if value < best[0] or best[0] == np.inf else best
+        depth = max(tuning.NEW_SLOTS, problem.lists.shape[1])
+        report = within(progress, "Checking every item", (number + 0.5) / (number + 2))
+        offers = with_best_of_the_rest(baseline, offers, boosts, depth, report)
+        # A pull is no inner product, so under caps the bound holds only among the offers, and just ends the search.
+        most = most_reachable(programme, wanted if len(pulls) else offers, duals, boosts) - float(pulls @ caps.least)
+        bounds.append((baseline.standardised_total - most) / baseline.standardised_at_stake)
+        gaps.append(gap(best[0], max(bounds)))
+        if gaps[-1] <= tuning.GOOD_GAP or (number >= 4 and gaps[-1] > tuning.STALLED * gaps[-3]):
+            break
+    return Solution(best[1], best[2], best[0], max(bounds), offers, duals)
+
+
+def _ceilings(programme: Programme, offers: Offers, duals: Duals, problem: Problem) -> Array:
+    """A floor that today's offers cannot meet would get a price that overshoots once the scoring pass adds more."""
+    floors, n_offers = programme.floors, np.bincount(offers.items, minlength=len(programme.fixed))
+    on_offer = floors.matrix(len(n_offers)) @ (programme.unit * n_offers + programme.fixed)
+    is_scarce = (floors.levels > 1) & (on_offer < 2 * floors.levels) & (not problem.scores.table.head_only)
+    return np.where(is_scarce, duals.floors + tuning.PRICE_RISE, np.inf)
+
+
+@kept
+def _draft(problem: Problem, limits: Limits, focus: float, *, progress: Progress) -> Solution:
+    return search(limits, pair_costs(problem, 1, focus), None, progress)
+
+
+def solve_at(limits: Limits, lam: float, focus: float, progress: Progress) -> Solution:
+    """Every λ but 0 starts from the solution at λ = 1, so that no result depends on how the slider got there."""
+    if not lam:
+        without_pairs = replace(limits, problem=limits.problem.about(np.empty(0, np.int64)))
+        return search(without_pairs, np.empty(0), None, progress)
+    draft = _draft(limits.problem, limits, focus, progress=progress)
+    return draft if lam == 1 else search(limits, pair_costs(limits.problem, lam, focus), draft, progress)

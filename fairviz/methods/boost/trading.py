@@ -1,0 +1,147 @@
+"""Trades within each user's whole list: first to meet the floors, then to lower the objective."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fairviz.core.arrays import Array, kernel, span, summing_kernel
+from fairviz.fairness.metrics.disparity import lack
+from fairviz.methods.boost.offers import Offers, weight_of
+from fairviz.methods.boost.programme import Programme
+from fairviz.methods.boost.tuning import FINE_GROWTH, FIRST_FINE, MOST_MENDING_PASSES
+from fairviz.methods.problem import Problem
+
+NOTHING = 1e-9
+
+
+class Edges(NamedTuple):
+    """Each item's look-alikes, with the ratio and the cost of that pair beside each, to be read in order."""
+
+    starts: Array
+    neighbours: Array
+    ratios: Array
+    costs: Array
+
+
+class Ledger(NamedTuple):
+    """Each item's coverage, and its floors with their signs. Each floor's surplus, and its fine for a list short."""
+
+    coverage: Array
+    starts: Array
+    floors: Array
+    signs: Array
+    surplus: Array
+    fines: Array
+
+
+def traded(
+    problem: Problem,
+    programme: Programme,
+    offers: Offers,
+    held: Array,
+    prices: Array,
+    utility: Array,
+    spare: Array,
+    n_passes: int,
+) -> tuple[Array, bool]:
+    """The lists, and whether they meet every floor. No user gives up more `utility` than they can `spare`."""
+    starts, neighbours, pairs = problem.graph
+    edges = Edges(starts, neighbours.view(np.uint32), programme.ratios[pairs], programme.costs[pairs])
+    coverage = np.bincount(offers.items, held, len(programme.fixed)) + programme.fixed
+    rows = programme.floors.matrix(len(coverage)).tocsc()
+    surplus, fines = rows @ coverage - programme.floors.levels, prices + FIRST_FINE
+    ledger = Ledger(coverage, rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), rows.data, surplus, fines)
+    # As in an auction, a floor that stays unmet bids more each time, and so passes its lack on to one that can bear it.
+    for number in range(MOST_MENDING_PASSES):
+        if not (unmet := surplus < -NOTHING).any():
+            break
+        fines[unmet] += FIRST_FINE * (FINE_GROWTH**number - 1)
+        _trade(edges, ledger, offers, held, programme.unit, utility, spare)
+    fines[:] = np.inf
+    for _ in range(n_passes):
+        _trade(edges, ledger, offers, held, programme.unit, utility, spare)
+    taken = np.flatnonzero(held)
+    if len(offers.weights):
+        taken = taken[np.lexsort((-held[taken], offers.users()[taken]))]
+    return problem.with_movable(offers.items[taken]), not (surplus < -NOTHING).any()
+
+
+@summing_kernel
+def _step_cost(edges: Edges, ledger: Ledger, item: int, step: float) -> float:
+    """What moving an item's coverage by `step` adds to the cost of shortfall and to the fines, for each list moved."""
+    (starts, neighbours, ratios, costs), coverage = edges, ledger.coverage
+    old, new, cost = coverage[item], coverage[item] + step, 0.0
+    for edge in span(starts, item):
+        other, ratio = coverage[neighbours[edge]], ratios[edge]
+        before, after = lack(max(old, other), min(old, other), ratio), lack(max(new, other), min(new, other), ratio)
+        cost += costs[edge] * (max(after, 0.0) - max(before, 0.0))
+    for entry in span(ledger.starts, item):
+        surplus, fine = ledger.surplus[ledger.floors[entry]], ledger.fines[ledger.floors[entry]]
+        growth = min(surplus, 0.0) - min(surplus + ledger.signs[entry] * step, 0.0)
+        if growth > NOTHING or (growth < -NOTHING and fine < np.inf):
+            cost += fine * growth
+    return cost / abs(step)
+
+
+@kernel
+def _move(ledger: Ledger, item: int, step: float) -> None:
+    ledger.coverage[item] += step
+    for entry in span(ledger.starts, item):
+        ledger.surplus[ledger.floors[entry]] += ledger.signs[entry] * step
+
+
+@kernel
+def _trade(
+    edges: Edges, ledger: Ledger, offers: Offers, held: Array, unit: float, utility: Array, spare: Array
+) -> None:
+    """Make each user's best trades. In one, a slot at or above some place and a slot below it change weights."""
+    items, scores, starts, is_capped = offers.items, offers.scores, offers.starts, len(spare) > 0
+    raising, lowering = np.empty(len(ledger.coverage)), np.empty(len(ledger.coverage))
+    for item in range(len(raising)):
+        raising[item], lowering[item] = _step_cost(edges, ledger, item, unit), _step_cost(edges, ledger, item, -unit)
+    for user in range(len(offers.supply)):
+        supply = offers.supply[user]
+        for place in range(supply - 1, -1 if len(offers.weights) else max(supply - 2, -1), -1):
+            level = weight_of(offers, user, place)
+            for _ in range(2 * supply if place == supply - 1 else 2):
+                out, into, least_loss, most_gain = -1, -1, np.inf, -np.inf
+                for slot in span(starts, user):
+                    if held[slot] >= level:
+                        if scores[slot] + lowering[items[slot]] < least_loss:
+                            out, least_loss = slot, scores[slot] + lowering[items[slot]]
+                    elif scores[slot] - raising[items[slot]] > most_gain:
+                        into, most_gain = slot, scores[slot] - raising[items[slot]]
+                if most_gain <= least_loss + 1e-6:
+                    break
+                if is_capped and (held[out] - held[into]) * (utility[out] - utility[into]) > spare[user]:
+                    own, first = slice(starts[user], starts[user + 1]), starts[user]
+                    values = scores[own] + np.where(held[own] >= level, lowering[items[own]], -raising[items[own]])
+                    out, into = _best_affordable(values, held[own], utility[own], level, spare[user])
+                    if out < 0:
+                        break
+                    out, into = first + out, first + into
+                # The two costs may be stale, so they are worked out again, each after the other.
+                giver, taker, step = items[out], items[into], held[out] - held[into]
+                lowering[giver] = _step_cost(edges, ledger, giver, -step)
+                _move(ledger, giver, -step)
+                raising[taker] = _step_cost(edges, ledger, taker, step)
+                if scores[into] - raising[taker] - scores[out] - lowering[giver] > 1e-6:
+                    held[out], held[into] = held[into], held[out]
+                    raising[giver], lowering[taker] = -lowering[giver], -raising[taker]
+                    _move(ledger, taker, step)
+                    if is_capped:
+                        spare[user] -= step * (utility[out] - utility[into])
+                else:
+                    _move(ledger, giver, step)
+
+
+@kernel
+def _best_affordable(values: Array, held: Array, utility: Array, level: float, spare: float) -> tuple[int, int]:
+    """The slots of one user's best trade that gives up no more utility than is spare, or -1 twice."""
+    best, most = (-1, -1), 1e-6
+    for out in range(len(held)):
+        for into in range(len(held) if held[out] >= level else 0):
+            is_affordable = (held[out] - held[into]) * (utility[out] - utility[into]) <= spare
+            if held[into] < level and is_affordable and values[into] - values[out] > most:
+                best, most = (out, into), values[into] - values[out]
+    return best

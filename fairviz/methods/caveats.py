@@ -1,0 +1,44 @@
+"""What a reader must know of a run, whatever its method."""
+
+import numpy as np
+
+from fairviz.core.arrays import Array
+from fairviz.core.lists import scores_are_estimated
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.metrics.harm import shortfalls
+from fairviz.methods.limits import most_possible
+from fairviz.methods.method import Method
+from fairviz.methods.problem import Problem
+
+MUCH_OUT_OF_REACH = 0.1
+RULES_HOLD = "Every rule was recounted on these lists, and holds."
+
+
+def run_notes(audit: Audit, method: Method, problem: Problem, lists: Array) -> list[str]:
+    notes = []
+    if scores_are_estimated(audit.dataset):
+        notes.append("Scores are estimated: a user without a vector is the mean of their listed and seen items.")
+    if audit.rank_weight and not method.weighs_rank:
+        notes.append(f"{method.label} ignores the rank weight, and is only scored under it. Boost optimises it.")
+    if getattr(method, "group_by", "") and getattr(method, "min_group_share", 0) is None:
+        notes.append("--group-by changes nothing without --min-group-share. `fairviz groups` reports on the groups.")
+    if problem.scores.table.head_only and (share := _out_of_reach(problem, lists)) > MUCH_OUT_OF_REACH:
+        notes.append(
+            f"The candidates limit this fix: {share:.0%} of the shortfall that is left belongs to items that are "
+            "candidates for too few users to close it. Export more candidates, or add each item's best users to them."
+        )
+    if not (problem.rules.is_empty and method.limits(problem).is_empty):
+        notes.append(RULES_HOLD)
+    return notes
+
+
+def _out_of_reach(problem: Problem, lists: Array) -> float:
+    """The share of shortfall in pairs that would still violate if the lesser item were in every list that it may be."""
+    coverage, pairs = problem.baseline.coverage_of(lists), problem.pairs
+    left, more = (
+        shortfalls(coverage, pairs, problem.tolerance),
+        np.maximum(coverage[pairs.first], coverage[pairs.second]),
+    )
+    possible = most_possible(problem)[np.where(coverage[pairs.first] < more, pairs.first, pairs.second)]
+    is_beyond = (possible < more) & problem.tolerance.broken_by(more, possible)
+    return float(left[is_beyond].sum() / left.sum()) if left.any() else 0.0

@@ -1,0 +1,75 @@
+"""A smaller graph for group moves. Close items with many look-alikes and one coverage nearly always move as one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fairviz.core.arrays import Array, kernel, span
+from fairviz.methods.flow.landscape import Landscape
+from fairviz.methods.flow.tuning import NEIGHBOURS_PER_MEMBER
+
+
+class Bundles(NamedTuple):
+    """Each bundle's items, and its edges to other bundles. An edge stands for `counts` pairs of one ratio."""
+
+    member_starts: Array
+    members: Array
+    degrees: Array
+    starts: Array
+    neighbours: Array
+    ratios: Array
+    counts: Array
+
+
+def bundle(landscape: Landscape, plan: Array, round_number: int) -> Bundles:
+    """Each round draws other leaders, so that no border between bundles lasts."""
+    return _join(landscape, *_gather(landscape, plan, np.random.default_rng(round_number).permutation(len(plan))))
+
+
+@kernel
+def _gather(landscape: Landscape, plan: Array, leaders: Array) -> tuple[Array, Array, Array]:
+    """Each leader that is still free takes its nearest free neighbours."""
+    starts, neighbours, lowest = landscape.starts, landscape.neighbours, landscape.lowest
+    owners, members = np.full(len(plan), -1, np.int32), np.empty(len(plan), np.uint32)
+    member_starts, n_bundles, n_members = np.zeros(len(plan) + 1, np.int64), 0, 0
+    for leader in leaders:
+        if owners[leader] >= 0:
+            continue
+        owners[leader], members[n_members], size = n_bundles, leader, 1
+        degree = starts[leader + 1] - starts[leader]
+        for edge in range(starts[leader], starts[leader] + degree // 2):
+            other = neighbours[edge]
+            if (size + 1) * NEIGHBOURS_PER_MEMBER > degree:
+                break
+            alike = plan[other] == plan[leader] and lowest[other] == lowest[leader]
+            if owners[other] < 0 and alike and 2 * (starts[other + 1] - starts[other]) > degree:
+                owners[other], members[n_members + size] = n_bundles, other
+                size += 1
+        n_bundles, n_members = n_bundles + 1, n_members + size
+        member_starts[n_bundles] = n_members
+    return member_starts[: n_bundles + 1], members, owners.astype(np.uint32)
+
+
+@kernel
+def _join(landscape: Landscape, member_starts: Array, members: Array, owners: Array) -> Bundles:
+    item_starts, item_neighbours, item_ratios = landscape.starts, landscape.neighbours, landscape.ratios
+    n_bundles, size, n_edges = len(member_starts) - 1, len(item_neighbours), 0
+    neighbours, ratios, counts = np.empty(size, np.uint32), np.empty(size), np.empty(size, np.int32)
+    starts, degrees = np.zeros(n_bundles + 1, np.int64), np.zeros(n_bundles, np.int64)
+    last_edge = np.full(n_bundles, -1)
+    for own in range(n_bundles):
+        first, degree = n_edges, 0
+        for member in span(member_starts, own):
+            for edge in span(item_starts, members[member]):
+                other = owners[item_neighbours[edge]]
+                if other == own:
+                    continue
+                known, degree = last_edge[other], degree + 1
+                if known >= first and ratios[known] == item_ratios[edge]:
+                    counts[known] += 1
+                else:
+                    neighbours[n_edges], ratios[n_edges], counts[n_edges] = other, item_ratios[edge], 1
+                    last_edge[other] = n_edges
+                    n_edges += 1
+        starts[own + 1], degrees[own] = n_edges, degree
+    return Bundles(member_starts, members, degrees, starts, neighbours[:n_edges], ratios[:n_edges], counts[:n_edges])

@@ -1,0 +1,1 @@
+"""Results as words, charts and a report, shared by the pages and the command line."""

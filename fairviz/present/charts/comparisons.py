@@ -1,0 +1,73 @@
+"""Models side by side, over time, and the measures against each other."""
+
+from typing import Any
+
+import pandas as pd
+
+from fairviz.fairness.comparing.result import Comparison
+from fairviz.present.charts.style import AFTER, BEFORE, VIOLATING, Chart, axis, chart, dots, line, text
+from fairviz.present.words.comparisons import LABELS, amount, measure_name
+
+
+def _errors(comparison: Comparison, rows: list[dict[str, Any]], measure: str) -> dict[str, Any]:
+    """The interval of each model's difference from the first, which so has none."""
+    known = [row for row in comparison.differences if row["measure"] == measure and row["high"] is not None]
+    margins = {row["model"]: row["high"] - row["difference"] for row in known}
+    return {"array": [margins.get(row["name"], 0) for row in rows], "color": BEFORE, "thickness": 1}
+
+
+def _hover(row: dict[str, Any], *measures: str) -> str:
+    return f"{text(row['name'])}: " + ", ".join(f"{LABELS[each]} {amount(each, row[each])}" for each in measures)
+
+
+def against_shortfall(comparison: Comparison, measure: str) -> Chart:
+    rows = comparison.standings
+    trace = dots(
+        "models",
+        [row["shortfall"] for row in rows],
+        [row[measure] for row in rows],
+        {"color": [BEFORE, *[AFTER] * (len(rows) - 1)], "size": 12},
+        [_hover(row, measure, "shortfall") for row in rows],
+        mode="markers+text",
+        text=[text(row["name"], 24) for row in rows],
+        textposition=["bottom right" if place % 2 else "top right" for place in range(len(rows))],
+        error_x=_errors(comparison, rows, "shortfall"),
+        error_y=_errors(comparison, rows, measure),
+        cliponaxis=False,
+    )
+    widest = max(row["shortfall"] for row in rows) or 1
+    x = axis("shortfall, in lists; lower is fairer", range=[-0.03 * widest, 1.25 * widest])
+    return chart([trace], x, axis(LABELS[measure]), 290, margin={"l": 8, "r": 8, "t": 20, "b": 8})
+
+
+def over_time(comparison: Comparison, measure: str) -> Chart:
+    rows = sorted((row for row in comparison.standings if row["date"]), key=lambda row: row["date"])
+    trace = line(
+        LABELS[measure],
+        [row["date"] for row in rows],
+        [row[measure] for row in rows],
+        AFTER,
+        mode="lines+markers",
+        error_y=_errors(comparison, rows, measure),
+        hovertext=[_hover(row, measure) for row in rows],
+        hoverinfo="text",
+    )
+    return chart([trace], axis(type="date"), axis(LABELS[measure]), 240)
+
+
+def agreement_heatmap(taus: pd.DataFrame) -> Chart:
+    names = [measure_name(key) for key in taus]
+    cells = {
+        "type": "heatmap",
+        "z": taus.to_numpy(),
+        "x": names,
+        "y": names,
+        "zmin": -1,
+        "zmax": 1,
+        "xgap": 1,
+        "ygap": 1,
+        "colorscale": [[0, VIOLATING], [0.5, "#F2F2F2"], [1, AFTER]],
+        "colorbar": {"title": {"text": "τ"}, "thickness": 12},
+        "hovertemplate": "%{y} and %{x}: τ = %{z:.2f}<extra></extra>",
+    }
+    return chart([cells], axis(showgrid=False, dtick=1), axis(showgrid=False, dtick=1, autorange="reversed"), 480)

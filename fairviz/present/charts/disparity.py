@@ -1,0 +1,140 @@
+"""Pairs of look-alikes and the gap between them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairviz.core.arrays import Array
+from fairviz.core.table import count
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.metrics.disparity import disparity
+from fairviz.present.charts.style import (
+    BEFORE,
+    CLUSTER_COLOURS,
+    FAIR,
+    MUTED,
+    NEVER_SHOWN,
+    UNFAIRNESS_SCALE,
+    VIOLATING,
+    Chart,
+    axis,
+    chart,
+    dots,
+    line,
+    text,
+)
+
+MAX_HEATMAP_ITEMS, MAX_PAIRS = 60, 2_500
+
+
+def cluster_bars(ranked: pd.DataFrame) -> Chart:
+    top = ranked.head(len(CLUSTER_COLOURS))
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "x": top["violations"],
+        "y": list(range(len(top))),
+        "customdata": top.index,
+        "marker": {"color": CLUSTER_COLOURS},
+        "hoverinfo": "text",
+        "hovertext": [
+            f"{text(row['name'])}<br>{row['items']} items, in {row['least']} to {count(row['most'], 'list')}<br>"
+            f"{row['never_shown']:,} one never shown, {row['violations'] - row['never_shown']:,} both shown"
+            for row in top.to_dict("records")
+        ],
+    }
+    names = axis(tickvals=bars["y"], ticktext=[text(name, 32) for name in top["name"]], autorange="reversed")
+    return chart([bars], axis("violating pairs inside", rangemode="tozero"), names)
+
+
+def heatmap_items(members: Array, coverage: Array) -> Array:
+    """Most shown first. A large cluster is thinned evenly, which keeps its whole range."""
+    ordered = members[np.argsort(-coverage[members], kind="stable")]
+    return ordered[np.linspace(0, len(ordered) - 1, min(len(ordered), MAX_HEATMAP_ITEMS)).round().astype(int)]
+
+
+def cluster_heatmap(audit: Audit, items: Array) -> Chart:
+    coverage, places = audit.coverage[items], list(range(len(items)))
+    names = [
+        f"{text(title, 50)}: {count(n, 'list')}" for title, n in zip(audit.dataset.titles[items], coverage, strict=True)
+    ]
+    cells = {
+        "type": "heatmap",
+        "z": disparity(coverage[:, None], coverage).round(3),
+        "hovertext": [[f"{one}<br>{other}" for other in names] for one in names],
+        "hovertemplate": "%{hovertext}<br>gap %{z:.0%}<extra></extra>",
+        "zmin": 0,
+        "zmax": 1,
+        "colorscale": UNFAIRNESS_SCALE,
+        "colorbar": {"title": {"text": "coverage gap", "side": "right"}, "tickformat": ".0%", "thickness": 10},
+    }
+    step = -(-len(items) // 20)
+    titles = [text(title, 22) for title in audit.dataset.titles[items][::step]]
+    # Few enough to fit a phone.
+    marked = slice(None, None, -(-len(places) // 8))
+    x = axis(
+        "lists that hold the item",
+        tickvals=places[marked],
+        ticktext=coverage[marked].round(1),
+        showgrid=False,
+        zeroline=False,
+    )
+    y = axis(tickvals=places[::step], ticktext=titles, autorange="reversed", showgrid=False, zeroline=False)
+    # With room for the titles from the start, Plotly need not draw the chart a second time to fit them.
+    return chart([cells], x, y | {"tickfont": {"size": 11}}, 380, margin={"l": 150, "r": 8, "t": 8, "b": 45})
+
+
+def _pair_dots(audit: Audit, x: Array, y: Array, chosen: Array) -> list[dict[str, Any]]:
+    more, less = audit.sides(chosen)
+    coverage, violating = audit.coverage, audit.violates(chosen)
+    items, labels = np.union1d(more, less), np.empty(audit.n_items, object)
+    labels[items] = [
+        f"{text(title, 45)}: {n}"
+        for title, n in zip(audit.dataset.titles[items], coverage[items].tolist(), strict=True)
+    ]
+    hover = labels[more] + "<br>" + labels[less]
+    kinds = (
+        ("violates, both shown", violating & (coverage[less] > 0), VIOLATING, "circle"),
+        ("violates, one never shown", violating & (coverage[less] == 0), NEVER_SHOWN, "diamond"),
+        ("fair", ~violating, FAIR, "square"),
+    )
+    style = {"size": 5, "opacity": 0.55} if len(chosen) > 50 else {"size": 12}
+    return [
+        dots(
+            name, x[kind], y[kind], style | {"color": colour, "symbol": symbol}, hover[kind].tolist(), type="scattergl"
+        )
+        for name, kind, colour, symbol in kinds
+    ]
+
+
+def sampled_pairs(audit: Audit) -> Array:
+    return np.arange(0, audit.similar_pairs, max(-(-audit.similar_pairs // MAX_PAIRS), 1))
+
+
+def coverage_cone(audit: Audit) -> Chart:
+    """Axes are log(1 + coverage), so that items with none stay in view."""
+    chosen, top = sampled_pairs(audit), max(int(audit.coverage.max()), 1)
+    x, y = (np.log1p(audit.coverage[side[chosen]]).round(3) for side in (audit.pairs.first, audit.pairs.second))
+    traces = _pair_dots(audit, x, y, chosen)
+    if audit.beta is not None:
+        high = np.linspace(0, np.log1p(top), 40)
+        low = np.log1p(np.expm1(high) * (1 - audit.beta))
+        cone = line("β cone", np.r_[high, low[::-1]], np.r_[low, high[::-1]], FAIR, fill="toself", hoverinfo="skip")
+        traces.append(cone | {"line": {"color": FAIR, "width": 1}, "fillcolor": "rgba(0,158,115,0.18)"})
+    ticks = [tick for tick in (0, 1, 3, 10, 30, 100, 300, 1000, 3000, 10_000) if tick <= top]
+    scale = {"tickvals": np.log1p(ticks), "ticktext": ticks}
+    return chart(traces, axis("coverage of one item", **scale), axis("coverage of its look-alike", **scale), 360)
+
+
+def gap_against_distance(audit: Audit) -> Chart:
+    chosen, pairs = sampled_pairs(audit), audit.pairs
+    gaps = disparity(audit.coverage[pairs.first[chosen]], audit.coverage[pairs.second[chosen]])
+    x = np.linspace(0, audit.alpha, 60)
+    if audit.lipschitz is None:
+        limit = line("β", x, np.full(len(x), audit.beta), BEFORE, "dash")
+    else:
+        limit = line("L × distance", x, np.minimum(audit.lipschitz * x, 1), BEFORE, "dash")
+    traces = [*_pair_dots(audit, pairs.distance[chosen].round(4), gaps.round(3), chosen), limit]
+    y = axis("coverage gap (CD)", tickformat=".0%", range=[-0.04, 1.04], zerolinecolor=MUTED)
+    return chart(traces, axis("distance between the two items"), y, 360)

@@ -1,0 +1,67 @@
+"""The whole catalogue at a glance."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fairviz.core.arrays import Array
+from fairviz.present.charts.style import AFTER, BEFORE, MUTED, UNFAIRNESS_SCALE, Chart, axis, chart, line
+
+
+def curve_points(size: int) -> Array:
+    """Enough positions to draw a sorted curve, denser at its steep start."""
+    return np.unique(np.concatenate([np.geomspace(1, size, 120), np.linspace(1, size, 120)]).round().astype(int)) - 1
+
+
+def long_tail(before: Array, after: Array | None = None) -> Chart:
+    places = curve_points(len(before))
+    hover = "Lists that hold the item in place %{x:,}: %{y:,.1~f}<extra></extra>"
+    traces = [
+        line(name, places + 1, np.sort(coverage)[::-1][places], colour, hovertemplate=hover, fill="tozeroy")
+        for name, coverage, colour in (("before", before, BEFORE), ("after", after, AFTER))
+        if coverage is not None
+    ]
+    return chart(traces, axis("items, most shown first"), axis("lists that hold the item", rangemode="tozero"), 270)
+
+
+def distance_histogram(sorted_distances: Array, alpha: float) -> Chart:
+    edges = np.linspace(0, max(float(sorted_distances[-1]), alpha, 0.1) * 1.01, 61)
+    shares = np.diff(np.searchsorted(sorted_distances, edges)) / len(sorted_distances)
+    bars = {
+        "type": "bar",
+        "x": (edges[:-1] + edges[1:]) / 2,
+        "y": shares,
+        "marker": {"color": np.where(edges[:-1] <= alpha, AFTER, MUTED).tolist()},
+        "hovertemplate": "%{y:.3%} of pairs lie near %{x:.2f}<extra></extra>",
+    }
+    mark = {"x": alpha, "y": 1, "yref": "paper", "text": f"α = {alpha:.3g}", "showarrow": False, "xanchor": "left"}
+    cut = {
+        "type": "line",
+        "x0": alpha,
+        "x1": alpha,
+        "y0": 0,
+        "y1": 1,
+        "yref": "paper",
+        "line": {"color": AFTER, "dash": "dot"},
+    }
+    y = axis("share of pairs (log scale)", type="log", dtick=1, tickformat="~%")
+    return chart([bars], axis("distance (0 = identical)"), y, 270, shapes=[cut], annotations=[mark], bargap=0.05)
+
+
+def bias_heatmap(grid: Array, shares: Sequence[float], tolerances: Sequence[float], symbol: str) -> Chart:
+    cells = {
+        "type": "heatmap",
+        "z": grid,
+        "x": [f"{100 * share:.2g}%".replace("1e+02", "100") for share in shares],
+        "y": [f"{tolerance:g}" for tolerance in tolerances],
+        "zmin": 0,
+        "zmax": 1,
+        "xgap": 1,
+        "ygap": 1,
+        "colorscale": UNFAIRNESS_SCALE,
+        "showscale": False,
+        "texttemplate": "%{z:.0%}",
+        "hovertemplate": f"α = %{{x}} of pairs, {symbol} = %{{y}}: bias %{{z:.1%}}<extra></extra>",
+    }
+    fixed = {"type": "category", "fixedrange": True, "showgrid": False}
+    return chart([cells], axis("α, as a share of pairs", **fixed), axis(f"{symbol}, the gap allowed", **fixed), 270)

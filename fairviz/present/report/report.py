@@ -1,0 +1,112 @@
+"""One HTML file that needs no network: the finding, the charts, the worst pairs, and how to repeat it."""
+
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from typing import Any
+
+import jinja2
+import pandas as pd
+from plotly.offline import get_plotlyjs
+
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.breakdown import ranked_clusters
+from fairviz.fairness.grouping.result import Groups, find_groups
+from fairviz.fairness.intake import intake_report
+from fairviz.fairness.metrics.exposure import exposure_measures
+from fairviz.methods.explain import item_changes
+from fairviz.methods.result import Mitigation
+from fairviz.present.charts import disparity, overview, tradeoffs
+from fairviz.present.charts import groups as group_charts
+from fairviz.present.charts.style import Chart, as_json
+from fairviz.present.words import findings, verdicts
+from fairviz.present.words import groups as group_words
+from fairviz.present.words.commands import repeat_command, where_to_run
+from fairviz.present.words.measures import measures_table, why_less_fair
+from fairviz.present.words.summary import summary
+from fairviz.workspace.paper import accuracy_loss_table
+
+PAIRS_LISTED, GROUPS_LISTED = 20, 12
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
+)
+
+
+def _render(template: str, charts: Mapping[str, Chart], **values: Any) -> str:
+    for figure in charts.values():
+        for trace in figure["data"]:
+            # WebGL canvases print badly, and need a graphics driver.
+            trace["type"] = trace["type"].replace("scattergl", "scatter")
+    figures = {title: as_json(figure) for title, figure in charts.items()}
+    return _templates.get_template(template).render(
+        charts=figures, plotly=get_plotlyjs(), version=version("fairviz"), **values
+    )
+
+
+def _group_charts(groups: Groups) -> dict[str, Chart]:
+    between = groups.shortfall_between()
+    return {
+        f"Who loses to whom, by {groups.group_by}{when}": group_charts.shortfall_heatmap(cells, between)
+        for when, cells in zip((": before", ": after") if groups.result else ("",), between, strict=False)
+    }
+
+
+def render_report(
+    audit: Audit,
+    result: Mitigation | None = None,
+    others: Sequence[Mitigation] = (),
+    group_by: str | None = None,
+    user_group_by: str | None = None,
+) -> str:
+    """`others` are more runs. All are listed, and those at the same settings join the trade-off plot."""
+    coverage_after = result.after.coverage if result else None
+    charts = {"How often each item is shown": overview.long_tail(audit.coverage, coverage_after)}
+    if audit.similar_pairs:
+        drawn = len(disparity.sampled_pairs(audit))
+        charts[f"Coverage of look-alikes ({drawn:,} of {audit.similar_pairs:,} pairs)"] = disparity.coverage_cone(audit)
+    if audit.violating_pairs:
+        charts["Clusters with the most violations"] = disparity.cluster_bars(ranked_clusters(audit))
+    audit_charts, every = list(charts), [*others, *filter(None, [result])]
+    runs = list({(verdicts.run_label(run), run.before.settings): run for run in every}.values())
+    if comparable := [run for run in runs if run.before.settings == audit.settings]:
+        charts["Benefit against cost"] = tradeoffs.trade_off_plot(comparable, result, full=True)
+    if result is not None and len(changes := item_changes(result)):
+        charts["Who gains and who loses most"] = tradeoffs.winners_and_losers(changes)
+    before = exposure_measures(audit.exposure.lists, audit.n_items)
+    after = exposure_measures(result.after.exposure.lists, audit.n_items) if result else None
+    groups = find_groups(result or audit, group_by, user_group_by)
+    by_group = _group_charts(groups)
+    return _render(
+        "report.html",
+        charts | by_group,
+        groups=groups,
+        group_charts=list(by_group),
+        group_words=group_words,
+        groups_listed=GROUPS_LISTED,
+        audit=audit,
+        result=result,
+        summary=summary(audit, result),
+        runs=sorted(runs, key=lambda run: (run not in comparable, run.method, run.lam or 0)),
+        audit_charts=audit_charts,
+        words=findings,
+        verdicts=verdicts,
+        command=repeat_command(audit, result),
+        where_to_run=where_to_run(audit.dataset),
+        why_less_fair=why_less_fair(before, after) if result and after and verdicts.helps(result) else "",
+        pairs=audit.pair_table(audit.varied_pairs(PAIRS_LISTED)).to_dict("records"),
+        measures=measures_table(before, after).drop(columns="asks"),
+        intake=intake_report(audit.dataset),
+    )
+
+
+def render_experiment(results: pd.DataFrame) -> str:
+    """The counterparts of the paper's Figure 2, Table 2 and Figure 3."""
+    charts = {
+        f"{title}: {dataset}, {model}": tradeoffs.experiment_bars(rows, column)
+        for title, column in (
+            ("Figure 2, bias reduction", "bias_reduction"),
+            ("Figure 3, trade-off", "trade_off"),
+            ("Shortfall reduction", "shortfall_reduction"),
+        )
+        for (dataset, model), rows in results.groupby(["dataset", "model"], sort=False)
+    }
+    return _render("experiment.html", charts, losses=accuracy_loss_table(results))

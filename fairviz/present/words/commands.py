@@ -1,0 +1,44 @@
+"""The command line that repeats a result."""
+
+import shlex
+
+from fairviz.core.dataset import UNKNOWN_FOLDER, Dataset
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.named_pairs import COLUMNS
+from fairviz.fairness.settings import WORDS
+from fairviz.methods.method import COMPARISON
+from fairviz.methods.options import Option
+from fairviz.methods.result import Mitigation
+from fairviz.workspace.saved import SUFFIX
+
+PAIRS_FILE = "fairviz-pairs.csv"
+
+
+def where_to_run(dataset: Dataset) -> str:
+    """What a reader must know of the data that the command names."""
+    if not dataset.arguments:
+        return f"{UNKNOWN_FOLDER} stands for a saved analysis of this data, or a folder with a file for each role."
+    if dataset.arguments[0] == UNKNOWN_FOLDER:
+        return f"{UNKNOWN_FOLDER} stands for a folder that holds only the sources below, under these names."
+    return f"Run it in the folder that holds {dataset.arguments[0]}." if dataset.arguments[0].endswith(SUFFIX) else ""
+
+
+def repeat_command(audit: Audit, result: Mitigation | None) -> str:
+    """The command line that gives the same figures."""
+    words = [*(audit.dataset.arguments or [UNKNOWN_FOLDER]), "--alpha", repr(audit.alpha)]
+    words += ["--beta", repr(audit.beta)] if audit.lipschitz is None else ["--lipschitz", repr(audit.lipschitz)]
+    words += ["--k", str(audit.k), *["--recommended-only"] * audit.settings.recommended_only]
+    words += [
+        each for name in WORDS if (word := getattr(audit.settings, name)) for each in (Option(name=name).flag, word)
+    ]
+    if result is None or result.method == COMPARISON:
+        return shlex.join(["fairviz", "audit" if result is None else "compare", *words])
+    words += ["--method", result.method]
+    options, opening = result.maker.changed_options(), ""
+    if rows := options.get("pairs"):
+        opening = shlex.join(["printf", r"%s\n", ",".join(COLUMNS), *rows.split("\r\n")]) + f" > {PAIRS_FILE}\n"
+        options["pairs"] = PAIRS_FILE
+    for name, value in options.items():
+        flag = Option(name=name).flag
+        words += [flag] if value is True else [f"--no-{flag[2:]}"] if value is False else [flag, str(value)]
+    return opening + shlex.join(["fairviz", "mitigate", *words])

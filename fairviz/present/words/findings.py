@@ -1,0 +1,199 @@
+"""Audits in plain words. Everything here is plain text; whoever shows it escapes it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fairviz.core.dataset import Dataset
+from fairviz.core.table import count
+from fairviz.core.views import CONTENT, TASTE, default_likeness
+from fairviz.fairness.audiences import OwnPairs
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.settings import WORDS
+from fairviz.fairness.similarity.pairs import Pairs
+
+# Beyond this distance, two vectors are more than 60° apart.
+HARDLY_ALIKE = 0.5
+TASTE_MEANS = (
+    "By taste, two items are alike if the same users score them high, and the same low. "
+    "This definition is fairviz's own, not the papers'."
+)
+# The orders of `sorted_pairs`.
+PAIR_ORDERS = {"": "Widest gap first"} | {
+    sign + column: f"{column.replace('_', ' ').capitalize()}, {way}"
+    for column in ("distance", "shortfall", "disparity", "title", "coverage", "other_title", "other_coverage")
+    for sign, way in zip(
+        ("", "-"), ("A to Z", "Z to A") if "title" in column else ("lowest first", "highest first"), strict=True
+    )
+}
+
+
+@dataclass(frozen=True)
+class Figure:
+    label: str
+    value: str
+    detail: str
+    meaning: str
+
+
+def percent(share: float | None, digits: int = 1) -> str:
+    """Never rounds a share that is short of all, or more than none, to all or none."""
+    if share is None:
+        return "undefined"
+    step = 10**-digits / 100
+    if 0 < share < step / 2 or 1 - step / 2 <= share < 1:
+        return f"<{step:.{digits}%}" if share < 0.5 else f">{1 - step:.{digits}%}"
+    return f"{share:z.{digits}%}".replace("-", "−")
+
+
+def percent_range(low: float, high: float) -> str:
+    return " to ".join(dict.fromkeys([percent(low), percent(high)]))
+
+
+def short(title: str, length: int = 60) -> str:
+    return title if len(title) <= length else title[: length - 1].rstrip() + "…"
+
+
+def amount(reach: float) -> str:
+    return f"{round(reach):,}" if reach >= 10 or reach % 1 == 0 else f"{reach:.2g}"
+
+
+def audience(coverage: float) -> str:
+    """Under a rank weight, a person counts for less the lower the item is in their list."""
+    if coverage and isinstance(coverage, float):
+        return f"a rank-weighted {amount(coverage)} people"
+    return "no one" if coverage == 0 else "1 person" if coverage == 1 else f"{coverage:,} people"
+
+
+def lists(reach: float) -> str:
+    return "1 list" if reach == 1 else f"{amount(reach)} lists"
+
+
+def rule(audit: Audit) -> str:
+    tolerance = f"β = {audit.beta:g}" if audit.lipschitz is None else f"L = {audit.lipschitz:g}"
+    words = [f", {name.replace('_', ' ')} {short(word)}" for name in WORDS if (word := getattr(audit, name))]
+    return f"α = {audit.alpha:.3g}, {tolerance}, k = {audit.k}{''.join(words)}"
+
+
+def headline(audit: Audit) -> str:
+    if not audit.similar_pairs:
+        return "No two items are alike enough to compare. Raise α to count more pairs as look-alikes."
+    if not audit.violating_pairs:
+        return f"No violation: in {count(audit.similar_pairs, 'look-alike pair')}, reach is as even as the rule asks."
+    return pair_sentence(audit, audit.worst_pairs(1)[0])
+
+
+def _users_of(audience: str) -> str:
+    column, _, value = audience.partition("=")
+    return f"the users whose {short(column.strip())} is {short(value.strip())}"
+
+
+def pair_sentence(audit: Audit, pair: int) -> str:
+    (more,), (less,) = audit.sides(one := np.array([pair]))
+    titles, coverage = audit.dataset.titles, audit.coverage
+    whom = f"Among {_users_of(audit.audience)}, " if audit.audience else ""
+    return (
+        f"{whom}“{short(titles[more], 80)}” is shown to {audience(coverage[more])}, "
+        f"{'but' if audit.violates(one)[0] else 'and'} its look-alike “{short(titles[less], 80)}” "
+        f"to {audience(coverage[less])}."
+    )
+
+
+def least_alike(dataset: Dataset, pairs: Pairs) -> str:
+    if not len(pairs):
+        return ""
+    one, other = (short(dataset.titles[side[-1]], 40) for side in (pairs.first, pairs.second))
+    return f"Least alike that still count: “{one}” and “{other}”."
+
+
+def hardly_alike(pairs: Pairs) -> list[str]:
+    if not len(pairs) or pairs.distance[-1] <= HARDLY_ALIKE:
+        return []
+    cosine = f"{1 - pairs.distance[-1]:z.2f}".replace("-", "−")
+    return [f"Some pairs that count are hardly alike: their cosine is only {cosine}. A lower α leaves them out."]
+
+
+def neighbourhood(audit: Audit, item: int, near: pd.DataFrame) -> str:
+    opening = f"“{short(audit.dataset.titles[item], 80)}” is shown to {audience(audit.coverage[item])}"
+    if near.empty:
+        return f"{opening}, and has no look-alike at this α."
+    return f"{opening}. That is unfairly far from {near['violates'].sum():,} of its {count(len(near), 'look-alike')}."
+
+
+def cluster_sentence(cluster: pd.Series) -> str:
+    return (
+        f"Among {cluster['items']} items that all look like “{short(cluster['name'])}”, one is shown to "
+        f"{audience(cluster['most'])} and another to {audience(cluster['least'])}."
+    )
+
+
+def for_audience_only(audit: Audit, own: OwnPairs) -> str:
+    unlike, fair = int(own.unlike_for_all.sum()), int(own.fair_for_all.sum())
+    return (
+        f"Of the {count(audit.violating_pairs, 'unfair pair')} for {_users_of(audit.audience or '')}, "
+        f"{unlike + fair:,} are so for this audience only. For all users together, {unlike:,} of those are not alike, "
+        f"and {fair:,} are fair. A smaller audience has more such pairs by chance, so read the wide ones."
+    )
+
+
+def violation_split(audit: Audit) -> str:
+    both = audit.violating_pairs - audit.violating_never_shown
+    return f"{audit.violating_never_shown:,} one never shown · {both:,} both shown"
+
+
+def audit_figures(audit: Audit) -> list[Figure]:
+    accuracy = audit.accuracy
+    by_chance = f"; chance alone gives {percent(audit.chance_bias)}" if audit.chance_bias is not None else ""
+    beyond = "" if audit.violating_beyond_chance is None else f" · {audit.violating_beyond_chance:,} beyond chance"
+    return [
+        Figure(
+            "Bias",
+            percent(audit.bias),
+            f"of {count(audit.similar_pairs, 'look-alike pair')} get unequal reach{by_chance}",
+            "Violating pairs as a share of the α-similar pairs. Chance is the bias if a coin dealt each pair's lists.",
+        ),
+        Figure(
+            "Violating pairs",
+            f"{audit.violating_pairs:,}",
+            violation_split(audit) + beyond,
+            "Look-alikes whose coverage, the number of lists that hold an item, differs by more than is allowed.",
+        ),
+        Figure(
+            "Shortfall",
+            percent(audit.shortfall_share),
+            f"the lesser items lack {lists(audit.shortfall)}, summed over pairs",
+            "What the less shown item of each pair lacks to be fair, as a share of what the better shown ones have.",
+        ),
+        Figure(
+            "Items shown",
+            f"{audit.items_shown:,}",
+            f"of {audit.n_items:,}, to {count(audit.n_users, 'user')}",
+            "Items that are in at least one user's list.",
+        ),
+        Figure(
+            f"Accuracy (NDCG@{audit.k})",
+            f"{accuracy.ndcg:.4f}" if accuracy else "unknown",
+            f"precision {accuracy.precision:.3f} · recall {accuracy.recall:.3f}"
+            if accuracy
+            else "there is no test data",
+            "How well the lists find the items that users went on to choose. 1 is perfect.",
+        ),
+    ]
+
+
+def caveats(audit: Audit) -> list[str]:
+    own_space = (audit.likeness or default_likeness(audit.dataset)) != CONTENT
+    places = "a lower position counts less" if audit.rank_weight else "every position in a list counts alike"
+    found = [
+        "Items count as look-alikes by the model's own vectors, which can hide its bias: it may place a neglected "
+        "item far from its popular twin. Likeness by content gives an independent view."
+        if own_space
+        else "Look-alikes come from the separate similarity vectors, and the finding is only as good as they are.",
+        f"Coverage counts lists, not clicks or sales, and {places}.",
+        *[TASTE_MEANS] * (audit.likeness == TASTE),
+        "Equal reach for look-alikes is not equal reach for all: a best-seller with no look-alike is left alone.",
+    ]
+    if audit.accuracy is None:
+        found.append("There is no test data, so score loss stands in for accuracy loss.")
+    return [*hardly_alike(audit.pairs), *found]

@@ -1,0 +1,92 @@
+"""The half page that opens a report. It names no setting, and no term that it does not explain."""
+
+from fairviz.core.lists import scores_are_estimated
+from fairviz.core.table import count
+from fairviz.core.views import CONTENT, default_likeness
+from fairviz.fairness.audit import Audit
+from fairviz.methods.method import COMPARISON
+from fairviz.methods.result import Mitigation
+from fairviz.present.words import findings, verdicts
+from fairviz.present.words.findings import audience, percent, short
+
+ITEMS_NAMED = 3
+
+
+def summary(audit: Audit, result: Mitigation | None) -> dict[str, str]:
+    """A paragraph under each heading."""
+    paragraphs = {
+        "What was found": _found(audit),
+        "Who is hurt": _hurt(audit),
+        "What the fix gains": _gains(result) if result else ["No fix is chosen here."] * bool(audit.violating_pairs),
+        "What it costs": _costs(result) if result else [],
+        "What is uncertain": _uncertain(audit, result),
+    }
+    return {heading: " ".join(filter(None, sentences)) for heading, sentences in paragraphs.items() if sentences}
+
+
+def _found(audit: Audit) -> list[str]:
+    if not audit.similar_pairs:
+        return []
+    return [
+        f"Among {count(audit.n_items, 'item')} offered to {count(audit.n_users, 'user')}, we compared "
+        f"{count(audit.similar_pairs, 'pair')} of items that are much alike.",
+        f"In {audit.violating_pairs:,} of them ({percent(audit.bias, 0)}), one item is recommended to unfairly "
+        "fewer people than the other."
+        if audit.violating_pairs
+        else "In each, the two are recommended to about as many people.",
+    ]
+
+
+def _hurt(audit: Audit) -> list[str]:
+    if not audit.violating_pairs:
+        return []
+    behind = audit.harm.dues > 0
+    unseen = int((behind & (audit.coverage == 0)).sum())
+    named = [f"“{short(item['title'], 45)}”, shown to {audience(item['coverage'])}" for item in audit.most_due]
+    return [
+        f"The makers of {count(int(behind.sum()), 'item')} with a better shown look-alike, and people who would have "
+        "liked them.",
+        f"Of these items, {unseen:,} {'is' if unseen == 1 else 'are'} shown to no one." if unseen else "",
+        f"Furthest behind: {'; '.join(named[:ITEMS_NAMED])}.",
+    ]
+
+
+def _gains(result: Mitigation) -> list[str]:
+    before, after, fall = result.before, result.after, result.shortfall_reduction
+    subject = "the new lists" if result.method == COMPARISON else f"the lists re-ranked by {result.maker.label}"
+    return [
+        f"With {subject}, the unfair pairs {verdicts.count_change(before.violating_pairs, after.violating_pairs)}.",
+        verdicts.moves("The reach that the neglected items lack, their shortfall,", fall) + "."
+        if fall is not None
+        else "",
+        verdicts.pair_story(result) if before.violating_pairs else "",
+    ]
+
+
+def _costs(result: Mitigation) -> list[str]:
+    what = "Accuracy on held-out data" if result.accuracy_loss else "The model's own score for the lists"
+    return [
+        "The cost in accuracy is unknown." if result.cost is None else verdicts.moves(what, result.cost) + ".",
+        verdicts.largest_loss(result),
+        f"{count(result.items_hidden, 'item')} would no longer be shown to anyone."
+        if result.items_hidden
+        else "Every item that was shown still is.",
+    ]
+
+
+def _uncertain(audit: Audit, result: Mitigation | None) -> list[str]:
+    dataset, interval = audit.dataset, result.ndcg_loss_interval if result else None
+    judge = "separate vectors" if (audit.likeness or default_likeness(dataset)) == CONTENT else "the model itself"
+    unjudged = dataset.share_without_vector(audit.exposure.lists)
+    return [
+        f"What is alike is judged by {judge}, not by people"
+        + (", and some of the pairs are hardly alike." if findings.hardly_alike(audit.pairs) else "."),
+        f"Chance alone would leave {percent(audit.chance_bias, 0)} of the pairs unfair."
+        if audit.violating_pairs and audit.chance_bias is not None
+        else "",
+        f"Items in {percent(unjudged, 0)} of the lists' slots could not be judged." if unjudged else "",
+        f"With other users, the accuracy lost would likely be {findings.percent_range(*interval)}." if interval else "",
+        "There is no test data to check the cost against." if result and not audit.accuracy else "",
+        "The model's scores had to be estimated." if result and scores_are_estimated(dataset) else "",
+        "All of this counts recommendations, not clicks or sales.",
+    ]

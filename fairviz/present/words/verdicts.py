@@ -1,0 +1,228 @@
+"""Mitigations in plain words. Everything here is plain text; whoever shows it escapes it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from fairviz.core.table import count
+from fairviz.methods.method import COMPARISON
+from fairviz.methods.problem import problem_of
+from fairviz.methods.result import WIDEST, Mitigation
+from fairviz.present.words.findings import Figure, amount, audience, headline, lists, percent, percent_range, short
+from fairviz.present.words.serving import on_new_users
+
+MANY_HIDDEN = 0.05
+MODEST_COST = 0.05
+ROUNDING_ERROR = 1e-9
+BENEFITS = {"shortfall_reduction": "shortfall", "bias_reduction": "bias"}
+
+
+def run_label(result: Mitigation, *, with_lambda: bool = True) -> str:
+    options, words = result.maker.options(), [result.maker.label]
+    if with_lambda and result.lam is not None:
+        words.append(f"λ = {result.lam:.3g}")
+    for name, value in result.maker.changed_options().items():
+        if name == "pairs":
+            words.append(count(len(result.named_pairs), "named pair") if name in options else "named pairs")
+        elif name in options and name not in ("lam", "max_score_loss"):
+            words.append(
+                options[name].label if value is True else short(f"{options[name].label} {value}".removesuffix(".0"), 30)
+            )
+    return ", ".join(words)
+
+
+def followed_pair(result: Mitigation, chosen: int | None = None) -> int | None:
+    """The pair that the run was to mend, else the chosen one, else the one that the audit's headline names."""
+    return next(iter([*result.named_pairs[:1], *[chosen] * (chosen is not None), *result.before.worst_pairs(1)]), None)
+
+
+def pair_story(result: Mitigation, chosen: int | None = None) -> str:
+    """What became of one pair."""
+    before, after = result.before, result.after
+    if (pair := followed_pair(result, chosen)) is None:
+        return verdict(result)
+    (more,), (less,) = before.sides(one := np.array([pair]))
+    (old,), (new,) = before.shortfalls(one), after.shortfalls(one)
+
+    def move(item: int) -> str:
+        was, now = before.coverage[item], after.coverage[item]
+        return f"stays at {lists(now)}" if was == now else f"goes from {amount(was)} to {lists(now)}"
+
+    state = (
+        "is fair" if not new else "is no better" if new >= old else f"has {percent(1 - new / old, 0)} less shortfall"
+    )
+    titles = before.dataset.titles
+    both = f"“{short(titles[more])}” {move(more)}, and its look-alike “{short(titles[less])}” {move(less)}."
+    return f"{'Weighted by rank, ' * bool(before.rank_weight)}{both} This pair {state}."
+
+
+def moves(what: str, fall: float) -> str:
+    if abs(fall) < ROUNDING_ERROR:
+        return f"{what} stays the same"
+    return f"{what} {'rises' if fall < 0 else 'falls'} by {percent(abs(fall))}"
+
+
+def count_change(old: int, new: int) -> str:
+    return f"stay at {new:,}" if old == new else f"{'fall' if new < old else 'rise'} from {old:,} to {new:,}"
+
+
+def verdict(result: Mitigation) -> str:
+    before, after, label = result.before, result.after, result.maker.label
+    if not before.violating_pairs and not after.violating_pairs:
+        return "There is nothing to mend. " + headline(before)
+    change = after.violating_pairs - before.violating_pairs
+    counts = f"from {before.violating_pairs:,} to {after.violating_pairs:,}"
+    subject = "The new lists take" if result.method == COMPARISON else f"{label} {'cuts' if change < 0 else 'raises'}"
+    parts = [
+        f"{subject} the unfair pairs {counts}"
+        if change
+        else f"{label}: the unfair pairs stay at {after.violating_pairs:,}"
+    ]
+    if result.shortfall_reduction is not None:
+        parts.append(moves("the shortfall", result.shortfall_reduction))
+    if result.cost is not None:
+        parts.append("and " + moves("accuracy" if result.accuracy_loss else "the model's score", result.cost))
+    return ", ".join(parts) + "."
+
+
+def helps(result: Mitigation) -> bool:
+    return max(result.shortfall_reduction or 0, result.bias_reduction or 0) > 0
+
+
+def levelling(result: Mitigation) -> str:
+    if (lifted := result.lifted_share) is None:
+        return ""
+    where = f"{percent(lifted, 0)} of the reach that moved went to items that were short of a look-alike"
+    return f"It levels up: {where}." if lifted >= 0.5 else f"It mostly levels down, or moves reach aside: only {where}."
+
+
+def mitigation_figures(result: Mitigation) -> list[Figure]:
+    before, after, loss, interval = result.before, result.after, result.accuracy_loss, result.ndcg_loss_interval
+    spread = f"95% interval {percent_range(*interval)}" if interval else "there is no test data"
+    chance = f" · chance {percent(before.chance_bias, 0)} → {percent(after.chance_bias, 0)}"
+    proof = "" if result.optimality_gap is None else f" · proven within {percent(result.optimality_gap)} of the best"
+    return [
+        Figure(
+            "Shortfall reduction",
+            percent(result.shortfall_reduction),
+            f"in the {WIDEST} widest pairs: {percent(result.widest_reduction)}",
+            "The fall in the lists that the less shown items lack, summed over pairs. It weighs a pair by its gap.",
+        ),
+        Figure(
+            "Bias reduction",
+            percent(result.bias_reduction),
+            f"bias {percent(before.bias, 0)} → {percent(after.bias, 0)}{chance * (not before.rank_weight)}",
+            "The fall in violating pairs, as a share of those before. It counts a wide gap and a small one alike.",
+        ),
+        Figure(
+            "Lifted share",
+            percent(result.lifted_share),
+            "of moved reach went where it was due",
+            "The share of gained reach that went to an item that was short of a look-alike, up to what it lacked.",
+        ),
+        Figure(
+            "Items hidden",
+            f"{result.items_hidden:,}",
+            f"shown {before.items_shown:,} → {after.items_shown:,} · Gini {before.gini:.2f} → {after.gini:.2f}",
+            "Items shown to someone before and to no one now. Gini runs from 0, equal exposure, towards 1, all to one.",
+        ),
+        Figure(
+            "Accuracy loss",
+            percent(loss.ndcg) if loss else "unknown",
+            spread,
+            "The relative fall in NDCG on held-out data, with a paired bootstrap over users.",
+        ),
+        Figure(
+            "Score loss",
+            percent(result.score_loss),
+            f"{result.seconds:.1f} s on {result.device}{proof}",
+            "How far the lists moved from the model's best (0%) toward random ones (100%). It needs no test data.",
+        ),
+    ]
+
+
+def largest_loss(result: Mitigation) -> str:
+    for loser in result.largest_losers[:1]:
+        title = short(loser["title"])
+        return f"The largest loser is “{title}”, from {lists(loser['before'])} to {amount(loser['after'])}."
+    return ""
+
+
+def why_it_moved(result: Mitigation, item: int, near: pd.DataFrame) -> str:
+    """`near` is the item's table from `binding_neighbours`."""
+    title, old, new = (
+        short(result.before.dataset.titles[item]),
+        result.before.coverage[item],
+        result.after.coverage[item],
+    )
+    if old == new:
+        return f"“{title}” is still shown to {audience(old)}."
+    moved, binding = f"“{title}” went from {amount(old)} to {lists(new)}.", near[near["binds"]]
+    if len(binding):
+        first = binding.iloc[0]
+        return (
+            f"{moved} At {amount(old)} it would violate with {count(len(binding), 'look-alike')} that it now matches, "
+            f"such as “{short(first['title'])}” at {amount(first['after'])}."
+        )
+    if near.empty:
+        change = "took slots that others gave up" if new > old else "gave slots to others"
+        return f"{moved} It has no look-alike: it {change}."
+    return f"{moved} No pair of its own became fair by that: it narrowed a gap, or balanced moves elsewhere."
+
+
+def best_run(results: Sequence[Mitigation], benefit: str, cost: str = "cost") -> Mitigation | None:
+    """The most benefit at a modest cost, else the cheapest that helps."""
+    helpful = [
+        result for result in results if getattr(result, cost) is not None and (getattr(result, benefit) or 0) > 0
+    ]
+    if modest := [result for result in helpful if getattr(result, cost) <= MODEST_COST]:
+        return max(modest, key=lambda result: (getattr(result, benefit), -getattr(result, cost)))
+    return min(helpful, key=lambda result: getattr(result, cost), default=None)
+
+
+def best_trade_off(results: Sequence[Mitigation], benefit: str, cost: str = "cost") -> str:
+    if (best := best_run(results, benefit, cost)) is None:
+        return "Which method gives the most fairness for the least cost? Results appear as they arrive."
+    modest = getattr(best, cost) <= MODEST_COST
+    loss = "accuracy loss" if best.accuracy_loss else "score loss"
+    loss = loss if cost == "cost" else "score loss for the worst-off tenth of users"
+    opening = (
+        f"Within {MODEST_COST:.0%} {loss}, the best"
+        if modest
+        else f"No run stays within {MODEST_COST:.0%} {loss}. The cheapest"
+    )
+    return (
+        f"{opening} is {run_label(best)}: {percent(getattr(best, benefit))} less {BENEFITS[benefit]} "
+        f"at {percent(getattr(best, cost))}, with {count(best.items_hidden, 'item')} hidden."
+    )
+
+
+def reduction_range(label: str, reductions: Sequence[float | None]) -> str:
+    if not (known := [reduction for reduction in reductions if reduction is not None]):
+        return f"How does {label} do at other α and β?"
+    return f"Across α and β, {label} reduces the bias by {percent_range(min(known), max(known))}."
+
+
+def warnings(result: Mitigation) -> list[str]:
+    found = [
+        *filter(None, [on_new_users(result)]),
+        *result.notes,
+        *filter(None, [f"{levelling(result)} {largest_loss(result)}".strip()]),
+    ]
+    if result.pairs_left_open:
+        found.append(f"Not mended: {count(result.pairs_left_open, 'named pair')}.")
+    unchanged = np.array_equal(result.before.coverage, result.after.coverage)
+    if unchanged and result.before.violating_pairs and result.lam and result.maker.max_score_loss is None:
+        found.append("At this λ, no change that was found is worth its cost. A larger λ accepts more cost.")
+    if result.items_hidden > MANY_HIDDEN * result.before.items_shown:
+        found.append(
+            f"{count(result.items_hidden, 'item')} lost every showing. Two items that no one sees count as fair, "
+            "so part of this gain is levelling down."
+        )
+    # The method did not make lists that its budget left as they were, so it has nothing to explain.
+    is_over_budget = unchanged and result.maker.max_score_loss is not None
+    if result.after.violating_pairs and not result.maker.pairs and not is_over_budget:
+        problem = problem_of(result.before, surveyed=result.maker.needs_survey)
+        found += filter(None, [result.maker.explain(problem, result.after.exposure.lists)])
+    return found
