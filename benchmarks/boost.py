@@ -5,7 +5,7 @@ import sys
 import fairviz
 from benchmarks.engine import ALPHAS
 from benchmarks.factor_models import refactored
-from benchmarks.measuring import Table, fastest, timed
+from benchmarks.measuring import Table, fastest, fresh_run, timed
 from benchmarks.programme import solve_by_pdlp
 from fairviz.io.assemble import assemble_frames
 from fairviz.io.shop import synthetic_shop
@@ -65,7 +65,7 @@ def pdlp(_folder: str) -> None:
     """Both solve the programme over every unseen item. PDLP's answer is fractional, and is not rounded."""
     for size in ((200, 150), (671, 1000)):
         shop = assemble_frames("synthetic shop", synthetic_shop(*size, dimensions=32))
-        table, result = Table(shop), fairviz.mitigate(shop, "boost", similar_share=0.005)
+        table, result = Table(shop), fresh_run(shop, "boost", similar_share=0.005)
         bound, gap = result.extras["lower_bound"], result.extras["optimality_gap"]
         table.row("Boost", result.seconds, f"bound {bound:.5f}, objective {bound / (1 - gap):.5f}")
         problem = problem_of(result.before)

@@ -6,7 +6,7 @@ It needs only the checkout, numpy, scipy, pandas, pyarrow, numba and torch.
 from functools import partial
 
 import fairviz
-from benchmarks.measuring import Table, timed
+from benchmarks.measuring import Table, fresh_run, timed
 from benchmarks.scale import SHARE, shop
 from fairviz.core.compute.device import available_devices
 
@@ -15,7 +15,7 @@ if __name__ == "__main__":
     table = Table(data)
     for device in available_devices():
         # Compiling, and starting the device, are paid once and are not what is measured.
-        fairviz.mitigate("movies", "er", device=device)
+        fresh_run("movies", "er", device=device)
         table.row(f"audit device={device}", timed(partial(fairviz.audit, data, similar_share=SHARE, device=device))[1])
         # The first run also ranks every item for every user.
         for lam in (1, 4):

@@ -11,7 +11,7 @@ import pyarrow.csv
 
 import fairviz
 from benchmarks.factor_models import refactored
-from benchmarks.measuring import Table, fastest, timed
+from benchmarks.measuring import Table, fastest, fresh_run, timed
 from fairviz.core.progress import silent
 from fairviz.core.table import vector_table
 from fairviz.fairness.metrics.exposure import exposure_measures
@@ -34,7 +34,7 @@ class Bench:
             audit, seconds = timed(partial(fairviz.audit, self.data, alpha=alpha))
             counts = f"{audit.similar_pairs} similar, {audit.violating_pairs} violating, {audit.accuracy}"
             self.table.row(f"recount at α = {alpha}", seconds, counts)
-        self.table.row("nine measures", timed(lambda: exposure_measures(audit.exposure.lists, audit.n_items))[1])
+        self.table.row("nine measures", timed(lambda: exposure_measures(audit.lists, audit.n_items))[1])
 
     def flow(self) -> None:
         """The first run also ranks every item for every user. The first at each α drafts the plan."""
@@ -47,7 +47,7 @@ class Bench:
         """A run's `seconds` end with its lists. GS then takes a scoring pass for its score loss, timed here too."""
         for alpha in ALPHAS:
             fairviz.audit(fresh := fairviz.load(self.folder), alpha=alpha)
-            result, seconds = timed(partial(fairviz.mitigate, fresh, "gs", alpha=alpha))
+            result, seconds = timed(partial(fresh_run, fresh, "gs", alpha=alpha))
             self.table.show(f"gs alpha={alpha}, freshly read", result)
             self.table.row("the same with its score loss", seconds)
         for method in ("mc", "hb"):

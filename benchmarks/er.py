@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 import fairviz
-from benchmarks.measuring import Table
+from benchmarks.measuring import Table, fresh_run
 from fairviz.core.schema import USER_ID
+from fairviz.fairness.named_pairs import as_text
 from fairviz.io.assemble import assemble_frames
 from fairviz.io.examples import small_shop
 from fairviz.ui.views.mitigate import LAMBDAS
@@ -33,7 +34,7 @@ def steadiness(data: fairviz.Dataset, **settings: Any) -> None:
     print(f"{data.name}\n     λ  excess left  score loss  bias reduction by seed")
     copies, lefts, spreads = [shuffled(data, seed) for seed in range(N_SEEDS)], [], []
     for lam in LAMBDAS:
-        runs = [fairviz.mitigate(copy, "er", lam=lam, seed=seed, **settings) for seed, copy in enumerate(copies)]
+        runs = [fresh_run(copy, "er", lam=lam, seed=seed, **settings) for seed, copy in enumerate(copies)]
         reductions = np.array([run.bias_reduction for run in runs]) * 100
         lefts.append([(run.after.excess_disparity or 0) / (run.before.excess_disparity or 1) for run in runs])
         spreads.append(np.ptp(reductions))
@@ -44,14 +45,14 @@ def steadiness(data: fairviz.Dataset, **settings: Any) -> None:
 
 def sampled_spread(data: fairviz.Dataset, **settings: Any) -> None:
     for lam in (0.25, 1, 4):
-        runs = [fairviz.mitigate(data, "er", lam=lam, preset="paper", seed=seed, **settings) for seed in range(N_SEEDS)]
+        runs = [fresh_run(data, "er", lam=lam, preset="paper", seed=seed, **settings) for seed in range(N_SEEDS)]
         print(f"The paper preset at λ = {lam:g}: {(np.array([run.bias_reduction for run in runs]) * 100).round(1)}")
 
 
 def speed(folder: str) -> None:
     data = fairviz.load(folder)
     table = Table(data)
-    fairviz.mitigate("tiny", "er")  # Imports torch's optimisers.
+    fresh_run("tiny", "er")  # Imports torch's optimisers.
     print("The first run also ranks every item for every user.")
     for lam in (0.5, 0.25, 1):
         table.run(data, "er", alpha=ALPHA, lam=lam)
@@ -64,7 +65,7 @@ def speed(folder: str) -> None:
             busy.kill()
     pairs = fairviz.audit(data, alpha=ALPHA).violations()
     for name, targets in (("random", pairs.sample(N_TARGETS, random_state=0)), ("worst", pairs.head(N_TARGETS))):
-        result = fairviz.mitigate(data, "er", alpha=ALPHA, pairs=targets)
+        result = fresh_run(data, "er", alpha=ALPHA, pairs=as_text(targets))
         figures = f"{result.pairs_left_open} still violate, hidden {result.items_hidden}"
         table.row(f"er on {N_TARGETS} {name} violating pairs", result.seconds, figures)
 

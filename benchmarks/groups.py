@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 import fairviz
-from benchmarks.measuring import Table, timed
+from benchmarks.measuring import Table, fresh_run, timed
 from fairviz.core.arrays import slots
 from fairviz.core.labels import item_labels
 from fairviz.core.user_groups import BUILT_IN, user_labels
+from fairviz.fairness.change import Change
 from fairviz.fairness.grouping.items import item_groups
 from fairviz.fairness.grouping.result import SIDE_RISK
 from fairviz.fairness.grouping.users import user_groups
@@ -18,7 +19,7 @@ from fairviz.present.words.groups import headline
 
 
 def _rows(audit: fairviz.Audit) -> pd.DataFrame:
-    (users, items), data = slots(lists := audit.exposure.lists), audit.dataset
+    (users, items), data = slots(lists := audit.lists), audit.dataset
     ranks = np.nonzero(lists >= 0)[1] + 1
     rows = pd.DataFrame({"user_id": data.user_ids[users], "item_id": data.item_ids[items]})
     return rows.assign(discount=1 / np.log2(ranks + 1))
@@ -61,15 +62,15 @@ def _ndcg(audit: fairviz.Audit) -> pd.Series:
     return _rows(audit).merge(test).groupby("user_id")["discount"].sum().reindex(ideal.index, fill_value=0) / ideal
 
 
-def _user_figures(result: fairviz.Mitigation, column: str) -> pd.DataFrame:
-    data, scores, old = result.before.dataset, result.scores, result.before.exposure.lists
+def _user_figures(result: Change, column: str) -> pd.DataFrame:
+    data, scores, old = result.before.dataset, result.scores, result.before.lists
     if column in BUILT_IN:
         thirds = user_labels(data, column)
         cells = pd.Series(["".join(thirds.names[row]) for row in thirds.members.toarray()])
     else:
         cells = data.users[column]
-    weights = result.before.exposure.weights
-    fall = scores.list_utility(old, weights) - scores.list_utility(result.after.exposure.lists, weights)
+    weights = result.before.reach.weights
+    fall = scores.list_utility(old, weights) - scores.list_utility(result.after.lists, weights)
     losses = pd.Series(fall / scores.utility_over_random(old, weights), data.user_ids)
     by_user = pd.DataFrame({"ndcg": _ndcg(result.before), "ndcg_after": _ndcg(result.after), "score_loss": losses})
     groups = _labels(cells, data.user_ids).to_frame().join(by_user).groupby("group")
@@ -109,21 +110,21 @@ def headlines_by_chance(subject: fairviz.Audit | fairviz.Mitigation, column: str
         permuted = replace(
             found,
             item_groups=item_groups(items, before, result.after if result else None, SIDE_RISK),
-            user_groups=user_groups(users, before, result, SIDE_RISK),
+            user_groups=user_groups(users, before.reach, result, SIDE_RISK),
         )
         named += "“" in headline(permuted)
     return named
 
 
 def recount(data: fairviz.Dataset, column: str) -> None:
-    table, result = Table(data), fairviz.mitigate(data, "boost")
+    table, result = Table(data), fresh_run(data, "boost")
     found, seconds = timed(lambda: fairviz.groups(result, group_by=column))
     table.row(f"{len(found.item_groups):,} groups", seconds, f"within {recount_gap(found):.1g} of the recount")
 
 
 def floors(data: fairviz.Dataset, column: str) -> None:
     for method, lam in (("boost", 0), ("boost", 1), ("boost-flow", 1)):
-        result = fairviz.mitigate(data, method, lam=lam, group_by=column, min_group_share=0.3)
+        result = fresh_run(data, method, lam=lam, group_by=column, min_group_share=0.3)
         old, new = (
             _item_figures(audit, column).drop("(missing)", errors="ignore") for audit in (result.before, result.after)
         )
@@ -134,7 +135,7 @@ def floors(data: fairviz.Dataset, column: str) -> None:
 
 
 def chance(data: fairviz.Dataset, column: str) -> None:
-    for name, subject in (("as it is", fairviz.audit(data)), ("after Boost", fairviz.mitigate(data, "boost"))):
+    for name, subject in (("as it is", fairviz.audit(data)), ("after Boost", fresh_run(data, "boost"))):
         print(
             f"{name}: {headlines_by_chance(subject, column, 'activity', 200)} headlines in 200 permutations", flush=True
         )

@@ -10,6 +10,8 @@ import numpy as np
 
 import fairviz
 from fairviz.core.lists import score_factors
+from fairviz.methods.run import run_mitigation
+from fairviz.workspace.workspace import Workspace
 
 Value = TypeVar("Value")
 
@@ -17,6 +19,13 @@ Value = TypeVar("Value")
 def timed(work: Callable[[], Value]) -> tuple[Value, float]:
     started = time.perf_counter()
     return work(), time.perf_counter() - started
+
+
+def fresh_run(data: fairviz.Dataset | str, method: str, **given: Any) -> fairviz.Mitigation:
+    """`fairviz.mitigate`, past the cache of finished runs."""
+    workspace = Workspace(fairviz.load(data) if isinstance(data, str) else data)
+    request = workspace.request(method=method, **given)
+    return run_mitigation(workspace.audit(request), request.maker)
 
 
 def fastest(work: Callable[[], object]) -> float:
@@ -45,7 +54,7 @@ class Table:
 
     def run(self, data: fairviz.Dataset, method: str, **options: Any) -> None:
         name = " ".join([method, *(f"{key}={value}" for key, value in options.items())])
-        self.show(name, fairviz.mitigate(data, method, **options))
+        self.show(name, fresh_run(data, method, **options))
 
     def show(self, name: str, result: fairviz.Mitigation) -> None:
         before, after = result.before, result.after
@@ -57,5 +66,5 @@ class Table:
             f"widest {result.widest_reduction:.1%}, lifted {result.lifted_share or 0:.0%}, "
             f"NDCG loss {result.cost:.2%}, score loss {result.score_loss:.1%}, {gap}"
             f"hidden {result.items_hidden}, left {after.violating_pairs}, "
-            f"Gini {before.exposure.gini:.3f} → {after.exposure.gini:.3f}",
+            f"Gini {before.gini:.3f} → {after.gini:.3f}",
         )

@@ -35,13 +35,13 @@ def written(problem: Problem, pair_costs: Array) -> Written:
         return sparse.eye_array(width, format="csr")[columns]
 
     first, second = picking(problem.pairs.first, n_items), picking(problem.pairs.second, n_items)
-    ratios = sparse.diags_array(np.broadcast_to(problem.tolerance.ratios, n_pairs).copy())
+    to_second, to_first = map(sparse.diags_array, problem.rule.ratios())
     rows = sparse.block_array(
         [
             [picking(users, n_users).T, None, None],
             [picking(items, n_items).T, -sparse.eye_array(n_items), None],
-            [None, ratios @ first - second, -sparse.eye_array(n_pairs)],
-            [None, ratios @ second - first, -sparse.eye_array(n_pairs)],
+            [None, to_second @ first - second, -sparse.eye_array(n_pairs)],
+            [None, to_first @ second - first, -sparse.eye_array(n_pairs)],
         ],
         format="csr",
     )

@@ -9,11 +9,14 @@ import pandas as pd
 
 import fairviz
 from benchmarks.engine import ALPHAS
-from benchmarks.measuring import Table, fastest
+from benchmarks.measuring import Table, fastest, fresh_run
 from fairviz.core.lists import top_lists
+from fairviz.core.progress import silent
+from fairviz.fairness.comparing.bootstrap import differences
 from fairviz.fairness.measuring import relevant_ranks
 from fairviz.fairness.metrics.frontier import build_frontier
 from fairviz.fairness.metrics.relevance import Judged, relevance_measures
+from fairviz.fairness.reach import Reach
 from fairviz.io.assemble import assemble_frames
 
 TRIALS = 200
@@ -34,19 +37,19 @@ def speed(folder: str) -> None:
         tracemalloc.stop()
 
     row("the top-k relevance measures", lambda: relevance_measures(Judged.of(lists, relevant)))
-    row("full ranks, for IFD_div_ori", lambda: relevant_ranks(data, lists))
+    row("full ranks, for IFD_div_ori", lambda: relevant_ranks(Reach.of_lists(data, lists, "flat")))
     row("DPFR's frontier, every swap", lambda: build_frontier(relevant[users], data.seen[users], 10))
-    fixed = fairviz.mitigate(data, "gs", alpha=ALPHAS[1])
+    fixed = fresh_run(data, "gs", alpha=ALPHAS[1])
     row(
         f"intervals for two models, {fixed.before.similar_pairs:,} pairs",
-        lambda: fairviz.compare(data, fixed, alpha=ALPHAS[1]),
+        lambda: differences(fairviz.compare(data, fixed, alpha=ALPHAS[1]).audits, np.ones(data.n_items, bool), silent),
     )
 
 
 def false_alarms(_folder: str) -> None:
     """A coin deals each user's LightGCN and BPR lists to two models, so that any verdict is false."""
     random, verdicts, movies = np.random.default_rng(0), [], fairviz.load("movies")
-    one, other = (audit.exposure.lists for audit in list(fairviz.compare(movies).audits.values())[:2])
+    one, other = (audit.lists for audit in list(fairviz.compare(movies).audits.values())[:2])
     frame = pd.DataFrame({"user_id": movies.user_ids.repeat(10), "rank": np.tile(np.arange(10), movies.n_users)})
     for _ in range(TRIALS):
         heads = random.random((movies.n_users, 1)) < 0.5

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import fairviz
-from benchmarks.measuring import Table, fastest, timed
+from benchmarks.measuring import Table, fastest, fresh_run, timed
 from fairviz.core.lists import score_factors
 from fairviz.io.writing import write_table
 from fairviz.methods.served import as_served
@@ -62,7 +62,7 @@ def against_faiss(data: fairviz.Dataset, boosts: pd.DataFrame) -> None:
 
 
 def speed(data: fairviz.Dataset, table: Table) -> None:
-    boosts = fairviz.mitigate(data, "boost", alpha=ALPHA).boosts()
+    boosts = fresh_run(data, "boost", alpha=ALPHA).boosts()
     one_request(data, boosts)
     table.row("apply, with its table of lists", fastest(lambda: fairviz.apply(data, boosts).recommendations()))
     against_faiss(data, boosts)
@@ -74,25 +74,23 @@ def speed(data: fairviz.Dataset, table: Table) -> None:
 
 
 def effect(folder: str, data: fairviz.Dataset, table: Table) -> None:
-    table.show("boost", plain := fairviz.mitigate(data, "boost", alpha=ALPHA))
+    table.show("boost", plain := fresh_run(data, "boost", alpha=ALPHA))
     table.show("  served to the same users", as_served(plain))
-    table.show(
-        "  fitted on half, served to the others", held := fairviz.mitigate(data, "boost", alpha=ALPHA, holdout=0.5)
-    )
+    table.show("  fitted on half, served to the others", held := fresh_run(data, "boost", alpha=ALPHA, holdout=0.5))
     own = held.extras["fitted_shortfall_reduction"]
     print(f"  Their own half gets {own:.1%}, so the others get {(held.shortfall_reduction or 0) / own:.1%} of that")
     for lam in (1, 1.2, 1.4):
         table.run(data, "boost", alpha=ALPHA, rank_weight="log", lam=lam)
-    table.show("flow, scored under log", fairviz.mitigate(data, "flow", alpha=ALPHA, rank_weight="log"))
+    table.show("flow, scored under log", fresh_run(data, "flow", alpha=ALPHA, rank_weight="log"))
     table.run(data, "boost", alpha=ALPHA, max_user_loss=0.05)
     blocked = np.random.default_rng(0).choice(data.item_ids, data.n_items // 10, replace=False)
     stocked = fairviz.load(folder, rules=pd.DataFrame({"item_id": blocked, "blocked": 1}))
-    table.show("10% blocked", free := fairviz.mitigate(stocked, "boost", alpha=ALPHA))
+    table.show("10% blocked", free := fresh_run(stocked, "boost", alpha=ALPHA))
     print(f"  NDCG before any fix: {plain.before.accuracy} → {free.before.accuracy}")
-    table.show("  and --max-item-loss 0.3", ruled := fairviz.mitigate(stocked, "boost", alpha=ALPHA, max_item_loss=0.3))
+    table.show("  and --max-item-loss 0.3", ruled := fresh_run(stocked, "boost", alpha=ALPHA, max_item_loss=0.3))
     before, after = (
         result.recommendations()["item_id"].value_counts().reindex(data.item_ids, fill_value=0)
-        for result in (fairviz.mitigate(stocked, "boost", alpha=ALPHA, lam=0), ruled)
+        for result in (fresh_run(stocked, "boost", alpha=ALPHA, lam=0), ruled)
     )
     print(f"  Recount: {after[blocked].sum()} blocked slots; {(10 * after < 7 * before).sum()} items lose over 30%")
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 import fairviz
-from benchmarks.measuring import timed
+from benchmarks.measuring import fresh_run, timed
 from benchmarks.rerankers import MOMENTUM, cpfair, pmmf
 from fairviz.core.arrays import Array, listed_in
 from fairviz.core.labels import item_labels
@@ -70,9 +70,9 @@ class Contest:
 
     def ours(self, method: str, **options: float | str) -> Run:
         """On freshly read data, so that the time includes scoring, as the peers' does."""
-        result = fairviz.mitigate(fairviz.load(self.source), method, k=K, **options)  # type: ignore[arg-type]
+        result = fresh_run(fairviz.load(self.source), method, k=K, **options)
         name = result.maker.label + "".join(f" a = {value}" for key, value in options.items() if key == "guarantee")
-        return self.judge(name, result.after.exposure.lists, result.seconds)
+        return self.judge(name, result.after.lists, result.seconds)
 
     def fairrec_runs(self) -> Iterator[Run]:
         return (self.ours("fairrec", guarantee=share) for share in (0.3, 0.6, 1))

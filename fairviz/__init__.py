@@ -21,12 +21,12 @@ from fairviz.api import (
 )
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import Cancelled, InputError
+from fairviz.core.options import Lambda, Option
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.comparing.result import Comparison
 from fairviz.fairness.grouping.result import Groups
 from fairviz.fairness.metrics.exposure import Measures
 from fairviz.methods.method import Method
-from fairviz.methods.options import Lambda, Option
 from fairviz.methods.outcome import Outcome
 from fairviz.methods.problem import Problem
 from fairviz.methods.registry import register_method

@@ -34,7 +34,7 @@ def test_the_device_is_as_strict_as_a_real_one():
 @pytest.mark.parametrize("method", methods())
 def test_methods(data, method):
     cpu, other = (fairviz.mitigate(data, method, alpha=0.15, k=4, device=name) for name in ("cpu", DEVICE))
-    assert np.array_equal(other.before.exposure.lists, cpu.before.exposure.lists)
+    assert np.array_equal(other.before.lists, cpu.before.lists)
     assert other.before.violating_pairs == cpu.before.violating_pairs > 0
     assert (other.device, other.bias_reduction) == (DEVICE, pytest.approx(cpu.bias_reduction, abs=0.15))
 

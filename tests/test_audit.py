@@ -108,7 +108,7 @@ def test_equal_scores_and_shuffled_rows_give_the_same_lists():
     tables["user_embeddings"].iloc[:, 1:] = 0.0
     shuffled = {role: table.sample(frac=1, random_state=1) for role, table in tables.items()}
     one, other = (fairviz.audit(fairviz.load(**each), k=3) for each in (tables, shuffled))
-    assert np.array_equal(one.exposure.lists, other.exposure.lists)
+    assert np.array_equal(one.lists, other.lists)
     assert any("tie" in note for note in one.notes)
 
 

@@ -22,7 +22,7 @@ def against_the_optimum(data, lam, focus, **settings):
     result = fairviz.mitigate(data, "boost", lam=lam, focus=focus, **settings)
     problem = problem_of(result.before)
     costs = pair_costs(problem, lam, focus)
-    found, optimum = objective(problem, costs, result.after.exposure.lists), solve_by_highs(problem, costs)
+    found, optimum = objective(problem, costs, result.after.lists), solve_by_highs(problem, costs)
     assert result.items_hidden == 0
     assert result.extras["lower_bound"] <= optimum + 1e-6 <= found + 2e-6
     assert result.optimality_gap == pytest.approx(max(1 - result.extras["lower_bound"] / found, 0), abs=1e-6)
@@ -54,7 +54,7 @@ def test_the_certificate_holds_for_every_kind_of_scores(name):
 def test_tiny_cases_come_close_to_the_best_whole_lists(seed):
     result = fairviz.mitigate(random_data(seed, 20, 12), "boost", lam=4, focus=0, alpha=0.15, k=4)
     costs = pair_costs(problem := problem_of(result.before), 4, 0)
-    assert objective(problem, costs, result.after.exposure.lists) <= 1.15 * solve_by_highs(problem, costs, whole=True)
+    assert objective(problem, costs, result.after.lists) <= 1.15 * solve_by_highs(problem, costs, whole=True)
 
 
 def test_exact_duplicates_share_their_users():

@@ -72,7 +72,20 @@ def test_bad_input_exits_2_with_one_message(run, line):
 
 def test_the_reports_command_repeats_its_figures(run, tmp_path):
     folder = write_folder(tmp_path / "my data", random_tables(0))
-    run("report", folder, "--similar-share", 0.1, "--k", 4, "--lambda", 4, "--out", tmp_path / "report.html")
+    run(
+        "report",
+        folder,
+        "--similar-share",
+        0.1,
+        "--k",
+        4,
+        "--method",
+        "flow",
+        "--lambda",
+        4,
+        "--out",
+        tmp_path / "report.html",
+    )
     page = (tmp_path / "report.html").read_text()
     repeated = run(*shlex.split(unescape(re.search("<pre>fairviz (.*?)</pre>", page)[1])), "--json")
     assert f"from {repeated['before']['violating_pairs']} to {repeated['after']['violating_pairs']}," in page

@@ -20,7 +20,7 @@ RULE = {"alpha": 0.2, "k": 3}
 
 def lists_from(tables):
     audit = fairviz.audit(fairviz.load(**tables), **RULE)
-    ids, data = audit.exposure.lists, audit.dataset
+    ids, data = audit.lists, audit.dataset
     rows = zip(data.user_ids.repeat(3), data.item_ids[ids.ravel()], [1, 2, 3] * len(ids), strict=True)
     return pairs(list(rows), "rank")
 
@@ -60,14 +60,6 @@ def test_identical_lists_for_some_users_are_no_change(tables, form, rank_weight)
     assert result.n_users == result.before.n_users == result.after.n_users == 30
     assert result.models[1]["users_came" if form == "fewer first" else "users_went"] == 90
     assert result.before.bias == fairviz.audit(fewer, **RULE, rank_weight=rank_weight).bias
-
-
-def test_the_run_of_the_other_pages_keeps_the_lists_of_absent_users(tables, tmp_path):
-    data = fairviz.load(**tables, new_recommendations=lists_from(tables)[:90])
-    fairviz.save_analysis(fairviz.compare(data, **RULE), tmp_path / "a.fairviz")
-    (run,) = fairviz.open_analysis(tmp_path / "a.fairviz").runs
-    assert (run.method, run.bias_reduction, run.accuracy_loss.ndcg) == ("compare", 0, 0)
-    assert "no new list for 90 users" in run.notes[0]
 
 
 def test_one_likeness_judges_every_model(tables):
@@ -126,7 +118,7 @@ def test_a_draw_equals_an_audit_of_the_drawn_users(tables, rule):
 
 def test_the_interval_of_a_mean_is_the_paired_one(movies):
     result = fairviz.compare(movies)
-    old, new = (result.audits[name].exposure.user_accuracy[:, 0] for name in ("LightGCN", "BPR"))
+    old, new = (result.audits[name].reach.user_accuracy[:, 0] for name in ("LightGCN", "BPR"))
     row = rows_of(result, "BPR")["ndcg"]
     assert (row["low"], row["high"]) == pytest.approx(stats.ttest_rel(new, old).confidence_interval(), abs=0.0015)
     assert result.audits["LightGCN"].to_dict() == fairviz.audit(movies).to_dict()
@@ -201,7 +193,7 @@ def test_saved_models_open_again(tables, same_for_all, tmp_path, run):
     saved = tmp_path / "weeks.fairviz"
     found = run("compare", *weeks, "--likeness-of", "2025-W02", "--beta", 0.3, "--save", saved, "--json")
     assert [model["date"] for model in found["models"]] == ["2024-12-30", "2025-01-06", "2025-01-13"]
-    assert json.loads(zipfile.ZipFile(saved).read("analysis.json"))["format"] == 2
+    assert json.loads(zipfile.ZipFile(saved).read("analysis.json"))["format"] == 3
     again = run("compare", saved, "--json")
     assert {key: again[key] for key in ("differences", "models", "likeness_of")}.items() <= found.items()
     run("audit", saved, "--save", saved)
@@ -210,13 +202,12 @@ def test_saved_models_open_again(tables, same_for_all, tmp_path, run):
     assert list(fairviz.open_analysis(saved).models) == ["2025-W01", "2025-W02", "2025-W03"]
 
 
-def test_one_data_set_is_still_saved_as_format_1_and_reported(tables, same_for_all, tmp_path, run):
+def test_a_data_set_with_new_lists_is_saved_and_reported(tables, same_for_all, tmp_path, run):
     folder = write_folder(tmp_path / "export", tables | {"new_recommendations": same_for_all})
     result = fairviz.compare(folder, **RULE)
-    for subject, runs in ((result, []), (result.before, [result])):
-        fairviz.save_analysis(subject, saved := tmp_path / "a.fairviz", runs=runs)
-        assert json.loads(zipfile.ZipFile(saved).read("analysis.json"))["format"] == 1
-        assert [run.shortfall_reduction for run in fairviz.open_analysis(saved).runs] == [result.shortfall_reduction]
+    fairviz.save_analysis(result, tmp_path / "both.fairviz")
+    assert fairviz.compare(tmp_path / "both.fairviz").to_dict() == result.to_dict()
+    fairviz.save_analysis(result.before, saved := tmp_path / "a.fairviz")
     run("report", folder, "--method", "compare", "--alpha", 0.2, "--k", 3, "--out", tmp_path / "one.html")
     assert f"fairviz compare {folder} --alpha" in (tmp_path / "one.html").read_text("utf-8")
     fairviz.report(two := fairviz.compare(folder, saved, **RULE), tmp_path / "two.html")
@@ -250,7 +241,7 @@ def test_the_pairs_and_groups_that_got_worse():
     items = pd.DataFrame({"item_id": [f"i{n:03d}" for n in range(40)], "seller": ["b", "a"] * 10 + ["c"] * 20})
     old = with_coverage(np.arange(40) // 2 * 10, [5] * 40, items=items)
     new = with_coverage(np.arange(40) // 2 * 10, [10, 0] * 10 + [5] * 20)
-    change = fairviz.compare(old, new, alpha=0.001).change
+    change = fairviz.compare(old, new, alpha=0.001)
     assert change.after.shortfalls(worse_pairs(change)).tolist() == [9] * 10
     assert worse_groups(find_groups(change)).to_numpy().tolist() == [["seller", "a", "reach", 50, 0, 1]]
 

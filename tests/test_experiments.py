@@ -12,11 +12,9 @@ import fairviz
 from fairviz.cli.main import main
 from fairviz.core.files import APP_ROOT
 from fairviz.core.progress import silent
-from fairviz.fairness.settings import Settings
-from fairviz.methods.flow.method import Flow
 from fairviz.methods.registry import methods
 from fairviz.training.training import Recipe
-from fairviz.workspace import runs
+from fairviz.workspace import cache
 from fairviz.workspace.models import trained_dataset
 from fairviz.workspace.paper import SHIPPED_RESULTS, outdated_methods, read_experiment
 from tests.builders import random_data, random_tables, with_coverage, write_folder
@@ -25,8 +23,8 @@ SWEEP = {"lambdas": [0.5, 1, 2, 4, 8], "alpha": 0.15, "k": 4}
 
 
 def test_an_interrupted_sweep_resumes_and_a_damaged_run_is_redone(monkeypatch):
-    data, started, real = random_data(1), [], runs.run_mitigation
-    monkeypatch.setattr(runs, "run_mitigation", lambda *given: started.append(given[1].lam) or real(*given))
+    data, started, real = random_data(1), [], cache.run_mitigation
+    monkeypatch.setattr(cache, "run_mitigation", lambda *given: started.append(given[1].lam) or real(*given))
 
     def interrupt(step):
         if step.stage.startswith("Run 3"):
@@ -37,7 +35,7 @@ def test_an_interrupted_sweep_resumes_and_a_damaged_run_is_redone(monkeypatch):
     table = fairviz.sweep(data, ["flow"], **SWEEP)
     assert sorted(started) == SWEEP["lambdas"]
     next(Path(os.environ["FAIRVIZ_CACHE"], "runs").iterdir()).write_bytes(b"PK damaged")
-    again = fairviz.sweep(data, ["flow"], **SWEEP)
+    again = fairviz.sweep(random_data(1), ["flow"], **SWEEP)
     assert len(started) == 6
     pd.testing.assert_frame_equal(table.drop(columns="seconds"), again.drop(columns="seconds"))
 
@@ -61,7 +59,7 @@ def test_a_cluster_gives_the_same_table_though_a_worker_dies(monkeypatch, tmp_pa
                 os.kill(killed[0], 9)
 
         found = fairviz.sweep(
-            data, ["flow", "gs", "mc"], scheduler=cluster.scheduler_address, progress=kill_one, **SWEEP
+            random_data(1), ["flow", "gs", "mc"], scheduler=cluster.scheduler_address, progress=kill_one, **SWEEP
         )
     assert killed
     pd.testing.assert_frame_equal(expected.drop(columns="seconds"), found.drop(columns="seconds"))
@@ -123,7 +121,5 @@ def test_an_edited_graph_trains_a_new_model(tmp_path):
 def test_a_cached_run_names_items_by_their_present_titles():
     for title in ("Old", "New"):
         items = pd.DataFrame({"item_id": ["i000", "i001"], "title": [title, "Other"]})
-        result = runs.run_task(
-            with_coverage([0, 1], [4, 1], items=items), runs.Task(Settings(alpha=0.1), Flow(strict=True))
-        )
+        result = fairviz.mitigate(with_coverage([0, 1], [4, 1], items=items), "flow", alpha=0.1, strict=True)
         assert f"'{title}'" in result.notes[1]

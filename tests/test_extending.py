@@ -21,8 +21,8 @@ from fairviz.methods import registry
 from fairviz.methods.problem import problem_of
 from fairviz.present.charts.tradeoffs import trade_off_plot
 from fairviz.present.words.commands import repeat_command
-from fairviz.present.words.verdicts import run_label
-from fairviz.ui import state
+from fairviz.ui import link
+from fairviz.workspace.request import Request
 from tests.builders import documented_method, install_documented_method, random_data
 
 SETTINGS = {"alpha": 0.15, "k": 4}
@@ -52,11 +52,11 @@ def test_the_documented_method_reaches_flags_links_the_plot_and_the_repeat_comma
     assert len(documented_method().splitlines()) <= 20
     one, two = (fairviz.mitigate("tiny", "spotlight", **options) for options in ({}, {"fans": 2}))
     assert [result.extras["users_left_alone"] for result in (one, two)] == [4, 2]
-    assert run_label(two) == "Spotlight, fans 2"
+    assert two.title == "Spotlight, fans 2"
     repeated = run(*shlex.split(repeat_command(two.before, two))[1:], "--json")
     assert (repeated["after"], repeated["extras"]) == (two.after.to_dict(), two.extras)
     assert "--fans is 0" in run("mitigate", "tiny", "--method", "spotlight", "--fans", 0, code=2)
-    assert state.parameters()["fans"].read("3") == 3
+    assert link.parameters()["fans"].read("3") == 3
     assert [trace["name"] for trace in trade_off_plot([one, two])["data"]] == ["as it is", "Spotlight"]
     assert "spotlight" in set(fairviz.sweep("tiny", lambdas=[0])["method"])
 
@@ -125,7 +125,7 @@ def test_bad_lists_in_a_saved_file_are_stopped(tmp_path):
 def test_order_counts_only_where_the_method_says_so(keeps_order):
     returning(lambda lists: lists[:, ::-1], keeps_order=keeps_order)
     result = fairviz.mitigate(random_data(1), "odd", **SETTINGS)
-    assert np.array_equal(result.after.exposure.lists, result.before.exposure.lists[:, :: -1 if keeps_order else 1])
+    assert np.array_equal(result.after.lists, result.before.lists[:, :: -1 if keeps_order else 1])
 
 
 @pytest.mark.parametrize(
@@ -150,13 +150,13 @@ def test_no_option_can_take_a_flag_or_a_link_parameter():
         flag.lstrip("-").replace("-", "_") for name in ("mitigate", "sweep", "report") for flag in surface.flags()[name]
     }
     keywords = {each[0] for name in ("mitigate", "sweep") for each in surface.parameters()[name]}
-    taken = (flags | keywords | set(state.parameters())) - set(registry.all_options())
+    taken = (flags | keywords | set(link.parameters())) - set(registry.all_options())
     assert [name for name in taken if not registry.RESERVED.fullmatch(name)] == []
 
 
 def test_an_option_that_is_not_used_is_named(tiny):
     assert fairviz.mitigate(tiny, "gs", lam=1).notes[-1] == "GS has no λ, so --lambda is not used."
-    with pytest.raises(fairviz.InputError, match=re.escape("No method has an option 'lamda'")):
+    with pytest.raises(fairviz.InputError, match=re.escape("no setting or option 'lamda'")):
         fairviz.mitigate(tiny, lamda=2)
 
 
@@ -173,7 +173,13 @@ def test_a_problem_is_sealed():
     assert not {id(data), id(data.relevant), id(data.relevant.indices), id(data.tables), id(audit)} & set(reached)
     scores = problem.scores
     arrays = [problem.lists, problem.coverage, problem.clusters, problem.titles, problem.item_ids, scores.choices]
-    arrays += [*vars(problem.pairs).values(), *problem.tolerance, *scores.table, *scores.profile, *scores.moments]
+    arrays += [
+        *vars(problem.pairs).values(),
+        *vars(problem.rule).values(),
+        *scores.table,
+        *scores.profile,
+        *scores.moments,
+    ]
     assert not any(array.flags.writeable for array in arrays if isinstance(array, np.ndarray))
     with pytest.raises(dataclasses.FrozenInstanceError):
         problem.lists = None
@@ -183,8 +189,8 @@ def test_a_problem_is_sealed():
 def test_a_chained_run_is_the_same_cold_and_warm(method):
     def chained(data):
         first = fairviz.mitigate(data, "gs", **SETTINGS)
-        problem = problem_of(first.before).starting_from(first.after.exposure.lists)
-        return registry.configure(method, {"lam": 4}).solve(problem, silent).lists
+        problem = problem_of(first.before).starting_from(first.after.lists)
+        return Request().but(method=method, lam=4).maker.solve(problem, silent).lists
 
     fairviz.mitigate(warm := random_data(1), method, lam=4, **SETTINGS)
     assert np.array_equal(chained(random_data(1)), chained(warm))

@@ -27,14 +27,14 @@ def slow_fairrec(data, k, guarantee, seed):
 def test_it_deals_as_the_paper_does(seed, guarantee):
     data = random_data(seed, 300, 130)
     result = fairviz.mitigate(data, "fairrec", guarantee=guarantee, seed=seed, k=4)
-    assert np.sort(result.after.exposure.lists).tolist() == slow_fairrec(data, 4, guarantee, seed)
+    assert np.sort(result.after.lists).tolist() == slow_fairrec(data, 4, guarantee, seed)
     assert result.after.coverage.min() >= (copies := int(guarantee * 1200 / 130))
     assert result.notes == (f"FairRec promises each item {copies} lists.",)
 
 
 def test_no_copies_leave_the_lists_as_they_are():
     result = fairviz.mitigate(random_data(0), "fairrec", guarantee=0.1, k=4)
-    assert np.array_equal(result.before.exposure.lists, result.after.exposure.lists)
+    assert np.array_equal(result.before.lists, result.after.lists)
 
 
 def test_an_item_that_too_few_may_see_is_counted():

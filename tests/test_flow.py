@@ -6,9 +6,9 @@ import pytest
 import fairviz
 from benchmarks.factor_models import refactored
 from benchmarks.optimum import flow_and_optimum
+from fairviz.fairness import effects as explain
 from fairviz.io.assemble import assemble_frames
 from fairviz.io.shop import synthetic_shop
-from fairviz.methods import explain
 from fairviz.methods.flow import tuning
 from fairviz.methods.flow.method import objective
 from fairviz.methods.problem import problem_of
@@ -99,7 +99,7 @@ def test_the_path_for_large_data_keeps_its_quality():
     shop = assemble_frames("shop", synthetic_shop(6000, 3000, dimensions=32))
     for lam, least_reduction, most_objective in ((1, 0.85, 0.04), (4, 0.96, 0.058)):
         result = fairviz.mitigate(shop, lam=lam, similar_share=0.002)
-        assert result.before.exposure.lists.size > tuning.FEW_SLOTS
+        assert result.before.lists.size > tuning.FEW_SLOTS
         assert result.items_hidden == 0
         assert result.bias_reduction > least_reduction
         assert result.score_loss + lam * 0.1 * (1 - result.bias_reduction) < most_objective

@@ -13,7 +13,7 @@ import pytest
 import torch
 
 import fairviz
-from fairviz import api
+from fairviz.workspace.workspace import Workspace
 from tests.builders import pairs, random_data, vectors, with_coverage, write_folder
 
 BASE = ["--alpha", 0.05, "--k", 2]
@@ -70,7 +70,7 @@ def test_a_crash_is_not_called_unfair(run, monkeypatch, fault):
     def crash(*arguments):
         raise fault
 
-    monkeypatch.setattr(api.auditing, "run_audit", crash)
+    monkeypatch.setattr(Workspace, "audit", crash)
     assert "Failed: bias" not in run("audit", "tiny", "--fail-above", 0.5, code=3)
 
 

@@ -51,10 +51,10 @@ def test_matches_the_literal_steps(seed):
     result = fairviz.mitigate(data, "gs", alpha=[0.2, 0.9][seed % 5 == 0], beta=float(beta), k=4)
     scores = result.scores.of(*np.divmod(np.arange(60 * 20), 20)).reshape(60, 20)
     before = result.before
-    lists, log = literal_gs(before.exposure.lists, before.clusters(), scores, data.seen.toarray(), Fraction(beta))
+    lists, log = literal_gs(before.lists, before.clusters(), scores, data.seen.toarray(), Fraction(beta))
     assert log
     assert result.outcome.swaps.tolist() == log
-    assert [set(row) for row in result.after.exposure.lists.tolist()] == lists
+    assert [set(row) for row in result.after.lists.tolist()] == lists
 
 
 def test_a_seen_substitute_is_skipped():
@@ -109,9 +109,9 @@ def test_it_needs_no_survey_and_its_score_loss_has_exact_ranks(monkeypatch, rule
     factors = score_factors(data)
     scores = np.where(data.seen.toarray() | data.rules.blocked, -np.inf, factors.users @ factors.items.T)
     ranks = (-scores).argsort(axis=1, kind="stable").argsort(axis=1) + 1
-    old, new = (np.take_along_axis(ranks, each.exposure.lists, 1) for each in (result.before, result.after))
+    old, new = (np.take_along_axis(ranks, each.lists, 1) for each in (result.before, result.after))
     assert new.max() > 48
-    assert (np.diff(new[~data.rules.pinned[result.after.exposure.lists].any(axis=1)]) > 0).all()
+    assert (np.diff(new[~data.rules.pinned[result.after.lists].any(axis=1)]) > 0).all()
     at_random = np.array([np.log(np.arange(1, choices + 1)).mean() for choices in np.isfinite(scores).sum(axis=1)])
     falls, stakes = np.log(new / old).sum(axis=1), 5 * at_random - np.log(old).sum(axis=1)
     assert result.score_loss == pytest.approx(falls.sum() / stakes.sum())

@@ -186,7 +186,7 @@ def test_the_report_has_the_groups_and_keeps_their_names_as_text(run, tmp_path):
 
 def test_the_worst_off_loss_is_that_of_the_last_tenth():
     result = fairviz.mitigate(labelled(), "mc", **SETTINGS)
-    scores, old, new = result.scores, result.before.exposure.lists, result.after.exposure.lists
+    scores, old, new = result.scores, result.before.lists, result.after.lists
     losses = (scores.list_utility(old) - scores.list_utility(new)) / scores.utility_over_random(old)
     assert result.worst_off_loss == pytest.approx(pd.Series(losses).nlargest(20).mean())
 

@@ -47,7 +47,7 @@ def audit(data):
 
 
 def lists(data):
-    rows = zip(data.user_ids, audit(data).exposure.lists, strict=True)
+    rows = zip(data.user_ids, audit(data).lists, strict=True)
     return {user: data.item_ids[row[row >= 0]].tolist() for user, row in rows}
 
 

@@ -7,8 +7,9 @@ import pytest
 from scipy import stats
 
 import fairviz
-from fairviz.fairness.metrics.disparity import Tolerance, disparity, find_violations
+from fairviz.fairness.metrics.disparity import PairRule, disparity, find_violations
 from fairviz.fairness.metrics.harm import harm
+from fairviz.fairness.reach import Reach
 from fairviz.fairness.similarity.pairs import Pairs
 from tests.builders import pairs, random_data, with_coverage
 
@@ -32,7 +33,7 @@ def test_against_the_definitions(seed, rule):
     for pair, ends in enumerate(zip(audit.pairs.first, audit.pairs.second, strict=True)):
         lesser, greater = sorted(ends, key=coverage.__getitem__)
         low, high = coverage[lesser], coverage[greater]
-        beta = Fraction(int(audit.tolerance.select(np.array([pair])).numerators[0]), audit.tolerance.denominator)
+        beta = 1 - Fraction(int(audit.rule.select(np.array([pair])).to_second[0]), audit.rule.scale)
         shortfalls.append(float(max((1 - beta) * high - low, 0)))
         highs.append(high)
         dues[lesser], total = max(dues[lesser], shortfalls[-1]), low + high
@@ -49,12 +50,29 @@ def test_against_the_definitions(seed, rule):
 
 def test_fractional_reach_follows_the_same_rule():
     among = Pairs(1, np.array([0, 0, 0]), np.array([1, 2, 3]), np.zeros(3), 4)
-    whole, rule = np.array([10, 9, 8, 0]), Tolerance.constant(0.1)
+    whole, rule = np.array([10, 9, 8, 0]), PairRule.constant(among, 0.1)
     for unit in (1, 0.03, 1 / 7):
-        found = find_violations(whole * unit, among, rule)
+        found = find_violations(whole * unit, rule)
         assert (found.mask.tolist(), found.excess) == ([False, True, True], pytest.approx(0.1 + 0.9))
-        assert harm(whole * unit, among, rule).shortfall == pytest.approx(10 * unit)
+        assert harm(whole * unit, rule).shortfall == pytest.approx(10 * unit)
         assert disparity(whole[0] * unit, whole[2] * unit) == pytest.approx(0.2)
+
+
+def test_each_direction_of_a_pair_has_its_own_due():
+    """The second is due 90% of the first's reach, and the first 20% of the second's."""
+    rule = PairRule(Pairs(1, np.array([0]), np.array([1]), np.zeros(1), 2), np.array([9]), np.array([2]), 10)
+    for coverage, dues in (([10, 5], [0, 4]), ([5, 10], [0, 0]), ([1, 10], [1, 0])):
+        assert harm(np.array(coverage), rule).dues.tolist() == dues
+        assert find_violations(np.array(coverage), rule).count == rule.broken_by(*coverage).sum() == bool(sum(dues))
+
+
+def test_reach_without_lists_is_audited_alike(tiny):
+    audit = fairviz.audit(tiny)
+    counted = audit.of_reach(Reach(tiny, 100 * audit.coverage, 2))
+    assert (counted.violating_pairs, counted.shortfall, counted.accuracy) == (2, pytest.approx(530), None)
+    assert counted.to_dict()["most_due"][0]["due"] == pytest.approx(270)
+    with pytest.raises(fairviz.InputError, match="one list for each user"):
+        fairviz.measures(counted)
 
 
 def test_slots_that_go_to_a_bystander_are_not_lifted():

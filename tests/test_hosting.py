@@ -12,7 +12,7 @@ from fairviz.fairness.similarity import layout
 from fairviz.ui import library, work
 from fairviz.ui.jobs import Jobs
 from fairviz.workspace import runs
-from fairviz.workspace.saved import Analysis
+from fairviz.workspace.workspace import Workspace
 from tests.builders import random_data
 
 
@@ -47,7 +47,7 @@ def test_a_crash_shows_no_details(jobs):
 
 def test_uploads_are_unlisted_and_expire_and_no_path_opens(tiny, monkeypatch):
     shelf = library.Library()
-    token = shelf.add(Analysis(tiny))
+    token = shelf.add(Workspace(tiny))
     assert shelf.open(token).dataset is tiny
     assert token not in shelf.public()
     later = time.monotonic() + library.UPLOAD_HOURS * 3600 + 1
@@ -60,7 +60,7 @@ def test_uploads_are_unlisted_and_expire_and_no_path_opens(tiny, monkeypatch):
 def test_the_oldest_upload_makes_room(tiny, monkeypatch):
     monkeypatch.setattr(library, "UPLOADS_KEPT", 2)
     shelf = library.Library()
-    oldest, *newer = (shelf.add(Analysis(tiny)) for _ in range(3))
+    oldest, *newer = (shelf.add(Workspace(tiny)) for _ in range(3))
     assert all(shelf.open(token).dataset is tiny for token in newer)
     with pytest.raises(fairviz.InputError, match="expired"):
         shelf.open(oldest)

@@ -6,7 +6,7 @@ import pytest
 from scipy import optimize, sparse
 
 import fairviz
-from fairviz.methods import explain
+from fairviz.fairness import effects as explain
 from fairviz.methods.boost.programme import objective, pair_costs
 from fairviz.methods.problem import problem_of
 from fairviz.methods.registry import methods
@@ -72,7 +72,7 @@ def optimum(result, lam):
         constraints=(sparse.block_array([row[:2] for row in rows]), low, high),
     )
     best = (found.fun + problem.baseline.standardised_total) / problem.baseline.standardised_at_stake
-    return best, objective(problem, costs, result.after.exposure.lists)
+    return best, objective(problem, costs, result.after.lists)
 
 
 def test_rank_weights_by_hand():
@@ -145,7 +145,7 @@ def test_no_method_adds_a_blocked_item_or_moves_a_pinned_one(method, name):
     blocked, pinned = change[[-1, 1]], change[[0, -2]]
     data = fairviz.load(**tables, rules=rules(blocked=dict.fromkeys(blocked, "yes"), pinned=dict.fromkeys(pinned, 1)))
     result = fairviz.mitigate(data, method, lam=8, **SETTINGS)
-    old, new = result.before.exposure.lists, result.after.exposure.lists
+    old, new = result.before.lists, result.after.lists
     assert not np.isin(new, blocked).any()
     assert not np.isin([result.before.pairs.first, result.before.pairs.second], blocked).any()
     assert np.array_equal(np.where(np.isin(old, pinned), old, -1), np.where(np.isin(new, pinned), new, -1))
@@ -188,7 +188,7 @@ def test_the_tightest_limits_leave_reach_or_lists_as_they_are():
         fairviz.mitigate(data, "boost", lam=8, **SETTINGS, **{name: 0}) for name in ("max_item_loss", "max_user_loss")
     )
     assert np.array_equal(items.before.coverage, items.after.coverage)
-    assert np.array_equal(users.before.exposure.lists, users.after.exposure.lists)
+    assert np.array_equal(users.before.lists, users.after.lists)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import fairviz
-from fairviz.methods import explain
+from fairviz.fairness import effects
 from fairviz.methods.registry import methods
 from tests.builders import lists_of, pairs, random_data, random_tables, vectors
 
@@ -32,11 +32,11 @@ def variant(name):
 def test_contract(method, name):
     tables = variant(name)
     data = fairviz.load(**tables)
-    original = fairviz.audit(data, **SETTINGS).exposure.lists.copy()
+    original = fairviz.audit(data, **SETTINGS).lists.copy()
     result = fairviz.mitigate(data, method, lam=8, **SETTINGS)
     new = result.recommendations()
-    assert np.array_equal(result.before.exposure.lists, original)
-    assert not np.array_equal(result.after.exposure.lists, original)
+    assert np.array_equal(result.before.lists, original)
+    assert not np.array_equal(result.after.lists, original)
     assert new.groupby("user_id")["item_id"].nunique().tolist() == (original >= 0).sum(axis=1).tolist()
     assert new.merge(tables["train"]).empty
     assert new.groupby("user_id")["score"].is_monotonic_decreasing.all()
@@ -50,7 +50,7 @@ def test_contract(method, name):
     assert any("estimated" in note for note in result.notes) == (name == "lists alone")
     recount = fairviz.audit(fairviz.load(**tables | {"recommendations": new}), **SETTINGS)
     assert (recount.violating_pairs, recount.accuracy) == (result.after.violating_pairs, result.after.accuracy)
-    assert len(explain.swap_log(result)) > 0
+    assert len(effects.swap_log(result)) > 0
     assert result.user_losses.min() >= 0
 
 
@@ -64,7 +64,7 @@ def test_repeats_under_a_seed_whatever_the_test_data_and_row_order(method):
 
 def test_can_be_cancelled_from_its_progress(method):
     data = random_data(1)
-    fairviz.mitigate(data, "gs", **SETTINGS)
+    fairviz.mitigate(data, "flow", lam=0, **SETTINGS)
 
     def cancel(step):
         raise fairviz.Cancelled
@@ -75,7 +75,7 @@ def test_can_be_cancelled_from_its_progress(method):
 
 def test_lambda_zero_turns_off_what_lambda_controls(method):
     result = fairviz.mitigate(random_data(1), method, lam=0, **SETTINGS)
-    unchanged = np.array_equal(result.before.exposure.lists, result.after.exposure.lists)
+    unchanged = np.array_equal(result.before.lists, result.after.lists)
     assert unchanged == (method in ("flow", "boost", "boost-flow", "er"))
 
 

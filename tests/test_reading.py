@@ -237,7 +237,7 @@ def test_sparse_files_and_a_matrix_of_scores(tmp_path, tables):
     labelled = pd.DataFrame(scores, clean.user_ids.rename("user_id"), clean.item_ids)
     for candidates in (scores, labelled):
         audit = fairviz.audit(fairviz.load(tmp_path, candidates=candidates), alpha=0.3, k=3)
-        assert np.array_equal(audit.exposure.lists, expected.exposure.lists)
+        assert np.array_equal(audit.lists, expected.lists)
         assert audit.similar_pairs == expected.similar_pairs > 0
 
 

@@ -5,7 +5,11 @@ import json
 import pytest
 
 import fairviz
-from fairviz.ui import shell, state
+from fairviz.core.options import options_of
+from fairviz.fairness.settings import Settings
+from fairviz.methods.registry import all_options
+from fairviz.training.training import Recipe
+from fairviz.ui import link, shell
 from tests.released import surface
 
 RELEASED = json.loads((surface.HERE / "6756db6.json").read_text())
@@ -16,6 +20,8 @@ def holds(found, expected):
     """Everything expected is there, with its value. More keys may have joined."""
     if isinstance(expected, dict):
         return all(holds(found[key], value) for key, value in expected.items())
+    if isinstance(expected, list):
+        return len(found) == len(expected) and all(map(holds, found, expected))
     return found == (pytest.approx(expected, rel=1e-4, abs=1e-6) if isinstance(expected, float) else expected)
 
 
@@ -24,8 +30,9 @@ def test_names_and_parameters():
     for function, released in RELEASED["parameters"].items():
         now = surface.parameters()[function]
         by_place = [each for each in released if each[1] == "POSITIONAL_OR_KEYWORD"]
-        assert now[: len(by_place)] == by_place
-        assert [each for each in released if each[1] == "KEYWORD_ONLY" and each not in now] == []
+        assert [each[:2] for each in now[: len(by_place)]] == [each[:2] for each in by_place]
+        known = [*(each[0] for each in now), *options_of(Settings), *all_options(), *vars(Recipe())]
+        assert [name for name, kind, _ in released if kind == "KEYWORD_ONLY" and name not in known] == []
         assert [each for each in now if each[2] == "required" and each not in released and "VAR" not in each[1]] == []
 
 
@@ -65,7 +72,9 @@ def test_json_keys_are_attributes(tiny):
 
 def test_links():
     assert set(RELEASED["pages"]) <= {path for _, _, path in shell.PAGES}
-    assert holds({name: option.default for name, option in state.parameters().items()}, RELEASED["links"])
+    # The default method has changed, as CHANGELOG.md says.
+    defaults = {name: option.default for name, option in link.parameters().items()} | {"method": "flow"}
+    assert holds(defaults, RELEASED["links"])
 
 
 def test_a_saved_run_of_each_method_opens_whole_and_saves_again(tmp_path):
@@ -83,3 +92,22 @@ def test_a_saved_sample_opens():
     opened = fairviz.open_analysis(surface.HERE / "format-1-tiny.fairviz")
     assert (opened.dataset.titles[0], opened.settings.alpha, opened.settings.k) == ("Americano", 0.05, 2)
     assert [(run.method, run.after.violating_pairs) for run in opened.runs] == [("flow", 0), ("gs", 2)]
+
+
+def test_format_2_opens_whole_and_saves_again(tmp_path):
+    """Two models, with runs of Boost from before it had a default cap, and new lists for only some of the users."""
+    released = json.loads((surface.HERE / "7ab81ee.json").read_text())
+    fairviz.save_analysis(surface.HERE / "7ab81ee.fairviz", tmp_path / "again.fairviz")
+    for path in (surface.HERE / "7ab81ee.fairviz", tmp_path / "again.fairviz"):
+        opened = fairviz.open_analysis(path)
+        assert list(opened.models) == ["old", "new"]
+        assert holds([row["difference"] for row in fairviz.compare(opened).differences], released["differences"])
+        for run, figures in zip(opened.runs, released["runs"], strict=True):
+            assert holds(run.to_dict() | {"lists": run.recommendations()["item_id"].str.cat(sep=" ")}, figures)
+        assert opened.runs[0].boosts()["boost"].tolist() == released["boosts"]
+
+
+def test_a_released_table_of_boosts_serves_the_same_lists():
+    opened, released = fairviz.open_analysis(surface.HERE / "7ab81ee.fairviz"), surface.HERE / "7ab81ee.json"
+    served = fairviz.apply(opened, surface.HERE / "7ab81ee-boosts.csv").recommendations()
+    assert served["item_id"].str.cat(sep=" ") == json.loads(released.read_text())["served"]

@@ -18,6 +18,7 @@ from fairviz.fairness.metrics.frontier import (
 )
 from fairviz.fairness.metrics.oracle import oracle_lists, swaps_to_fair
 from fairviz.fairness.metrics.relevance import RELEVANCE_KEYS, Judged, relevance_measures
+from fairviz.fairness.reach import Reach
 from tests.builders import pairs, random_tables, vectors
 
 CASES = json.loads(Path(__file__).with_name("relevance-cases.json").read_text())["cases"]
@@ -95,7 +96,7 @@ def test_full_ranks_put_the_list_first_and_seen_items_last_and_break_ties_by_id(
         train=table([[0]]),
         test=table([[0, 1, 2, 4, 5]]),
     )
-    assert relevant_ranks(data, data.supplied_lists[:, :1]).tolist() == [6, 4, 5, 3, 2]
+    assert relevant_ranks(Reach.of_lists(data, data.supplied_lists[:, :1], "flat")).tolist() == [6, 4, 5, 3, 2]
 
 
 def test_they_join_only_where_there_is_test(run):

@@ -7,28 +7,30 @@ import typer
 
 from fairviz import api
 from fairviz.cli import output
-from fairviz.cli.options import Device, Json, OpenData, Scheduler, Seed
+from fairviz.cli.flags import Device, Flags, Json, Scheduler
 from fairviz.core import limits
 from fairviz.core.errors import InputError
-from fairviz.core.files import APP_ROOT, atomic_path
+from fairviz.core.files import APP_ROOT, write_files
 from fairviz.core.schema import SIMILARITY_EMBEDDINGS
 from fairviz.core.table import count, examples
 from fairviz.io.loading import SAMPLES, load_sample
 from fairviz.io.shop import synthetic_shop
-from fairviz.io.writing import require_new_folder, write_folder, write_table
-from fairviz.training.training import MODELS
+from fairviz.io.writing import require_new_folder, require_safe_output, write_folder, write_table
+from fairviz.training.training import MODELS, Recipe
 from fairviz.workspace.paper import accuracy_loss_table, read_experiment, run_experiment
 
 NewFolder = Annotated[Path, typer.Option(metavar="FOLDER", help="A new folder for the data set.")]
 
 
 def train(
-    open_data: OpenData,
+    flags: Flags,
     out: NewFolder,
-    model: Annotated[str, typer.Option(metavar="|".join(MODELS), help="The recommender to train.")] = "lightgcn",
-    split: Annotated[str, typer.Option(metavar="random|time", help="How to split, if there is no test.")] = "random",
+    model: Annotated[str, typer.Option(metavar="|".join(MODELS), help="The recommender to train.")] = Recipe.model,
+    split: Annotated[
+        str, typer.Option(metavar="random|time", help="How to split, if there is no test.")
+    ] = Recipe.split,
     min_rating: Annotated[float | None, typer.Option(help="Keep only interactions rated this or higher.")] = None,
-    core: Annotated[int, typer.Option(help="Keep only users and items with this many interactions.")] = 1,
+    core: Annotated[int, typer.Option(help="Keep only users and items with this many interactions.")] = Recipe.core,
     date_order: Annotated[
         str | None, typer.Option(metavar="day-first|month-first", help="For dates such as 01/02/2024.")
     ] = None,
@@ -36,14 +38,15 @@ def train(
     beam: Annotated[
         tuple[int, int, int] | None, typer.Option(metavar="A B C", help="PGPR: the actions followed at each step.")
     ] = None,
-    seed: Seed = 0,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same result.")] = Recipe.seed,
     device: Device = "auto",
     as_json: Json = False,
 ) -> None:
     """Turn an interaction log into a dataset folder with embeddings."""
     require_new_folder(out)
     with output.progress_bar() as progress:
-        log = open_data(out).dataset
+        log = flags.open().dataset
+        require_safe_output(out, log)
         training = api.train(
             log,
             model,
@@ -67,7 +70,7 @@ def train(
 
 
 def embed(
-    open_data: OpenData,
+    flags: Flags,
     out: Annotated[Path, typer.Option(metavar="FILE", help="For the vectors, as Parquet or CSV.")],
     columns: Annotated[str, typer.Option(help="The columns of items to read, such as title,category.")] = "title",
     model: Annotated[
@@ -79,7 +82,7 @@ def embed(
     """Make similarity_embeddings from the items' own words."""
     names = [name.strip() for name in columns.split(",") if name.strip()]
     with output.progress_bar() as progress:
-        dataset = open_data(out, plays=SIMILARITY_EMBEDDINGS).dataset
+        dataset = flags.open(out, plays=SIMILARITY_EMBEDDINGS).dataset
         vectors = api.embed(dataset, names, model=model, device=device, progress=progress)
     write_table(vectors, out)
     wordless = dataset.item_ids[~vectors.iloc[:, 1:].to_numpy().any(axis=1)]
@@ -132,6 +135,5 @@ def experiment(
         for results in run_experiment(read_experiment(config), data or config.parent, out, device, scheduler, progress):
             write_table(results, out / "results.csv")
     write_table(accuracy_loss_table(results), out / "table2.csv")
-    with atomic_path(out / "figures.html") as draft:
-        draft.write_text(render_experiment(results), "utf-8")
+    write_files({out / "figures.html": render_experiment(results).encode()})
     output.say(f"Wrote results.csv, table2.csv and figures.html to {out}.")

@@ -3,55 +3,55 @@
 import io
 import sys
 import traceback
-from typing import Annotated
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any
 
 import typer
 
 from fairviz.cli import output
-from fairviz.cli.audit_commands import audit, intake
-from fairviz.cli.compare_commands import compare, measures
+from fairviz.cli.audit_commands import audit, compare, groups, intake, measures
 from fairviz.cli.data_commands import embed, experiment, sample, train
-from fairviz.cli.group_commands import groups
+from fairviz.cli.flags import READING, Flags, option_flags, setting_flags, with_flags
 from fairviz.cli.mitigation_commands import apply, mitigate, report, sweep
-from fairviz.cli.options import OpenData, with_groups
 from fairviz.core.errors import InputError
+from fairviz.core.options import GOALS
 
 
 def serve(
-    open_data: OpenData,
+    flags: Flags,
     port: Annotated[int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")] = None,
     host: Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 lets other machines in.")] = "localhost",
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")] = False,
     no_uploads: Annotated[bool, typer.Option("--no-uploads", help="Let visitors neither upload nor train.")] = False,
 ) -> None:
     """Open the dashboard. This is what `fairviz` alone does."""
-    analysis = open_data(default="movies")
+    workspace = (flags if flags.roles else Flags({"data": "movies", **flags.values})).open()
     from fairviz.ui.server import launch
 
-    launch(analysis, host=host, port=port, browser=not no_browser, uploads=not no_uploads)
+    launch(workspace, host=host, port=port, browser=not no_browser, uploads=not no_uploads)
 
 
 def build_app() -> typer.Typer:
     """Built for each call, since the flags follow the methods that are registered."""
     summary = "See whether a recommender treats look-alike items alike, and what it costs to fix."
     app = typer.Typer(help=summary, add_completion=False, pretty_exceptions_enable=False)
-    for command in (
-        serve,
-        intake,
-        audit,
-        groups,
-        mitigate,
-        apply,
-        measures,
-        compare,
-        sweep,
-        report,
-        train,
-        embed,
-        sample,
-        experiment,
-    ):
-        app.command()(with_groups(command))
+    auditing = setting_flags("recommended_only") | READING
+    fixing = option_flags() | auditing
+    commands: dict[str, dict[Callable[..., None], Mapping[str, Any]]] = {
+        "See what is unequal": {
+            serve: READING,
+            audit: setting_flags() | READING,
+            groups: fixing,
+            measures: auditing,
+            compare: auditing,
+            report: fixing,
+        },
+        "Mend it": {mitigate: fixing, apply: READING, sweep: option_flags(*GOALS) | auditing},
+        "Data": {intake: READING, embed: READING, train: READING, sample: {}, experiment: {}},
+    }
+    for panel, members in commands.items():
+        for command, shared in members.items():
+            app.command(rich_help_panel=panel)(with_flags(command, shared) if shared else command)
     return app
 
 

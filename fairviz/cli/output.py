@@ -2,19 +2,33 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import pandas as pd
 from rich import progress as bars
 from rich.console import Console
 from rich.table import Table
 
+from fairviz.core.files import write_files
 from fairviz.core.progress import Progress
+from fairviz.core.table import short
 from fairviz.fairness.audiences import own_pairs
 from fairviz.fairness.audit import Audit
+from fairviz.fairness.change import Change
+from fairviz.fairness.comparing.result import Comparison
+from fairviz.fairness.grouping.result import Groups
+from fairviz.fairness.metrics.exposure import Measures
+from fairviz.io.writing import table_bytes
 from fairviz.methods.result import Mitigation
-from fairviz.present.words import findings, verdicts
+from fairviz.present.words import comparisons, findings, groups, trust, verdicts
+from fairviz.present.words.measures import limits_that_apply, measures_table
+from fairviz.present.words.relevance import relevance_limits, relevance_table
+from fairviz.workspace.saved import pack_analysis
+from fairviz.workspace.workspace import Workspace
+
+GROUPS_SHOWN = 15
 
 
 class Unfair(Exception):
@@ -22,8 +36,8 @@ class Unfair(Exception):
 
 
 def printable(text: str) -> str:
-    """A title must not be able to send commands to the terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
+    """A title must not be able to send commands to the terminal, or to start a line of its own."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)
 
 
 def _console(*, stderr: bool = False) -> Console:
@@ -73,7 +87,7 @@ def show_audit(audit: Audit) -> None:
     if due := audit.most_due[:3]:
         say(
             "Most due: "
-            + "; ".join(f"“{findings.short(str(each['title']))}” lacks {findings.lists(each['due'])}" for each in due)
+            + "; ".join(f"“{short(str(each['title']))}” lacks {findings.lists(each['due'])}" for each in due)
             + ".",
             "",
         )
@@ -81,7 +95,47 @@ def show_audit(audit: Audit) -> None:
 
 def show_mitigation(result: Mitigation) -> None:
     show_audit(result.before)
-    say(f"{verdicts.run_label(result)}:")
+    say(f"{result.title}:")
     say(*dict.fromkeys([verdicts.pair_story(result), verdicts.verdict(result)]), style="bold")
     show_figures(verdicts.mitigation_figures(result))
     say(*verdicts.warnings(result))
+
+
+def show_groups(found: Groups) -> None:
+    say(f"{found.before.dataset.name}: {findings.rule(found.before)}")
+    say(groups.headline(found), style="bold")
+    say(*groups.details(found))
+    for title, table in groups.tables(found, GROUPS_SHOWN).items():
+        say("", title)
+        show_table(table)
+    show_notes(found.notes)
+
+
+def show_measures(result: Measures) -> None:
+    say(trust.advice(result), style="bold")
+    show_figures(trust.trusted(result))
+    show_table(measures_table(result))
+    if not (table := relevance_table(result)).empty:
+        say("")
+        show_table(table)
+    show_notes(dict.fromkeys([*limits_that_apply(result), *relevance_limits(result)]))
+
+
+def show_comparison(result: Comparison) -> None:
+    show_notes([*comparisons.model_notes(result), *result.notes, *comparisons.flattered(result)])
+    say(f"{comparisons.ground(result)} {findings.rule(result.first)}")
+    say(comparisons.headline(result), "", style="bold")
+    show_table(comparisons.leaderboard(result))
+    for name in list(result.audits)[1:]:
+        say("", f"{name}, against {next(iter(result.audits))}:")
+        show_table(comparisons.differences_table(result, name))
+    if isinstance(result, Change):
+        say("", verdicts.verdict(result), verdicts.largest_loss(result))
+
+
+def write(*outputs: tuple[Path | None, Callable[[], pd.DataFrame | Workspace]]) -> None:
+    """Those that have a path replace their files together."""
+    made = {path: make() for path, make in outputs if path}
+    write_files(
+        {path: pack_analysis(it) if isinstance(it, Workspace) else table_bytes(it, path) for path, it in made.items()}
+    )

@@ -10,7 +10,7 @@ from fairviz.core.compute.factors import Factors
 from fairviz.core.compute.full_ranks import full_ranks
 from fairviz.core.dataset import Dataset
 from fairviz.core.lists import score_factors, top_lists
-from fairviz.core.memo import read_only
+from fairviz.core.memo import kept, read_only
 from fairviz.core.progress import Progress, silent
 from fairviz.core.scores import RankProfile, Scores, score_table, scores_for
 
@@ -51,11 +51,12 @@ def scores_without_survey(dataset: Dataset, k: int, device: str, progress: Progr
     """Supplied lists and candidates are scored through their heads, and on a GPU the survey is the quicker."""
     if device != "cpu" or dataset.supplied_lists is not None or dataset.candidates is not None:
         return scores_for(dataset, k, device, progress)
+    return _counted(dataset, k, progress)
 
-    def build() -> Scores:
-        factors, top, nothing = score_factors(dataset), top_lists(dataset, k, device, progress).items, np.empty(0, int)
-        table = read_only(score_table(dataset, nothing, nothing, np.empty(0, np.float32)))
-        profile = RankProfile(nothing, nothing, nothing)
-        return CountedScores(table, read_only(factors.choices()), profile, device, factors, read_only(top))
 
-    return dataset.heavy_memo.get(("counted scores", k), build)
+@kept(3)
+def _counted(dataset: Dataset, k: int, progress: Progress) -> Scores:
+    factors, top, nothing = score_factors(dataset), top_lists(dataset, k, "cpu", progress).items, np.empty(0, int)
+    table = read_only(score_table(dataset, nothing, nothing, np.empty(0, np.float32)))
+    profile = RankProfile(nothing, nothing, nothing)
+    return CountedScores(table, read_only(factors.choices()), profile, "cpu", factors, read_only(top))

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -11,7 +11,6 @@ import pandas as pd
 from scipy import sparse
 
 from fairviz.core.arrays import EMPTY, Array
-from fairviz.core.memo import Memo
 from fairviz.core.rules import Rules
 from fairviz.core.schema import TITLE
 
@@ -79,9 +78,6 @@ class Dataset:
     paths: tuple[Path, ...] = ()
     # Set in a view: the same data under another likeness, or for some of its users.
     view_of: "Dataset | None" = None
-    memo: Memo = field(default_factory=lambda: Memo(24), init=False)
-    # Kept apart, so that moving a slider never pushes out a result that took a full product.
-    heavy_memo: Memo = field(default_factory=lambda: Memo(12), init=False)
 
     @property
     def n_users(self) -> int:
@@ -126,15 +122,16 @@ class Dataset:
         has_model = self.user_vectors is not None and self.item_vectors is not None
         return has_model or self.supplied_lists is not None or self.candidates is not None
 
-    def lacks_vector(self, items: Array) -> Array:
-        """Whether each item is similar to nothing, as its vector is missing or zero."""
-        assert self.similarity_vectors is not None
-        return ~self.memo.get("has vector", lambda: np.any(self.similarity_vectors, axis=1))[items]
+    @cached_property
+    def has_vector(self) -> Array:
+        """An item whose vector is missing or zero is similar to nothing."""
+        vectors = self.similarity_vectors
+        return np.zeros(self.n_items, bool) if vectors is None else np.asarray(vectors.any(axis=1))
 
     def share_without_vector(self, lists: Array) -> float:
         """The share of these lists' slots that an audit cannot judge, and which so look fair."""
         items = lists[lists != EMPTY]
-        return float(self.lacks_vector(items).mean()) if len(items) else 0.0
+        return float(np.mean(~self.has_vector[items])) if len(items) else 0.0
 
     @cached_property
     def fingerprint(self) -> str:
@@ -149,6 +146,14 @@ class Dataset:
             digest.update(repr(None if part is None else part.shape).encode())
             if part is not None:
                 digest.update(np.ascontiguousarray(part, "<f4" if part.dtype.kind == "f" else "<i8").data)
+        return digest.hexdigest()[:32]
+
+    @cached_property
+    def details_hash(self) -> str:
+        """Of what the fingerprint leaves out: the columns that describe the items and the users."""
+        digest = hashlib.sha256(repr([[*table.columns] for table in (self.items, self.users)]).encode())
+        for table in (self.items, self.users):
+            digest.update(pd.util.hash_pandas_object(table).to_numpy().data)
         return digest.hexdigest()[:32]
 
     def __repr__(self) -> str:

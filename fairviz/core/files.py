@@ -1,17 +1,19 @@
 """Where fairviz keeps files, and how it writes them."""
 
 import os
+import secrets
 import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import signal
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from fairviz.core.errors import InputError
 
-_PACKAGE = Path(__file__).resolve().parents[1]
+PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the pages and samples inside the package; a checkout keeps them beside it.
-APP_ROOT = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
+APP_ROOT = PACKAGE / "_app" if (PACKAGE / "_app").is_dir() else PACKAGE.parent
 SCRATCH_PREFIX = ".fairviz-"
 
 
@@ -44,24 +46,62 @@ def _explaining(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def atomic_path(path: Path) -> Iterator[Path]:
-    """A scratch path that replaces `path` once the block ends well, so no reader sees half a file.
+def _scratch(parent: Path) -> Iterator[Path]:
+    """Not `mkdtemp`: on Windows, a file that is moved out of its folder stays readable by its owner alone."""
+    (folder := parent / f"{SCRATCH_PREFIX}{secrets.token_hex(6)}").mkdir()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
-    A link still leads to the file afterwards, and the file keeps its mode.
-    """
-    with _explaining(path):
-        # A pipe or a device, such as /dev/stdout, is written to and never replaced.
-        is_stream = path.exists() and not path.is_file()
-        target = Path(os.path.realpath(path))
-        with tempfile.TemporaryDirectory(dir=None if is_stream else target.parent, prefix=SCRATCH_PREFIX) as scratch:
-            draft = Path(scratch) / path.name
-            yield draft
-            if is_stream:
-                path.write_bytes(draft.read_bytes())
-                return
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """A signal to stop waits until the block has ended."""
+    is_main, caught = threading.current_thread() is threading.main_thread(), list[int]()
+    stops = [each for each in signal.Signals if is_main and each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+    handlers = {stop: signal.signal(stop, lambda number, _: caught.append(number)) for stop in stops}
+    try:
+        yield
+    finally:
+        for stop, handler in handlers.items():
+            signal.signal(stop, signal.SIG_DFL if handler is None else handler)
+        for number in caught:
+            signal.raise_signal(number)
+
+
+def _is_stream(path: Path) -> bool:
+    """A pipe or a device, such as /dev/stdout, is written to and never replaced."""
+    return path.exists() and not path.is_file()
+
+
+def require_writable(path: Path) -> None:
+    """Before the work, so that none of it is lost."""
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
+    if not _is_stream(path):
+        with _explaining(path), _scratch(Path(os.path.realpath(path)).parent) as scratch:
+            (scratch / path.name).touch()
+
+
+def write_files(contents: Mapping[Path, bytes]) -> None:
+    """All are written in full before any replaces its file. A link still leads to it, and it keeps its mode."""
+    with ExitStack() as stack:
+        drafts = {}
+        for path, content in contents.items():
+            with _explaining(path):
+                if _is_stream(path):
+                    path.write_bytes(content)
+                    continue
+                target = Path(os.path.realpath(path))
+                drafts[target] = draft = stack.enter_context(_scratch(target.parent)) / target.name
+                draft.write_bytes(content)
+                if target.exists():
+                    shutil.copymode(target, draft)
+        with _uninterrupted():
+            for target, draft in drafts.items():
+                with _explaining(target):
+                    draft.replace(target)
 
 
 @contextmanager
@@ -71,8 +111,8 @@ def atomic_folder(folder: Path) -> Iterator[Path]:
         target = Path(os.path.realpath(folder))
         exists = target.exists()
         target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target if exists else target.parent, prefix=SCRATCH_PREFIX) as scratch:
-            (draft := Path(scratch) / "draft").mkdir()
+        with _scratch(target if exists else target.parent) as scratch:
+            (draft := scratch / "draft").mkdir()
             yield draft
             if exists:
                 _move_all(draft, target)

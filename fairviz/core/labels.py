@@ -10,6 +10,7 @@ from scipy import sparse
 from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
+from fairviz.core.memo import kept
 from fairviz.core.schema import TITLE
 from fairviz.core.table import examples, plain
 
@@ -57,14 +58,16 @@ def makes_groups(cells: pd.Series) -> bool:
     return 1 < cells.nunique() <= len(cells) / 2
 
 
+@kept()
 def item_columns(dataset: Dataset) -> list[str]:
     """Those to offer for grouping, the likeliest first."""
 
     def rank(column: str) -> tuple[bool, bool]:
         return not makes_groups(dataset.items[column]), plain(column) not in PROVIDERS
 
-    return dataset.memo.get("item columns", lambda: sorted(dataset.items.columns.drop(TITLE), key=rank))
+    return sorted(dataset.items.columns.drop(TITLE), key=rank)
 
 
+@kept(8)
 def item_labels(dataset: Dataset, column: str) -> Labels:
-    return dataset.memo.get(("item labels", column), lambda: memberships(dataset.items, column, "item"))
+    return memberships(dataset.items, column, "item")

@@ -12,6 +12,7 @@ from fairviz.core.compute.device import backend
 from fairviz.core.compute.factors import Factors
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
+from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, silent
 from fairviz.core.schema import ITEM_ID, RANK, SCORE, USER_ID
 from fairviz.core.table import count, examples
@@ -39,6 +40,7 @@ def resolve_k(dataset: Dataset, k: int | None) -> int:
     return int(k)
 
 
+@kept(6)
 def top_lists(dataset: Dataset, k: int, device: str, progress: Progress = silent) -> TopLists:
     """The supplied lists, else the best candidates, else the best dot products; seen items left out."""
     if not dataset.has_lists:
@@ -47,10 +49,6 @@ def top_lists(dataset: Dataset, k: int, device: str, progress: Progress = silent
             f"{dataset.name} has no lists to audit: it lacks recommendations, or user_embeddings together "
             f"with item_embeddings. Add one of the two.{remedy}"
         )
-    return dataset.heavy_memo.get(("lists", k, device), lambda: _top_lists(dataset, k, device, progress))
-
-
-def _top_lists(dataset: Dataset, k: int, device: str, progress: Progress) -> TopLists:
     notes = []
     if dataset.supplied_lists is not None:
         items = dataset.supplied_lists[:, :k].copy()
@@ -81,11 +79,11 @@ def lists_table(dataset: Dataset, lists: Array, scores: Array) -> pd.DataFrame:
 def note_on_missing_vectors(dataset: Dataset, lists: Array) -> str | None:
     if dataset.similarity_vectors is None or not (share := dataset.share_without_vector(lists)):
         return None
-    listed, catalogue = np.unique(lists[lists != EMPTY]), np.arange(dataset.n_items)
+    listed = np.unique(lists[lists != EMPTY])
     return (
         f"{share * 100:.3g}% of the list slots hold an item without a vector, which the audit cannot judge: "
-        f"{examples(dataset.item_ids[listed[dataset.lacks_vector(listed)]], 3)}. "
-        f"Ids with a vector look like {examples(dataset.item_ids[~dataset.lacks_vector(catalogue)], 3)}."
+        f"{examples(dataset.item_ids[listed[~dataset.has_vector[listed]]], 3)}. "
+        f"Ids with a vector look like {examples(dataset.item_ids[dataset.has_vector], 3)}."
     )
 
 
@@ -116,12 +114,9 @@ def scores_are_estimated(dataset: Dataset) -> bool:
     return dataset.candidates is None and not has_every_user
 
 
+@kept()
 def score_factors(dataset: Dataset) -> Factors:
     """The model's vectors with any bias terms folded in, and estimates for users who have none."""
-    return dataset.heavy_memo.get("factors", lambda: _score_factors(dataset))
-
-
-def _score_factors(dataset: Dataset) -> Factors:
     items, users = dataset.item_vectors, dataset.user_vectors
     assert items is not None
     if users is not None and users.present.all():

@@ -17,7 +17,7 @@ from fairviz.core.arrays import EMPTY, Array, find, kernel, positions_in_group, 
 from fairviz.core.compute.device import backend
 from fairviz.core.dataset import Dataset
 from fairviz.core.lists import ranked_candidates, score_factors
-from fairviz.core.memo import read_only
+from fairviz.core.memo import kept, read_only
 from fairviz.core.progress import Progress, silent
 
 N_KNOTS = 32
@@ -137,10 +137,11 @@ def list_totals(value: Callable[[Array, Array], Array], lists: Array, weights: A
 
 def scores_for(dataset: Dataset, k: int, device: str, progress: Progress = silent) -> Scores:
     depth = 48 if k <= 12 else 96 if k <= 40 else 192
-    return dataset.heavy_memo.get(("scores", depth, device), lambda: _build(dataset, depth, device, progress))
+    return _surveyed(dataset, depth, device, progress)
 
 
-def _build(dataset: Dataset, depth: int, device: str, progress: Progress) -> Scores:
+@kept(3)
+def _surveyed(dataset: Dataset, depth: int, device: str, progress: Progress) -> Scores:
     factors, listed = score_factors(dataset), dataset.supplied_lists
     head_only = dataset.candidates is not None
     knot_ranks = np.unique(np.geomspace(min(32, dataset.n_items), dataset.n_items, N_KNOTS).round()).astype(np.int64)

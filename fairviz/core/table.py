@@ -42,6 +42,10 @@ def plain(header: object) -> str:
     return re.sub(r"[\W_]+", "", re.sub(r":(token|float)(_seq)?$", "", str(header).strip().casefold()))
 
 
+def short(title: str, length: int = 60) -> str:
+    return title if len(title) <= length else title[: length - 1].rstrip() + "…"
+
+
 def count(amount: float, noun: str) -> str:
     """Reach is fractional under a rank weight."""
     return f"{amount:,.1f}".removesuffix(".0") + f" {noun}" + ("" if amount == 1 else "s")

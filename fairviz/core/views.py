@@ -8,6 +8,7 @@ from fairviz.core import schema
 from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
+from fairviz.core.memo import kept
 from fairviz.core.table import count, examples
 from fairviz.core.taste import taste_vectors
 from fairviz.core.user_groups import user_columns, user_labels
@@ -30,51 +31,42 @@ def likenesses_of(dataset: Dataset) -> list[str]:
     return [name for name, roles in _NEEDS.items() if roles <= set(dataset.tables)]
 
 
+@kept(4)
 def under_likeness(dataset: Dataset, likeness: str | None) -> Dataset:
     if likeness is None or likeness == default_likeness(dataset):
         return dataset
     if missing := sorted(_NEEDS[likeness] - set(dataset.tables)):
         remedy = " Make them with `fairviz embed`, or on the Data page." * (likeness == CONTENT)
         raise InputError(f"{dataset.name} lacks {' and '.join(missing)}, which likeness by {likeness} needs.{remedy}")
-
-    def view() -> Dataset:
-        assert dataset.item_vectors is not None
-        vectors = taste_vectors(dataset) if likeness == TASTE else dataset.item_vectors.values
-        return replace(dataset, similarity_vectors=vectors, layout=None, view_of=dataset.whole)
-
-    return dataset.heavy_memo.get(("likeness", likeness), view)
+    assert dataset.item_vectors is not None
+    vectors = taste_vectors(dataset) if likeness == TASTE else dataset.item_vectors.values
+    return replace(dataset, similarity_vectors=vectors, layout=None, view_of=dataset.whole)
 
 
-def for_audience(dataset: Dataset, audience: str | None) -> Dataset:
+@kept(6)
+def for_audience(dataset: Dataset, audience: str) -> Dataset:
     """`audience` is COLUMN=VALUE, of the users table or of the built-in groups."""
-
-    def view(audience: str) -> Dataset:
-        column, is_split, value = (part.strip() for part in audience.partition("="))
-        if not is_split:
-            raise InputError(f"--audience takes COLUMN=VALUE, such as activity=light, not '{audience}'.")
-        labels = user_labels(dataset, column)
-        if value not in labels.names:
-            raise InputError(f"No user has '{value}' as their {column}. There are {examples(labels.names, 12)}.")
-        users = np.flatnonzero(labels.members @ (labels.names == value))
-        if len(users) < LEAST_AUDIENCE:
-            raise InputError(
-                f"The audience {audience} has {count(len(users), 'user')}, too few to tell what is alike or unfair "
-                f"for it. Choose one of at least {LEAST_AUDIENCE}."
-            )
-        return with_users(dataset, users)
-
-    return dataset.heavy_memo.get(("audience", audience), lambda: view(audience)) if audience else dataset
+    column, is_split, value = (part.strip() for part in audience.partition("="))
+    if not is_split:
+        raise InputError(f"--audience takes COLUMN=VALUE, such as activity=light, not '{audience}'.")
+    labels = user_labels(dataset, column)
+    if value not in labels.names:
+        raise InputError(f"No user has '{value}' as their {column}. There are {examples(labels.names, 12)}.")
+    users = np.flatnonzero(labels.members @ (labels.names == value))
+    if len(users) < LEAST_AUDIENCE:
+        raise InputError(
+            f"The audience {audience} has {count(len(users), 'user')}, too few to tell what is alike or unfair "
+            f"for it. Choose one of at least {LEAST_AUDIENCE}."
+        )
+    return with_users(dataset, users)
 
 
+@kept()
 def audiences_of(dataset: Dataset) -> list[str]:
     """Those that are large enough."""
-
-    def find() -> list[str]:
-        groups = {column: user_labels(dataset, column) for column in user_columns(dataset) if "=" not in column}
-        large = {column: each.names[each.members.sum(axis=0) >= LEAST_AUDIENCE] for column, each in groups.items()}
-        return [f"{column}={value}" for column, values in large.items() for value in values]
-
-    return dataset.memo.get("audiences", find)
+    groups = {column: user_labels(dataset, column) for column in user_columns(dataset) if "=" not in column}
+    large = {column: each.names[each.members.sum(axis=0) >= LEAST_AUDIENCE] for column, each in groups.items()}
+    return [f"{column}={value}" for column, values in large.items() for value in values]
 
 
 def with_users(dataset: Dataset, users: Array) -> Dataset:

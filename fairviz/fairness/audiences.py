@@ -6,7 +6,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from fairviz.core.arrays import Array, unit_rows
-from fairviz.fairness.audit import Audit, original_exposure
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.reach import model_reach
 from fairviz.fairness.settings import view_for
 from fairviz.fairness.similarity.pairs import distances_between
 
@@ -25,12 +26,12 @@ class OwnPairs(NamedTuple):
 
 
 def own_pairs(audit: Audit) -> OwnPairs:
-    settings, pairs = replace(audit.settings, audience=None), audit.pairs
+    settings, pairs = replace(audit.settings, audience=""), audit.pairs
     everyone = view_for(audit.dataset, settings)
     assert everyone.similarity_vectors is not None
-    coverage = original_exposure(everyone, audit.k, settings.device, rank_weight=settings.rank_weight).coverage
+    coverage = model_reach(everyone, audit.k, settings.device, settings.rank_weight).coverage
     distance = distances_between(unit_rows(everyone.similarity_vectors), pairs.first, pairs.second)
-    is_uneven = settings.tolerance(replace(pairs, distance=distance)).broken_by(
+    is_uneven = settings.rule(replace(pairs, distance=distance)).broken_by(
         coverage[pairs.first], coverage[pairs.second]
     )
     is_alike, violating = distance <= audit.alpha, audit.violating

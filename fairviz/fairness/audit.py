@@ -1,6 +1,6 @@
 """The audit: which look-alike items get unequal reach."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import KW_ONLY, asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,51 +12,19 @@ from fairviz.core.compute.device import choose_device, explain_full_device
 from fairviz.core.dataset import Dataset
 from fairviz.core.labels import item_labels
 from fairviz.core.lists import resolve_k, top_lists
+from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, silent
-from fairviz.core.views import default_likeness, with_users
-from fairviz.fairness.metrics.accuracy import Accuracy, per_user_accuracy
-from fairviz.fairness.metrics.disparity import Tolerance, coverage_of, disparity, find_violations, rank_weights
-from fairviz.fairness.metrics.exposure import gini
+from fairviz.core.views import default_likeness
+from fairviz.fairness.metrics.accuracy import Accuracy
+from fairviz.fairness.metrics.disparity import PairRule, disparity, find_violations
 from fairviz.fairness.metrics.harm import Chance, Harm, chance, harm, shortfalls
-from fairviz.fairness.settings import WORDS, Settings, resolve_alpha, view_for
+from fairviz.fairness.reach import Reach, model_reach
+from fairviz.fairness.settings import Settings, resolve_alpha, view_for
 from fairviz.fairness.similarity.clusters import alpha_clusters
 from fairviz.fairness.similarity.pairs import Pairs, pair_finder
 
 ITEMS_NAMED = 10
 MANY_UNSEEN = 0.5
-
-
-@dataclass(frozen=True, eq=False)
-class Exposure:
-    """A set of lists, and what follows from them whatever α and β are."""
-
-    dataset: Dataset
-    lists: Array
-    rank_weight: str | None = None
-
-    @property
-    def weights(self) -> Array | None:
-        return rank_weights(self.rank_weight, self.lists.shape[1])
-
-    @cached_property
-    def coverage(self) -> Array:
-        """Fractional under a rank weight."""
-        return coverage_of(self.lists, self.dataset.n_items, self.weights)
-
-    @cached_property
-    def gini(self) -> float:
-        return gini(self.coverage)
-
-    @cached_property
-    def user_accuracy(self) -> Array | None:
-        data = self.dataset
-        if data.relevant is None or not data.relevant_counts.any():
-            return None
-        return per_user_accuracy(self.lists, data.relevant, data.relevant_counts)
-
-    @cached_property
-    def accuracy(self) -> Accuracy | None:
-        return None if self.user_accuracy is None else Accuracy(*self.user_accuracy.mean(axis=0).tolist())
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,50 +45,47 @@ class Audit:
     items_shown: int
     accuracy: Accuracy | None
     notes: tuple[str, ...]
+    rank_weight: str | None = None
+    likeness: str | None = None
+    across: str | None = None
+    audience: str | None = None
+    _: KW_ONLY
     # Internal. `settings` has α, k and the device resolved; `all_pairs` ignores `recommended_only` and `across`.
     settings: Settings = field(repr=False)
-    exposure: Exposure = field(repr=False)
+    reach: Reach = field(repr=False)
     all_pairs: Pairs = field(repr=False)
-    pairs: Pairs = field(repr=False)
-    tolerance: Tolerance = field(repr=False)
-
-    @property
-    def rank_weight(self) -> str | None:
-        return self.settings.rank_weight
-
-    @property
-    def likeness(self) -> str | None:
-        return self.settings.likeness
-
-    @property
-    def across(self) -> str | None:
-        return self.settings.across
-
-    @property
-    def audience(self) -> str | None:
-        return self.settings.audience
+    rule: PairRule = field(repr=False)
+    unseen_pairs: int = field(repr=False)
 
     @property
     def dataset(self) -> Dataset:
-        return self.exposure.dataset
+        return self.reach.dataset
 
     @property
     def coverage(self) -> Array:
-        return self.exposure.coverage
+        return self.reach.coverage
+
+    @property
+    def lists(self) -> Array:
+        return self.reach.lists
 
     @property
     def gini(self) -> float:
-        return self.exposure.gini
+        return self.reach.gini
+
+    @property
+    def pairs(self) -> Pairs:
+        return self.rule.pairs
 
     @cached_property
     def harm(self) -> Harm:
-        return harm(self.coverage, self.pairs, self.tolerance)
+        return harm(self.coverage, self.rule)
 
     @cached_property
     def _chance(self) -> Chance | None:
         """A coin deals whole lists, so it says nothing of weighted reach."""
-        is_defined = self.similar_pairs and self.settings.rank_weight is None
-        return chance(self.coverage, self.pairs, self.tolerance) if is_defined else None
+        is_defined = self.similar_pairs and not self.rank_weight
+        return chance(self.coverage, self.rule) if is_defined else None
 
     @property
     def shortfall(self) -> float:
@@ -145,21 +110,19 @@ class Audit:
         return named_items(self.dataset, dues, coverage=self.coverage, due=dues)
 
     def shortfalls(self, chosen: Array | None = None) -> Array:
-        if chosen is None:
-            return shortfalls(self.coverage, self.pairs, self.tolerance)
-        return shortfalls(self.coverage, self.pairs.select(chosen, self.alpha), self.tolerance.select(chosen))
+        return shortfalls(self.coverage, self.rule if chosen is None else self.rule.select(chosen))
 
     @property
     def violating(self) -> Array:
         """A mask over `pairs`. Recounted on demand, since many audits are kept and few are drawn."""
-        return find_violations(self.coverage, self.pairs, self.tolerance).mask
+        return find_violations(self.coverage, self.rule).mask
 
     def violates(self, chosen: Array) -> Array:
         """`violating[chosen]`, without a recount of the other pairs."""
-        return self.tolerance.select(chosen).broken_by(*(self.coverage[side] for side in self.sides(chosen)))
+        return find_violations(self.coverage, self.rule.select(chosen)).mask
 
     def clusters(self) -> Array:
-        return self.dataset.memo.get(("clusters", self.alpha), lambda: alpha_clusters(self.all_pairs))
+        return alpha_clusters(self.all_pairs)
 
     def to_dict(self) -> dict[str, object]:
         keys = ["alpha", "beta", *(["lipschitz"] if self.lipschitz is not None else []), "k", "n_users"]
@@ -167,8 +130,10 @@ class Audit:
         keys += ["excess_disparity", "items_shown", "gini", "shortfall", "shortfall_share", "chance_bias"]
         keys += ["violating_beyond_chance", "most_due"]
         accuracy = self.accuracy and asdict(self.accuracy)
-        words = {name: word for name in WORDS if (word := getattr(self.settings, name))}
-        return {key: getattr(self, key) for key in keys} | words | {"accuracy": accuracy, "notes": list(self.notes)}
+        return {key: getattr(self, key) for key in [*keys, *self.settings.words]} | {
+            "accuracy": accuracy,
+            "notes": list(self.notes),
+        }
 
     def worst_pairs(self, most: int | None = None, among: Array | None = None) -> Array:
         """Numbers of the violating pairs: the widest gap in coverage first, then the nearest."""
@@ -218,15 +183,12 @@ class Audit:
         """The violating pairs under their original ids, worst first."""
         return self.pair_table(self.worst_pairs(most))
 
-    def recount(self, lists: Array) -> "Audit":
-        """The same audit of other lists."""
-        return _count(replace(self.exposure, lists=lists), self.all_pairs, self.settings, ())
+    def of_reach(self, reach: Reach, notes: tuple[str, ...] = ()) -> "Audit":
+        """Other reach of the same items, under the same rule."""
+        return judge(reach, self.rule, self.all_pairs, self.settings, notes)
 
-    def of_users(self, users: Array) -> "Audit":
-        """The same audit of these users' lists alone. `users` are sorted row numbers."""
-        view = self.dataset.heavy_memo.get(("users", users.tobytes()), lambda: with_users(self.dataset, users))
-        exposure = replace(self.exposure, dataset=view, lists=self.exposure.lists[users])
-        return _count(exposure, self.all_pairs, self.settings, self.dataset.notes)
+    def recount(self, lists: Array) -> "Audit":
+        return self.of_reach(Reach.of_lists(self.dataset, lists, self.reach.rank_weight, self.reach.counted))
 
 
 def named_items(dataset: Dataset, sizes: Array, **figures: Array) -> list[dict[str, Any]]:
@@ -237,66 +199,64 @@ def named_items(dataset: Dataset, sizes: Array, **figures: Array) -> list[dict[s
     return pd.DataFrame({name: values[items] for name, values in columns.items()}).to_dict("records")
 
 
-def original_exposure(
-    dataset: Dataset, k: int, device: str, progress: Progress = silent, rank_weight: str | None = None
-) -> Exposure:
-    with explain_full_device(device):
-        lists = top_lists(dataset, k, device, progress).items
-    return dataset.memo.get(("exposure", k, device, rank_weight), lambda: Exposure(dataset, lists, rank_weight))
-
-
 def run_audit(dataset: Dataset, settings: Settings, progress: Progress = silent) -> Audit:
-    defaults = {"rank_weight": "flat", "likeness": default_likeness(dataset), "across": "", "audience": ""}
-    unsaid: dict[str, Any] = {name: None for name in WORDS if getattr(settings, name) == defaults[name]}
-    settings = replace(settings, **unsaid)
-    dataset, device, k = view_for(dataset, settings), choose_device(settings.device), resolve_k(dataset, settings.k)
+    """Settings that mean the same give the same object, and so share all that is kept on it."""
+    view, device, k = view_for(dataset, settings), choose_device(settings.device), resolve_k(dataset, settings.k)
     with explain_full_device(device):
-        finder = pair_finder(dataset, device)
-        alpha, alpha_notes = resolve_alpha(dataset, finder, settings, progress)
-        pairs = finder.within(alpha, progress)
-        exposure = original_exposure(dataset, k, device, progress, settings.rank_weight)
-    resolved = replace(settings, alpha=alpha, similar_share=None, beta=settings.constant_beta, k=k, device=device)
-    return _count(exposure, pairs, resolved, dataset.notes + top_lists(dataset, k, device).notes + alpha_notes)
+        alpha, notes = resolve_alpha(view, pair_finder(view, device), settings, progress)
+    likeness = None if settings.likeness == default_likeness(dataset) else settings.likeness
+    resolved = replace(settings, alpha=alpha, similar_share=None, k=k, likeness=likeness, device=device)
+    return _audit(view, resolved, notes, progress)
 
 
-def pairs_across(dataset: Dataset, pairs: Pairs, column: str | None) -> Pairs:
+@kept(32)
+def _audit(view: Dataset, settings: Settings, alpha_notes: tuple[str, ...], progress: Progress) -> Audit:
+    assert settings.alpha is not None and settings.k is not None
+    all_pairs = pair_finder(view, settings.device).within(settings.alpha, progress)
+    reach = model_reach(view, settings.k, settings.device, settings.rank_weight, progress)
+    notes = view.notes + top_lists(view, settings.k, settings.device).notes + alpha_notes
+    return judge(reach, rule_for(reach, all_pairs, settings), all_pairs, settings, notes)
+
+
+def rule_for(reach: Reach, pairs: Pairs, settings: Settings) -> PairRule:
+    """For those of the pairs that count."""
+    if settings.across:
+        pairs = _across(reach.dataset, pairs, settings.across)
+    return settings.rule(pairs.among(reach.coverage > 0) if settings.recommended_only else pairs)
+
+
+@kept(4)
+def _across(dataset: Dataset, pairs: Pairs, column: str) -> Pairs:
     """Those whose items share no group of this column. An item without a group shares none."""
-
-    def select(column: str) -> Pairs:
-        return pairs.select(~item_labels(dataset, column).share_one(pairs.first, pairs.second), pairs.alpha)
-
-    return pairs if column is None else dataset.memo.get(("across", column, pairs.alpha), lambda: select(column))
+    return pairs.select(~item_labels(dataset, column).share_one(pairs.first, pairs.second), pairs.alpha)
 
 
-def _count(exposure: Exposure, all_pairs: Pairs, settings: Settings, notes: tuple[str, ...]) -> Audit:
-    coverage, pairs = exposure.coverage, pairs_across(exposure.dataset, all_pairs, settings.across)
-    if settings.recommended_only:
-        pairs = pairs.among(coverage > 0)
-    tolerance = settings.tolerance(pairs)
-    found = find_violations(coverage, pairs, tolerance)
-    if found.unseen > MANY_UNSEEN * len(pairs):
+def judge(reach: Reach, rule: PairRule, all_pairs: Pairs, settings: Settings, notes: tuple[str, ...] = ()) -> Audit:
+    found, n_pairs = find_violations(reach.coverage, rule), len(rule.pairs)
+    if found.unseen > MANY_UNSEEN * n_pairs:
         notes += (
-            f"In {found.unseen:,} of {len(pairs):,} look-alike pairs, nobody is shown either item. "
+            f"In {found.unseen:,} of {n_pairs:,} look-alike pairs, nobody is shown either item. "
             "Pairs that nobody sees count as fair, so the bias flatters these lists. Read the shortfall too.",
         )
     return Audit(
-        alpha=pairs.alpha,
-        beta=settings.beta,
+        alpha=rule.pairs.alpha,
+        beta=settings.beta if settings.lipschitz is None else None,
         lipschitz=settings.lipschitz,
-        k=exposure.lists.shape[1],
-        n_users=exposure.dataset.n_users,
-        n_items=exposure.dataset.n_items,
-        similar_pairs=len(pairs),
+        k=reach.k,
+        n_users=reach.dataset.n_users,
+        n_items=reach.dataset.n_items,
+        similar_pairs=n_pairs,
         violating_pairs=found.count,
         violating_never_shown=found.never_shown,
-        bias=found.count / len(pairs) if len(pairs) else None,
-        excess_disparity=found.excess / len(pairs) if len(pairs) else None,
-        items_shown=int(np.count_nonzero(coverage)),
-        accuracy=exposure.accuracy,
+        bias=found.count / n_pairs if n_pairs else None,
+        excess_disparity=found.excess / n_pairs if n_pairs else None,
+        items_shown=int(np.count_nonzero(reach.coverage)),
+        accuracy=reach.accuracy,
         notes=notes,
+        **settings.words,
         settings=settings,
-        exposure=exposure,
+        reach=reach,
         all_pairs=all_pairs,
-        pairs=pairs,
-        tolerance=tolerance,
+        rule=rule,
+        unseen_pairs=found.unseen,
     )

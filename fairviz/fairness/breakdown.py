@@ -1,14 +1,15 @@
 """An audit seen from closer: by cluster, by item, by pair, and over a grid of α and β."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
 from fairviz.core.arrays import Array, kernel
-from fairviz.fairness.audit import Audit
-from fairviz.fairness.metrics.disparity import Tolerance, disparity, find_violations
-from fairviz.fairness.similarity.pairs import Pairs
+from fairviz.core.memo import kept
+from fairviz.fairness.audit import Audit, rule_for
+from fairviz.fairness.metrics.disparity import disparity, find_violations
+from fairviz.fairness.reach import Reach
+from fairviz.fairness.settings import Settings
+from fairviz.fairness.similarity.pairs import pair_finder
 
 
 def ranked_clusters(audit: Audit) -> pd.DataFrame:
@@ -87,8 +88,12 @@ def described_pairs(audit: Audit, chosen: Array) -> pd.DataFrame:
     return pd.concat([audit.pair_table(chosen), *described], axis=1)
 
 
-def bias_grid(coverage: Array, pairs: Pairs, alphas: Sequence[float], tolerances: Sequence[Tolerance]) -> Array:
-    """Bias for each tolerance (rows) and α (columns); NaN where no pair is similar. `pairs` spans every α."""
-    sizes = np.searchsorted(pairs.distance, alphas, side="right")
-    masks = (find_violations(coverage, pairs, tolerance).mask for tolerance in tolerances)
-    return np.array([[np.count_nonzero(mask[:size]) / size if size else np.nan for size in sizes] for mask in masks])
+@kept(4)
+def bias_grid(reach: Reach, rows: tuple[Settings, ...], shares: tuple[float, ...]) -> Array:
+    """Bias at each of these settings, and each rising share of pairs (columns); NaN where no pair is similar."""
+    finder = pair_finder(reach.dataset, rows[0].device)
+    alphas, grid = [finder.alpha_for_share(share) for share in shares], []
+    for rule in (rule_for(reach, finder.within(alphas[-1]), settings) for settings in rows):
+        mask, sizes = find_violations(reach.coverage, rule).mask, np.searchsorted(rule.pairs.distance, alphas, "right")
+        grid.append([np.count_nonzero(mask[:size]) / size if size else np.nan for size in sizes])
+    return np.array(grid)

@@ -11,6 +11,7 @@ from fairviz.core.compute.device import backend
 from fairviz.core.compute.factors import Factors
 from fairviz.core.dataset import Dataset
 from fairviz.core.lists import resolve_k, score_factors, scores_are_estimated
+from fairviz.core.memo import kept
 from fairviz.core.progress import silent
 from fairviz.fairness.similarity.pairs import pair_finder
 
@@ -41,11 +42,8 @@ class Intake:
         }
 
 
+@kept()
 def intake_report(dataset: Dataset) -> Intake:
-    return dataset.memo.get("intake", lambda: _report(dataset))
-
-
-def _report(dataset: Dataset) -> Intake:
     def matched(table: pd.DataFrame, column: str, ids: pd.Index) -> str:
         if column not in table:
             return ""
@@ -55,7 +53,7 @@ def _report(dataset: Dataset) -> Intake:
     # Every listed item joins the catalogue, so for lists a match means having a vector.
     judged = dataset.item_ids
     if dataset.similarity_vectors is not None:
-        judged = judged[~dataset.lacks_vector(np.arange(dataset.n_items))]
+        judged = judged[dataset.has_vector]
     rows = [
         {
             "role": role,

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from fairviz.core.arrays import Array, positions_in_group
-from fairviz.core.compute.device import choose_device
 from fairviz.core.compute.full_ranks import full_ranks
 from fairviz.core.dataset import Dataset
-from fairviz.core.lists import resolve_k, score_factors, scores_are_estimated, top_lists
+from fairviz.core.lists import score_factors, scores_are_estimated
+from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, Step, silent
 from fairviz.core.table import count
-from fairviz.fairness.audit import Audit, Exposure, original_exposure, run_audit
+from fairviz.fairness.metrics.disparity import PairRule
 from fairviz.fairness.metrics.exposure import Measures, exposure_measures
 from fairviz.fairness.metrics.frontier import (
     ACCURACIES,
@@ -23,7 +23,7 @@ from fairviz.fairness.metrics.frontier import (
     why_no_frontier,
 )
 from fairviz.fairness.metrics.relevance import Judged, relevance_measures
-from fairviz.fairness.settings import Settings, view_for
+from fairviz.fairness.reach import Reach
 from fairviz.io.assemble import CATALOGUE_ROLES
 
 
@@ -46,31 +46,22 @@ class JointMeasures(Measures):
         return {**self.values, **(pairs if self.frontier else {}), **super().to_dict()}
 
 
-def measure_dataset(dataset: Dataset, settings: Settings, progress: Progress = silent) -> Measures:
-    """VoCD takes the authors' α = 2 and β = 0, unless the settings name an α, a β or a slope."""
-    dataset, k, device = view_for(dataset, settings), resolve_k(dataset, settings.k), choose_device(settings.device)
-    has_rule = {settings.alpha, settings.similar_share, settings.beta, settings.lipschitz} != {None}
-    audit = run_audit(dataset, settings, progress) if has_rule else None
-    measures = measure_lists(original_exposure(dataset, k, device, progress), audit, progress)
-    notes = (*dataset.notes, *top_lists(dataset, k, device).notes, *catalogue_caveat(dataset), *measures.notes)
-    return replace(measures, notes=notes)
-
-
-def measure_lists(exposure: Exposure, audit: Audit | None = None, progress: Progress = silent) -> Measures:
-    """An audit gives VoCD its α and β."""
-    dataset, lists = exposure.dataset, exposure.lists
-    nine = exposure_measures(lists, dataset.n_items, (audit.pairs, audit.tolerance) if audit else None)
+@kept(4)
+def measure_lists(reach: Reach, rule: PairRule | None = None, progress: Progress = silent) -> Measures:
+    """Without a rule, VoCD takes the authors' α = 2 and β = 0."""
+    dataset, lists = reach.dataset, reach.lists
+    nine = exposure_measures(lists, dataset.n_items, rule)
     if dataset.relevant is None:
         return nine
     judged, users = Judged.of(lists[:, : nine.k], dataset.relevant), np.flatnonzero(np.diff(dataset.relevant.indptr))
-    ranks = dataset.memo.get(("full ranks", exposure), lambda: relevant_ranks(dataset, lists, progress))
+    ranks = relevant_ranks(reach, progress)
     values, reasons = relevance_measures(judged, ranks)
     frontier, position, seen = None, {}, dataset.seen[users]
     if reason := why_no_frontier(judged, seen):
         reasons["DPFR"] = reason
     else:
         progress(Step("Finding the frontier", 0))
-        frontier = dataset.heavy_memo.get(("frontier", nine.k), lambda: build_frontier(judged.relevant, seen, nine.k))
+        frontier = _frontier(dataset, nine.k)
         position = position_of(judged)
     values["DPFR"] = frontier.distance(position, ACCURACIES[0], FAIRNESSES[0]) if frontier else None
     left_out = (
@@ -84,9 +75,22 @@ def measure_lists(exposure: Exposure, audit: Audit | None = None, progress: Prog
     return JointMeasures(**vars(joined), judged=judged, frontier=frontier, left_out=notes, position=position)
 
 
-def relevant_ranks(dataset: Dataset, lists: Array, progress: Progress = silent) -> Array | None:
+@kept(3)
+def _frontier(dataset: Dataset, k: int) -> Frontier:
+    assert dataset.relevant is not None
+    users = np.flatnonzero(np.diff(dataset.relevant.indptr))
+    return build_frontier(dataset.relevant[users].sorted_indices(), dataset.seen[users], k)
+
+
+@kept()
+def measures_by_k(reach: Reach, rule: PairRule | None, ks: tuple[int, ...]) -> dict[int, Measures]:
+    return {k: exposure_measures(reach.lists[:, :k], reach.dataset.n_items, rule) for k in ks}
+
+
+@kept()
+def relevant_ranks(reach: Reach, progress: Progress = silent) -> Array | None:
     """The rank of each relevant item: a user's list comes first, then the model's order. None if that is unknown."""
-    relevant = dataset.relevant
+    dataset, lists, relevant = reach.dataset, reach.lists, reach.dataset.relevant
     assert relevant is not None
     if dataset.candidates is not None:
         return _ranks_by_scores(dataset, lists)

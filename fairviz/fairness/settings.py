@@ -1,88 +1,72 @@
-"""What an audit is asked, and the α that follows from it."""
+"""What an audit is asked, and the view of the data and the α that follow from it."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
 from fairviz.core import limits
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
+from fairviz.core.options import Option, changed, options_of
 from fairviz.core.progress import Progress, silent
 from fairviz.core.views import LIKENESSES, for_audience, under_likeness
-from fairviz.fairness.metrics.disparity import RANK_WEIGHTS, Tolerance
+from fairviz.fairness.metrics.disparity import RANK_WEIGHTS, PairRule
 from fairviz.fairness.similarity.pairs import PairFinder, Pairs
-from fairviz.io.readers.choices import flag_for
 
-DEFAULT_BETA = 0.1
 DEFAULT_SHARE = 0.005
 PAPER_BETAS = (0.01, 0.05, 0.1)
-# The settings that are text. Each has a flag and a link parameter of its name.
-WORDS = ("rank_weight", "likeness", "across", "audience")
+# Two ways to say one thing. To give either is to drop the other.
+RIVALS = (("alpha", "similar_share"), ("beta", "lipschitz"))
 
 
-def require_range(name: str, value: float | None, low: float, high: float = math.inf) -> None:
-    if value is not None and not (low <= value <= high and math.isfinite(value)):
-        span = f"from {low:g} to {high:g}" if math.isfinite(high) else f"of {low:g} or more"
-        raise InputError(f"{name} is {value}. Choose a number {span}.")
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Settings:
-    """None means the default. α is a distance or a share of pairs; the tolerance is β or a slope."""
+    """Each field is a flag, a keyword and a link parameter. None leaves it to the data."""
 
-    alpha: float | None = None
-    similar_share: float | None = None
-    beta: float | None = None
-    lipschitz: float | None = None
-    k: int | None = None
-    device: str = "auto"
-    recommended_only: bool = False
-    rank_weight: str | None = None
-    likeness: str | None = None
-    # A column of the items: only pairs from different groups of it count.
-    across: str | None = None
-    # COLUMN=VALUE: only these users count.
-    audience: str | None = None
+    alpha: Annotated[float | None, Option("α: how alike two items must be, as a cosine distance.", 0, 2)] = None
+    similar_share: Annotated[float | None, Option(f"α as a share of all pairs. Default: {DEFAULT_SHARE}.", 0, 1)] = None
+    beta: Annotated[float, Option("β: the gap in reach that is allowed.", 0, 1)] = 0.1
+    lipschitz: Annotated[float | None, Option("Allow a gap of this times the distance, not β.", 0)] = None
+    k: Annotated[int | None, Option("The length of a list. Default: 10.", 1, limits.LIST_LENGTH)] = None
+    recommended_only: Annotated[bool, Option("Count only pairs of items that are shown.")] = False
+    rank_weight: Annotated[str, Option("What a lower place in a list counts.", choices=RANK_WEIGHTS)] = "flat"
+    likeness: Annotated[
+        str | None, Option("Default: content if there are similarity_embeddings, else model.", choices=LIKENESSES)
+    ] = None
+    across: Annotated[
+        str, Option("Count only pairs from different groups of this column of items.", placeholder="COLUMN")
+    ] = ""
+    audience: Annotated[str, Option("Count only the users of this group.", placeholder="COLUMN=VALUE")] = ""
+    device: Annotated[str, Option("auto, cpu, cuda, cuda:N or mps.")] = "auto"
 
-    @classmethod
-    def among(cls, arguments: Mapping[str, Any]) -> "Settings":
-        """From those of a function's arguments that are settings."""
-        return cls(**{each.name: arguments[each.name] for each in fields(cls) if arguments.get(each.name) is not None})
-
-    def __post_init__(self) -> None:
-        if self.alpha is not None and self.similar_share is not None:
-            raise InputError("Give α (--alpha) or a share of pairs (--similar-share), not both.")
-        if self.beta is not None and self.lipschitz is not None:
-            raise InputError("Give β (--beta) or a Lipschitz slope (--lipschitz), not both.")
-        require_range("α", self.alpha, 0, 2)
-        require_range("The similar share", self.similar_share, 0, 1)
-        require_range("β", self.beta, 0, 1)
-        require_range("The Lipschitz slope", self.lipschitz, 0)
-        for name, choices in (("rank_weight", RANK_WEIGHTS), ("likeness", LIKENESSES)):
-            if getattr(self, name) not in (None, *choices):
-                raise InputError(f"{flag_for(name)} is {getattr(self, name)}. Choose {' or '.join(choices)}.")
-
-    def over(self, saved: "Settings") -> "Settings":
-        """What is given here wins, and the rest is `saved`'s."""
-        groups = ("alpha", "similar_share"), ("beta", "lipschitz"), *((name,) for name in ("k", *WORDS))
-        missing = [name for group in groups if all(getattr(self, each) is None for each in group) for name in group]
-        return replace(self, **{name: getattr(saved, name) for name in missing})
+    def but(self, given: Mapping[str, Any]) -> "Settings":
+        """With these values, checked. None is not given."""
+        values = {name: SETTINGS[name].read(value) for name, value in given.items() if value is not None}
+        for rivals in RIVALS:
+            if all(name in values for name in rivals):
+                raise InputError(f"Give {' or '.join(SETTINGS[name].flag for name in rivals)}, not both.")
+            if any(name in values for name in rivals):
+                values = {name: SETTINGS[name].default for name in rivals} | values
+        return replace(self, **values)
 
     @property
-    def constant_beta(self) -> float | None:
-        if self.lipschitz is not None:
-            return None
-        return DEFAULT_BETA if self.beta is None else self.beta
+    def words(self) -> dict[str, str]:
+        """What is said, beyond α, β and k, of the reach and the pairs that count."""
+        return {name: value for name, value in changed(self).items() if isinstance(value, str) and name != "device"}
 
-    def tolerance(self, pairs: Pairs) -> Tolerance:
+    def rule(self, pairs: Pairs) -> PairRule:
         if self.lipschitz is not None:
-            return Tolerance.lipschitz(self.lipschitz, pairs.distance)
-        return Tolerance.constant(DEFAULT_BETA if self.beta is None else self.beta)
+            return PairRule.lipschitz(pairs, self.lipschitz)
+        return PairRule.constant(pairs, self.beta)
+
+
+SETTINGS = options_of(Settings)
 
 
 def view_for(dataset: Dataset, settings: Settings) -> Dataset:
-    return under_likeness(for_audience(dataset.whole, settings.audience), settings.likeness)
+    whole = dataset.whole
+    return under_likeness(for_audience(whole, settings.audience) if settings.audience else whole, settings.likeness)
 
 
 def pairs_within_limit(wanted: float) -> int:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
-from fairviz.core.files import SCRATCH_PREFIX, atomic_folder, atomic_path
+from fairviz.core.files import SCRATCH_PREFIX, atomic_folder, write_files
 from fairviz.core.schema import ITEM_ID, NEW_RECOMMENDATIONS, USER_ID
 from fairviz.io.readers.formats import READABLE
 from fairviz.io.readers.names import exact_role
@@ -39,18 +39,14 @@ def to_zip(tables: Mapping[str, pd.DataFrame]) -> bytes:
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    with atomic_path(path) as draft:
-        _write(table, draft)
+    write_files({path: table_bytes(table, path)})
 
 
-def _write(table: pd.DataFrame, path: Path) -> None:
+def table_bytes(table: pd.DataFrame, path: Path) -> bytes:
     """Parquet if the name says so, else CSV, gzipped if the name says so."""
     if path.suffix == ".parquet":
-        table.to_parquet(path, index=False, compression="zstd")
-    elif path.suffix == ".gz":
-        path.write_bytes(gzip.compress(to_csv(table).encode(), mtime=0))
-    else:
-        path.write_bytes(to_csv(table).encode())
+        return table.to_parquet(index=False, compression="zstd")
+    return gzip.compress(to_csv(table).encode(), mtime=0) if path.suffix == ".gz" else to_csv(table).encode()
 
 
 def require_safe_output(path: Path, dataset: Dataset, other_inputs: Sequence[Path] = (), plays: str = "") -> None:
@@ -83,6 +79,6 @@ def write_folder(tables: Mapping[str, pd.DataFrame], folder: Path, files: Mappin
     require_new_folder(folder)
     with atomic_folder(folder) as draft:
         for role, table in tables.items():
-            _write(table, draft / f"{role}.parquet")
+            table.to_parquet(draft / f"{role}.parquet", index=False, compression="zstd")
         for name, content in (files or {}).items():
             (draft / name).write_bytes(content)

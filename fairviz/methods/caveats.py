@@ -20,8 +20,7 @@ def run_notes(audit: Audit, method: Method, problem: Problem, lists: Array) -> l
         notes.append("Scores are estimated: a user without a vector is the mean of their listed and seen items.")
     if audit.rank_weight and not method.weighs_rank:
         notes.append(f"{method.label} ignores the rank weight, and is only scored under it. Boost optimises it.")
-    if getattr(method, "group_by", "") and getattr(method, "min_group_share", 0) is None:
-        notes.append("--group-by changes nothing without --min-group-share. `fairviz groups` reports on the groups.")
+    notes += method.idle_options
     if problem.scores.table.head_only and (share := _out_of_reach(problem, lists)) > MUCH_OUT_OF_REACH:
         notes.append(
             f"The candidates limit this fix: {share:.0%} of the shortfall that is left belongs to items that are "
@@ -34,11 +33,8 @@ def run_notes(audit: Audit, method: Method, problem: Problem, lists: Array) -> l
 
 def _out_of_reach(problem: Problem, lists: Array) -> float:
     """The share of shortfall in pairs that would still violate if the lesser item were in every list that it may be."""
-    coverage, pairs = problem.baseline.coverage_of(lists), problem.pairs
-    left, more = (
-        shortfalls(coverage, pairs, problem.tolerance),
-        np.maximum(coverage[pairs.first], coverage[pairs.second]),
-    )
-    possible = most_possible(problem)[np.where(coverage[pairs.first] < more, pairs.first, pairs.second)]
-    is_beyond = (possible < more) & problem.tolerance.broken_by(more, possible)
+    coverage, possible, pairs = problem.baseline.coverage_of(lists), most_possible(problem), problem.pairs
+    left, one, other = shortfalls(coverage, problem.rule), coverage[pairs.first], coverage[pairs.second]
+    best = np.where(one < other, np.minimum(possible[pairs.first], other), one)
+    is_beyond = problem.rule.broken_by(best, np.where(one < other, other, np.minimum(possible[pairs.second], one)))
     return float(left[is_beyond].sum() / left.sum()) if left.any() else 0.0

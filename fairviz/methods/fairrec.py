@@ -7,12 +7,13 @@ import numpy as np
 
 from fairviz.core.arrays import EMPTY, Array, find, holds, kernel, span, starts_of
 from fairviz.core.memo import kept
+from fairviz.core.options import Option, Seed
 from fairviz.core.progress import Progress, Step
 from fairviz.core.table import count
+from fairviz.fairness.baseline import Baseline
 from fairviz.methods.method import Method
-from fairviz.methods.options import Option, Seed
 from fairviz.methods.outcome import Outcome
-from fairviz.methods.problem import Baseline, Problem
+from fairviz.methods.problem import Problem
 
 BLOCK_USERS = 128
 
@@ -28,7 +29,7 @@ class FairRec(Method):
         return Outcome(problem.with_movable(items), (note,))
 
 
-@kept
+@kept(2)
 def _deal(baseline: Baseline, guarantee: float, seed: int, *, progress: Progress) -> tuple[Array, str]:
     """The chosen items in order of user. α and β play no part, so moving them needs no new run."""
     table, heads = baseline.scores.table, _ranked_heads(baseline)

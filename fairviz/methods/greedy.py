@@ -46,12 +46,12 @@ def substitute(problem: Problem, lists: Array, score: Callable[[Array, Array], A
     # An item that may not move, such as a pinned one, is a cluster of its own.
     apart = np.where(problem.scores.table.movable, problem.clusters, n_items + np.arange(n_items))
     clusters = np.unique(apart, return_inverse=True)[1]
-    beta = int(problem.tolerance.numerators[0]), problem.tolerance.denominator
+    beta = problem.rule.scale - int(problem.rule.to_second[0]), problem.rule.scale
     coverage = coverage_of(lists, n_items)
     highest, lowest = np.zeros(n_items, np.int64), np.full(n_items, len(lists))
     np.maximum.at(highest, clusters, coverage)
     np.minimum.at(lowest, clusters, coverage)
-    unfair = np.flatnonzero((highest - lowest >= 2) & problem.tolerance.broken_by(highest, lowest))
+    unfair = np.flatnonzero((highest - lowest >= 2) & problem.rule.broken_by(highest, lowest))
 
     flat = lists.ravel()
     filled = np.flatnonzero(flat != EMPTY)

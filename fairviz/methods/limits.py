@@ -66,7 +66,7 @@ def _named(*kinds: tuple[str, Array, Array]) -> list[str]:
     ]
 
 
-@kept
+@kept(4)
 def limits_of(
     problem: Problem,
     item_loss: float | None = None,

@@ -1,20 +1,15 @@
 """What a method is. A class holds everything about one method, and an instance holds its options."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
-from functools import cache
-from typing import Annotated, Any, Literal, dataclass_transform, get_args, get_origin, get_type_hints
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Self, dataclass_transform
 
 from fairviz.core.arrays import Array
-from fairviz.core.errors import InputError
+from fairviz.core.options import Budget, Option, changed, options_of
 from fairviz.core.progress import Progress
 from fairviz.methods.limits import Limits, limits_of
-from fairviz.methods.options import Budget, Option
 from fairviz.methods.outcome import Outcome
 from fairviz.methods.problem import Problem
-
-# The `method` of a result that compares two supplied sets of lists.
-COMPARISON = "compare"
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
@@ -40,7 +35,9 @@ class Method:
 
     max_score_loss: Budget = None
     # The ids of the pairs to mend, as CSV rows. If there are any, the problem holds no other pair.
-    pairs: Annotated[str, Option("Mend only the pairs in this file, with the columns item_id and other_item_id.")] = ""
+    pairs: Annotated[
+        str, Option("Mend only the pairs in this file, with the columns item_id and other_item_id.", placeholder="FILE")
+    ] = ""
 
     def __init_subclass__(cls) -> None:
         dataclass(frozen=True, kw_only=True)(cls)
@@ -56,6 +53,19 @@ class Method:
     def why_no_boosts(self) -> str:
         return f"{self.label} makes lists, and no boosts. Use --method boost for a fix that can be served."
 
+    @property
+    def held_out_share(self) -> float | None:
+        """Of the users, to be served from boosts that are fitted on the others."""
+        return None
+
+    @property
+    def idle_options(self) -> tuple[str, ...]:
+        """A note on each option that is set, and does nothing beside the others."""
+        return ()
+
+    def but(self, **options: Any) -> Self:
+        return replace(self, **options)
+
     def limits(self, problem: Problem) -> Limits:
         """What its lists are checked against."""
         return limits_of(problem)
@@ -70,40 +80,11 @@ class Method:
 
     def changed_options(self) -> dict[str, Any]:
         """Those that differ from their defaults."""
-        return {name: value for name, each in self.options().items() if (value := getattr(self, name)) != each.default}
+        return changed(self)
+
+    def all_options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.options()}
 
     @classmethod
-    @cache
     def options(cls) -> Mapping[str, Option]:
-        hints, found = get_type_hints(cls, include_extras=True), {}
-        for each in fields(cls):
-            hint, option = (
-                get_args(hints[each.name])
-                if get_origin(hints[each.name]) is Annotated
-                else (hints[each.name], Option())
-            )
-            choices = get_args(hint) if get_origin(hint) is Literal else ()
-            kind = type(choices[0]) if choices else (*get_args(hint), hint)[0]
-            found[each.name] = replace(option, name=each.name, kind=kind, default=each.default, choices=choices)
-        return found
-
-
-class Foreign(Method):
-    """Stands for whatever made lists that no installed method made. It keeps their options for the next save."""
-
-    name: str = COMPARISON
-    label: str = "New lists"
-    summary: str = "Your new_recommendations, set against today's lists as they are."
-    stored: tuple[tuple[str, Any], ...] = ()
-    mark = ("#CC6677", "star")
-    keeps_order = True
-
-    def solve(self, problem: Problem, progress: Progress) -> Outcome:
-        raise InputError(f"{self.summary} It cannot run at other settings.")
-
-    @classmethod
-    def options(cls) -> Mapping[str, Option]:  # type: ignore[override]
-        return {}
-
-    def changed_options(self) -> dict[str, Any]:
-        return dict(self.stored)
+        return options_of(cls)  # type: ignore[arg-type]

@@ -6,12 +6,13 @@ import numpy as np
 
 from fairviz.core.arrays import Array, slots, starts_of
 from fairviz.core.memo import kept
+from fairviz.core.options import Seed
 from fairviz.core.progress import Progress, Step
 from fairviz.core.table import count
+from fairviz.fairness.baseline import Baseline
 from fairviz.methods.method import Method
-from fairviz.methods.options import Seed
 from fairviz.methods.outcome import Outcome
-from fairviz.methods.problem import Baseline, Problem
+from fairviz.methods.problem import Problem
 
 
 class MinimumCoverage(Method):
@@ -23,7 +24,7 @@ class MinimumCoverage(Method):
         return _lift_to_minimum(problem.baseline, self.seed, progress=progress)
 
 
-@kept
+@kept(2)
 def _lift_to_minimum(baseline: Baseline, seed: int, *, progress: Progress) -> Outcome:
     """α and β play no part, so moving them needs no new run."""
     scores, lists, coverage = baseline.scores, baseline.lists.copy(), baseline.coverage.copy()

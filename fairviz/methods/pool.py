@@ -8,7 +8,7 @@ import numpy as np
 from fairviz.core.arrays import EMPTY, Array, holds, inserted, kernel, slots, starts_of
 from fairviz.core.memo import kept
 from fairviz.core.scores import Scores
-from fairviz.methods.problem import Baseline
+from fairviz.fairness.baseline import Baseline
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +74,7 @@ def _places(starts: Array, known_items: Array, users: Array, items: Array) -> Ar
     return places
 
 
-@kept
+@kept()
 def slot_pool(baseline: Baseline) -> Pool:
     """Items without a vector are never moved, so their slots are not in the pool."""
     scores, shape = baseline.scores, (len(baseline.lists), len(baseline.coverage))

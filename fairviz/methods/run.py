@@ -1,9 +1,7 @@
 """Running a method on an audit: at one λ, strictly, or within a budget."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -11,17 +9,17 @@ from fairviz.core.arrays import EMPTY, closed_up, refilled
 from fairviz.core.compute.device import explain_full_device
 from fairviz.core.errors import InputError
 from fairviz.core.progress import Progress, silent, within
-from fairviz.core.table import count
 from fairviz.fairness.audit import Audit
+from fairviz.fairness.baseline import Baseline, baseline_of
 from fairviz.fairness.named_pairs import pair_numbers
 from fairviz.methods.caveats import run_notes
 from fairviz.methods.limits import require_possible
-from fairviz.methods.method import Foreign, Method
+from fairviz.methods.method import Method
 from fairviz.methods.outcome import Outcome, checked
-from fairviz.methods.problem import Baseline, Problem, problem_of
+from fairviz.methods.problem import Problem, problem_of
 from fairviz.methods.registry import refusal
-from fairviz.methods.result import Mitigation, evaluate, judge_of, require_servable
-from fairviz.methods.served import holdout_share, on_held_out, split
+from fairviz.methods.result import Mitigation, evaluate, require_servable
+from fairviz.methods.served import on_held_out, split
 
 # A budget is met by bisecting log2 λ over this range.
 BUDGET_EXPONENTS, BUDGET_STEPS = (-8.0, 8.0), 7
@@ -32,13 +30,12 @@ def check_request(audit: Audit, method: Method) -> None:
         raise InputError(reason)
 
 
-def run_mitigation(audit: Audit, method: Method, progress: Progress = silent, notes: Sequence[str] = ()) -> Mitigation:
+def run_mitigation(audit: Audit, method: Method, progress: Progress = silent) -> Mitigation:
     check_request(audit, method)
-    if share := holdout_share(method):
+    if method.held_out_share:
         require_servable(audit.dataset, method)
-        unsplit: dict[str, Any] = {"holdout": None}
-        fitted, held_out = split(audit, share)
-        return on_held_out(run_mitigation(fitted, replace(method, **unsplit), progress, notes), held_out, method)
+        fitted, held_out = split(audit, method.held_out_share)
+        return on_held_out(run_mitigation(fitted, method.but(holdout=None), progress), held_out, method)
     with explain_full_device(audit.settings.device):
         started = time.perf_counter()
         problem = problem_of(audit, progress, ranked=method.weighs_rank, surveyed=method.needs_survey)
@@ -48,9 +45,10 @@ def run_mitigation(audit: Audit, method: Method, progress: Progress = silent, no
         if method.max_score_loss is None:
             lam, outcome = _solve(problem, method, progress)
         else:
-            lam, outcome = _within_budget(problem, judge_of(audit, method), method, progress)
+            judge = baseline_of(audit.reach, audit.settings.device, True, method.needs_survey)
+            lam, outcome = _within_budget(problem, judge, method, progress)
         seconds = time.perf_counter() - started
-        notes = (*outcome.notes, *run_notes(audit, method, problem, outcome.lists), *notes)
+        notes = (*outcome.notes, *run_notes(audit, method, problem, outcome.lists))
         return evaluate(audit, method, replace(outcome, notes=notes), lam, seconds)
 
 
@@ -68,7 +66,7 @@ def _solve(problem: Problem, method: Method, progress: Progress) -> tuple[float 
             f"{method.label} found no lists that keep every rule, so the rules may conflict. "
             f"Not met: {'; '.join(broken)}. Loosen these, or the others."
         )
-    return getattr(method, "lam", None) if method.uses_lambda else None, replace(outcome, lists=lists)
+    return method.all_options()["lam"] if method.uses_lambda else None, replace(outcome, lists=lists)
 
 
 def _within_budget(
@@ -94,22 +92,4 @@ def _within_budget(
 
 
 def _at(method: Method, lam: float) -> Method:
-    change: dict[str, Any] = {"lam": lam} if method.uses_lambda else {}
-    return replace(method, **change)
-
-
-def run_comparison(audit: Audit, progress: Progress = silent) -> Mitigation:
-    """The audited lists against the data set's `new_recommendations` as a run, for the pages that show a fix."""
-    supplied = audit.dataset.new_lists
-    if supplied is None:
-        raise InputError(f"{audit.dataset.name} lacks new_recommendations, the second set of lists to compare.")
-    lists = np.pad(supplied, ((0, 0), (0, audit.k)), constant_values=EMPTY)[:, : audit.k].copy()
-    # These pages count every user, and one without a new list has not lost the old.
-    absent = lists[:, 0] == EMPTY
-    lists[absent] = audit.exposure.lists[absent]
-    kept = f"There is no new list for {count(int(absent.sum()), 'user')}, who keep today's. Compare leaves them out."
-    unequal = int(((lists != EMPTY).sum(axis=1) != (audit.exposure.lists != EMPTY).sum(axis=1)).sum())
-    note = f"The two lists differ in length for {count(unequal, 'user')}, so score loss is undefined."
-    with explain_full_device(audit.settings.device):
-        problem_of(audit, progress)
-    return evaluate(audit, Foreign(), Outcome(lists, (kept,) * bool(absent.any()) + (note,) * bool(unequal)))
+    return method.but(lam=lam) if method.uses_lambda else method

@@ -6,7 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fairviz.core.errors import InputError
+from fairviz.core.memo import kept
+from fairviz.core.views import with_users
 from fairviz.fairness.audit import Audit
+from fairviz.fairness.reach import Reach
 from fairviz.methods.caveats import RULES_HOLD
 from fairviz.methods.method import Method
 from fairviz.methods.outcome import Outcome
@@ -20,21 +23,25 @@ class Split(NamedTuple):
     held_out: Audit
 
 
-def holdout_share(method: Method) -> float | None:
-    return getattr(method, "holdout", None)
-
-
 def split(audit: Audit, share: float) -> Split:
+    return Split(*(audit.of_reach(reach, audit.dataset.notes) for reach in _halves(audit.reach, share)))
+
+
+@kept(2)
+def _halves(reach: Reach, share: float) -> list[Reach]:
     """The same users are held out every time."""
-    order, size = np.random.default_rng(0).permutation(audit.n_users), round(share * audit.n_users)
-    if not 0 < size < audit.n_users:
-        raise InputError(f"--holdout {share:g} of {audit.n_users:,} users leaves no one on one side. Try 0.5.")
-    return Split(audit.of_users(np.sort(order[size:])), audit.of_users(np.sort(order[:size])))
+    n_users = reach.dataset.n_users
+    order, size = np.random.default_rng(0).permutation(n_users), round(share * n_users)
+    if not 0 < size < n_users:
+        raise InputError(f"--holdout {share:g} of {n_users:,} users leaves no one on one side. Try 0.5.")
+    sides = np.sort(order[size:]), np.sort(order[:size])
+    return [Reach.of_lists(with_users(reach.dataset, users), reach.lists[users], reach.rank_weight) for users in sides]
 
 
+@kept(2)
 def as_served(result: Mitigation, audience: Audit | None = None) -> Mitigation:
     """Each user's plain top k by boosted score. Nothing shares out ties or mends a limit, as Boost itself does."""
-    if audience is None and holdout_share(result.maker):
+    if audience is None and result.maker.held_out_share:
         return result
     before = audience or result.before
     lists = serve_all(before.dataset, result.boosts(), before.k, before.settings.device).lists
@@ -51,5 +58,4 @@ def on_held_out(fitted: Mitigation, held_out: Audit, method: Method) -> Mitigati
     figures = {"fitted_users": own.before.n_users, "fitted_shortfall_reduction": own.shortfall_reduction}
     extras = {name: float(value) for name, value in figures.items() if value is not None}
     notes = (*(note for note in fitted.notes if note != RULES_HOLD), *served.notes)
-    outcome = replace(served.outcome, extras=extras, notes=notes)
-    return replace(served, maker=method, outcome=outcome, extras=extras, notes=notes)
+    return evaluate(held_out, method, replace(served.outcome, extras=extras, notes=notes), served.lam, served.seconds)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from fairviz.core import schema
@@ -14,7 +15,7 @@ from fairviz.core.errors import InputError
 from fairviz.core.lists import DEFAULT_K, top_lists
 from fairviz.core.progress import Progress, silent
 from fairviz.core.schema import ITEM_ID, USER_ID
-from fairviz.core.table import vector_table
+from fairviz.core.table import count, vector_table
 from fairviz.fairness.metrics.accuracy import Accuracy, per_user_accuracy
 from fairviz.io.assemble import assemble_frames, rows_of
 from fairviz.training.dates import DATE_ORDERS
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 # How many actions PGPR's search follows at each of its three steps.
 BEAM, WIDEST_BEAM = (25, 5, 4), 50
+# What the user knows of their items and users holds for any model.
+OF_ANY_MODEL = (schema.ITEMS, schema.SIMILARITY_EMBEDDINGS, schema.USERS, schema.RULES)
 
 
 @dataclass(frozen=True)
@@ -109,13 +112,14 @@ def train_model(dataset: Dataset, recipe: Recipe, progress: Progress = silent) -
 
     notes += fitted.notes
     tables |= fitted.tables
-    tables[schema.ITEM_EMBEDDINGS] = vector_table(ITEM_ID, log.item_ids, fitted.item_vectors)
+    catalogue = dataset.item_ids.union(item_ids)
+    vectors = np.zeros((len(catalogue), fitted.item_vectors.shape[1]), fitted.item_vectors.dtype)
+    vectors[catalogue.get_indexer(log.item_ids)] = fitted.item_vectors
+    if cold := len(catalogue) - len(item_ids):
+        notes.append(f"Without interactions to learn from, and so with a zero vector: {count(cold, 'item')}.")
+    tables[schema.ITEM_EMBEDDINGS] = vector_table(ITEM_ID, catalogue, vectors)
     tables[schema.USER_EMBEDDINGS] = vector_table(USER_ID, log.user_ids, fitted.user_vectors)
-    if (items := dataset.tables.get(schema.ITEMS)) is not None and (used := items[ITEM_ID].isin(item_ids)).any():
-        tables[schema.ITEMS] = items[used]
-        notes += [f"{(~used).sum():,} items have no interaction, and get no vector."] * (not used.all())
-    # What the user knows of their users and items holds for any model.
-    tables |= {role: dataset.tables[role] for role in (schema.USERS, schema.RULES) if role in dataset.tables}
+    tables |= {role: dataset.tables[role] for role in OF_ANY_MODEL if role in dataset.tables}
     trained = replace(assemble_frames(f"{dataset.name} · {model.label}", tables), description=dataset.description)
     accuracy = None
     if trained.relevant is not None:

@@ -3,7 +3,7 @@
 import secrets
 import threading
 import time
-from collections import OrderedDict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from fairviz.core.errors import InputError
@@ -11,17 +11,21 @@ from fairviz.core.memo import Memo
 from fairviz.io.loading import SAMPLES, load_sample
 from fairviz.ui.jobs import JOBS
 from fairviz.ui.work import SHELF
-from fairviz.workspace.saved import Analysis
+from fairviz.workspace.workspace import Workspace
 
 SERVED = "served"
 UPLOAD_HOURS = 12
+# An upload that was opened this recently is in use, and no other visitor can push it out.
+IN_USE_SECONDS = 1800
 UPLOADS_KEPT, UPLOAD_BYTES_KEPT = 60, 4 * 10**9
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Upload:
-    analysis: Analysis
-    expires: float
+    workspace: Workspace
+    owner: str
+    added: float
+    used: float
 
 
 class Library:
@@ -29,51 +33,63 @@ class Library:
 
     def __init__(self) -> None:
         self.default, self.accepts_uploads = "movies", True
-        self._served: Analysis | None = None
+        self._served: Workspace | None = None
         self._samples = Memo(len(SAMPLES))
-        self._uploads: OrderedDict[str, _Upload] = OrderedDict()
+        self._uploads: dict[str, _Upload] = {}
         self._lock = threading.Lock()
 
-    def serve(self, analysis: Analysis) -> None:
-        name = analysis.dataset.name
-        if name in SAMPLES and analysis.dataset.description and analysis.dataset.arguments == (name,):
+    def serve(self, workspace: Workspace) -> None:
+        name = workspace.dataset.name
+        if name in SAMPLES and workspace.dataset.description and workspace.dataset.arguments == (name,):
             self.default = name
-            self._samples.get(name, lambda: analysis)
+            self._samples.get(name, lambda: workspace)
         else:
-            self.default, self._served = SERVED, analysis
+            self.default, self._served = SERVED, workspace
 
     def public(self) -> dict[str, str]:
         """Keys and names of what everyone may open."""
         return ({SERVED: self._served.dataset.name} if self._served else {}) | {name: name for name in SAMPLES}
 
-    def add(self, analysis: Analysis) -> str:
-        token = secrets.token_urlsafe(16)
+    def add(self, workspace: Workspace, owner: str) -> str:
+        """To make room, what is idle goes first, and then the owner's own."""
+        token, now = secrets.token_urlsafe(16), time.monotonic()
         with self._lock:
-            self._uploads[token] = _Upload(analysis, time.monotonic() + UPLOAD_HOURS * 3600)
-        self.drop_old_uploads()
+            staying = dict(self._uploads)
+            spare = [key for key, each in staying.items() if each.owner == owner or now - each.used > IN_USE_SECONDS]
+            spare.sort(key=lambda key: staying[key].used, reverse=True)
+            while staying and not _has_room([*(each.workspace for each in staying.values()), workspace]):
+                if not spare:
+                    raise InputError("The server is full of uploads that others are using. Try again in a while.")
+                del staying[spare.pop()]
+            self._drop(self._uploads.keys() - staying.keys())
+            self._uploads[token] = _Upload(workspace, owner, now, now)
         return token
 
-    def open(self, key: str) -> Analysis:
+    def open(self, key: str) -> Workspace:
         self.drop_old_uploads()
         if key in SAMPLES:
-            return self._samples.get(key, lambda: Analysis(load_sample(key)))
+            return self._samples.get(key, lambda: Workspace(load_sample(key)))
         if key == SERVED and self._served:
             return self._served
         if upload := self._uploads.get(key):
-            return upload.analysis
+            upload.used = time.monotonic()
+            return upload.workspace
         raise InputError("The data of this link has expired, or was never on this server. Upload it again.")
 
     def drop_old_uploads(self) -> None:
         with self._lock:
-            while self._uploads:
-                token, oldest = next(iter(self._uploads.items()))
-                size = sum(upload.analysis.size for upload in self._uploads.values())
-                crowded = len(self._uploads) > UPLOADS_KEPT or (size > UPLOAD_BYTES_KEPT and len(self._uploads) > 1)
-                if not crowded and time.monotonic() < oldest.expires:
-                    break
-                del self._uploads[token]
-                JOBS.forget(token)
-                SHELF.forget(token)
+            oldest = time.monotonic() - UPLOAD_HOURS * 3600
+            self._drop([token for token, upload in self._uploads.items() if upload.added <= oldest])
+
+    def _drop(self, tokens: Iterable[str]) -> None:
+        for token in tokens:
+            del self._uploads[token]
+            JOBS.forget(token)
+            SHELF.forget(token)
+
+
+def _has_room(uploads: list[Workspace]) -> bool:
+    return len(uploads) <= UPLOADS_KEPT and sum(upload.size for upload in uploads) <= UPLOAD_BYTES_KEPT
 
 
 LIBRARY = Library()

@@ -9,8 +9,7 @@ import streamlit as st
 
 from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
-from fairviz.methods.result import Mitigation
-from fairviz.methods.served import holdout_share
+from fairviz.fairness.change import Change
 from fairviz.ui import changes, session, state
 
 MATCHES_OFFERED = 30
@@ -71,15 +70,15 @@ def item_search(dataset: Dataset, coverage: Array) -> None:
         st.caption("No title has all of these words.")
 
 
-def after_switch(label: str = "Show the lists after") -> Mitigation | None:
+def after_switch(label: str = "Show the lists after") -> Change | None:
     """The fix chosen on the Mitigate page, once it is switched on and has finished."""
     help_text = "Uses the method and λ chosen on the Mitigate page."
-    if not st.toggle(f"{label} {session.method().label}", help=help_text, **state.bound("after")):
+    if not st.toggle(f"{label} {session.offered()[session.method()]}", help=help_text, **state.bound("after")):
         return None
     result, job = session.mitigation()
     if job is not None:
         session.follow(job)
-    if result is not None and holdout_share(result.maker):
+    if result is not None and "holdout" in result.options:
         st.caption("That run is about held-out users alone. Empty its Holdout box to see it here.")
         return None
     return result

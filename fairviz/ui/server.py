@@ -24,7 +24,7 @@ from fairviz.ui.jobs import JOBS
 from fairviz.ui.library import LIBRARY
 from fairviz.ui.shell import main
 from fairviz.ui.work import SHELF
-from fairviz.workspace.saved import Analysis
+from fairviz.workspace.workspace import Workspace
 
 # The first page gets both cores before anything is compiled for the later ones.
 WARM_UP_AFTER_SECONDS = 8
@@ -92,8 +92,8 @@ def _dotted(tables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
         yield from _dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
 
 
-def launch(analysis: Analysis, *, host: str, port: int | None, browser: bool, uploads: bool) -> None:
-    LIBRARY.serve(analysis)
+def launch(workspace: Workspace, *, host: str, port: int | None, browser: bool, uploads: bool) -> None:
+    LIBRARY.serve(workspace)
     LIBRARY.accepts_uploads = uploads
     options = dict(_dotted(tomllib.loads((APP_ROOT / ".streamlit" / "config.toml").read_text("utf-8"))))
     options |= {"server.address": host, "server.headless": not browser} | ({"server.port": port} if port else {})

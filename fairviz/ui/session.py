@@ -13,19 +13,19 @@ from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.files import APP_ROOT
 from fairviz.core.lists import longest_k
-from fairviz.fairness.audit import Audit, run_audit
-from fairviz.fairness.settings import WORDS, Settings, view_for
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.change import COMPARISON, Change
+from fairviz.fairness.settings import Settings, view_for
 from fairviz.fairness.similarity.pairs import pair_finder
-from fairviz.methods.method import COMPARISON, Foreign, Method
 from fairviz.methods.registry import methods
-from fairviz.methods.result import Mitigation
-from fairviz.ui import blocks, state
+from fairviz.ui import blocks, link, state
 from fairviz.ui.components import is_dragging
 from fairviz.ui.jobs import JOBS, Job
 from fairviz.ui.library import LIBRARY
 from fairviz.ui.stops import share_stops
 from fairviz.ui.work import SHELF, Work
-from fairviz.workspace.runs import Task, run_task
+from fairviz.workspace.request import Request
+from fairviz.workspace.workspace import Workspace
 
 COOKIE = "fairviz_visitor"
 POLL_SECONDS = 0.3
@@ -49,13 +49,17 @@ def data_key() -> str:
     return state.get("data") or LIBRARY.default
 
 
+def workspace() -> Workspace:
+    return LIBRARY.open(data_key())
+
+
 def dataset() -> Dataset:
-    return LIBRARY.open(data_key()).dataset
+    return workspace().dataset
 
 
 def view() -> Dataset:
     """The data under the chosen likeness, and for the chosen audience."""
-    return view_for(dataset(), settings())
+    return view_for(dataset(), request().settings)
 
 
 def complain(text: str) -> None:
@@ -85,9 +89,9 @@ def use_data(key: str) -> None:
         state.put("share", None)
     state.reset(OF_THE_DATA)
     if analysis.settings != Settings():
-        state.use_settings(analysis.settings)
+        state.update(**link.values_of_settings(analysis.settings))
     if analysis.runs:
-        state.use_method_of(analysis.runs[0])
+        use_method_of(analysis.runs[0])
     state.adopt({name: value for name, value in analysis.view.items() if name not in ("data", "device")})
     st.session_state.update(last_result=None, lasso=[])
     for lane in ("run", "sweep", "layout"):
@@ -103,22 +107,25 @@ def _slider_reaches(data: Dataset, share: float | None) -> bool:
     return share <= share_stops(pair_finder(data, "cpu"))[-1]
 
 
-def settings() -> Settings:
-    alpha, slope, k = state.get("alpha"), state.get("lipschitz"), state.get("k")
-    return Settings(
-        alpha=alpha,
-        similar_share=state.get("share") if alpha is None else None,
-        beta=state.get("beta") if slope is None else None,
-        lipschitz=slope,
-        k=k and min(k, longest_k(dataset())),
-        device=state.get("device"),
-        **{name: state.get(name) for name in WORDS},
-    )
+def use_method_of(run: Change) -> None:
+    st.session_state["loaded_run"] = run
+    state.update(**link.values_of_run(run))
+
+
+def request(*, recommended_only: bool = False) -> Request:
+    k = (k := state.get("k")) and min(k, longest_k(dataset()))
+    method = state.get("method") if state.get("method") in offered() else None
+    return link.request_of(state.values() | {"k": k, "method": method, "recommended_only": recommended_only})
 
 
 def audit(*, recommended_only: bool = False) -> Audit:
-    data, wanted = dataset(), replace(settings(), recommended_only=recommended_only)
-    return data.memo.get(("audit", wanted), lambda: run_audit(data, wanted))
+    # What is in use stays in the cache, however far other visitors drag their sliders.
+    st.session_state["audit"] = found = workspace().audit(request(recommended_only=recommended_only))
+    return found
+
+
+def add_data(opened: Workspace) -> str:
+    return LIBRARY.add(opened, visitor())
 
 
 def visitor() -> str:
@@ -173,30 +180,41 @@ def watch(job: Job, draw: Callable[[], None] | None = None, *, until: Callable[[
     poll()
 
 
-def offered() -> dict[str, Method]:
-    """The installed methods with this visitor's options, then the lists that were made elsewhere."""
-    stored = sorted(LIBRARY.open(data_key()).runs, key=lambda run: run.maker == st.session_state.get("loaded_maker"))
-    saved = {run.method: run.maker for run in stored if run.method not in methods()}
-    supplied = {} if dataset().new_lists is None else {COMPARISON: Foreign()}
-    return {name: state.method_named(name) for name in methods()} | saved | supplied
+def offered() -> dict[str, str]:
+    """Names and labels of the installed methods, then of the lists that were made elsewhere."""
+    saved = {run.method: run.label for run in workspace().runs if run.method not in methods()}
+    supplied = {} if dataset().new_lists is None else {COMPARISON: Change.label}
+    return {name: method.label for name, method in methods().items()} | saved | supplied
 
 
-def method() -> Method:
-    return offered().get(state.get("method")) or state.method_named("flow")
+def method() -> str:
+    return (asked := request()).method or asked.maker.name
 
 
-def kept_run(before: Audit) -> Mitigation | None:
+def kept_run(before: Audit) -> Change | None:
     """Of the chosen method, at these settings."""
-    maker = method()
-    return next((run for run in work().runs if (run.before.settings, run.maker) == (before.settings, maker)), None)
+    name, loaded = method(), st.session_state.get("loaded_run")
+    runs = [run for run in work().runs if (run.before.settings, run.method) == (before.settings, name)]
+    if name not in methods():
+        return loaded if loaded in runs else next(iter(runs), None)
+    options = request().maker.changed_options()
+    return next((run for run in runs if run.options == options), None)
 
 
-def mitigation() -> tuple[Mitigation | None, Job | None]:
+def mitigation() -> tuple[Change | None, Job | None]:
     """The result for the current settings, or else the job that is making it or failed to."""
-    before = audit()
-    task = Task(before.settings, method())
+    before, own = audit(), Workspace(dataset())
     if (result := kept_run(before)) is None:
-        job = start("run", task, lambda job: run_task(before.dataset, task, job.report))
+        asked, stored = replace(request(), settings=before.settings, vocd=False), workspace().runs
+
+        def run(job: Job) -> Change:
+            if asked.method in (each.method for each in stored if each.method not in (*methods(), COMPARISON)):
+                raise InputError(
+                    f"The method {asked.method} is not installed here, so it cannot run at other settings."
+                )
+            return own.change(asked, job.report)
+
+        job = start("run", asked, run)
         # A quick run is worth a short wait: it saves painting the page twice.
         if not job.finished.wait(0.15) or job.error:
             return None, job

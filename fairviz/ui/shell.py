@@ -3,7 +3,7 @@
 import streamlit as st
 
 from fairviz.core.errors import InputError
-from fairviz.ui import blocks, changes, downloads, session, sidebar, state
+from fairviz.ui import blocks, changes, downloads, link, session, sidebar, state
 from fairviz.ui.components import ASSETS, set_address
 from fairviz.ui.library import LIBRARY
 
@@ -78,8 +78,6 @@ def _open_session() -> None:
     query = dict(st.session_state.setdefault("link", st.query_params.to_dict()))
     if st.session_state.get("is_open"):
         return
-    if not query:
-        state.put("method", state.FIRST_METHOD)
     key = query.pop("data", None) or LIBRARY.default
     try:
         session.use_data(key)
@@ -90,6 +88,8 @@ def _open_session() -> None:
             state.put("alpha", None)
         if "beta" in query:
             state.put("lipschitz", None)
-        if refused := state.adopt(query) + ["method"] * (state.get("method") not in session.offered()):
+        if refused := state.adopt(query) + ["method"] * (state.get("method") not in (None, *session.offered())):
             session.complain(f"The link's value for {', '.join(refused)} is not valid, and was not used.")
+        elif query.get("goal") not in (None, *link.goals(session.request().method, state.values())):
+            session.complain(f"The link's goal, {state.get('goal')}, does not apply here, and was not used.")
     st.session_state["is_open"] = True

@@ -10,7 +10,7 @@ from fairviz.core.errors import InputError
 from fairviz.core.lists import longest_k, resolve_k
 from fairviz.core.views import LIKENESSES, audiences_of, default_likeness, likenesses_of
 from fairviz.fairness.metrics.disparity import RANK_WEIGHTS
-from fairviz.fairness.settings import PAPER_BETAS, WORDS, resolve_alpha
+from fairviz.fairness.settings import PAPER_BETAS, resolve_alpha
 from fairviz.fairness.similarity.pairs import pair_finder
 from fairviz.present.words import findings
 from fairviz.ui import blocks, changes, session, state
@@ -47,16 +47,16 @@ def show() -> None:
             _alpha()
             _tolerance()
             _what_counts()
-        if (column := state.get("across")) is not None:
+        if column := state.get("across"):
             blocks.text(f"Only pairs that differ in {column} count.", quiet=True)
-            st.button("Count all pairs", on_click=state.put, args=("across", None))
+            st.button("Count all pairs", on_click=state.put, args=("across", ""))
         st.number_input(
             "k: items in each list",
             1,
             longest_k(dataset),
             None,
             help="Each user is shown their top k items.",
-            **state.bound("k", shown=resolve_k(dataset, session.settings().k)),
+            **state.bound("k", shown=resolve_k(dataset, session.request().settings.k)),
         )
         if len(available_devices()) > 1 or state.get("device") != "auto":
             devices = list(dict.fromkeys(["auto", *available_devices(), state.get("device")]))
@@ -89,7 +89,10 @@ def _what_counts() -> None:
     def use_likeness(name: str) -> None:
         use(likeness=None if name == default_likeness(dataset) else name)
 
-    with st.expander("What counts", expanded=any(name in st.session_state.get("link", ()) for name in WORDS)):
+    with st.expander(
+        "What counts",
+        expanded=any(name in st.session_state.get("link", ()) for name in ("likeness", "rank_weight", "audience")),
+    ):
         st.segmented_control(
             "Alike by",
             offered,
@@ -106,14 +109,14 @@ def _what_counts() -> None:
             help=RANK_HELP,
             **state.bound("rank_weight", RANK_WEIGHTS),
         )
-        audience = state.get("audience") or ""
+        audience = state.get("audience")
         if len(audiences := list(dict.fromkeys(["", *audiences_of(dataset), audience]))) > 1:
             st.selectbox(
                 "Audience",
                 audiences,
                 format_func=lambda name: name or "everyone",
                 help="Reach, and likeness by taste, count only these users.",
-                **changes.tie("widget_audience", audience, lambda name: use(audience=name or None), audiences),
+                **changes.tie("widget_audience", audience, lambda name: use(audience=name), audiences),
             )
 
 
@@ -128,7 +131,7 @@ def _alpha() -> None:
     try:
         with st.spinner("Finding look-alikes…"):
             finder.alpha_for(min(math.ceil(stops[-1] * finder.total), PAIRS_AHEAD))
-            alpha = resolve_alpha(dataset, finder, session.settings())[0]
+            alpha = resolve_alpha(dataset, finder, session.request().settings)[0]
             pairs = finder.within(alpha)
             share = st.session_state["share_in_use"] = len(pairs) / max(finder.total, 1)
         text = f"{alpha:.3g} · {describe_share(share)}"

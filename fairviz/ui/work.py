@@ -6,8 +6,8 @@ from collections import Counter, OrderedDict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from fairviz.fairness.change import Change
 from fairviz.io.survey import Survey
-from fairviz.methods.result import Mitigation
 from fairviz.ui.jobs import Job
 
 RUNS_KEPT = 60
@@ -17,14 +17,14 @@ WORK_KEPT, WORK_BYTES_KEPT = 500, 2 * 10**9
 
 @dataclass(eq=False)
 class Work:
-    runs: list[Mitigation]
+    runs: list[Change]
     training: Job | None = None
     # The visitor's own files. Whoever has the data's link sees the data, and not these.
     files: Survey | None = None
     begun: float = field(default_factory=time.monotonic)
     used: float = field(default_factory=time.monotonic)
 
-    def keep(self, run: Mitigation) -> None:
+    def keep(self, run: Change) -> None:
         """The method with most runs makes room, so that trying one never pushes out another."""
         runs = [*self.runs, run]
         if len(runs) > RUNS_KEPT:
@@ -35,7 +35,7 @@ class Work:
     def sizes(self) -> Iterable[tuple[int, int]]:
         """The identity and the bytes of each large thing, since visitors share some."""
         for run in self.runs:
-            yield id(run), run.after.exposure.lists.nbytes + run.after.coverage.nbytes
+            yield id(run), run.after.lists.nbytes + run.after.coverage.nbytes
         for content in self.files.upload.files.values() if self.files else ():
             yield id(content), len(content)
         if self.training and self.training.result:
@@ -47,7 +47,7 @@ class Shelf:
         self._work: OrderedDict[tuple[str, str], Work] = OrderedDict()
         self._lock = threading.RLock()
 
-    def open(self, visitor: str, data: str, saved_runs: Sequence[Mitigation] = ()) -> Work:
+    def open(self, visitor: str, data: str, saved_runs: Sequence[Change] = ()) -> Work:
         with self._lock:
             if (visitor, data) not in self._work:
                 self._work[visitor, data] = Work(list(saved_runs))

@@ -2,24 +2,25 @@
 
 import math
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from fairviz.core.arrays import Array
+from fairviz.fairness.change import Change
 from fairviz.fairness.settings import Settings
 from fairviz.methods.boost.method import Boost
 from fairviz.methods.method import Method
 from fairviz.methods.problem import PENALTY_SCALE
 from fairviz.methods.result import Mitigation
-from fairviz.workspace.runs import Task
+from fairviz.workspace.request import Request
 
+Run = TypeVar("Run", bound=Change)
 FRONT_LAMBDAS = (1.0, 0.25, 4.0, 0.5, 2.0, 1 / 8, 8.0, 1 / 16, 16.0)
 CAPPED = tuple(Boost(lam=4.0, focus=0.0, max_user_loss=cap) for cap in (0.05, 0.02, 0.1, 0.01, 0.2))
 
 
-def pareto_front(
-    results: Sequence[Mitigation], benefit: str = "bias_reduction", cost: str = "cost"
-) -> list[Mitigation]:
+def pareto_front(results: Sequence[Run], benefit: str = "bias_reduction", cost: str = "cost") -> list[Run]:
     """The runs that no other beats on both of these figures, cheapest first."""
     points = [(getattr(result, cost), getattr(result, benefit), place) for place, result in enumerate(results)]
     front, best = [], -math.inf
@@ -30,14 +31,14 @@ def pareto_front(
     return front
 
 
-def front_tasks(settings: Settings) -> list[Task]:
+def front_requests(settings: Settings) -> list[Request]:
     """Without focus, Boost's objective is plain shortfall, so its certificates speak of that."""
-    return [Task(settings, Boost(lam=lam, focus=0.0)) for lam in FRONT_LAMBDAS]
+    return [Request.of(settings, Boost(lam=lam, focus=0.0)) for lam in FRONT_LAMBDAS]
 
 
-def capped_tasks(settings: Settings) -> list[Task]:
+def capped_requests(settings: Settings) -> list[Request]:
     """λ is high, so that it is the cap on each user's loss that holds Boost back."""
-    return [Task(settings, method) for method in CAPPED]
+    return [Request.of(settings, method) for method in CAPPED]
 
 
 def _speaks_of_all_lists(method: Method) -> bool:
@@ -47,7 +48,7 @@ def _speaks_of_all_lists(method: Method) -> bool:
     )
 
 
-def certified_ceiling(results: Sequence[Mitigation], losses: Array) -> Array | None:
+def certified_ceiling(results: Sequence[Change], losses: Array) -> Array | None:
     """At each standardised loss, a shortfall reduction that no lists pass without hiding an item.
 
     Each certificate says that loss + λ · 0.1 · (1 − reduction) is at least its bound, which rules out a half-plane.
@@ -55,6 +56,9 @@ def certified_ceiling(results: Sequence[Mitigation], losses: Array) -> Array | N
     lines = [
         1 - (result.extras["lower_bound"] - losses) / (result.lam * PENALTY_SCALE)
         for result in results
-        if _speaks_of_all_lists(result.maker) and result.lam and "lower_bound" in result.extras
+        if isinstance(result, Mitigation)
+        and _speaks_of_all_lists(result.maker)
+        and result.lam
+        and "lower_bound" in result.extras
     ]
     return np.minimum(np.min(lines, axis=0), 1) if lines else None

@@ -12,7 +12,7 @@ import pandas as pd
 
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
-from fairviz.core.files import atomic_path
+from fairviz.core.files import write_files
 from fairviz.core.progress import Progress
 from fairviz.io.loading import load_dataset
 from fairviz.io.readers.choices import Choices
@@ -34,6 +34,5 @@ def trained_dataset(log: Dataset, recipe: Recipe, shelf: Path, progress: Progres
     training = train_model(log, recipe, progress)
     shutil.rmtree(folder, ignore_errors=True)
     write_folder(training.dataset.tables, folder)
-    with atomic_path(record) as draft:
-        draft.write_text(json.dumps(training.to_dict()))
+    write_files({record: json.dumps(training.to_dict()).encode()})
     return load_dataset(folder, {}, Choices()), training.to_dict()

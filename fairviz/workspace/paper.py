@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -10,13 +10,15 @@ import pandas as pd
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.progress import Progress, within
-from fairviz.fairness.settings import PAPER_BETAS, Settings
+from fairviz.fairness.settings import PAPER_BETAS
 from fairviz.io.loading import load_dataset
 from fairviz.io.readers.choices import Choices
 from fairviz.methods.registry import all_options, methods
 from fairviz.training.training import Recipe
 from fairviz.workspace.models import trained_dataset
-from fairviz.workspace.sweep import PAPER_SHARES, plan_tasks, sweep_table
+from fairviz.workspace.request import Request
+from fairviz.workspace.sweep import PAPER_SHARES, plan, results_table, run_all
+from fairviz.workspace.workspace import Workspace
 
 SHIPPED_RESULTS = Path(__file__).with_name("paper_results.csv")
 
@@ -33,8 +35,12 @@ class Experiment:
     epochs: int | None = None
     seed: int = 0
 
-    def settings(self, device: str) -> list[Settings]:
-        return [Settings(similar_share=s, beta=b, device=device) for s in self.similar_shares for b in self.betas]
+    def requests(self, device: str) -> list[Request]:
+        return [
+            Request().but(similar_share=s, beta=b, device=device, seed=self.seed)
+            for s in self.similar_shares
+            for b in self.betas
+        ]
 
     def recipes(self, device: str) -> list[Recipe]:
         return [Recipe(model=model, seed=self.seed, epochs=self.epochs, device=device) for model in self.models]
@@ -51,7 +57,7 @@ def read_experiment(path: Path) -> Experiment:
         experiment = Experiment(**config)
         # Everything is checked now, not after the first hour of training.
         experiment.recipes("cpu")
-        plan_tasks(experiment.settings("cpu"), experiment.methods, experiment.lambdas, {})
+        plan(experiment.requests("cpu"), experiment.methods, experiment.lambdas)
         all_options()["max_score_loss"].read(experiment.max_score_loss)
     except (OSError, TypeError, ValueError) as error:
         raise InputError(f"{path}: {error}. docs/experiment.md describes the file.") from error
@@ -76,21 +82,20 @@ def run_experiment(
 def _sweep_model(
     experiment: Experiment, dataset: Dataset, device: str, scheduler: str | None, progress: Progress
 ) -> pd.DataFrame:
-    options, grid = {"seed": experiment.seed}, experiment.settings(device)
+    workspace, grid = Workspace(dataset), experiment.requests(device)
     # HB is ER followed by GS, so it takes ER's λ.
     tuned_as = {name: "er" if name == "hb" else name for name in experiment.methods}
     tuned = sorted({name for name in tuned_as.values() if "lam" in methods()[name].options()})
-    middle = replace(grid[len(grid) // 2], beta=max(experiment.betas))
-    trials = plan_tasks([middle], tuned, experiment.lambdas, options) if tuned else []
-    results, _ = sweep_table(dataset, trials, progress, scheduler)
+    middle = grid[len(grid) // 2].but(beta=max(experiment.betas))
+    results = run_all(workspace, plan([middle], tuned, experiment.lambdas), progress, scheduler)
     lambdas = dict.fromkeys(methods(), min(experiment.lambdas))
     for result in results:
         if result.score_loss is not None and result.score_loss <= experiment.max_score_loss:
             lambdas[result.method] = max(lambdas[result.method], result.lam or 0)
-    tasks = [task for name in tuned_as for task in plan_tasks(grid, [name], [lambdas[tuned_as[name]]], options)]
-    _, table = sweep_table(dataset, tasks, progress, scheduler)
-    table.insert(0, "similar_share", [task.settings.similar_share for task in tasks])
-    return table.drop(columns="lipschitz").assign(version=[task.method.version for task in tasks])
+    runs = [run for name in tuned_as for run in plan(grid, [name], [lambdas[tuned_as[name]]])]
+    table = results_table(run_all(workspace, runs, progress, scheduler))
+    table.insert(0, "similar_share", [run.settings.similar_share for run in runs])
+    return table.drop(columns="lipschitz").assign(version=[run.maker.version for run in runs])
 
 
 def outdated_methods(results: pd.DataFrame) -> list[str]:

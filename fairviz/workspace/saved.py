@@ -1,83 +1,91 @@
-"""A saved analysis: one zip with the data, the settings and the runs. `docs/outputs.md` gives the format."""
+"""A saved analysis: one zip with the data, the settings and the runs. `docs/reference.md` gives the format."""
 
 import io
 import json
 import zipfile
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from contextlib import suppress
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from fairviz.core.arrays import EMPTY
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
-from fairviz.core.files import atomic_path
-from fairviz.fairness.audit import run_audit
-from fairviz.fairness.settings import WORDS, Settings
+from fairviz.core.progress import Progress
+from fairviz.fairness.audit import Audit, run_audit
+from fairviz.fairness.change import COMPARISON, Change
+from fairviz.fairness.settings import SETTINGS, Settings
 from fairviz.io.loading import open_sources
 from fairviz.io.readers.choices import Choices
 from fairviz.io.readers.sources import checked_zip, from_bytes, reading
+from fairviz.methods.method import Method
+from fairviz.methods.outcome import Outcome
+from fairviz.methods.problem import Problem
+from fairviz.methods.registry import NAME, method_named
 from fairviz.methods.result import Mitigation
-from fairviz.workspace.runs import pack_run, unpack_run
+from fairviz.workspace.packing import open_run, pack_run, restore_run
+from fairviz.workspace.workspace import Workspace
 
-# Format 2 adds further models. An analysis of one is still written as format 1, which earlier releases open.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SUFFIX = ".fairviz"
 
 
-@dataclass(frozen=True, eq=False)
-class Analysis:
-    """What `fairviz.open_analysis` returns. `dataset`, `runs` and `models` are public."""
+class Absent(Method):
+    """Stands for the method of a saved run, where that is not installed. It keeps its options for the next save."""
 
-    dataset: Dataset
-    settings: Settings = field(default_factory=Settings)
-    runs: tuple[Mitigation, ...] = ()
-    # The dashboard's other settings, as they stand in its URL.
-    view: Mapping[str, str] = field(default_factory=dict)
-    # Of a comparison: every model by name, `dataset` first, and the one whose likeness is used.
-    models: Mapping[str, Dataset] = field(default_factory=dict)
-    likeness_of: str | None = None
+    name: str
+    label: str
+    stored: tuple[tuple[str, Any], ...] = ()
+    mark = ("#CC6677", "star")
 
     @property
-    def size(self) -> int:
-        return sum(dataset.size for dataset in self.models.values() or [self.dataset])
+    def summary(self) -> str:  # type: ignore[override]
+        return f"These lists were saved from the method {self.name}, which is not installed here with these options."
+
+    def solve(self, problem: Problem, progress: Progress) -> Outcome:
+        raise InputError(f"{self.summary} It cannot run at other settings.")
+
+    def changed_options(self) -> dict[str, Any]:
+        return {}
+
+    def all_options(self) -> dict[str, Any]:
+        return dict(self.stored)
 
 
-def _portable(settings: Settings) -> dict[str, object]:
-    return {key: value for key, value in asdict(settings).items() if key != "device" and (value or key not in WORDS)}
-
-
-def _settings(stored: Mapping[str, Any]) -> Settings:
-    kinds = {"k": (int,), "recommended_only": (bool,)} | dict.fromkeys(WORDS, (str,))
-    for name, value in stored.items():
-        if value is not None and type(value) not in kinds.get(name, (int, float)):
-            raise ValueError(f"its {name} is {value!r}")
-    return Settings(**stored)
-
-
-def pack_analysis(analysis: Analysis) -> bytes:
-    dataset, stream = analysis.dataset.whole, io.BytesIO()
-    if any(run.before.dataset.whole.fingerprint != dataset.fingerprint for run in analysis.runs):
+def pack_analysis(workspace: Workspace) -> bytes:
+    dataset, stream = workspace.dataset.whole, io.BytesIO()
+    if any(run.before.dataset.whole.fingerprint != dataset.fingerprint for run in workspace.runs):
         raise InputError("A run belongs to other data than the analysis. Save each data set on its own.")
-    others = list(analysis.models.values())[1:]
+    others = list(workspace.models.values())[1:]
     manifest = {
-        "format": FORMAT_VERSION if others else 1,
+        "format": FORMAT_VERSION,
         **_details(dataset),
-        "settings": _portable(analysis.settings),
-        "view": dict(analysis.view),
-        "runs": [_portable(run.before.settings) for run in analysis.runs],
+        "settings": _portable(workspace.settings),
+        "view": dict(workspace.view),
+        "runs": [_portable(run.before.settings) for run in workspace.runs],
+        "labels": list(workspace.models),
+        "models": [_details(model) for model in others],
+        "likeness_of": workspace.likeness_of,
     }
-    if others:
-        models = [_details(model) for model in others]
-        manifest |= {"labels": list(analysis.models), "models": models, "likeness_of": analysis.likeness_of}
     with zipfile.ZipFile(stream, "w") as archive:
         archive.writestr("analysis.json", json.dumps(manifest, indent=1))
         for number, model in enumerate([dataset, *others]):
             for role, table in model.tables.items():
                 content = table.to_parquet(index=False, compression="zstd")
                 archive.writestr(f"{_folder(number)}tables/{role}.parquet", content)
-        for number, run in enumerate(analysis.runs):
-            archive.writestr(f"runs/{number}.npz", pack_run(run))
+        for number, run in enumerate(workspace.runs):
+            # All of them, so that a run stays what it was when a default changes.
+            options = run.maker.all_options() if isinstance(run, Mitigation) else {}
+            archive.writestr(f"runs/{number}.npz", pack_run(run, method=run.method, options=options))
     return stream.getvalue()
+
+
+def _portable(settings: Settings) -> dict[str, object]:
+    unsaid = ("device", *["beta"] * (settings.lipschitz is not None))
+    return {name: value for name, value in asdict(settings).items() if name not in unsaid}
 
 
 def _folder(model: int) -> str:
@@ -94,25 +102,12 @@ def _details(dataset: Dataset) -> dict[str, object]:
     }
 
 
-def _stored_dataset(archive: zipfile.ZipFile, folder: str, details: Mapping[str, Any]) -> Dataset:
-    tables = [member for member in archive.namelist() if member.startswith(f"{folder}tables/")]
-    sources = [source for member in tables for source in from_bytes(member.removeprefix(folder), archive.read(member))]
-    opened = open_sources(str(details["name"]), sources, {}, Choices())
-    return replace(
-        opened,
-        description=str(details["description"]),
-        default_alpha=Settings(alpha=details["default_alpha"]).alpha,
-        sources={role: str(details["sources"][role]) for role in opened.tables},
-        notes=tuple(map(str, details["notes"])),
-    )
-
-
-def unpack_analysis(name: str, data: bytes, paths: tuple[Path, ...] = ()) -> Analysis:
+def unpack_analysis(name: str, data: bytes, paths: tuple[Path, ...] = ()) -> Workspace:
     with reading(name):
         archive = checked_zip(name, data)
         manifest = json.loads(archive.read("analysis.json"))
-        if manifest["format"] > FORMAT_VERSION:
-            raise InputError(f"{name} has format {manifest['format']}, from a newer fairviz. Upgrade to open it.")
+        if (version := manifest["format"]) > FORMAT_VERSION:
+            raise InputError(f"{name} has format {version}, from a newer fairviz. Upgrade to open it.")
         dataset, *others = (
             replace(_stored_dataset(archive, _folder(number), details), paths=paths, arguments=(name,))
             for number, details in enumerate([manifest, *manifest.get("models", [])])
@@ -121,20 +116,67 @@ def unpack_analysis(name: str, data: bytes, paths: tuple[Path, ...] = ()) -> Ana
         if (judge := manifest.get("likeness_of")) not in (None, *models) or len(models) != len(others) + bool(others):
             raise ValueError("its models' names are damaged")
         runs = tuple(
-            unpack_run(archive.read(f"runs/{number}.npz"), run_audit(dataset, _settings(settings)))
+            _stored_run(archive.read(f"runs/{number}.npz"), run_audit(dataset, _settings(settings)), version)
             for number, settings in enumerate(manifest["runs"])
         )
         view = {str(key): str(value) for key, value in manifest["view"].items()}
-        return Analysis(dataset, _settings(manifest["settings"]), runs, view, models, judge)
+        return Workspace(dataset, _settings(manifest["settings"]), runs, view, models, judge)
 
 
-def write_analysis(analysis: Analysis, path: Path) -> None:
+def _settings(stored: Mapping[str, Any]) -> Settings:
+    for name, value in stored.items():
+        if value is not None and type(value) not in (kind := SETTINGS[name].kind, int if kind is float else kind):
+            raise ValueError(f"its {name} is {value!r}")
+    return Settings().but(stored)
+
+
+def _stored_dataset(archive: zipfile.ZipFile, folder: str, details: Mapping[str, Any]) -> Dataset:
+    tables = [f"tables/{role}.parquet" for role in details["sources"]]
+    if missing := [folder + table for table in tables if folder + table not in archive.namelist()]:
+        raise ValueError(f"{missing[0]} is missing from it")
+    sources = [source for table in tables for source in from_bytes(table, archive.read(folder + table))]
+    return replace(
+        open_sources(str(details["name"]), sources, {}, Choices()),
+        description=str(details["description"]),
+        default_alpha=_settings({"alpha": details["default_alpha"]}).alpha,
+        sources={role: str(source) for role, source in details["sources"].items()},
+        notes=tuple(map(str, details["notes"])),
+    )
+
+
+def _stored_run(data: bytes, before: Audit, version: int) -> Change:
+    details, arrays = open_run(data)
+    if details["method"] == COMPARISON:
+        return _new_lists_as_run(before, tuple(map(str, details["notes"])))
+    return restore_run(before, _stored_method(details["method"], details["options"]), details, arrays)
+
+
+def _new_lists_as_run(before: Audit, notes: tuple[str, ...]) -> Change:
+    """Formats 1 and 2 stored new_recommendations so. A user without a new list keeps today's."""
+    if (supplied := before.dataset.new_lists) is None:
+        raise ValueError("it lacks the new_recommendations of one of its runs")
+    lists = np.pad(supplied, ((0, 0), (0, before.k)), constant_values=EMPTY)[:, : before.k]
+    return Change(
+        before=before, after=before.recount(np.where(lists[:, :1] == EMPTY, before.lists, lists)), notes=notes
+    )
+
+
+def _stored_method(name: str, stored: dict[str, Any]) -> Method:
+    with suppress(InputError, KeyError):
+        method = method_named(name)
+        return method(
+            **{each: method.options()[each].read(value) for each, value in stored.items() if value is not None}
+        )
+    if not NAME.fullmatch(name):
+        raise InputError("A stored run names no method. Save the analysis again.")
+    return Absent(name=name, label=f"{name} (saved)", stored=tuple(stored.items()))
+
+
+def require_saved_name(path: Path) -> None:
     if path.suffix != SUFFIX:
         raise InputError(f"{path}: a saved analysis is recognised by its name, which must end in {SUFFIX}.")
-    with atomic_path(path) as draft:
-        draft.write_bytes(pack_analysis(analysis))
 
 
-def read_analysis(path: Path) -> Analysis:
+def read_analysis(path: Path) -> Workspace:
     with reading(str(path)):
         return unpack_analysis(path.name, path.read_bytes(), (path.resolve(),))

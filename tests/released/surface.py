@@ -105,8 +105,8 @@ def _small_shop():
 
 
 if __name__ == "__main__":
+    from fairviz.ui.link import parameters as link_parameters
     from fairviz.ui.shell import PAGES
-    from fairviz.ui.state import parameters as link_parameters
 
     first, *others = runs = runs_of_every_method()
     fairviz.save_analysis(first, HERE / f"{sys.argv[1]}.fairviz", runs=others)

@@ -32,16 +32,16 @@ def recounter(audit: Audit, shared: Array) -> Callable[[Array], Array]:
 
     NaN is undefined.
     """
-    exposure, (users, items), pairs = audit.exposure, slots(audit.exposure.lists), audit.pairs
-    weights = np.ones(audit.k) if exposure.weights is None else exposure.weights
-    worth = weights[np.nonzero(exposure.lists != EMPTY)[1]] * shared[items]
+    (users, items), pairs = slots(audit.lists), audit.pairs
+    weights = np.ones(audit.k) if audit.reach.weights is None else audit.reach.weights
+    worth = weights[np.nonzero(audit.lists != EMPTY)[1]] * shared[items]
     reach = sparse.csr_array((worth, (items, users)), shape=(audit.n_items, audit.n_users))
     # A pair that no one is shown is fair in every draw. The others are put in the order of memory.
     shown = np.flatnonzero(audit.coverage[pairs.first] + audit.coverage[pairs.second])
     shown = shown[np.argsort(pairs.first[shown])]
-    rule = pairs.first[shown], pairs.second[shown], audit.tolerance.select(shown).ratios
+    rule = pairs.first[shown], pairs.second[shown], *audit.rule.select(shown).ratios()
     tested = np.flatnonzero(audit.dataset.relevant_counts)
-    accuracy = np.empty((0, 3)) if exposure.user_accuracy is None else exposure.user_accuracy
+    accuracy = np.empty((0, 3)) if audit.reach.user_accuracy is None else audit.reach.user_accuracy
 
     def recount(times: Array) -> Array:
         coverage = reach @ times
@@ -55,14 +55,15 @@ def recounter(audit: Audit, shared: Array) -> Callable[[Array], Array]:
 
 
 @kernel
-def _pair_totals(coverage: Array, first: Array, second: Array, ratios: Array) -> Array:
+def _pair_totals(coverage: Array, first: Array, second: Array, to_second: Array, to_first: Array) -> Array:
     """As `harm` and `find_violations`, but for all draws at once, which lets the loop use vector instructions."""
     totals = np.zeros((3, coverage.shape[1]))
     shortfall, greater, violating = totals[0], totals[1], totals[2]
     for pair in range(len(first)):
-        ones, others, ratio = coverage[first[pair]], coverage[second[pair]], ratios[pair]
+        ones, others, forward, backward = coverage[first[pair]], coverage[second[pair]], to_second[pair], to_first[pair]
         for draw in range(len(ones)):
             high, low = max(ones[draw], others[draw]), min(ones[draw], others[draw])
+            ratio = forward if ones[draw] > others[draw] else backward
             is_unfair = breaks(high, low, ratio)
             shortfall[draw] += lack(high, low, ratio) * is_unfair
             greater[draw] += high

@@ -12,9 +12,9 @@ from fairviz.core import schema
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.files import APP_ROOT
+from fairviz.core.memo import kept
+from fairviz.fairness.change import Change
 from fairviz.io.assemble import assemble_frames
-from fairviz.methods.result import Mitigation
-from fairviz.workspace.saved import Analysis
 
 NEW_LISTS = "new lists"
 # For a sample that ships more models: the name of its own, and the name and file of each other.
@@ -52,38 +52,33 @@ def labels_of(datasets: Sequence[Dataset]) -> list[str]:
     return paths if is_telling else names
 
 
-def run_as_model(result: Mitigation) -> Dataset:
-    def build() -> Dataset:
-        tables = {role: table for role, table in data.tables.items() if role != schema.NEW_RECOMMENDATIONS}
-        model = assemble_frames(data.name, tables | {schema.RECOMMENDATIONS: result.recommendations()})
-        return replace(model, default_alpha=data.default_alpha, notes=result.notes)
-
+@kept()
+def run_as_model(result: Change) -> Dataset:
     data = result.before.dataset.whole
-    return data.memo.get(("as a model", result), build)
+    tables = {role: table for role, table in data.tables.items() if role != schema.NEW_RECOMMENDATIONS}
+    model = assemble_frames(data.name, tables | {schema.RECOMMENDATIONS: result.recommendations()})
+    return replace(model, default_alpha=data.default_alpha, notes=result.notes)
 
 
-def models_within(analysis: Analysis) -> Models:
-    """Those that it was saved with, else its own with its new_recommendations, or with those that a sample ships."""
-    dataset = analysis.dataset.whole
+@kept()
+def models_within(dataset: Dataset) -> Models:
+    """Its own with its new_recommendations, or with those that a sample ships."""
 
     def of_lists(name: str, table: pd.DataFrame) -> Dataset:
         return replace(assemble_frames(name, {schema.RECOMMENDATIONS: table}), notes=(), arguments=dataset.arguments)
 
-    def find() -> Models:
-        if (table := dataset.tables.get(schema.NEW_RECOMMENDATIONS)) is not None:
-            return named([(dataset.name, dataset), (NEW_LISTS, of_lists(NEW_LISTS, table))])
-        if dataset.name not in SAMPLE_MODELS or not dataset.description or dataset.arguments != (dataset.name,):
-            return {dataset.name: dataset}
-        (own, others), folder = SAMPLE_MODELS[dataset.name], APP_ROOT / "sample_data" / f"{dataset.name}-models"
-        tables = {name: pd.read_parquet(folder / f"{file}.parquet") for name, file in others.items()}
-        return {own: dataset} | {name: of_lists(name, table) for name, table in tables.items()}
-
-    return dict(analysis.models or dataset.heavy_memo.get("models", find))
+    if (table := dataset.tables.get(schema.NEW_RECOMMENDATIONS)) is not None:
+        return named([(dataset.name, dataset), (NEW_LISTS, of_lists(NEW_LISTS, table))])
+    if dataset.name not in SAMPLE_MODELS or not dataset.description or dataset.arguments != (dataset.name,):
+        return {dataset.name: dataset}
+    (own, others), folder = SAMPLE_MODELS[dataset.name], APP_ROOT / "sample_data" / f"{dataset.name}-models"
+    tables = {name: pd.read_parquet(folder / f"{file}.parquet") for name, file in others.items()}
+    return {own: dataset} | {name: of_lists(name, table) for name, table in tables.items()}
 
 
 def is_new_lists_of(dataset: Dataset, model: Dataset) -> bool:
     table = dataset.tables.get(schema.NEW_RECOMMENDATIONS)
-    return table is not None and model.tables.get(schema.RECOMMENDATIONS) is table
+    return table is not None and table.equals(model.tables.get(schema.RECOMMENDATIONS))
 
 
 def require_rivals(models: Mapping[str, Dataset]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,30 +13,16 @@ from fairviz.core.arrays import EMPTY, Array
 from fairviz.core.dataset import Dataset, Embeddings
 from fairviz.core.errors import InputError
 from fairviz.core.lists import longest_k, resolve_k, top_lists
+from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, silent
 from fairviz.core.table import Table, count, examples
 from fairviz.core.views import with_users
-from fairviz.fairness.audit import Audit, Exposure, original_exposure, run_audit
+from fairviz.fairness.audit import Audit, judge, rule_for, run_audit
 from fairviz.fairness.comparing.entrants import is_new_lists_of
-from fairviz.fairness.metrics.exposure import gini
+from fairviz.fairness.reach import Reach, model_reach
 from fairviz.fairness.settings import Settings, resolve_alpha
-from fairviz.fairness.similarity.pairs import pair_finder
+from fairviz.fairness.similarity.pairs import Pairs, pair_finder
 from fairviz.io.assemble import CATALOGUE_ROLES, NO_TRAIN, assemble
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class SharedExposure(Exposure):
-    """Only `shared` items have reach, so that one that came or went is not taken for a starved one."""
-
-    shared: Array
-
-    @cached_property
-    def coverage(self) -> Array:
-        return super().coverage * self.shared
-
-    @cached_property
-    def gini(self) -> float:
-        return gini(self.coverage[self.shared])
 
 
 class Churn(NamedTuple):
@@ -52,7 +38,9 @@ class Churn(NamedTuple):
 class Lineup:
     """Each model's lists over the same rows of users and items."""
 
-    exposures: Mapping[str, SharedExposure]
+    reaches: Mapping[str, Reach]
+    # The items in every catalogue, which alone have reach.
+    shared: Array
     churn: Mapping[str, Churn]
     # The share of each model's slots whose item has a vector in no model.
     unjudged: Mapping[str, float]
@@ -67,26 +55,28 @@ def audit_models(
     if likeness_of not in (None, *models):
         raise InputError(f"--likeness-of is '{likeness_of}'. The models are {examples(models, 12)}.")
     with_vectors = (name for name, model in models.items() if model.similarity_vectors is not None)
-    judge = likeness_of or next(with_vectors, next(iter(models)))
+    alike_by = likeness_of or next(with_vectors, next(iter(models)))
     wanted, (k, limiter) = resolve_k(first, settings.k), min((longest_k(model), name) for name, model in models.items())
     notes = [f"The lists of {limiter} hold {k} items, so all are compared at k = {k}."] * (k < wanted)
-    judged = run_audit(models[judge], replace(settings, k=min(wanted, k)), progress)
-    key = ("lineup", *models.items(), judged.dataset, judged.k, judged.settings.device, judged.rank_weight)
-    lineup = first.heavy_memo.get(key, lambda: _line_up(models, judged, progress))
-
-    some = next(iter(lineup.exposures.values()))
-    rows, pairs = some.dataset.item_ids.get_indexer(judged.dataset.item_ids).astype(np.int32), judged.all_pairs
-    pairs = replace(pairs, first=rows[pairs.first], second=rows[pairs.second], n_items=len(some.shared))
-    pairs, audits = pairs.among(some.shared), {}
+    judged = run_audit(models[alike_by], replace(settings, k=min(wanted, k)), progress)
+    lineup = _line_up(judged.reach, tuple(models.items()), judged.settings.device, progress)
+    some, pairs = next(iter(lineup.reaches.values())), judged.all_pairs
+    rows = some.dataset.item_ids.get_indexer(judged.dataset.item_ids).astype(np.int32)
+    pairs = Pairs(pairs.alpha, rows[pairs.first], rows[pairs.second], pairs.distance, len(lineup.shared))
+    rule = rule_for(some, pairs := pairs.among(lineup.shared), judged.settings)
     on_alpha = resolve_alpha(judged.dataset, pair_finder(judged.dataset, judged.settings.device), settings)[1]
-    for name, exposure in lineup.exposures.items():
-        audit = replace(judged, exposure=exposure, all_pairs=pairs).recount(exposure.lists)
-        audits[name] = replace(audit, exposure=exposure, notes=(*exposure.dataset.notes, *on_alpha * (name == judge)))
-    return judge, replace(lineup, notes=(*notes, *lineup.notes)), audits
+    audits = {
+        name: replace(
+            judge(reach, rule, pairs, judged.settings), notes=reach.dataset.notes + on_alpha * (name == alike_by)
+        )
+        for name, reach in lineup.reaches.items()
+    }
+    return alike_by, replace(lineup, notes=(*notes, *lineup.notes)), audits
 
 
-def _line_up(models: Mapping[str, Dataset], judged: Audit, progress: Progress) -> Lineup:
-    (first, *_), k, device, notes = models.values(), judged.k, judged.settings.device, list[str]()
+@kept(4)
+def _line_up(judged: Reach, entrants: tuple[tuple[str, Dataset], ...], device: str, progress: Progress) -> Lineup:
+    models, first, k, notes = dict(entrants), entrants[0][1], judged.k, list[str]()
     known = {name: _known_items(model) for name, model in models.items()}
     item_ids = reduce(pd.Index.union, known.values(), first.item_ids)
     catalogues = [model.item_ids for model in models.values() if _has_catalogue(model)]
@@ -94,7 +84,7 @@ def _line_up(models: Mapping[str, Dataset], judged: Audit, progress: Progress) -
     _require_overlap(models, known)
 
     widened = {name: _widened(name, models, item_ids, notes) for name in models}
-    lists = {name: original_exposure(model, k, device, progress).lists for name, model in widened.items()}
+    lists = {name: model_reach(model, k, device, "flat", progress).lists for name, model in widened.items()}
     served = {name: model.user_ids[lists[name][:, 0] != EMPTY] for name, model in widened.items()}
     user_ids = reduce(pd.Index.intersection, served.values(), judged.dataset.user_ids)
     if user_ids.empty:
@@ -104,13 +94,13 @@ def _line_up(models: Mapping[str, Dataset], judged: Audit, progress: Progress) -
 
     common = _common_parts(models, judged.dataset, item_ids)
     likeness = Embeddings(common["similarity_vectors"], common["similarity_vectors"].any(axis=1))
-    has_vector = np.any([_has_vector(model, item_ids) for model in models.values()], axis=0)
-    exposures, churn, unjudged, (first_users, *_) = {}, {}, {}, served.values()
+    has_vector = np.any([item_ids.isin(model.item_ids[model.has_vector]) for model in models.values()], axis=0)
+    reaches, churn, unjudged, (first_users, *_) = {}, {}, {}, served.values()
     for name, view in views.items():
         own_notes = (*view.notes, *top_lists(widened[name], k, device).notes)
         scorer = replace(view.model, item_vectors=view.item_vectors or likeness)
         dataset = replace(view, **common, model=scorer, notes=own_notes, view_of=models[name])
-        exposures[name] = SharedExposure(dataset, listed := lists[name][rows[name]], judged.rank_weight, shared=shared)
+        reaches[name] = Reach.of_lists(dataset, listed := lists[name][rows[name]], judged.rank_weight, shared)
         unjudged[name] = float(np.mean(~has_vector[listed[listed != EMPTY]]))
         churn[name] = Churn(
             len(served[name].difference(first_users)),
@@ -118,7 +108,9 @@ def _line_up(models: Mapping[str, Dataset], judged: Audit, progress: Progress) -
             len(known[name].difference(first.item_ids)) * _has_catalogue(first),
             len(first.item_ids.difference(known[name])) * _has_catalogue(first) * _has_catalogue(models[name]),
         )
-    return Lineup(exposures, churn, unjudged, (*_churn_notes(exposures, churn, unjudged), *notes, *_unused(models)))
+    return Lineup(
+        reaches, shared, churn, unjudged, (*_churn_notes(reaches, shared, churn, unjudged), *notes, *_unused(models))
+    )
 
 
 def _require_overlap(models: Mapping[str, Dataset], known: Mapping[str, pd.Index]) -> None:
@@ -148,11 +140,6 @@ def _known_items(model: Dataset) -> pd.Index:
     """Lists alone do not say that an item has gone, so they name only the items that they hold."""
     listed = [table[schema.ITEM_ID] for role, table in model.tables.items() if role in schema.LIST_ROLES]
     return model.item_ids if _has_catalogue(model) or not listed else pd.Index(pd.concat(listed).unique()).sort_values()
-
-
-def _has_vector(model: Dataset, item_ids: pd.Index) -> Array:
-    vectors = model.similarity_vectors
-    return item_ids.isin([] if vectors is None else model.item_ids[vectors.any(axis=1)])
 
 
 def _widened(name: str, models: Mapping[str, Dataset], item_ids: pd.Index, notes: list[str]) -> Dataset:
@@ -205,24 +192,24 @@ def _common_parts(models: Mapping[str, Dataset], judge: Dataset, item_ids: pd.In
 
 
 def _churn_notes(
-    exposures: Mapping[str, SharedExposure], churn: Mapping[str, Churn], unjudged: Mapping[str, float]
+    reaches: Mapping[str, Reach], shared: Array, churn: Mapping[str, Churn], unjudged: Mapping[str, float]
 ) -> list[str]:
-    (first_name, first), *_ = exposures.items()
+    (first_name, first), *_ = reaches.items()
     notes = []
     if any(each.users_came or each.users_went for each in churn.values()):
         notes.append(f"Only the {count(first.dataset.n_users, 'user')} with a list from every model are compared.")
-    if not first.shared.all():
+    if not shared.all():
         notes.append(
-            f"Fairness is compared on the {count(int(first.shared.sum()), 'item')} in every catalogue. "
+            f"Fairness is compared on the {count(int(shared.sum()), 'item')} in every catalogue. "
             "The others still count for accuracy."
         )
-    for name, exposure in exposures.items():
+    for name, reach in reaches.items():
         changes = [f"{count(n, key[:4])} {key[6:]}" for key, n in churn[name]._asdict().items() if n]
         notes += [f"From {first_name} to {name}, {', '.join(changes)}."] * bool(changes)
-        if apart := float(np.mean(~first.shared[exposure.lists[exposure.lists != EMPTY]])):
+        if apart := float(np.mean(~shared[reach.lists[reach.lists != EMPTY]])):
             notes.append(f"In {name}, {apart * 100:.3g}% of the slots hold an item that another catalogue lacks.")
         if unjudged[name]:
             notes.append(f"In {name}, {unjudged[name] * 100:.3g}% of the slots hold an item without a vector.")
-        if uneven := int(((exposure.lists != EMPTY).sum(axis=1) != (first.lists != EMPTY).sum(axis=1)).sum()):
+        if uneven := int(((reach.lists != EMPTY).sum(axis=1) != (first.lists != EMPTY).sum(axis=1)).sum()):
             notes.append(f"The lists of {first_name} and {name} differ in length for {count(uneven, 'user')}.")
     return notes

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core.arrays import Array
+from fairviz.fairness.change import Change
 from fairviz.fairness.grouping.result import Groups
-from fairviz.methods.result import Mitigation
 
 
-def worse_pairs(change: Mitigation) -> Array:
+def worse_pairs(change: Change) -> Array:
     """The numbers of the pairs whose shortfall rose, the largest rise first."""
     rises = (change.after.shortfalls() - change.before.shortfalls()).round(9)
     chosen = np.flatnonzero(rises > 0)

@@ -6,13 +6,15 @@ from typing import Any
 import pandas as pd
 
 from fairviz.core.labels import Labels, column_named, item_columns, item_labels
+from fairviz.core.memo import kept
 from fairviz.core.table import count, examples
 from fairviz.core.user_groups import MEANINGS, user_column, user_columns, user_labels
 from fairviz.fairness.audit import Audit
+from fairviz.fairness.change import Change
 from fairviz.fairness.grouping.items import LEAST_ITEMS, item_groups, who_loses_to_whom
 from fairviz.fairness.grouping.users import LEAST_USERS, user_groups
 from fairviz.fairness.metrics.subgroups import RISK
-from fairviz.methods.result import Mitigation
+from fairviz.fairness.reach import Reach
 
 # Either side can give the headline, so each takes half of the risk.
 SIDE_RISK = RISK / 2
@@ -29,7 +31,7 @@ class Groups:
     notes: tuple[str, ...]
     # Internal.
     before: Audit = field(repr=False)
-    result: Mitigation | None = field(repr=False)
+    result: Change | None = field(repr=False)
 
     @property
     def method(self) -> str | None:
@@ -51,11 +53,11 @@ class Groups:
         return {key: getattr(self, key) for key in keys} | rows | {"notes": list(self.notes)}
 
 
-def find_groups(subject: Audit | Mitigation, group_by: str | None = None, user_group_by: str | None = None) -> Groups:
+def find_groups(subject: Audit | Change, group_by: str | None = None, user_group_by: str | None = None) -> Groups:
     """A column that is not named is the likeliest, unless the run's floors or `across` name one for the items."""
     before, result = (subject, None) if isinstance(subject, Audit) else (subject.before, subject)
     dataset, items, users = before.dataset, pd.DataFrame(), pd.DataFrame()
-    floors_by = getattr(result.maker, "group_by", None) if result else None
+    floors_by = result.options.get("group_by") if result else None
     group_by = group_by or floors_by or before.settings.across or next(iter(item_columns(dataset)), None)
     user_group_by = user_group_by or next(iter(user_columns(dataset)), None)
     if group_by is None:
@@ -69,13 +71,26 @@ def find_groups(subject: Audit | Mitigation, group_by: str | None = None, user_g
         notes.append("There are no user groups: add a users table, or train.")
     else:
         labels = user_labels(dataset, user_group_by := user_column(dataset, user_group_by))
-        # α and β play no part, and the bootstrap is the dearest step.
-        key = "user groups", user_group_by, before.exposure, result and result.after.exposure
-        users = dataset.memo.get(key, lambda: user_groups(labels, before, result, SIDE_RISK)).copy()
+        users = _user_groups(result or before.reach, user_group_by).copy()
         notes += [] if user_group_by in dataset.users else [MEANINGS[user_group_by]]
         notes += _notes(users, labels, user_group_by, "user", LEAST_USERS)
         notes += [] if before.accuracy else ["There is no test data, so the accuracy of user groups is unknown."]
-    return Groups(group_by, user_group_by, items, users, tuple(notes), before, result)
+    return Groups(
+        group_by,
+        user_group_by,
+        items,
+        users,
+        tuple(dict.fromkeys([*before.notes, *(result.notes if result else ()), *notes])),
+        before,
+        result,
+    )
+
+
+@kept(4)
+def _user_groups(subject: Reach | Change, column: str) -> pd.DataFrame:
+    """The bootstrap is the dearest step. As things are, α and β play no part in it."""
+    reach, result = (subject, None) if isinstance(subject, Reach) else (subject.before.reach, subject)
+    return user_groups(user_labels(reach.dataset, column), reach, result, SIDE_RISK)
 
 
 def _notes(rows: pd.DataFrame, labels: Labels, column: str, noun: str, least: int) -> list[str]:

@@ -5,25 +5,25 @@ import pandas as pd
 
 from fairviz.core.arrays import Array
 from fairviz.core.labels import Labels
-from fairviz.fairness.audit import Audit
+from fairviz.fairness.change import Change
 from fairviz.fairness.grouping.rows import group_rows, judged
 from fairviz.fairness.metrics.subgroups import ratio_margins, ratios, stand_out
-from fairviz.methods.result import Mitigation
+from fairviz.fairness.reach import Reach
 
 LEAST_USERS = 30
 # The least and the most that each figure can be.
 RANGES = {"ndcg": (0, 1), "ndcg_loss": (-np.inf, 1), "score_loss": (-np.inf, np.inf)}
 
 
-def user_groups(labels: Labels, before: Audit, result: Mitigation | None, risk: float) -> pd.DataFrame:
+def user_groups(labels: Labels, before: Reach, result: Change | None, risk: float) -> pd.DataFrame:
     """Each figure is a sum over the group's users, divided by another."""
     rows, members = group_rows(labels, LEAST_USERS)
     tested, old = (before.dataset.relevant_counts > 0).astype(np.int64), _ndcg(before)
     rows["tested"], terms = tested @ members, {"ndcg": (old, tested)}
     if result is not None:
-        new, is_known = _ndcg(result.after), result.score_loss is not None
+        new, is_known = _ndcg(result.after.reach), result.score_loss is not None
         terms["ndcg_loss"] = old - new, old
-        terms["score_loss"] = result.user_losses, np.full(before.n_users, int(is_known))
+        terms["score_loss"] = result.user_losses, np.full(before.dataset.n_users, int(is_known))
     tops, bottoms = np.array(list(zip(*terms.values(), strict=True)))
     margins, stands_out = ratio_margins(tops, bottoms, members, ~rows["small"].to_numpy()), np.full(len(rows), None)
     for name, top, bottom, margin in zip(terms, tops, bottoms, margins, strict=True):
@@ -43,9 +43,9 @@ def user_groups(labels: Labels, before: Audit, result: Mitigation | None, risk: 
     return rows.assign(stands_out=stands_out)
 
 
-def _ndcg(audit: Audit) -> Array:
+def _ndcg(reach: Reach) -> Array:
     """0 for a user who has no test item."""
-    values, known = np.zeros(audit.n_users), audit.exposure.user_accuracy
+    values, known = np.zeros(reach.dataset.n_users), reach.user_accuracy
     if known is not None:
-        values[audit.dataset.relevant_counts > 0] = known[:, 0]
+        values[reach.dataset.relevant_counts > 0] = known[:, 0]
     return values

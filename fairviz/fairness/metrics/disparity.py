@@ -5,12 +5,13 @@ Coverage may be fractional. Where it is whole, verdicts are exact.
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numba.extending import register_jitable
 
 from fairviz.core.arrays import EMPTY, Array, kernel
+from fairviz.core.memo import seal
 from fairviz.fairness.similarity.pairs import Pairs
 
 RANK_WEIGHTS = ("flat", "log", "geometric")
@@ -21,32 +22,59 @@ _PRECISION = 10**9
 _MARGIN = 0.5 / _PRECISION
 
 
-class Tolerance(NamedTuple):
-    """The disparity allowed, as exact fractions: one numerator for all pairs, or one for each."""
+@dataclass(frozen=True, eq=False)
+class PairRule:
+    """What the lesser item of each pair is due, as an exact share of the greater's reach. In the paper it is 1 − β.
 
-    numerators: Array
-    denominator: int
+    Each direction has its own numerators over `scale`: one for all pairs, or one for each.
+    """
+
+    pairs: Pairs
+    to_second: Array
+    to_first: Array
+    scale: int
+
+    def __post_init__(self) -> None:
+        seal(self)
 
     @classmethod
-    def constant(cls, beta: float) -> "Tolerance":
-        exact = Fraction(beta).limit_denominator(_PRECISION)
-        return cls(np.array([exact.numerator], np.int64), exact.denominator)
+    def constant(cls, pairs: Pairs, beta: float) -> "PairRule":
+        due = 1 - Fraction(beta).limit_denominator(_PRECISION)
+        numerators = np.array([due.numerator], np.int64)
+        return cls(pairs, numerators, numerators, due.denominator)
 
     @classmethod
-    def lipschitz(cls, slope: float, distance: Array) -> "Tolerance":
-        return cls(np.rint(np.minimum(slope * distance, 1) * _PRECISION).astype(np.int64), _PRECISION)
+    def lipschitz(cls, pairs: Pairs, slope: float) -> "PairRule":
+        dues = _PRECISION - np.rint(np.minimum(slope * pairs.distance, 1) * _PRECISION).astype(np.int64)
+        return cls(pairs, dues, dues, _PRECISION)
 
-    def select(self, chosen: Array) -> "Tolerance":
-        """With one numerator for each chosen pair."""
-        return self._replace(numerators=self.numerators[chosen if len(self.numerators) > 1 else np.zeros_like(chosen)])
+    def select(self, chosen: Array | slice) -> "PairRule":
+        dues = (due if len(due) == 1 else due[chosen] for due in (self.to_second, self.to_first))
+        return PairRule(self.pairs.select(chosen, self.pairs.alpha), next(dues), next(dues), self.scale)
+
+    def ratios(self) -> tuple[Array, Array]:
+        """Of each pair: the share of the first's reach that the second is due, and the reverse."""
+        to_second, to_first = (np.broadcast_to(due, len(self.pairs)) for due in (self.to_second, self.to_first))
+        return to_second / self.scale, to_first / self.scale
+
+    def broken_by(self, of_first: Array, of_second: Array) -> Array:
+        return breaks(of_first, of_second, np.where(of_first > of_second, self.to_second, self.to_first), self.scale)
 
     @property
-    def ratios(self) -> Array:
-        """1 − β: the least that the lower coverage may be of the higher."""
-        return 1 - self.numerators / self.denominator
+    def arrays(self) -> tuple[Array, Array, Array, Array, int]:
+        """For compiled loops, which unsigned items spare the test for negative indices."""
+        first, second = (
+            end.astype(np.int32, copy=False).view(np.uint32) for end in (self.pairs.first, self.pairs.second)
+        )
+        return first, second, self.to_second, self.to_first, self.scale
 
-    def broken_by(self, one: Array, other: Array) -> Array:
-        return breaks(one, other, self.denominator - self.numerators, self.denominator)
+
+@register_jitable
+def due_of(pair: int, of_first: Any, of_second: Any, to_second: Array, to_first: Array) -> Any:
+    """The numerator that binds, which is that of the pair's lesser item."""
+    row = pair if len(to_second) > 1 else 0
+    forward, backward = to_second[row], to_first[row]
+    return forward if of_first > of_second else backward
 
 
 @register_jitable
@@ -118,24 +146,23 @@ def disparity(one: Array, other: Array) -> Array:
     return np.abs(one - other) / np.maximum(np.maximum(one, other), _MARGIN)
 
 
-def find_violations(coverage: Array, pairs: Pairs, tolerance: Tolerance) -> Violations:
+def find_violations(coverage: Array, rule: PairRule) -> Violations:
     """The pairs with CD > β, and the sum of CD − β over them."""
-    return Violations(*_violations(coverage, pairs.first, pairs.second, *tolerance))
+    return Violations(*_violations(coverage, *rule.arrays))
 
 
 @kernel
 def _violations(
-    coverage: Array, first: Array, second: Array, numerators: Array, denominator: int
+    coverage: Array, first: Array, second: Array, to_second: Array, to_first: Array, scale: int
 ) -> tuple[Array, int, int, int, float]:
     mask = np.empty(len(first), np.bool_)
-    stride = 1 if len(numerators) > 1 else 0
     count, never_shown, unseen, excess = 0, 0, 0, 0.0
     for pair in range(len(first)):
         one, other = coverage[first[pair]], coverage[second[pair]]
-        high, low, ratio = max(one, other), min(one, other), denominator - numerators[pair * stride]
-        mask[pair] = unfair = breaks(one, other, ratio, denominator)
+        high, low, ratio = max(one, other), min(one, other), due_of(pair, one, other, to_second, to_first)
+        mask[pair] = unfair = breaks(one, other, ratio, scale)
         count += unfair
         never_shown += unfair & (low == 0)
         unseen += high == 0
-        excess += unfair * lack(high, low, ratio, denominator) / max(high, _MARGIN)
-    return mask, count, never_shown, unseen, excess / denominator
+        excess += unfair * lack(high, low, ratio, scale) / max(high, _MARGIN)
+    return mask, count, never_shown, unseen, excess / scale

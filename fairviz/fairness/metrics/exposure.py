@@ -13,8 +13,7 @@ import numpy as np
 
 from fairviz.core.arrays import EMPTY, Array
 from fairviz.fairness.metrics.accuracy import discounts
-from fairviz.fairness.metrics.disparity import PATIENCE, Tolerance, coverage_of, find_violations
-from fairviz.fairness.similarity.pairs import Pairs
+from fairviz.fairness.metrics.disparity import PATIENCE, PairRule, coverage_of, find_violations
 
 KEYS = (
     *("Jain_ori", "Jain_our", "QF_ori", "QF_our", "Ent_ori", "Ent_def", "Ent_our", "Gini_ori", "Gini_our"),
@@ -85,24 +84,24 @@ def jain(coverage: Array) -> float:
     return float(coverage.sum()) ** 2 / (len(coverage) * float(np.square(coverage, dtype=float).sum()))
 
 
-def vocd(coverage: Array, similar: tuple[Pairs, Tolerance] | None = None) -> float | None:
+def vocd(coverage: Array, rule: PairRule | None = None) -> float | None:
     """The mean of max(CD − β, 0) over similar pairs of shown items. From 0 to 1; lower is fairer.
 
-    Without `similar`, every pair counts and β is 0, as in the authors' setting.
+    Without a rule, every pair counts and β is 0, as in the authors' setting.
 
     >>> vocd(np.array([2, 1, 0]))
     0.5
     """
-    if similar is None:
+    if rule is None:
         shown = np.sort(coverage[coverage > 0])
         if len(shown) < 2:
             return None
         return float(1 - (np.cumsum(shown)[:-1] / shown[1:]).sum() / math.comb(len(shown), 2))
-    pairs, tolerance = similar
+    pairs = rule.pairs
     both = np.flatnonzero((coverage[pairs.first] > 0) & (coverage[pairs.second] > 0))
     if not len(both):
         return None
-    return find_violations(coverage, pairs.select(both, pairs.alpha), tolerance.select(both)).excess / len(both)
+    return find_violations(coverage, rule.select(both)).excess / len(both)
 
 
 def achievable_ranges(m: int, n: int, k: int) -> dict[str, Range]:
@@ -132,7 +131,7 @@ def achievable_ranges(m: int, n: int, k: int) -> dict[str, Range]:
     }
 
 
-def exposure_measures(lists: Array, n_items: int, similar: tuple[Pairs, Tolerance] | None = None) -> Measures:
+def exposure_measures(lists: Array, n_items: int, rule: PairRule | None = None) -> Measures:
     """All nine, in time and memory linear in the slots. `similar` gives VoCD its α and β."""
     lengths = (lists != EMPTY).sum(axis=1)
     m, n, k = len(lists), n_items, int(lengths.max(initial=0))
@@ -142,7 +141,7 @@ def exposure_measures(lists: Array, n_items: int, similar: tuple[Pairs, Toleranc
         reason = "The measures need two items in the catalogue, and one in a list."
         return Measures(dict.fromkeys(KEYS), dict.fromkeys(KEYS, reason), m, n, k, {}, shown)
 
-    values = _originals(lists[:, :k], coverage) | {"VoCD_ori": vocd(coverage, similar)}
+    values = _originals(lists[:, :k], coverage) | {"VoCD_ori": vocd(coverage, rule)}
     reasons, notes = {}, []
     if shown < n:
         reasons["Ent_ori"] = f"{n - shown:,} of {n:,} items are never shown, and log 0 is undefined."

@@ -6,8 +6,7 @@ import numpy as np
 from scipy import special
 
 from fairviz.core.arrays import Array, kernel
-from fairviz.fairness.metrics.disparity import Tolerance, breaks, find_violations, lack, least_fair_part
-from fairviz.fairness.similarity.pairs import Pairs
+from fairviz.fairness.metrics.disparity import PairRule, breaks, due_of, find_violations, lack, least_fair_part
 
 FALSE_DISCOVERIES = 0.05
 
@@ -25,23 +24,24 @@ class Chance(NamedTuple):
     beyond: int
 
 
-def shortfalls(coverage: Array, pairs: Pairs, tolerance: Tolerance) -> Array:
+def shortfalls(coverage: Array, rule: PairRule) -> Array:
     """For each pair, max((1 − β) · hi − lo, 0): the lists that the lesser item lacks.
 
+    >>> from fairviz.fairness.similarity.pairs import Pairs
     >>> pairs = Pairs(1, np.array([0, 0]), np.array([1, 2]), np.zeros(2), 3)
-    >>> shortfalls(np.array([10, 9, 2]), pairs, Tolerance.constant(0.1)).tolist()
+    >>> shortfalls(np.array([10, 9, 2]), PairRule.constant(pairs, 0.1)).tolist()
     [0.0, 7.0]
     """
-    return _shortfalls(coverage, *_unsigned(pairs), *tolerance)
+    return _shortfalls(coverage, *rule.arrays)
 
 
 @kernel
-def _shortfalls(coverage: Array, first: Array, second: Array, numerators: Array, denominator: int) -> Array:
-    found, stride = np.empty(len(first)), 1 if len(numerators) > 1 else 0
+def _shortfalls(coverage: Array, first: Array, second: Array, to_second: Array, to_first: Array, scale: int) -> Array:
+    found = np.empty(len(first))
     for pair in range(len(first)):
-        one, other, ratio = coverage[first[pair]], coverage[second[pair]], denominator - numerators[pair * stride]
-        found[pair] = _shortfall(one, other, ratio, denominator)
-    return found / denominator
+        one, other = coverage[first[pair]], coverage[second[pair]]
+        found[pair] = _shortfall(one, other, due_of(pair, one, other, to_second, to_first), scale)
+    return found / scale
 
 
 @kernel
@@ -50,34 +50,35 @@ def _shortfall(one: float, other: float, ratio: int, scale: int) -> float:
     return float(lack(max(one, other), min(one, other), ratio, scale) * breaks(one, other, ratio, scale))
 
 
-def harm(coverage: Array, pairs: Pairs, tolerance: Tolerance) -> Harm:
-    return Harm(*_harm(coverage, *_unsigned(pairs), *tolerance))
+def harm(coverage: Array, rule: PairRule) -> Harm:
+    return Harm(*_harm(coverage, *rule.arrays))
 
 
 @kernel
 def _harm(
-    coverage: Array, first: Array, second: Array, numerators: Array, denominator: int
+    coverage: Array, first: Array, second: Array, to_second: Array, to_first: Array, scale: int
 ) -> tuple[float, float, Array]:
-    total, greater, dues, stride = 0.0, 0.0, np.zeros(len(coverage)), 1 if len(numerators) > 1 else 0
+    total, greater, dues = 0.0, 0.0, np.zeros(len(coverage))
     for pair in range(len(first)):
         one, other = coverage[first[pair]], coverage[second[pair]]
-        short = _shortfall(one, other, denominator - numerators[pair * stride], denominator)
+        short = _shortfall(one, other, due_of(pair, one, other, to_second, to_first), scale)
         lesser = first[pair] if one < other else second[pair]
         total, greater, dues[lesser] = total + short, greater + max(one, other), max(dues[lesser], short)
-    return total / denominator, greater, dues / denominator
+    return total / scale, greater, dues / scale
 
 
-def chance(coverage: Array, pairs: Pairs, tolerance: Tolerance) -> Chance:
+def chance(coverage: Array, rule: PairRule) -> Chance:
     """The bias expected if a coin dealt each pair's lists, and the violations that a coin does not explain.
 
     Those are the ones whose two-sided binomial test passes Benjamini-Hochberg over all the pairs.
 
+    >>> from fairviz.fairness.similarity.pairs import Pairs
     >>> pairs = Pairs(1, np.array([0, 2]), np.array([1, 3]), np.zeros(2), 4)
-    >>> chance(np.array([2, 0, 9, 0]), pairs, Tolerance.constant(0.1))
+    >>> chance(np.array([2, 0, 9, 0]), PairRule.constant(pairs, 0.1))
     Chance(bias=0.75, beyond=1)
     """
-    (levels, places), (numerators, scale) = np.unique(coverage, return_inverse=True), tolerance
-    tally = _tally(places.astype(np.uint32), len(levels), *_unsigned(pairs))
+    (levels, places), pairs = np.unique(coverage, return_inverse=True), rule.pairs
+    tally = _tally(places.astype(np.uint32), len(levels), *rule.arrays[:2])
     kinds = np.nonzero(tally)
     counts, low, total = tally[kinds], levels[kinds[1]], levels[kinds[0]] + levels[kinds[1]]
     # By Hoeffding's bound the others pass at any rank, which spares the dearest tests.
@@ -87,22 +88,15 @@ def chance(coverage: Array, pairs: Pairs, tolerance: Tolerance) -> Chance:
     order = np.flatnonzero(doubtful)[np.argsort(p_values[doubtful])]
     ranks = counts[~doubtful].sum() + np.cumsum(counts[order])
     significant = p_values <= p_values[order][p_values[order] <= FALSE_DISCOVERIES * ranks / len(pairs)].max(initial=0)
-    if len(numerators) == 1:
-        violating = counts * tolerance.broken_by(total - low, low)
+    if len(rule.to_second) == 1:
+        violating = counts * rule.broken_by(total - low, low)
     else:
-        broken = pairs.select(find_violations(coverage, pairs, tolerance).mask, pairs.alpha)
-        violating = _tally(places.astype(np.uint32), len(levels), *_unsigned(broken))[kinds]
+        broken = rule.select(find_violations(coverage, rule).mask)
+        violating = _tally(places.astype(np.uint32), len(levels), *broken.arrays[:2])[kinds]
         total, counts = coverage[pairs.first] + coverage[pairs.second], np.ones(1)
-    cases, which = np.unique(total << 32 | least_fair_part(total, scale - numerators, scale), return_inverse=True)
+    cases, which = np.unique(total << 32 | least_fair_part(total, rule.to_second, rule.scale), return_inverse=True)
     unfair = _either_tail((cases & 0xFFFFFFFF) - 1, cases >> 32)[which]
     return Chance(float((counts * unfair).sum() / len(pairs)), int(violating[significant].sum()))
-
-
-def _unsigned(pairs: Pairs) -> tuple[Array, Array]:
-    """Spares compiled loops the test for negative indices."""
-    return pairs.first.astype(np.int32, copy=False).view(np.uint32), pairs.second.astype(np.int32, copy=False).view(
-        np.uint32
-    )
 
 
 @kernel

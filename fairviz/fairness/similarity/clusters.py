@@ -3,9 +3,11 @@
 import numpy as np
 
 from fairviz.core.arrays import Array, find, kernel, span, starts_of
+from fairviz.core.memo import kept
 from fairviz.fairness.similarity.pairs import Pairs
 
 
+@kept()
 def alpha_clusters(pairs: Pairs) -> Array:
     """Each item's cluster, named by its lowest item.
 

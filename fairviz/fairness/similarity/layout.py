@@ -14,7 +14,7 @@ from fairviz.core.arrays import Array, unit_rows
 from fairviz.core.compute.device import backend, choose_device
 from fairviz.core.compute.factors import Factors
 from fairviz.core.errors import InputError
-from fairviz.core.files import atomic_path, cache_folder, trim_folder
+from fairviz.core.files import cache_folder, trim_folder, write_files
 from fairviz.core.progress import Progress, Step, silent
 
 NEIGHBOURS = 15
@@ -65,7 +65,8 @@ def cached_umap_layout(vectors: Array, key: str, progress: Progress) -> Array:
         return np.load(path).reshape(len(vectors), 2)
     except (OSError, ValueError, EOFError):
         pass  # Missing or damaged: compute it again.
-    with tempfile.TemporaryDirectory() as scratch, atomic_path(path) as draft:
+    with tempfile.TemporaryDirectory() as scratch:
+        draft = Path(scratch) / "layout.npy"
         np.save(source := Path(scratch) / "vectors.npy", vectors)
         command = [sys.executable, "-W", "ignore", "-m", __name__, str(source), str(draft)]
         with subprocess.Popen(command, env=os.environ | {"PYTHONSAFEPATH": "1"}) as process:
@@ -78,6 +79,7 @@ def cached_umap_layout(vectors: Array, key: str, progress: Progress) -> Array:
         if process.returncode:
             raise InputError("UMAP failed on these vectors, so the map stays in PCA.")
         layout = np.load(draft)
+        write_files({path: draft.read_bytes()})
     trim_folder(path.parent, keep=LAYOUTS_KEPT)
     return layout
 

@@ -13,6 +13,7 @@ from fairviz.core.arrays import Array, kernel, order_by_group, row_product, star
 from fairviz.core.compute.device import backend, explain_full_device
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
+from fairviz.core.memo import kept, seal
 from fairviz.core.progress import Progress, Step, silent
 from fairviz.fairness.similarity.copies import Copies
 
@@ -42,6 +43,9 @@ class Pairs:
     second: Array
     distance: Array
     n_items: int
+
+    def __post_init__(self) -> None:
+        seal(self)
 
     def __len__(self) -> int:
         return len(self.first)
@@ -81,6 +85,7 @@ class PairFinder:
         self._distinct: Array = np.empty(0)
         self._lock = threading.RLock()
 
+    @kept(16)
     def within(self, alpha: float, progress: Progress = silent) -> Pairs:
         found = self._found
         if found is None or found.alpha < alpha:
@@ -188,6 +193,7 @@ class PairFinder:
         )
 
 
+@kept(2)
 def pair_finder(dataset: Dataset, device: str) -> PairFinder:
     vectors = dataset.similarity_vectors
     if vectors is None:
@@ -195,9 +201,7 @@ def pair_finder(dataset: Dataset, device: str) -> PairFinder:
             f"{dataset.name} lacks item_embeddings, so fairviz cannot tell which items look alike. Add them, "
             "learn them with `fairviz train`, or use `fairviz measures`, which needs only lists."
         )
-    return dataset.heavy_memo.get(
-        ("pairs", device), lambda: PairFinder(vectors * ~dataset.rules.blocked[:, None], device)
-    )
+    return PairFinder(vectors * ~dataset.rules.blocked[:, None], device)
 
 
 def _stable_order(distance: Array) -> Array:

@@ -28,8 +28,8 @@ def boosts_of(programme: Programme, duals: Duals) -> Array:
         for entry in span(floors.starts, row):
             boosts[floors.items[entry]] += floors.signs[row] * duals.floors[row]
     for pair in range(len(prices)):
-        boosts[programme.first[pair]] += prices[pair, 1] - programme.ratios[pair] * prices[pair, 0]
-        boosts[programme.second[pair]] += prices[pair, 0] - programme.ratios[pair] * prices[pair, 1]
+        boosts[programme.first[pair]] += prices[pair, 1] - programme.to_second[pair] * prices[pair, 0]
+        boosts[programme.second[pair]] += prices[pair, 0] - programme.to_first[pair] * prices[pair, 1]
     return boosts
 
 
@@ -69,19 +69,13 @@ def _balance(
     programme: Programme, duals: Duals, ceilings: Array, coverage: Array, slopes: Array, n_passes: int
 ) -> None:
     """Set each price in turn where the linear model wants it. Later passes visit only the pairs that moved."""
-    first, second, ratios, costs, prices = (
-        programme.first,
-        programme.second,
-        programme.ratios,
-        programme.costs,
-        duals.pairs,
-    )
+    (first, second, to_second, to_first, costs), prices = programme[:5], duals.pairs
     moving, n_moving = np.empty(len(first) + 1, np.uint32), len(first)
     for number in range(n_passes):
         n_visited, n_moving = n_moving, 0
         for place in range(n_visited):
             pair = moving[place] if number else np.uint32(place)
-            one, other, ratio, moved = first[pair], second[pair], ratios[pair], False
+            one, other, ratio, moved = first[pair], second[pair], to_second[pair], False
             for side in range(2):
                 short, price = lack(coverage[one], coverage[other], ratio), prices[pair, side]
                 if (short > 0 and price < costs[pair]) or (short < 0 and price > 0):
@@ -89,7 +83,7 @@ def _balance(
                     coverage[one] -= ratio * slopes[one] * (new - price)
                     coverage[other] += slopes[other] * (new - price)
                     prices[pair, side], moved = new, True
-                one, other = other, one
+                one, other, ratio = other, one, to_first[pair]
             moving[n_moving] = pair
             n_moving += moved
         _balance_floors(programme.floors, duals.floors, ceilings, coverage, slopes)

@@ -6,6 +6,7 @@ import numpy as np
 
 from fairviz.core.arrays import Array
 from fairviz.core.errors import InputError
+from fairviz.core.options import Lambda, Option
 from fairviz.core.progress import Progress
 from fairviz.methods.boost.handover import boosted_problem
 from fairviz.methods.boost.programme import objective, pair_costs, penalty
@@ -14,7 +15,6 @@ from fairviz.methods.boost.tuning import FLOW_SHARE, ROOM_LISTS, ROOM_SHARE
 from fairviz.methods.flow.method import Flow, mend_within
 from fairviz.methods.limits import Limits, limits_of
 from fairviz.methods.method import Method
-from fairviz.methods.options import Lambda, Option
 from fairviz.methods.outcome import Outcome
 from fairviz.methods.problem import PENALTY_SCALE, Problem
 
@@ -31,7 +31,9 @@ class Boost(Method):
     focus: Annotated[float, Option("How much more the widest pairs count: from 0, no more, to 1.", 0, 1)] = 0.5
     max_item_loss: Annotated[float | None, _limit("No item loses more than this share of its reach.")] = None
     max_user_loss: Annotated[float | None, _limit("No user's own score loss passes this.")] = None
-    group_by: Annotated[str, Option("The column of items that --min-group-share is about.", promise=True)] = ""
+    group_by: Annotated[
+        str, Option("The column of items that --min-group-share is about.", promise=True, placeholder="COLUMN")
+    ] = ""
     min_group_share: Annotated[
         float | None, _limit("Each group gets at least this times its share of the catalogue in reach.")
     ] = None
@@ -43,6 +45,15 @@ class Boost(Method):
     def why_no_boosts(self) -> str:
         reason = "One boost for all users cannot cap each user's loss. Leave out --max-user-loss to serve the fix."
         return "" if self.max_user_loss is None else reason
+
+    @property
+    def held_out_share(self) -> float | None:
+        return self.holdout
+
+    @property
+    def idle_options(self) -> tuple[str, ...]:
+        note = "--group-by changes nothing without --min-group-share. `fairviz groups` reports on the groups."
+        return (note,) * bool(self.group_by and self.min_group_share is None)
 
     def limits(self, problem: Problem) -> Limits:
         if self.min_group_share is not None and not self.group_by:

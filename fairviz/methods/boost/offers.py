@@ -10,8 +10,8 @@ from fairviz.core.compute.device import backend
 from fairviz.core.compute.factors import Factors
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress
+from fairviz.fairness.baseline import Baseline
 from fairviz.methods.pool import slot_pool
-from fairviz.methods.problem import Baseline
 
 
 class Offers(NamedTuple):
@@ -30,7 +30,7 @@ class Offers(NamedTuple):
         return np.repeat(np.arange(len(self.supply), dtype=np.int32), np.diff(self.starts))
 
 
-@kept
+@kept()
 def first_offers(baseline: Baseline) -> Offers:
     pool = slot_pool(baseline)
     scores = baseline.scores.standardised(pool.users, pool.items)

@@ -25,7 +25,7 @@ class Floors(NamedTuple):
 
 
 class Programme(NamedTuple):
-    """For each pair, its items, 1 − β, and the cost of one list of shortfall.
+    """For each pair, its items, the share of the other's reach that each is due, and the cost of one list of shortfall.
 
     For each item, whether it must stay `shown`, and its `fixed` coverage if it is pinned or has no vector.
     `unit` is the weight of a list's last place.
@@ -33,7 +33,8 @@ class Programme(NamedTuple):
 
     first: Array
     second: Array
-    ratios: Array
+    to_second: Array
+    to_first: Array
     costs: Array
     floors: Floors
     shown: Array
@@ -43,7 +44,7 @@ class Programme(NamedTuple):
 
 def pair_costs(problem: Problem, lam: float, focus: float) -> Array:
     """Today's shortfall costs λ · 0.1 of the score at stake. `focus` shifts that toward the wide pairs."""
-    before = shortfalls(problem.coverage, problem.pairs, problem.tolerance)
+    before = shortfalls(problem.coverage, problem.rule)
     if not before.any():
         return before
     stress = np.maximum(before / before[before > 0].mean(), 1) ** focus
@@ -52,7 +53,7 @@ def pair_costs(problem: Problem, lam: float, focus: float) -> Array:
 
 def programme_of(limits: Limits, costs: Array) -> Programme:
     problem = limits.problem
-    pairs, movable, weights = problem.pairs, problem.scores.table.movable, problem.baseline.weights
+    movable, weights = problem.scores.table.movable, problem.baseline.weights
     unit = 1.0 if weights is None else float(weights[-1])
     shown = (problem.coverage > 0) & movable & (limits.most >= unit)
     least, items = np.maximum(limits.least * movable, unit * shown), sparse.eye_array(len(shown), format="csr")
@@ -61,14 +62,15 @@ def programme_of(limits: Limits, costs: Array) -> Programme:
     signs = np.repeat([1.0, -1.0, 1.0], [(least > 0).sum(), capped.sum(), floored.sum()])
     levels = np.concatenate([least[least > 0], -limits.most[capped], limits.group_floors[floored]])
     floors = Floors(rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), signs, levels)
-    ratios = np.broadcast_to(problem.tolerance.ratios, len(pairs)).copy()
-    ends = pairs.first.astype(np.uint32), pairs.second.astype(np.uint32)
-    return Programme(*ends, ratios, costs, floors, shown, problem.coverage * (1.0 - movable), unit)
+    first, second, *_ = problem.rule.arrays
+    return Programme(
+        first, second, *problem.rule.ratios(), costs, floors, shown, problem.coverage * (1.0 - movable), unit
+    )
 
 
 def penalty(problem: Problem, costs: Array, lists: Array) -> float:
     """As a share of the standardised score at stake, so that it is λ · 0.1 for today's lists."""
-    left = shortfalls(problem.baseline.coverage_of(lists), problem.pairs, problem.tolerance)
+    left = shortfalls(problem.baseline.coverage_of(lists), problem.rule)
     return float((costs * left).sum()) / problem.baseline.standardised_at_stake
 
 

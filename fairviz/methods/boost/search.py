@@ -85,7 +85,7 @@ def _ceilings(programme: Programme, offers: Offers, duals: Duals, problem: Probl
     return np.where(is_scarce, duals.floors + tuning.PRICE_RISE, np.inf)
 
 
-@kept
+@kept(4)
 def _draft(problem: Problem, limits: Limits, focus: float, *, progress: Progress) -> Solution:
     return search(limits, pair_costs(problem, 1, focus), None, progress)
 

@@ -15,11 +15,12 @@ NOTHING = 1e-9
 
 
 class Edges(NamedTuple):
-    """Each item's look-alikes, with the ratio and the cost of that pair beside each, to be read in order."""
+    """Each item's look-alikes, to be read in order. Beside each: the share that it is due, the item's, and the cost."""
 
     starts: Array
     neighbours: Array
-    ratios: Array
+    theirs: Array
+    own: Array
     costs: Array
 
 
@@ -46,7 +47,7 @@ def traded(
 ) -> tuple[Array, bool]:
     """The lists, and whether they meet every floor. No user gives up more `utility` than they can `spare`."""
     starts, neighbours, pairs = problem.graph
-    edges = Edges(starts, neighbours.view(np.uint32), programme.ratios[pairs], programme.costs[pairs])
+    edges = Edges(starts, neighbours.view(np.uint32), *problem.edge_ratios, programme.costs[pairs])
     coverage = np.bincount(offers.items, held, len(programme.fixed)) + programme.fixed
     rows = programme.floors.matrix(len(coverage)).tocsc()
     surplus, fines = rows @ coverage - programme.floors.levels, prices + FIRST_FINE
@@ -69,11 +70,12 @@ def traded(
 @summing_kernel
 def _step_cost(edges: Edges, ledger: Ledger, item: int, step: float) -> float:
     """What moving an item's coverage by `step` adds to the cost of shortfall and to the fines, for each list moved."""
-    (starts, neighbours, ratios, costs), coverage = edges, ledger.coverage
+    (starts, neighbours, theirs, own, costs), coverage = edges, ledger.coverage
     old, new, cost = coverage[item], coverage[item] + step, 0.0
     for edge in span(starts, item):
-        other, ratio = coverage[neighbours[edge]], ratios[edge]
-        before, after = lack(max(old, other), min(old, other), ratio), lack(max(new, other), min(new, other), ratio)
+        other = coverage[neighbours[edge]]
+        before = max(lack(old, other, theirs[edge]), lack(other, old, own[edge]))
+        after = max(lack(new, other, theirs[edge]), lack(other, new, own[edge]))
         cost += costs[edge] * (max(after, 0.0) - max(before, 0.0))
     for entry in span(ledger.starts, item):
         surplus, fine = ledger.surplus[ledger.floors[entry]], ledger.fines[ledger.floors[entry]]

@@ -4,15 +4,15 @@ import numpy as np
 
 from fairviz.core.arrays import EMPTY, Array, order_by_group, order_within, pack_lists, positions_in_group, slots
 from fairviz.core.memo import kept, read_only
+from fairviz.fairness.baseline import Baseline
 from fairviz.methods.pool import slot_pool
-from fairviz.methods.problem import Baseline
 
 EXTRA_BEST, FAN_PLACES = 26, 14
 # Many users give an item the same rank. Their scores order them, by too little to pass another rank.
 TIE_WEIGHT = 1e-7
 
 
-@kept
+@kept()
 def candidate_items(baseline: Baseline) -> Array:
     """Each user's best items, then places for the items that rank this user highly, so the tail can rise."""
     n_users, k = baseline.lists.shape

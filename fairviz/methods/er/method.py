@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from fairviz.core.arrays import Array
 from fairviz.core.compute.device import one_torch_thread, own_gradients
+from fairviz.core.options import Lambda, Option, Seed
 from fairviz.core.progress import Progress
 from fairviz.methods.method import Method
-from fairviz.methods.options import Lambda, Option, Seed
 from fairviz.methods.outcome import Outcome
 from fairviz.methods.problem import Problem
 

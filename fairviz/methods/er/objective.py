@@ -25,7 +25,7 @@ class Objective:
     """
 
     def __init__(self, problem: Problem, lam: float, *, hiding_is_free: bool, on_targets: bool = False) -> None:
-        scores, pairs, tolerance = problem.scores, problem.pairs, problem.tolerance
+        scores, pairs, rule = problem.scores, problem.pairs, problem.rule
         self.device, self._lists = torch.device(scores.device), problem.lists
         candidates, trained = candidate_items(problem.baseline), np.full(pairs.n_items, not on_targets)
         if on_targets:
@@ -50,7 +50,7 @@ class Objective:
         self.gains = self.scores.nan_to_num(neginf=0) / self.stake
         self.original_gains = self.gains[:, : filled.shape[1]]
         self.first, self.second = self._put(pairs.first.astype(np.int64)), self._put(pairs.second.astype(np.int64))
-        self.betas = self._put((tolerance.numerators / tolerance.denominator).astype(np.float32))
+        self.betas = self._put(((rule.scale - rule.to_second) / rule.scale).astype(np.float32))
         self.excess_before = problem.violations(problem.lists).excess
         self.penalty = lam * PENALTY_SCALE
         self.protected = (self.original > 0) & self._put(scores.table.movable) & (not hiding_is_free)

@@ -28,9 +28,9 @@ def solve_exactly(problem: Problem, pair_cost: float, effort: float) -> Array | 
         model.add(sum(taken[pool.items == item]) == coverage[item])
     for item in np.setdiff1d(np.arange(n_items), pool.items):
         model.add(coverage[item] == int(problem.coverage[item]))
-    pairs, scale = problem.pairs, problem.tolerance.denominator
+    pairs, scale = problem.pairs, problem.rule.scale
     violating = [model.new_bool_var("") for _ in range(len(pairs))]
-    ratios = (scale - problem.tolerance.select(np.arange(len(pairs))).numerators).tolist()
+    ratios = np.broadcast_to(problem.rule.to_second, len(pairs)).tolist()
     for first, second, ratio, violates in zip(pairs.first, pairs.second, ratios, violating, strict=True):
         for one, other in ((first, second), (second, first)):
             model.add(lack(coverage[other], coverage[one], ratio, scale) <= 0).only_enforce_if(~violates)

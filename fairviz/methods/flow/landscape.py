@@ -29,7 +29,7 @@ class Landscape(NamedTuple):
     ratios: Array
 
 
-@kept
+@kept()
 def landscape_of(problem: Problem) -> Landscape:
     """Without its values, which follow the prices: see `value_curves`."""
     table, coverage, graph = problem.scores.table, problem.coverage, problem.graph
@@ -50,7 +50,7 @@ def landscape_of(problem: Problem) -> Landscape:
         starts=graph.starts,
         # Unsigned, which spares compiled loops the test for negative indices.
         neighbours=graph.neighbours.astype(np.uint32),
-        ratios=problem.tolerance.select(graph.pair_numbers).ratios,
+        ratios=problem.edge_ratios[0],
     )
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from fairviz.core.arrays import Array, inserted, kernel, starts_of
 from fairviz.core.memo import kept
 from fairviz.core.scores import Scores
+from fairviz.fairness.baseline import Baseline
 from fairviz.methods.pool import new_slots, slot_pool
-from fairviz.methods.problem import Baseline
 
 # Utilities and prices are whole numbers of ticks. This many make one unit of utility.
 UNIT = 1024
@@ -38,7 +38,7 @@ class Quotas(NamedTuple):
     high: Array
 
 
-@kept
+@kept()
 def market_of(baseline: Baseline) -> Market:
     pool = slot_pool(baseline)
     starts = np.append(pool.user_starts, pool.item_starts[1:] + len(pool.users))

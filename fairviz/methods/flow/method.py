@@ -6,6 +6,7 @@ import numpy as np
 
 from fairviz.core.arrays import Array
 from fairviz.core.memo import kept
+from fairviz.core.options import Lambda, Option
 from fairviz.core.progress import Progress
 from fairviz.methods.flow import exact, tuning
 from fairviz.methods.flow.assignment import assign
@@ -14,7 +15,6 @@ from fairviz.methods.flow.market import market_of
 from fairviz.methods.flow.planning import Plan, first_prices, plan_coverage
 from fairviz.methods.flow.strict import fairest_lists, level_start, strict_outcome
 from fairviz.methods.method import Method
-from fairviz.methods.options import Lambda, Option
 from fairviz.methods.outcome import Outcome
 from fairviz.methods.problem import PENALTY_SCALE, Problem
 
@@ -42,7 +42,7 @@ class Flow(Method):
         return "Flow counts all pairs alike, so it mends small gaps and leaves the wide ones. Boost narrows those."
 
 
-@kept
+@kept()
 def _draft(problem: Problem, *, progress: Progress) -> Plan:
     """Every λ starts from this plan at λ = 1. From the last run, the lists would depend on how the slider got there."""
     return _first_plan(problem, landscape_of(problem), 1, progress)

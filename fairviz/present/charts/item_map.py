@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core.arrays import Array
+from fairviz.core.dataset import Dataset
+from fairviz.core.memo import kept
 from fairviz.core.table import count
 from fairviz.fairness.audit import Audit
 from fairviz.present.charts.style import (
@@ -79,7 +81,7 @@ def item_map(
     dataset, coverage = audit.dataset, audit.coverage
     shown = np.arange(0, dataset.n_items, -(-dataset.n_items // MAX_POINTS))
     shown = shown[np.argsort(colouring.values[shown], kind="stable")]
-    labels = dataset.memo.get("hover", lambda: np.array([text(title) for title in dataset.titles], object))
+    labels = _hover_titles(dataset)
     layout = layout.astype(float).round(3)
     # A few items carry their titles, which WebGL would draw with the escapes showing.
     kind = "scatter" if len(shown) < 30 else "scattergl"
@@ -157,3 +159,8 @@ def _focus(layout: Array, chosen: Array) -> dict[str, Any]:
     margin = np.maximum(0.6 * (high - low), 0.06 * np.ptp(layout, axis=0)) + 1e-6
     frame = np.column_stack([low - margin, high + margin]).tolist() if len(chosen) == 2 else None
     return {"items": str(chosen.tolist()), "centre": ((low + high) / 2).tolist(), "frame": frame}
+
+
+@kept()
+def _hover_titles(dataset: Dataset) -> Array:
+    return np.array([text(title) for title in dataset.titles], object)

@@ -8,11 +8,12 @@ import pandas as pd
 
 from fairviz.core.arrays import Array
 from fairviz.core.table import count
+from fairviz.fairness.change import Change
 from fairviz.methods.registry import methods
 from fairviz.methods.result import Mitigation
 from fairviz.present.charts.style import AFTER, BEFORE, MUTED, VIOLATING, Chart, axis, chart, dots, line, text
 from fairviz.present.words.findings import percent, rule
-from fairviz.present.words.verdicts import BENEFITS, run_label
+from fairviz.present.words.verdicts import BENEFITS
 from fairviz.workspace.fronts import CAPPED, certified_ceiling, pareto_front
 
 COSTS = {"score_loss": "score loss", "standardised_loss": "loss of standardised score", "cost": "accuracy loss (NDCG)"}
@@ -20,10 +21,10 @@ COSTS["worst_off_loss"] = "score loss of the worst-off tenth of users"
 OTHER_SETTINGS, FADED = "at other α, β or k", {"size": 7, "opacity": 0.35}
 
 
-def _hover(result: Mitigation) -> str:
+def _hover(result: Change) -> str:
     trade_off = "undefined" if result.trade_off is None else f"{result.trade_off:.1f}"
     return (
-        f"<b>{text(run_label(result))}</b> ({rule(result.before)})<br>shortfall reduction "
+        f"<b>{text(result.title)}</b> ({rule(result.before)})<br>shortfall reduction "
         f"{percent(result.shortfall_reduction)}, bias reduction {percent(result.bias_reduction)}<br>"
         f"{'accuracy' if result.accuracy_loss else 'score'} loss {percent(result.cost)}, T {trade_off}, "
         f"{count(result.items_hidden, 'item')} hidden<br>"
@@ -32,8 +33,8 @@ def _hover(result: Mitigation) -> str:
 
 
 def trade_off_plot(
-    runs: Sequence[Mitigation],
-    current: Mitigation | None = None,
+    runs: Sequence[Change],
+    current: Change | None = None,
     *,
     benefit: str = "shortfall_reduction",
     cost: str = "cost",
@@ -41,7 +42,7 @@ def trade_off_plot(
 ) -> Chart:
     """A point's `customdata` is its place in `runs`. `full` adds λ curves, intervals and the Pareto front."""
 
-    def points(chosen: Sequence[Mitigation]) -> tuple[list[Any], list[Any]]:
+    def points(chosen: Sequence[Change]) -> tuple[list[Any], list[Any]]:
         return [getattr(run, cost) for run in chosen], [getattr(run, benefit) for run in chosen]
 
     traces: list[dict[str, Any]] = [dots("as it is", [0], [0], {"color": BEFORE, "size": 9}, "the original lists")]
@@ -52,15 +53,15 @@ def trade_off_plot(
         traces[-1]["line"]["width"] = 9
     comparable = [current is None or run.before.settings == current.before.settings for run in runs]
     series = [
-        (_series(run) if full else run.maker.label) + ("" if same else f" {OTHER_SETTINGS}")
+        (_series(run) if full else run.label) + ("" if same else f" {OTHER_SETTINGS}")
         for run, same in zip(runs, comparable, strict=True)
     ]
     opened = _opened_by_click(runs, series, list(zip(*points(runs), strict=True)), current)
     for name in dict.fromkeys(series):
         places = sorted((place for place, each in enumerate(series) if each == name), key=lambda p: _step(runs[p]))
         own = [runs[place] for place in places]
-        colour, symbol = own[0].maker.mark
-        symbol = "triangle-left" if own[0].maker in CAPPED else symbol
+        colour, symbol = own[0].mark
+        symbol = "triangle-left" if _is_capped(own[0]) else symbol
         # Two series of one method differ in their options.
         symbol += "-open" * (full and any(run.method == own[0].method for run in runs[: min(places)]))
         marker = {"color": colour, "symbol": symbol} | ({"size": 11} if comparable[places[0]] else FADED)
@@ -94,17 +95,21 @@ def trade_off_plot(
     return chart(traces, x_axis, y_axis, 420 if full else 300)
 
 
-def _series(run: Mitigation) -> str:
+def _is_capped(run: Change) -> bool:
+    return isinstance(run, Mitigation) and run.maker in CAPPED
+
+
+def _series(run: Change) -> str:
     """Runs that differ only in their cap on a user's loss lie on one line."""
-    return f"{run.maker.label}, users' loss capped" if run.maker in CAPPED else run_label(run, with_lambda=False)
+    return f"{run.label}, users' loss capped" if _is_capped(run) else run.series
 
 
-def _step(run: Mitigation) -> tuple[float, float]:
-    return run.lam or 0, getattr(run.maker, "max_user_loss", None) or 0
+def _step(run: Change) -> tuple[float, float]:
+    return run.lam or 0, run.options.get("max_user_loss", 0)
 
 
 def _opened_by_click(
-    runs: Sequence[Mitigation], series: Sequence[str], spots: Sequence[tuple[float, float]], current: Mitigation | None
+    runs: Sequence[Change], series: Sequence[str], spots: Sequence[tuple[float, float]], current: Change | None
 ) -> list[int]:
     """Tied runs lie on one spot, which stands for the ringed run if that is there, else for its series' first."""
     ringed = {spots[place]: place for place, run in enumerate(runs) if run is current}
@@ -115,7 +120,7 @@ def _opened_by_click(
     ]
 
 
-def _out_of_reach(runs: Sequence[Mitigation]) -> list[dict[str, Any]]:
+def _out_of_reach(runs: Sequence[Change]) -> list[dict[str, Any]]:
     losses = np.linspace(0, 1, 200) ** 2 * max((run.standardised_loss or 0 for run in runs), default=0)
     if (ceiling := certified_ceiling(runs, losses)) is None:
         return []
@@ -126,7 +131,7 @@ def _out_of_reach(runs: Sequence[Mitigation]) -> list[dict[str, Any]]:
     return [region | {"line": {"width": 0}}]
 
 
-def pair_bars(result: Mitigation, pair: int) -> Chart:
+def pair_bars(result: Change, pair: int) -> Chart:
     items = np.concatenate(result.before.sides(np.array([pair])))
     traces = [
         {"type": "bar", "name": name, "x": [0, 1], "y": audit.coverage[items], "text": audit.coverage[items].round(1)}

@@ -10,11 +10,11 @@ from plotly.offline import get_plotlyjs
 
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import ranked_clusters
+from fairviz.fairness.change import Change
+from fairviz.fairness.effects import item_changes
 from fairviz.fairness.grouping.result import Groups, find_groups
 from fairviz.fairness.intake import intake_report
 from fairviz.fairness.metrics.exposure import exposure_measures
-from fairviz.methods.explain import item_changes
-from fairviz.methods.result import Mitigation
 from fairviz.present.charts import disparity, overview, tradeoffs
 from fairviz.present.charts import groups as group_charts
 from fairviz.present.charts.style import Chart, as_json
@@ -51,13 +51,13 @@ def _group_charts(groups: Groups) -> dict[str, Chart]:
 
 
 def render_report(
-    audit: Audit,
-    result: Mitigation | None = None,
-    others: Sequence[Mitigation] = (),
+    subject: Audit | Change,
+    others: Sequence[Change] = (),
     group_by: str | None = None,
     user_group_by: str | None = None,
 ) -> str:
     """`others` are more runs. All are listed, and those at the same settings join the trade-off plot."""
+    audit, result = (subject, None) if isinstance(subject, Audit) else (subject.before, subject)
     coverage_after = result.after.coverage if result else None
     charts = {"How often each item is shown": overview.long_tail(audit.coverage, coverage_after)}
     if audit.similar_pairs:
@@ -66,13 +66,13 @@ def render_report(
     if audit.violating_pairs:
         charts["Clusters with the most violations"] = disparity.cluster_bars(ranked_clusters(audit))
     audit_charts, every = list(charts), [*others, *filter(None, [result])]
-    runs = list({(verdicts.run_label(run), run.before.settings): run for run in every}.values())
+    runs = list({(run.title, run.before.settings): run for run in every}.values())
     if comparable := [run for run in runs if run.before.settings == audit.settings]:
         charts["Benefit against cost"] = tradeoffs.trade_off_plot(comparable, result, full=True)
     if result is not None and len(changes := item_changes(result)):
         charts["Who gains and who loses most"] = tradeoffs.winners_and_losers(changes)
-    before = exposure_measures(audit.exposure.lists, audit.n_items)
-    after = exposure_measures(result.after.exposure.lists, audit.n_items) if result else None
+    before = exposure_measures(audit.lists, audit.n_items)
+    after = exposure_measures(result.after.lists, audit.n_items) if result else None
     groups = find_groups(result or audit, group_by, user_group_by)
     by_group = _group_charts(groups)
     return _render(

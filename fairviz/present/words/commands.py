@@ -3,12 +3,10 @@
 import shlex
 
 from fairviz.core.dataset import UNKNOWN_FOLDER, Dataset
+from fairviz.core.options import Option
 from fairviz.fairness.audit import Audit
+from fairviz.fairness.change import COMPARISON, Change
 from fairviz.fairness.named_pairs import COLUMNS
-from fairviz.fairness.settings import WORDS
-from fairviz.methods.method import COMPARISON
-from fairviz.methods.options import Option
-from fairviz.methods.result import Mitigation
 from fairviz.workspace.saved import SUFFIX
 
 PAIRS_FILE = "fairviz-pairs.csv"
@@ -23,18 +21,16 @@ def where_to_run(dataset: Dataset) -> str:
     return f"Run it in the folder that holds {dataset.arguments[0]}." if dataset.arguments[0].endswith(SUFFIX) else ""
 
 
-def repeat_command(audit: Audit, result: Mitigation | None) -> str:
+def repeat_command(audit: Audit, result: Change | None) -> str:
     """The command line that gives the same figures."""
     words = [*(audit.dataset.arguments or [UNKNOWN_FOLDER]), "--alpha", repr(audit.alpha)]
     words += ["--beta", repr(audit.beta)] if audit.lipschitz is None else ["--lipschitz", repr(audit.lipschitz)]
     words += ["--k", str(audit.k), *["--recommended-only"] * audit.settings.recommended_only]
-    words += [
-        each for name in WORDS if (word := getattr(audit.settings, name)) for each in (Option(name=name).flag, word)
-    ]
+    words += [each for name, word in audit.settings.words.items() for each in (Option(name=name).flag, word)]
     if result is None or result.method == COMPARISON:
         return shlex.join(["fairviz", "audit" if result is None else "compare", *words])
     words += ["--method", result.method]
-    options, opening = result.maker.changed_options(), ""
+    options, opening = dict(result.options), ""
     if rows := options.get("pairs"):
         opening = shlex.join(["printf", r"%s\n", ",".join(COLUMNS), *rows.split("\r\n")]) + f" > {PAIRS_FILE}\n"
         options["pairs"] = PAIRS_FILE

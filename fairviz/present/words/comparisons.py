@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core.arrays import Array
-from fairviz.core.table import count
+from fairviz.core.table import count, short
 from fairviz.fairness.audit import MANY_UNSEEN
+from fairviz.fairness.change import Change
 from fairviz.fairness.comparing.result import Comparison
 from fairviz.fairness.grouping.result import Groups
-from fairviz.methods.result import Mitigation
-from fairviz.present.words.findings import lists, percent, short
+from fairviz.present.words.findings import lists, percent
 
 LABELS = {
     "ndcg": "NDCG",
@@ -110,8 +110,7 @@ def model_notes(comparison: Comparison) -> list[str]:
 def flattered(comparison: Comparison) -> list[str]:
     found = []
     for name, audit in comparison.audits.items():
-        unseen = np.count_nonzero(audit.coverage[audit.pairs.first] + audit.coverage[audit.pairs.second] == 0)
-        if unseen > MANY_UNSEEN * audit.similar_pairs:
+        if (unseen := audit.unseen_pairs) > MANY_UNSEEN * audit.similar_pairs:
             found.append(
                 f"Bias flatters “{short(name)}”: in {percent(unseen / audit.similar_pairs, 0)} of the pairs it shows "
                 "neither item, which counts as fair. Go by the shortfall."
@@ -139,14 +138,14 @@ def differences_table(comparison: Comparison, name: str) -> pd.DataFrame:
     )
 
 
-def worst_pair(change: Mitigation, pair: int) -> str:
+def worst_pair(change: Change, pair: int) -> str:
     (more,), (less,) = change.after.sides(np.array([pair]))
     titles, old, new = change.after.dataset.titles, change.before.coverage, change.after.coverage
     moves = (f"“{short(titles[item])}” goes from {old[item]:,.0f} to {lists(new[item])}" for item in (more, less))
     return f"The worst: {', and its look-alike '.join(moves)}."
 
 
-def pairs_table(change: Mitigation, pairs: Array, *, with_ids: bool = False) -> pd.DataFrame:
+def pairs_table(change: Change, pairs: Array, *, with_ids: bool = False) -> pd.DataFrame:
     (more, less), old = change.after.sides(pairs), change.before.coverage
     table = change.after.pair_table(pairs).drop(columns=["distance", "disparity"])
     for column, before in (("coverage", old[more]), ("other_coverage", old[less])):

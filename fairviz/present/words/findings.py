@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core.dataset import Dataset
-from fairviz.core.table import count
+from fairviz.core.table import count, short
 from fairviz.core.views import CONTENT, TASTE, default_likeness
 from fairviz.fairness.audiences import OwnPairs
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.settings import WORDS
 from fairviz.fairness.similarity.pairs import Pairs
 
 # Beyond this distance, two vectors are more than 60° apart.
@@ -51,10 +50,6 @@ def percent_range(low: float, high: float) -> str:
     return " to ".join(dict.fromkeys([percent(low), percent(high)]))
 
 
-def short(title: str, length: int = 60) -> str:
-    return title if len(title) <= length else title[: length - 1].rstrip() + "…"
-
-
 def amount(reach: float) -> str:
     return f"{round(reach):,}" if reach >= 10 or reach % 1 == 0 else f"{reach:.2g}"
 
@@ -72,7 +67,7 @@ def lists(reach: float) -> str:
 
 def rule(audit: Audit) -> str:
     tolerance = f"β = {audit.beta:g}" if audit.lipschitz is None else f"L = {audit.lipschitz:g}"
-    words = [f", {name.replace('_', ' ')} {short(word)}" for name in WORDS if (word := getattr(audit, name))]
+    words = [f", {name.replace('_', ' ')} {short(word)}" for name, word in audit.settings.words.items()]
     return f"α = {audit.alpha:.3g}, {tolerance}, k = {audit.k}{''.join(words)}"
 
 

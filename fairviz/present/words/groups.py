@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from fairviz.core.table import short
 from fairviz.fairness.grouping.result import Groups
 from fairviz.fairness.grouping.rows import judged
-from fairviz.present.words.findings import lists, percent, percent_range, short
+from fairviz.present.words.findings import lists, percent, percent_range
 
 SHORTFALL = (
     "Shortfall is the lists that an item lacks beside a better shown look-alike, summed over pairs. The lesser item's "
@@ -49,7 +50,7 @@ def _item_finding(groups: Groups) -> str:
 
 def _reach(groups: Groups, row: pd.Series) -> str:
     if groups.result is not None:
-        return f"it goes from {lists(row['reach'])} to {lists(row['reach_after'])} with {groups.result.maker.label}"
+        return f"it goes from {lists(row['reach'])} to {lists(row['reach_after'])} with {groups.result.label}"
     reach = f"get {percent(row['reach_share'], 2)} of the reach" if row["reach"] else "are shown to no one"
     return f"its {row['size']:,} items are {percent(row['catalogue_share'], 2)} of the catalogue, and {reach}"
 
@@ -87,7 +88,7 @@ def _user_finding(groups: Groups) -> str:
         return f"{opening} are served worst: their NDCG is {row['ndcg']:.3g}, against {overall:.3g} for all."
     what, whole = ("NDCG", result.cost) if figure == "ndcg_loss" else ("score", result.score_loss)
     return (
-        f"{opening} pay most for {result.maker.label}: they lose {percent(row[figure])} of their {what}, "
+        f"{opening} pay most for {result.label}: they lose {percent(row[figure])} of their {what}, "
         f"against {percent(whole)} for all."
     )
 

@@ -1,22 +1,22 @@
 """Served boosts in plain words. Everything here is plain text; whoever shows it escapes it."""
 
 from fairviz.core.table import count
-from fairviz.methods.result import Mitigation
+from fairviz.fairness.change import Change
 from fairviz.present.words.findings import percent
 
 
-def _effect(served: Mitigation) -> str:
+def _effect(served: Change) -> str:
     fall, cost = served.shortfall_reduction or 0, "accuracy loss" if served.accuracy_loss else "score loss"
     return f"{percent(abs(fall))} {'more' if fall < 0 else 'less'} shortfall, at {percent(served.cost)} {cost}"
 
 
-def as_served(served: Mitigation) -> list[str]:
+def as_served(served: Change) -> list[str]:
     """A server takes each user's plain top k, so it shares out no ties and mends nothing afterwards."""
     hidden = count(served.items_hidden, "item")
     return [f"Served from the boosts alone, these users get {_effect(served)}, with {hidden} hidden.", *served.notes]
 
 
-def on_new_users(result: Mitigation) -> str:
+def on_new_users(result: Change) -> str:
     if "fitted_users" not in result.extras:
         return ""
     own = percent(result.extras.get("fitted_shortfall_reduction"))

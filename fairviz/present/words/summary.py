@@ -1,18 +1,17 @@
 """The half page that opens a report. It names no setting, and no term that it does not explain."""
 
 from fairviz.core.lists import scores_are_estimated
-from fairviz.core.table import count
+from fairviz.core.table import count, short
 from fairviz.core.views import CONTENT, default_likeness
 from fairviz.fairness.audit import Audit
-from fairviz.methods.method import COMPARISON
-from fairviz.methods.result import Mitigation
+from fairviz.fairness.change import COMPARISON, Change
 from fairviz.present.words import findings, verdicts
-from fairviz.present.words.findings import audience, percent, short
+from fairviz.present.words.findings import audience, percent
 
 ITEMS_NAMED = 3
 
 
-def summary(audit: Audit, result: Mitigation | None) -> dict[str, str]:
+def summary(audit: Audit, result: Change | None) -> dict[str, str]:
     """A paragraph under each heading."""
     paragraphs = {
         "What was found": _found(audit),
@@ -51,9 +50,9 @@ def _hurt(audit: Audit) -> list[str]:
     ]
 
 
-def _gains(result: Mitigation) -> list[str]:
+def _gains(result: Change) -> list[str]:
     before, after, fall = result.before, result.after, result.shortfall_reduction
-    subject = "the new lists" if result.method == COMPARISON else f"the lists re-ranked by {result.maker.label}"
+    subject = "the new lists" if result.method == COMPARISON else f"the lists re-ranked by {result.label}"
     return [
         f"With {subject}, the unfair pairs {verdicts.count_change(before.violating_pairs, after.violating_pairs)}.",
         verdicts.moves("The reach that the neglected items lack, their shortfall,", fall) + "."
@@ -63,7 +62,7 @@ def _gains(result: Mitigation) -> list[str]:
     ]
 
 
-def _costs(result: Mitigation) -> list[str]:
+def _costs(result: Change) -> list[str]:
     what = "Accuracy on held-out data" if result.accuracy_loss else "The model's own score for the lists"
     return [
         "The cost in accuracy is unknown." if result.cost is None else verdicts.moves(what, result.cost) + ".",
@@ -74,10 +73,10 @@ def _costs(result: Mitigation) -> list[str]:
     ]
 
 
-def _uncertain(audit: Audit, result: Mitigation | None) -> list[str]:
+def _uncertain(audit: Audit, result: Change | None) -> list[str]:
     dataset, interval = audit.dataset, result.ndcg_loss_interval if result else None
     judge = "separate vectors" if (audit.likeness or default_likeness(dataset)) == CONTENT else "the model itself"
-    unjudged = dataset.share_without_vector(audit.exposure.lists)
+    unjudged = audit.reach.share_without_vector
     return [
         f"What is alike is judged by {judge}, not by people"
         + (", and some of the pairs are hardly alike." if findings.hardly_alike(audit.pairs) else "."),

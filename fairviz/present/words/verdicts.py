@@ -5,11 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from fairviz.core.table import count
-from fairviz.methods.method import COMPARISON
-from fairviz.methods.problem import problem_of
-from fairviz.methods.result import WIDEST, Mitigation
-from fairviz.present.words.findings import Figure, amount, audience, headline, lists, percent, percent_range, short
+from fairviz.core.table import count, short
+from fairviz.fairness.change import COMPARISON, WIDEST, Change
+from fairviz.present.words.findings import Figure, amount, audience, headline, lists, percent, percent_range
 from fairviz.present.words.serving import on_new_users
 
 MANY_HIDDEN = 0.05
@@ -18,26 +16,12 @@ ROUNDING_ERROR = 1e-9
 BENEFITS = {"shortfall_reduction": "shortfall", "bias_reduction": "bias"}
 
 
-def run_label(result: Mitigation, *, with_lambda: bool = True) -> str:
-    options, words = result.maker.options(), [result.maker.label]
-    if with_lambda and result.lam is not None:
-        words.append(f"λ = {result.lam:.3g}")
-    for name, value in result.maker.changed_options().items():
-        if name == "pairs":
-            words.append(count(len(result.named_pairs), "named pair") if name in options else "named pairs")
-        elif name in options and name not in ("lam", "max_score_loss"):
-            words.append(
-                options[name].label if value is True else short(f"{options[name].label} {value}".removesuffix(".0"), 30)
-            )
-    return ", ".join(words)
-
-
-def followed_pair(result: Mitigation, chosen: int | None = None) -> int | None:
+def followed_pair(result: Change, chosen: int | None = None) -> int | None:
     """The pair that the run was to mend, else the chosen one, else the one that the audit's headline names."""
     return next(iter([*result.named_pairs[:1], *[chosen] * (chosen is not None), *result.before.worst_pairs(1)]), None)
 
 
-def pair_story(result: Mitigation, chosen: int | None = None) -> str:
+def pair_story(result: Change, chosen: int | None = None) -> str:
     """What became of one pair."""
     before, after = result.before, result.after
     if (pair := followed_pair(result, chosen)) is None:
@@ -67,8 +51,8 @@ def count_change(old: int, new: int) -> str:
     return f"stay at {new:,}" if old == new else f"{'fall' if new < old else 'rise'} from {old:,} to {new:,}"
 
 
-def verdict(result: Mitigation) -> str:
-    before, after, label = result.before, result.after, result.maker.label
+def verdict(result: Change) -> str:
+    before, after, label = result.before, result.after, result.label
     if not before.violating_pairs and not after.violating_pairs:
         return "There is nothing to mend. " + headline(before)
     change = after.violating_pairs - before.violating_pairs
@@ -86,18 +70,18 @@ def verdict(result: Mitigation) -> str:
     return ", ".join(parts) + "."
 
 
-def helps(result: Mitigation) -> bool:
+def helps(result: Change) -> bool:
     return max(result.shortfall_reduction or 0, result.bias_reduction or 0) > 0
 
 
-def levelling(result: Mitigation) -> str:
+def levelling(result: Change) -> str:
     if (lifted := result.lifted_share) is None:
         return ""
     where = f"{percent(lifted, 0)} of the reach that moved went to items that were short of a look-alike"
     return f"It levels up: {where}." if lifted >= 0.5 else f"It mostly levels down, or moves reach aside: only {where}."
 
 
-def mitigation_figures(result: Mitigation) -> list[Figure]:
+def mitigation_figures(result: Change) -> list[Figure]:
     before, after, loss, interval = result.before, result.after, result.accuracy_loss, result.ndcg_loss_interval
     spread = f"95% interval {percent_range(*interval)}" if interval else "there is no test data"
     chance = f" · chance {percent(before.chance_bias, 0)} → {percent(after.chance_bias, 0)}"
@@ -142,14 +126,14 @@ def mitigation_figures(result: Mitigation) -> list[Figure]:
     ]
 
 
-def largest_loss(result: Mitigation) -> str:
+def largest_loss(result: Change) -> str:
     for loser in result.largest_losers[:1]:
         title = short(loser["title"])
         return f"The largest loser is “{title}”, from {lists(loser['before'])} to {amount(loser['after'])}."
     return ""
 
 
-def why_it_moved(result: Mitigation, item: int, near: pd.DataFrame) -> str:
+def why_it_moved(result: Change, item: int, near: pd.DataFrame) -> str:
     """`near` is the item's table from `binding_neighbours`."""
     title, old, new = (
         short(result.before.dataset.titles[item]),
@@ -171,7 +155,7 @@ def why_it_moved(result: Mitigation, item: int, near: pd.DataFrame) -> str:
     return f"{moved} No pair of its own became fair by that: it narrowed a gap, or balanced moves elsewhere."
 
 
-def best_run(results: Sequence[Mitigation], benefit: str, cost: str = "cost") -> Mitigation | None:
+def best_run(results: Sequence[Change], benefit: str, cost: str = "cost") -> Change | None:
     """The most benefit at a modest cost, else the cheapest that helps."""
     helpful = [
         result for result in results if getattr(result, cost) is not None and (getattr(result, benefit) or 0) > 0
@@ -181,7 +165,7 @@ def best_run(results: Sequence[Mitigation], benefit: str, cost: str = "cost") ->
     return min(helpful, key=lambda result: getattr(result, cost), default=None)
 
 
-def best_trade_off(results: Sequence[Mitigation], benefit: str, cost: str = "cost") -> str:
+def best_trade_off(results: Sequence[Change], benefit: str, cost: str = "cost") -> str:
     if (best := best_run(results, benefit, cost)) is None:
         return "Which method gives the most fairness for the least cost? Results appear as they arrive."
     modest = getattr(best, cost) <= MODEST_COST
@@ -193,7 +177,7 @@ def best_trade_off(results: Sequence[Mitigation], benefit: str, cost: str = "cos
         else f"No run stays within {MODEST_COST:.0%} {loss}. The cheapest"
     )
     return (
-        f"{opening} is {run_label(best)}: {percent(getattr(best, benefit))} less {BENEFITS[benefit]} "
+        f"{opening} is {best.title}: {percent(getattr(best, benefit))} less {BENEFITS[benefit]} "
         f"at {percent(getattr(best, cost))}, with {count(best.items_hidden, 'item')} hidden."
     )
 
@@ -204,7 +188,7 @@ def reduction_range(label: str, reductions: Sequence[float | None]) -> str:
     return f"Across α and β, {label} reduces the bias by {percent_range(min(known), max(known))}."
 
 
-def warnings(result: Mitigation) -> list[str]:
+def warnings(result: Change) -> list[str]:
     found = [
         *filter(None, [on_new_users(result)]),
         *result.notes,
@@ -213,16 +197,11 @@ def warnings(result: Mitigation) -> list[str]:
     if result.pairs_left_open:
         found.append(f"Not mended: {count(result.pairs_left_open, 'named pair')}.")
     unchanged = np.array_equal(result.before.coverage, result.after.coverage)
-    if unchanged and result.before.violating_pairs and result.lam and result.maker.max_score_loss is None:
+    if unchanged and result.before.violating_pairs and result.lam and "max_score_loss" not in result.options:
         found.append("At this λ, no change that was found is worth its cost. A larger λ accepts more cost.")
     if result.items_hidden > MANY_HIDDEN * result.before.items_shown:
         found.append(
             f"{count(result.items_hidden, 'item')} lost every showing. Two items that no one sees count as fair, "
             "so part of this gain is levelling down."
         )
-    # The method did not make lists that its budget left as they were, so it has nothing to explain.
-    is_over_budget = unchanged and result.maker.max_score_loss is not None
-    if result.after.violating_pairs and not result.maker.pairs and not is_over_budget:
-        problem = problem_of(result.before, surveyed=result.maker.needs_survey)
-        found += filter(None, [result.maker.explain(problem, result.after.exposure.lists)])
-    return found
+    return [*found, *filter(None, [result.remark])]

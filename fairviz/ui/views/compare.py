@@ -4,19 +4,18 @@ import pandas as pd
 import streamlit as st
 
 from fairviz.core.table import count
-from fairviz.fairness.comparing.entrants import Models, models_within, named, run_as_model
-from fairviz.fairness.comparing.result import Comparison, compare_models
+from fairviz.fairness.change import COMPARISON, Change
+from fairviz.fairness.comparing.entrants import Models, named, run_as_model
+from fairviz.fairness.comparing.result import Comparison
 from fairviz.fairness.comparing.worsening import worse_groups, worse_pairs
 from fairviz.fairness.grouping.result import find_groups
-from fairviz.methods.method import COMPARISON
-from fairviz.methods.result import Mitigation
 from fairviz.present.charts import comparisons as charts
 from fairviz.present.words import comparisons as words
-from fairviz.present.words.verdicts import run_label
 from fairviz.ui import blocks, changes, downloads, pickers, session, state
 from fairviz.ui.components import plot
 from fairviz.ui.library import LIBRARY
 from fairviz.workspace.saved import SUFFIX, pack_analysis
+from fairviz.workspace.workspace import Workspace
 
 PAIRS_LISTED = 100
 ADD_MODELS = (
@@ -26,21 +25,20 @@ ADD_MODELS = (
 
 
 def show() -> None:
-    headline, analysis = st.container(), LIBRARY.open(session.data_key())
+    headline, analysis = st.container(), session.workspace()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        models = _chosen_models(models_within(analysis))
+        models = _chosen_models(analysis.own_models())
         # With no other model, the page opens on the fix.
         is_alone = len(models) == 1
         fix = _fix() if is_alone else pickers.after_switch("Add the lists after")
         judge = _judge(models, analysis.likeness_of)
     if fix is not None and (is_alone or fix.method != COMPARISON):
-        models = named([*models.items(), (run_label(fix), run_as_model(fix))])
+        models = named([*models.items(), (fix.title, run_as_model(fix))])
     if len(models) == 1:
         return blocks.text(ADD_MODELS)
-    settings = session.settings()
     with headline, st.spinner("Comparing…"):
-        key = "comparison", *models.items(), settings, judge
-        comparison = analysis.dataset.memo.get(key, lambda: compare_models(models, settings, judge))
+        comparison = analysis.compare(session.request().but(likeness_of=judge), models)
+        comparison.draw()
     with headline:
         blocks.finding(words.headline(comparison))
         blocks.text(words.ground(comparison) + f" {ADD_MODELS}" * is_alone, quiet=True)
@@ -53,7 +51,7 @@ def show() -> None:
         blocks.download("Download the leaderboard", lambda: pd.DataFrame(comparison.standings), "leaderboard")
         blocks.download("Download the differences", lambda: pd.DataFrame(comparison.differences), "differences")
         downloads.button(
-            "Save the comparison", lambda: pack_analysis(comparison.as_analysis()), f"models{SUFFIX}", "save"
+            "Save the comparison", lambda: pack_analysis(Workspace.of(comparison)), f"models{SUFFIX}", "save"
         )
 
 
@@ -76,7 +74,7 @@ def _chosen_models(own: Models) -> Models:
     return {name: offered[name] for name in (first, *chosen)}
 
 
-def _fix() -> Mitigation | None:
+def _fix() -> Change | None:
     result, job = session.mitigation()
     if job is not None:
         session.follow(job)

@@ -13,8 +13,7 @@ from fairviz.io.survey import survey
 from fairviz.io.upload import Upload
 from fairviz.present.words.findings import HARDLY_ALIKE
 from fairviz.ui import blocks, session
-from fairviz.ui.library import LIBRARY
-from fairviz.workspace.saved import Analysis
+from fairviz.workspace.workspace import Workspace
 
 
 def show(dataset: Dataset) -> None:
@@ -33,8 +32,8 @@ def show(dataset: Dataset) -> None:
             made = with_content(dataset, content_vectors(dataset, chosen, None, "cpu", silent))
             # Among texts, the default share of pairs can reach ones that have a single word in common.
             alpha = min(resolve_alpha(made, pair_finder(made, "cpu"), Settings())[0], HARDLY_ALIKE)
-            key = LIBRARY.add(
-                Analysis(made, replace(session.settings(), alpha=alpha, similar_share=None, likeness=None))
+            key = session.add_data(
+                Workspace(made, replace(session.request().settings, alpha=alpha, similar_share=None, likeness=None))
             )
             # As files, so that more can be added.
             session.work(key).files = survey(Upload.of(made))[0]

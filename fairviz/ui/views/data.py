@@ -4,9 +4,9 @@ import streamlit as st
 
 from fairviz.core.errors import InputError
 from fairviz.fairness.audit import Audit
+from fairviz.fairness.change import Change
 from fairviz.fairness.intake import intake_report
 from fairviz.io.loading import SAMPLES
-from fairviz.methods.result import Mitigation
 from fairviz.ui import blocks, exports, session
 from fairviz.ui.library import LIBRARY
 from fairviz.ui.views import content, training, upload
@@ -72,7 +72,7 @@ def show() -> None:
         training.show(dataset, has_graph=not report.features["train_with_graph"], is_needed=bool(lacks))
 
 
-def _fix_to_report(audit: Audit) -> Mitigation | None:
+def _fix_to_report(audit: Audit) -> Change | None:
     """The run that the Mitigate page would show, else the last at these settings."""
     comparable = [run for run in session.work().runs if run.before.settings == audit.settings]
     return session.kept_run(audit) or next(reversed(comparable), None)

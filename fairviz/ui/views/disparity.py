@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from fairviz.core.table import count
+from fairviz.core.table import count, short
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import ranked_clusters
-from fairviz.methods.result import Mitigation
+from fairviz.fairness.change import Change
 from fairviz.present.charts import disparity as charts
-from fairviz.present.words import findings, verdicts
+from fairviz.present.words import findings
 from fairviz.ui import blocks, pairs, pickers, session, state
 from fairviz.ui.components import plot
 
@@ -33,10 +33,10 @@ def show() -> None:
         _choose_cluster(before, ranked, cluster)
         with st.container():
             result = pickers.after_switch("Compare with the lists after")
-    _heatmaps(before, result, ranked, cluster)
+    _heatmaps(result.before if result else before, result, ranked, cluster)
 
     audit = result.after if result else before
-    when = f"After {verdicts.run_label(result)}. " if result else ""
+    when = f"After {result.title}. " if result else ""
     drawn = len(charts.sampled_pairs(audit))
     sample = f"An even sample of {drawn:,} of {audit.similar_pairs:,} pairs." if drawn < audit.similar_pairs else ""
     cone, distance = st.columns(2)
@@ -53,7 +53,7 @@ def show() -> None:
 def _choose_cluster(audit: Audit, ranked: pd.DataFrame, cluster: int) -> None:
     offered = list(dict.fromkeys([*ranked.index[:CLUSTERS_OFFERED], cluster]))
     names = {
-        audit.dataset.item_ids[number]: f"{place}. {findings.short(row['name'], 50)} ({row['items']} items)"
+        audit.dataset.item_ids[number]: f"{place}. {short(row['name'], 50)} ({row['items']} items)"
         for place, (number, row) in enumerate(zip(offered, ranked.loc[offered].to_dict("records"), strict=True), 1)
     }
     st.selectbox(
@@ -65,7 +65,7 @@ def _choose_cluster(audit: Audit, ranked: pd.DataFrame, cluster: int) -> None:
     )
 
 
-def _heatmaps(before: Audit, result: Mitigation | None, ranked: pd.DataFrame, cluster: int) -> None:
+def _heatmaps(before: Audit, result: Change | None, ranked: pd.DataFrame, cluster: int) -> None:
     members = np.flatnonzero(before.clusters() == cluster)
     items = charts.heatmap_items(members, before.coverage)
     thinned = f" Showing {len(items)} of {len(members)} items." if len(items) < len(members) else ""
@@ -88,7 +88,7 @@ def _heatmaps(before: Audit, result: Mitigation | None, ranked: pd.DataFrame, cl
     with right:
         if result is None:
             return bars()
-        blocks.heading(f"After {verdicts.run_label(result)}.", "The same items, in the same order.")
+        blocks.heading(f"After {result.title}.", "The same items, in the same order.")
         plot(charts.cluster_heatmap(result.after, items), "heatmap_after", "Coverage gap of each pair, after the fix")
     bars()
 

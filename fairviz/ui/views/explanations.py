@@ -5,8 +5,8 @@ import pandas as pd
 import streamlit as st
 
 from fairviz.core.table import count
-from fairviz.methods import explain
-from fairviz.methods.result import Mitigation
+from fairviz.fairness import effects
+from fairviz.fairness.change import Change
 from fairviz.present.charts.overview import long_tail
 from fairviz.present.charts.tradeoffs import loss_by_tenth, winners_and_losers
 from fairviz.present.words import findings, verdicts
@@ -15,7 +15,7 @@ from fairviz.ui.components import plot
 from fairviz.ui.views import paths, serving
 
 
-def show(result: Mitigation) -> None:
+def show(result: Change) -> None:
     views = {"Items": _items, "Users": _users, "Swap log": _swaps, "Pairs that remain": _remaining}
     views["Serve it"] = serving.show
     # The tabs leave the page while a run is awaited, and Streamlit then forgets which was open.
@@ -28,7 +28,7 @@ def show(result: Mitigation) -> None:
                 view(result)
 
 
-def winners(result: Mitigation, changes: pd.DataFrame) -> None:
+def winners(result: Change, changes: pd.DataFrame) -> None:
     blocks.heading("Winners and losers.", f"The largest of {len(changes):,} changes.")
     plot(
         winners_and_losers(changes),
@@ -38,8 +38,8 @@ def winners(result: Mitigation, changes: pd.DataFrame) -> None:
     )
 
 
-def _items(result: Mitigation) -> None:
-    dataset, changes = result.before.dataset, explain.item_changes(result)
+def _items(result: Change) -> None:
+    dataset, changes = result.before.dataset, effects.item_changes(result)
     if changes.empty:
         return blocks.text("No item's coverage changed.")
     item = pickers.row_of(dataset.item_ids, "item")
@@ -58,13 +58,13 @@ def _items(result: Mitigation) -> None:
             blocks.table(changes[changes["hidden"]][["title", "before"]], height=220)
     with right:
         pickers.item_search(dataset, result.before.coverage)
-        near = explain.binding_neighbours(result, item)
+        near = effects.binding_neighbours(result, item)
         blocks.text(verdicts.why_it_moved(result, item, near))
         if len(near):
             blocks.table(near.drop(columns="disparity"), height=280)
 
 
-def _users(result: Mitigation) -> None:
+def _users(result: Change) -> None:
     dataset, losses = result.before.dataset, result.user_losses
     left, right = st.columns(2)
     with left:
@@ -86,24 +86,24 @@ def _users(result: Mitigation) -> None:
             f"Items in their history: {len(history):,}.",
         )
         blocks.table(pd.DataFrame({"history": history}), height=180)
-    for column, name, table in zip(st.columns(2), ("Before", "After"), explain.user_lists(result, user), strict=True):
+    for column, name, table in zip(st.columns(2), ("Before", "After"), effects.user_lists(result, user), strict=True):
         with column:
             blocks.heading(name)
             blocks.table(table)
     paths.show(result, user)
 
 
-def _swaps(result: Mitigation) -> None:
-    log = explain.swap_log(result, blocks.TABLE_ROWS)
-    order = "in the order made" if result.outcome.swaps is not None else "user by user"
-    blocks.heading(f"{count(len(explain.swaps_of(result)), 'swap')},", f"{order}. Scores are the model's own.")
+def _swaps(result: Change) -> None:
+    log = effects.swap_log(result, blocks.TABLE_ROWS)
+    order = "in the order made" if result.swaps is not None else "user by user"
+    blocks.heading(f"{count(len(effects.swaps_of(result)), 'swap')},", f"{order}. Scores are the model's own.")
     blocks.table(
-        log.drop(columns=["removed_item_id", "added_item_id"]), key="swaps", total=len(explain.swaps_of(result))
+        log.drop(columns=["removed_item_id", "added_item_id"]), key="swaps", total=len(effects.swaps_of(result))
     )
-    blocks.download("Download the swap log", lambda: explain.swap_log(result), "swaps")
+    blocks.download("Download the swap log", lambda: effects.swap_log(result), "swaps")
 
 
-def _remaining(result: Mitigation) -> None:
+def _remaining(result: Change) -> None:
     after = result.after
     if not after.violating_pairs:
         return blocks.text("No pair violates.")

@@ -7,7 +7,6 @@ from fairviz.core.user_groups import user_columns
 from fairviz.fairness.grouping.result import Groups, find_groups
 from fairviz.present.charts import groups as charts
 from fairviz.present.words import groups as words
-from fairviz.present.words.verdicts import run_label
 from fairviz.ui import blocks, changes, pickers, session, state
 from fairviz.ui.components import plot
 
@@ -18,7 +17,7 @@ def _offered() -> dict[str, list[str]]:
 
 def chosen_columns() -> list[str | None]:
     """For the items and the users. Until one is chosen, the items follow Boost's floors, or `across`."""
-    floors_by = getattr(session.method(), "group_by", None) or state.get("across")
+    floors_by = dict(session.request().options).get("group_by") or state.get("across")
     return [
         next((name for name in (state.get(setting), default, *columns) if name in columns), None)
         for (setting, columns), default in zip(_offered().items(), (floors_by, None), strict=True)
@@ -39,7 +38,7 @@ def show() -> None:
                 **changes.tie(
                     "only_across",
                     state.get("across") == group_by,
-                    lambda is_on: state.update(across=group_by if is_on else None, item_group_by=group_by),
+                    lambda is_on: state.update(across=group_by if is_on else "", item_group_by=group_by),
                 ),
             )
         result = pickers.after_switch("Compare with")
@@ -60,7 +59,12 @@ def show() -> None:
         columns = ["group", "size", *reach, "catalogue_share", "interaction_share", *shortfall, "note"]
         blocks.table(rows.assign(note=words.marks(rows))[columns])
         blocks.download("Download the item groups", lambda: rows, "item-groups")
-    blocks.notice([*groups.notes, *([f"After means {run_label(result)}."] if result else [])])
+    blocks.notice(
+        [
+            *(note for note in groups.notes if note not in audit.notes),
+            *([f"After means {result.title}."] if result else []),
+        ]
+    )
 
 
 def _item_charts(groups: Groups) -> None:

@@ -6,7 +6,8 @@ import streamlit as st
 
 from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
-from fairviz.core.table import count
+from fairviz.core.memo import kept
+from fairviz.core.table import count, short
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import neighbours, ranked_clusters
 from fairviz.fairness.similarity.layout import MIN_POINTS, cached_umap_layout, pca_layout
@@ -33,7 +34,7 @@ def show() -> None:
         with switches.container(gap=None):
             with_lines = st.toggle("Draw violating pairs", **state.bound("lines"))
             result = pickers.after_switch()
-    audit = result.after if result else before
+    before, audit = (result.before, result.after) if result else (before, before)
     chosen, pair = _chosen(before)
     item = int(chosen[0])
     near = neighbours(audit, item)
@@ -62,9 +63,7 @@ def show() -> None:
         blocks.text(_caption(audit, kind, with_lines), quiet=True)
     with right:
         pickers.item_search(dataset, audit.coverage)
-        blocks.heading(
-            f"Look-alikes of “{findings.short(dataset.titles[item], 40)}”,", "nearest first. Tick one to go to it."
-        )
+        blocks.heading(f"Look-alikes of “{short(dataset.titles[item], 40)}”,", "nearest first. Tick one to go to it.")
         key = f"near_{item}_{audit.alpha}_{audit.likeness}"
         shown = near[["title", "coverage", "violates"]]
         blocks.table(shown, key=key, on_pick=lambda other: pickers.choose_item(dataset, other), height=420)
@@ -104,7 +103,7 @@ def _layout(dataset: Dataset) -> tuple[Array, str]:
         if job.finished.wait(0.05) and not job.error:
             return job.result, "UMAP"
         session.follow(job)
-    return dataset.memo.get("pca", lambda: pca_layout(vectors)), "PCA"
+    return _pca(dataset), "PCA"
 
 
 def _colouring(colour: str, before: Audit, audit: Audit) -> charts.Colouring:
@@ -116,8 +115,18 @@ def _colouring(colour: str, before: Audit, audit: Audit) -> charts.Colouring:
     if colour == "violations":
         counts, original = (each.pairs.per_item(each.violating) for each in (audit, before))
         return charts.by_count(counts, "violating pairs", is_unfairness=True, top=int(original.max()))
-    dataset = audit.dataset
-    return dataset.memo.get(colour, lambda: charts.by_column(dataset.items[colour.removeprefix("column:")]))
+    return _by_column(audit.dataset, colour.removeprefix("column:"))
+
+
+@kept()
+def _pca(dataset: Dataset) -> Array:
+    assert dataset.similarity_vectors is not None
+    return pca_layout(dataset.similarity_vectors)
+
+
+@kept(4)
+def _by_column(dataset: Dataset, column: str) -> charts.Colouring:
+    return charts.by_column(dataset.items[column])
 
 
 def _lassoed(audit: Audit, items: Array) -> None:

@@ -5,12 +5,10 @@ from itertools import product
 import pandas as pd
 import streamlit as st
 
-from fairviz.core.compute.device import choose_device
-from fairviz.core.dataset import Dataset
-from fairviz.core.lists import longest_k, resolve_k
-from fairviz.fairness.audit import Audit, Exposure, original_exposure
-from fairviz.fairness.measuring import JointMeasures, catalogue_caveat, measure_lists
-from fairviz.fairness.metrics.exposure import Measures, exposure_measures
+from fairviz.core.lists import longest_k
+from fairviz.fairness.measuring import JointMeasures, catalogue_caveat, measure_lists, measures_by_k
+from fairviz.fairness.metrics.disparity import PairRule
+from fairviz.fairness.metrics.exposure import Measures
 from fairviz.fairness.metrics.frontier import ACCURACIES, FAIRNESSES
 from fairviz.present.charts.measures import frontier_plot, lorenz_curve, measures_against_k, range_tracks
 from fairviz.present.words import trust, verdicts
@@ -25,32 +23,35 @@ from fairviz.present.words.measures import (
 from fairviz.present.words.relevance import AXES, relevance_limits, relevance_table
 from fairviz.ui import blocks, pickers, session, state
 from fairviz.ui.components import plot
+from fairviz.workspace.request import Request
 
 K_VALUES = (1, 2, 3, 5, 10, 15, 20)
 FRONTIERS = {f"{one}_{other}": (one, other) for one, other in product(ACCURACIES, FAIRNESSES)}
 
 
 def show() -> None:
-    settings = session.settings()
-    dataset, device = session.view(), choose_device(settings.device)
-    exposure = original_exposure(dataset, resolve_k(dataset, settings.k), device)
-    headline, result, audit = st.container(), None, None
+    headline, result, workspace, request = st.container(), None, session.workspace(), session.request()
+    dataset, request = (
+        workspace.dataset,
+        request.but(vocd=request.vocd and workspace.dataset.similarity_vectors is not None),
+    )
     if dataset.similarity_vectors is not None:
         switch, vocd = st.columns(2)
         with switch:
             result = pickers.after_switch("Compare with the lists after")
         help_text = "The authors count all pairs, with β = 0."
-        if vocd.toggle("VoCD uses the sidebar's α and β", help=help_text, **state.bound("vocd")):
-            audit = session.audit()
+        vocd.toggle("VoCD uses the sidebar's α and β", help=help_text, **state.bound("vocd"))
+    rule = session.audit().rule if request.vocd else None
     # A fix may be about some of the users only.
-    old, new = (result.before.exposure, result.after.exposure) if result else (exposure, None)
+    old, new = (result.before.reach, result.after.reach) if result else (workspace.reach(request), None)
     with headline, st.spinner("Measuring…"):
-        before, after = _measured(old, audit), _measured(new, audit) if new else None
+        before = measure_lists(old, rule) if result else workspace.measures(request)
+        after = measure_lists(new, rule) if new else None
     with headline:
         blocks.finding(f"{concentration(old.coverage)} {trust.advice(before)}")
         blocks.figures(trust.trusted(before, after))
         if result and after:
-            blocks.text(f"After {verdicts.run_label(result)}: {agreement(before, after, result.bias_reduction)}")
+            blocks.text(f"After {result.title}: {agreement(before, after, result.bias_reduction)}")
             blocks.text(why_less_fair(before, after) if verdicts.helps(result) else "", quiet=True)
 
     left, right = st.columns(2)
@@ -71,20 +72,15 @@ def show() -> None:
             blocks.notice("The achievable ranges are known only for lists of one length, and two or more items.")
         blocks.heading("Original and corrected.", ADVICE)
         blocks.table(nine)
-        limits = [*catalogue_caveat(dataset), *limits_that_apply(before)]
+        limits = dict.fromkeys([*catalogue_caveat(dataset), *limits_that_apply(before)])
         blocks.notice([limit for limit in limits if limit not in joint_limits])
     if not joint.empty:
         with st.expander("The relevance-aware measures, and their limits on this data"):
             blocks.table(joint, height=402)
             blocks.notice(joint_limits)
     with st.expander("Other list lengths"):
-        _against_k(dataset, before.k, device, audit)
+        _against_k(request, before.k, rule)
     blocks.download("Download the measures", lambda: pd.concat([nine, joint]), "measures")
-
-
-def _measured(exposure: Exposure, audit: Audit | None) -> Measures:
-    key = ("measures", exposure, audit and audit.settings)
-    return exposure.dataset.memo.get(key, lambda: measure_lists(exposure, audit))
 
 
 def _frontier(before: Measures, after: Measures | None) -> None:
@@ -104,14 +100,9 @@ def _frontier(before: Measures, after: Measures | None) -> None:
     )
 
 
-def _against_k(dataset: Dataset, k: int, device: str, audit: Audit | None) -> None:
-    longest = original_exposure(dataset, min(max(K_VALUES[-1], k), longest_k(dataset)), device).lists
-    ks = sorted({each for each in (*K_VALUES, k) if 0 < each <= longest.shape[1]})
-    similar = (audit.pairs, audit.tolerance) if audit else None
-    by_k = dataset.memo.get(
-        ("by k", audit and audit.settings, *ks),
-        lambda: {each: exposure_measures(longest[:, :each], dataset.n_items, similar) for each in ks},
-    )
+def _against_k(request: Request, k: int, rule: PairRule | None) -> None:
+    longest = session.workspace().reach(request.but(k=min(max(K_VALUES[-1], k), longest_k(session.dataset()))))
+    by_k = measures_by_k(longest, rule, tuple(sorted({each for each in (*K_VALUES, k) if 0 < each <= longest.k})))
     for column, corrected in zip(st.columns(2), (False, True), strict=True):
         with column:
             blocks.heading(

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from fairviz.methods import options
-from fairviz.methods.explain import item_changes
-from fairviz.methods.method import Foreign
-from fairviz.methods.result import Mitigation
+from fairviz.core import options
+from fairviz.fairness.change import COMPARISON, Change
+from fairviz.fairness.effects import item_changes
+from fairviz.methods.registry import all_options, methods
 from fairviz.present.charts.overview import long_tail
 from fairviz.present.charts.tradeoffs import er_curve, trade_off_plot
 from fairviz.present.words import findings, verdicts
-from fairviz.ui import blocks, exports, pairs, session, state
+from fairviz.ui import blocks, exports, link, pairs, session, state
 from fairviz.ui.components import live_slider, plot
 from fairviz.ui.jobs import Job
 from fairviz.ui.views import explanations, serving
@@ -24,6 +24,7 @@ LAMBDAS = [
 ]
 BUDGETS = [0, 0.001, 0.002, 0.005, 0.0075, 0.01, 0.015, 0.02, 0.03, 0.04, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3]
 GOALS = {"lambda": "Set λ", "budget": "Budget", "strict": "Strict", "pair": "One pair"}
+NEW_LISTS = "Your new_recommendations, set against today's lists, for the users who have both."
 LAMBDA_HELP = "0 leaves the lists as they are. A larger λ gives up more of the model's score for more fairness."
 
 
@@ -64,14 +65,16 @@ def show() -> None:
         explanations.show(result)
 
 
-def _headline(result: Mitigation) -> None:
+def _headline(result: Change) -> None:
     before = result.before
     pair = verdicts.followed_pair(result, pairs.followed(before))
     blocks.finding(verdicts.pair_story(result, pair))
     if pair is not None:
         with st.container(horizontal=True, vertical_alignment="center"):
             blocks.text(verdicts.verdict(result))
-            if not result.maker.pairs and all(audit.violates(np.array([pair]))[0] for audit in (before, result.after)):
+            if not len(result.named_pairs) and all(
+                audit.violates(np.array([pair]))[0] for audit in (before, result.after)
+            ):
                 st.button(
                     "Mend this pair",
                     on_click=pairs.mend,
@@ -80,22 +83,21 @@ def _headline(result: Mitigation) -> None:
                 )
 
 
-def load_run(result: Mitigation) -> None:
+def load_run(result: Change) -> None:
     if result.before.settings != session.audit().settings:
-        state.use_settings(result.before.settings)
-    state.use_method_of(result)
+        state.update(**link.values_of_settings(result.before.settings))
+    session.use_method_of(result)
 
 
 def _controls() -> None:
-    offered, method = session.offered(), session.method()
+    offered, chosen = session.offered(), session.method()
     choice, aim, slider = st.columns([11, 6, 5])
-    tied = state.bound("method", list(offered))
-    choice.segmented_control(
-        "Method", list(offered), format_func=lambda name: offered[name].label, required=True, **tied
-    )
-    if isinstance(method, Foreign):
-        return blocks.text(method.summary, quiet=True)
-    goals = state.goals(type(method))
+    tied = state.bound("method", list(offered), chosen)
+    choice.segmented_control("Method", list(offered), format_func=offered.__getitem__, required=True, **tied)
+    if (method := methods().get(chosen)) is None:
+        saved = f"These lists were saved from the method {chosen}, which is not installed here."
+        return blocks.text(NEW_LISTS if chosen == COMPARISON else saved, quiet=True)
+    goals = link.goals(chosen, state.values())
     labels = GOALS if "lam" in method.options() else GOALS | {"lambda": "No limit"}
     goal = aim.segmented_control(
         "Goal",
@@ -136,7 +138,8 @@ def _controls() -> None:
                 disabled=bool(reason),
             )
     with st.container(horizontal=True, vertical_alignment="center"):
-        blocks.text(method.summary, quiet=True)
+        unused = [all_options()[name].label for name in link.options_in(state.values()) if name not in method.options()]
+        blocks.text(method.summary + f" It does not use: {', '.join(unused)}." * bool(unused), quiet=True)
         if further := [option for name, option in method.options().items() if name not in options.GOALS]:
             with st.popover("More"):
                 for option in further:
@@ -159,21 +162,19 @@ def _widget(option: options.Option) -> None:
         (st.toggle if option.kind is bool else st.text_input)(label, **tied)
 
 
-def _working(job: Job, previous: Mitigation | None) -> None:
+def _working(job: Job, previous: Change | None) -> None:
     def draw() -> None:
         if job.points:
             plot(er_curve(list(job.points)), "live_curve", "ER's training curve so far")
 
-    blocks.heading(
-        "Working.", f"The figures above are still those of {verdicts.run_label(previous)}." if previous else ""
-    )
+    blocks.heading("Working.", f"The figures above are still those of {previous.title}." if previous else "")
     session.watch(job, draw)
 
 
-def _second_chart(result: Mitigation) -> None:
+def _second_chart(result: Change) -> None:
     changes = item_changes(result)
     if result.curve:
-        blocks.heading(f"{result.maker.label}'s training.", "The lists change only if that pays at this λ.")
+        blocks.heading(f"{result.label}'s training.", "The lists change only if that pays at this λ.")
         plot(er_curve(result.curve), "curve", "ER's training curve")
     elif len(changes):
         explanations.winners(result, changes)

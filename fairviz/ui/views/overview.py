@@ -2,14 +2,12 @@
 
 import math
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
 from fairviz.fairness.audiences import own_pair_table, own_pairs
-from fairviz.fairness.audit import Audit, pairs_across
+from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import bias_grid
-from fairviz.fairness.metrics.disparity import Tolerance
 from fairviz.fairness.similarity.pairs import PairFinder, pair_finder
 from fairviz.present.charts.overview import bias_heatmap, distance_histogram, long_tail
 from fairviz.present.words import findings
@@ -73,7 +71,7 @@ def _own_pairs(audit: Audit) -> None:
 
 
 def _fix(audit: Audit) -> None:
-    state.update(method=state.FIRST_METHOD, pair=None, goal="budget" if state.get("goal") == "budget" else "lambda")
+    state.update(method=None, pair=None, goal="budget" if state.get("goal") == "budget" else "lambda")
     if audit.settings.recommended_only:
         pairs.follow(audit, audit.worst_pairs(1)[0])
     session.go_to("mitigate")
@@ -84,18 +82,8 @@ def _grid(audit: Audit, finder: PairFinder) -> None:
     shares = [s for s in (0.0001, 0.001, 0.005, 0.01, 0.02) if s * finder.total >= 1 and s <= stops[-1] * 1.001]
     shares = shares if len(shares) > 2 else stops[:: math.ceil(len(stops) / 5)]
     name, levels = ("beta", GRID_BETAS) if audit.lipschitz is None else ("lipschitz", GRID_SLOPES)
-
-    def compute() -> np.ndarray:
-        alphas = [finder.alpha_for_share(share) for share in shares]
-        widest = pairs_across(audit.dataset, finder.within(alphas[-1]), audit.across)
-        widest = widest.among(audit.coverage > 0) if audit.settings.recommended_only else widest
-        tolerances = [
-            Tolerance.constant(v) if name == "beta" else Tolerance.lipschitz(v, widest.distance) for v in levels
-        ]
-        return bias_grid(audit.coverage, widest, alphas, tolerances)
-
-    values = audit.dataset.memo.get(
-        ("grid", audit.k, name, audit.settings.recommended_only, audit.rank_weight, audit.across), compute
+    values = bias_grid(
+        audit.reach, tuple(audit.settings.but({name: level, "alpha": 0}) for level in levels), tuple(shares)
     )
     plot(
         bias_heatmap(values, shares, levels, "β" if name == "beta" else "L"),

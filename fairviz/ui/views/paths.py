@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core.arrays import EMPTY
-from fairviz.methods.result import Mitigation
+from fairviz.fairness.change import Change
 from fairviz.present.words.paths import reasons
 from fairviz.ui import blocks
 
 
-def show(result: Mitigation, user: int) -> None:
+def show(result: Change, user: int) -> None:
     dataset = result.before.dataset
-    items = pd.unique(np.append(result.before.exposure.lists[user], result.after.exposure.lists[user]))
+    items = pd.unique(np.append(result.before.lists[user], result.after.lists[user]))
     if sentences := reasons(dataset, user, items[items != EMPTY]):
         blocks.text("Why the model offers each of these, as it could tell the user:")
     for item, sentence in sentences.items():

@@ -6,20 +6,19 @@ import pandas as pd
 import streamlit as st
 
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.settings import Settings
-from fairviz.methods.registry import able_methods, methods, refusal
+from fairviz.methods.registry import methods
 from fairviz.methods.result import Mitigation
 from fairviz.present.charts.tradeoffs import experiment_bars, trade_off_plot
 from fairviz.present.words import findings, verdicts
 from fairviz.training.training import MODELS
-from fairviz.ui import blocks, session, state
+from fairviz.ui import blocks, link, session, state
 from fairviz.ui.components import plot
 from fairviz.ui.jobs import Job
 from fairviz.ui.views.mitigate import load_run
-from fairviz.workspace.fronts import capped_tasks, front_tasks, pareto_front
+from fairviz.workspace.fronts import capped_requests, front_requests, pareto_front
 from fairviz.workspace.paper import SHIPPED_RESULTS, outdated_methods
-from fairviz.workspace.runs import Task
-from fairviz.workspace.sweep import LAMBDAS, paper_grid, plan_tasks, results_table, run_sweep
+from fairviz.workspace.request import Request
+from fairviz.workspace.sweep import LAMBDAS, left_out, paper_grid, plan, results_table
 
 COLUMNS = ["shortfall_reduction", "widest_reduction", "bias_reduction", "lifted_share", "items_hidden", "ndcg_loss"]
 COLUMNS += ["ndcg_loss_low", "ndcg_loss_high", "score_loss", "trade_off"]
@@ -48,14 +47,14 @@ def show() -> None:
                 blocks.finding(finding)
 
 
-def _sweep(audit: Audit, tasks: Sequence[Task]) -> tuple[list[Mitigation], Job]:
-    tasks = list(dict.fromkeys(tasks))
+def _sweep(requests: Sequence[Request]) -> tuple[list[Mitigation], Job]:
+    workspace, requests = session.workspace(), list(dict.fromkeys(requests))
 
     def work(job: Job) -> None:
-        for _, result in run_sweep(audit.dataset, tasks, job.report):
+        for _, result in workspace.sweep(requests, job.report):
             job.partial.append(result)
 
-    job = session.start("sweep", tuple(tasks), work)
+    job = session.start("sweep", tuple(requests), work)
     job.finished.wait(0.15)
     return list(job.partial), job
 
@@ -81,19 +80,23 @@ def _labelled(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(method=table["method"].map(_label))
 
 
-def _every_method(audit: Audit) -> list[Task]:
-    return plan_tasks([audit.settings], _able(audit.settings), LAMBDAS, state.options())
+def _asked(audit: Audit) -> Request:
+    return Request(settings=audit.settings).but(**link.options_in(state.values()))
 
 
-def _able(settings: Settings) -> list[str]:
-    return able_methods(settings, session.dataset().rules, state.options())
+def _every_method(audit: Audit) -> list[Request]:
+    return plan([_asked(audit)], _able(_asked(audit)), LAMBDAS)
+
+
+def _able(request: Request) -> list[str]:
+    unable = left_out(request, session.dataset().rules)
+    return [name for name in methods() if name not in unable]
 
 
 def _say_who_is_left_out(audit: Audit) -> None:
-    left_out = [method for name, method in methods().items() if name not in _able(audit.settings)]
-    reasons = {each.label: refusal(each, audit.settings, audit.dataset.rules) for each in left_out}
-    limits = "It lacks an option that is set for Boost on the Mitigate page."
-    blocks.notice([f"{label} is left out. {reason or limits}" for label, reason in reasons.items()])
+    blocks.notice(
+        [f"{_label(name)} is left out. {why}" for name, why in left_out(_asked(audit), audit.dataset.rules).items()]
+    )
 
 
 def _methods() -> str:
@@ -116,7 +119,7 @@ def _methods() -> str:
             "Up and left is better.",
             f"{proof if certified else whiskers}Lines follow λ from 1/16 to 16. Click a point to load it.",
         )
-    results, job = _sweep(audit, [*front_tasks(audit.settings), *_every_method(audit)])
+    results, job = _sweep([*front_requests(audit.settings), *_every_method(audit)])
     plot(
         trade_off_plot(
             results,
@@ -134,7 +137,7 @@ def _methods() -> str:
     _say_who_is_left_out(audit)
     if results:
         table = results_table(results).sort_values(benefit, ascending=False)
-        names = [verdicts.run_label(results[place], with_lambda=False) for place in table.index]
+        names = [results[place].series for place in table.index]
         blocks.heading(
             "Every run.",
             "Trade-off is the paper's T: bias reduction over NDCG loss. No run beats a Pareto one on those two.",
@@ -156,7 +159,7 @@ def _two_sided() -> str:
         "What items gain, against what the worst-off users pay.",
         "A mean hides those whose lists change most. Boost can cap each user's loss. Click a point to load it.",
     )
-    results, job = _sweep(audit, [*front_tasks(audit.settings), *capped_tasks(audit.settings), *_every_method(audit)])
+    results, job = _sweep([*front_requests(audit.settings), *capped_requests(audit.settings), *_every_method(audit)])
     best = verdicts.best_run(results, benefit, WORST_OFF)
     plot(
         trade_off_plot(results, best, benefit=benefit, cost=WORST_OFF, full=True),
@@ -168,7 +171,7 @@ def _two_sided() -> str:
     blocks.text(TERMS, quiet=True)
     _say_who_is_left_out(audit)
     if front := pareto_front(results, benefit, WORST_OFF):
-        table = results_table(front).assign(method=[verdicts.run_label(run, with_lambda=False) for run in front])
+        table = results_table(front).assign(method=[run.series for run in front])
         blocks.heading("The Pareto front.", "No run removes more shortfall at less cost to the worst-off tenth.")
         blocks.table(
             table[["method", "lambda", benefit, WORST_OFF, "score_loss", "ndcg_loss", "items_hidden"]],
@@ -182,17 +185,19 @@ def _two_sided() -> str:
 def _grid() -> str:
     audit = session.audit()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        names = _able(paper_grid(audit.settings)[0])
-        name = st.segmented_control("Method", names, format_func=_label, required=True, **state.bound("method", names))
+        names = _able(paper_grid(_asked(audit))[0])
+        name = st.segmented_control(
+            "Method", names, format_func=_label, required=True, **state.bound("method", names, session.method())
+        )
         blocks.text(
             f"At the paper's three α and three β, with λ = {state.get('lambda'):g} from the Mitigate page.", quiet=True
         )
-    tasks = plan_tasks(paper_grid(audit.settings), [str(name)], [state.get("lambda")], state.options())
-    results, job = _sweep(audit, tasks)
+    requests = plan(paper_grid(_asked(audit)), [str(name)], [state.get("lambda")])
+    results, job = _sweep(requests)
     _progress(job, len(results))
     if results:
         table = results_table(results)
-        table.insert(0, "similar_share", [task.settings.similar_share for task in tasks[: len(results)]])
+        table.insert(0, "similar_share", [request.settings.similar_share for request in requests[: len(results)]])
         blocks.table(table[["similar_share", "alpha", "beta", "bias_before", "chance_bias", *COLUMNS]])
         blocks.download("Download the grid", lambda: table, "alpha-beta-grid")
     return verdicts.reduction_range(_label(str(name)), [result.bias_reduction for result in results])

@@ -4,6 +4,7 @@ import streamlit as st
 
 from fairviz.core import schema
 from fairviz.core.dataset import Dataset
+from fairviz.core.memo import kept
 from fairviz.io.survey import survey
 from fairviz.io.upload import Upload
 from fairviz.io.writing import to_zip
@@ -12,8 +13,7 @@ from fairviz.training.dates import DATE_ORDERS, DAY_FIRST, MONTH_FIRST, doubtful
 from fairviz.training.training import MODELS, Recipe, Training, train_model
 from fairviz.ui import blocks, downloads, session, state
 from fairviz.ui.components import plot
-from fairviz.ui.library import LIBRARY
-from fairviz.workspace.saved import Analysis
+from fairviz.workspace.workspace import Workspace
 
 SPLITS = {"random": "70/30 at random", "time": "70/30 by time"}
 DATE_STARTS = {DAY_FIRST: "the day", MONTH_FIRST: "the month"}
@@ -75,8 +75,9 @@ def _form(dataset: Dataset, has_graph: bool) -> Recipe | None:
     )
 
 
+@kept()
 def _doubtful_date(dataset: Dataset) -> str | None:
-    return dataset.memo.get("doubtful date", lambda: doubtful_date(dataset.tables[schema.TRAIN][schema.TIMESTAMP]))
+    return doubtful_date(dataset.tables[schema.TRAIN][schema.TIMESTAMP])
 
 
 def _cancel() -> None:
@@ -86,7 +87,7 @@ def _cancel() -> None:
 
 def _use(training: Training) -> None:
     _cancel()
-    key = LIBRARY.add(Analysis(training.dataset))
+    key = session.add_data(Workspace(training.dataset))
     # As files, so that titles or other lists can be added to the model.
     session.work(key).files = survey(Upload.of(training.dataset))[0]
     session.use_data(key)

@@ -12,9 +12,10 @@ from fairviz.io.readers.choices import NONE
 from fairviz.io.survey import Cell, Row, survey
 from fairviz.io.upload import COLUMN, DECIMAL, ENCODING, ROLE, WHERE, Upload, require_upload_size
 from fairviz.ui import blocks, session
-from fairviz.ui.library import LIBRARY, UPLOAD_HOURS
+from fairviz.ui.library import UPLOAD_HOURS
 from fairviz.ui.work import SHELF
-from fairviz.workspace.saved import SUFFIX, Analysis, unpack_analysis
+from fairviz.workspace.saved import SUFFIX, unpack_analysis
+from fairviz.workspace.workspace import Workspace
 
 LABELS = {ROLE: "Role", ENCODING: "Encoding", DECIMAL: "Decimal mark", WHERE: "Lists to use"}
 UNCHANGED = "The data that was open is unchanged."
@@ -50,7 +51,7 @@ def _take(files: Sequence[UploadedFile], upload: Upload) -> None:
     if len(files) > 1:
         raise InputError("A saved analysis is complete. Remove the other files.")
     require_upload_size(files[0].size)
-    session.use_data(LIBRARY.add(unpack_analysis(files[0].name, files[0].getvalue())))
+    session.use_data(session.add_data(unpack_analysis(files[0].name, files[0].getvalue())))
     st.rerun()
 
 
@@ -62,7 +63,7 @@ def _open(upload: Upload) -> None:
     if dataset is None:
         old.files = surveyed
     else:
-        key, visitor = LIBRARY.add(Analysis(dataset)), session.visitor()
+        key, visitor = session.add_data(Workspace(dataset)), session.visitor()
         session.work(key).files = surveyed
         session.use_data(key)
         if old.files and not (old.runs or old.training):

@@ -6,14 +6,12 @@ import streamlit as st
 
 from fairviz.core.arrays import EMPTY
 from fairviz.fairness.audit import Audit, run_audit
+from fairviz.fairness.change import Change
 from fairviz.fairness.settings import Settings
 from fairviz.io.examples import as_lists
 from fairviz.methods.flow.method import Flow
 from fairviz.methods.greedy import GreedySubstitution
-from fairviz.methods.method import Foreign
-from fairviz.methods.outcome import Outcome
 from fairviz.methods.problem import problem_of
-from fairviz.methods.result import Mitigation, evaluate
 from fairviz.methods.run import run_mitigation
 from fairviz.present.charts.lessons import coverage_with_pairs
 from fairviz.present.words.findings import percent
@@ -28,7 +26,7 @@ ORDER = ["espresso", "americano", "latte", "green-tea", "jasmine-tea", "cake"]
 def by_hand() -> None:
     before = run_audit(LIBRARY.open("tiny").dataset, Settings(device="cpu"))
     titles, menus = list(before.dataset.titles), _menus(before)
-    start = {guest: [titles[item] for item in row] for guest, row in zip(menus, before.exposure.lists, strict=True)}
+    start = {guest: [titles[item] for item in row] for guest, row in zip(menus, before.lists, strict=True)}
     left, right = st.columns([3, 2])
     with left:
         blocks.text("Each menu is in that guest's order of preference, without what they have already had.", quiet=True)
@@ -37,7 +35,7 @@ def by_hand() -> None:
             with column:
                 chosen += list_inputs({guest: start[guest] for guest in guests}, menus, "challenge")
     lists = as_lists(chosen, titles, before.k)
-    yours = evaluate(before, Foreign(), Outcome(lists))
+    yours = Change(before=before, after=before.recount(lists))
     with right:
         plot(coverage_with_pairs(yours.after, ORDER, before.n_users), "challenge", "Coverage under your lists")
     with left:
@@ -59,7 +57,7 @@ def _menus(audit: Audit) -> dict[str, list[str]]:
     return menus
 
 
-def _judge(result: Mitigation) -> str:
+def _judge(result: Change) -> str:
     if not result.fair:
         return f"Unfair pairs left: {result.after.violating_pairs}."
     if result.items_hidden:

@@ -4,9 +4,9 @@ import numpy as np
 import streamlit as st
 
 from fairviz.fairness.audit import run_audit
+from fairviz.fairness.change import Change
 from fairviz.fairness.settings import Settings
 from fairviz.io.examples import one_item_each
-from fairviz.methods.result import hidden_items
 from fairviz.present.charts.lessons import coverage_with_pairs
 from fairviz.present.words import findings
 from fairviz.present.words.findings import Figure
@@ -43,13 +43,15 @@ def levelling_down() -> None:
         help_text = "Americano gives up its slots first, then Espresso."
         moved = int(slider("Slots handed to Cake", range(slots + 1), 0, "lesson_moved", help_text))
     before = run_audit(one_item_each(angles, start), Settings(alpha=0.1, device="cpu"))
-    lists, row = before.exposure.lists.copy(), before.dataset.item_ids.get_loc
+    lists, row = before.lists.copy(), before.dataset.item_ids.get_loc
     lists[np.concatenate([np.flatnonzero(lists == row(item)) for item in ("Americano", "Espresso")])[:moved]] = row(
         "Cake"
     )
     after = before.recount(lists)
     with left:
-        hidden = Figure("Items hidden", str(hidden_items(before, after).sum()), "shown before, and to no one now", "")
+        hidden = Figure(
+            "Items hidden", str(Change(before=before, after=after).items_hidden), "shown before, and to no one now", ""
+        )
         blocks.figures([findings.audit_figures(after)[0], hidden])
     with right:
         plot(coverage_with_pairs(after, list(angles), slots + 1), "levelled", "Coverage of two coffees and a cake")

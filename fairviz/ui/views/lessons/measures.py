@@ -5,7 +5,7 @@ import pandas as pd
 import streamlit as st
 
 from fairviz.core.arrays import EMPTY
-from fairviz.fairness.metrics.disparity import Tolerance, coverage_of
+from fairviz.fairness.metrics.disparity import PairRule, coverage_of
 from fairviz.fairness.metrics.exposure import Measures, exposure_measures
 from fairviz.fairness.similarity.pairs import PairFinder
 from fairviz.io.examples import as_lists, directions
@@ -61,7 +61,7 @@ def blind_spots() -> None:
         menu = MENU[:size]
         lists = as_lists(list_inputs(start, dict.fromkeys(start, menu), "blind"), menu, 2)
     pairs = PairFinder(directions([0, 15, angle, 150, 185, 220, 255, 290, 325][:size]), "cpu").within(0.1)
-    measures = exposure_measures(lists, size, (pairs, Tolerance.constant(0)))
+    measures = exposure_measures(lists, size, PairRule.constant(pairs, 0))
     few_slots = coverage_of(lists, size).sum() < size
     with right:
         blocks.figures(

@@ -3,10 +3,10 @@
 import streamlit as st
 
 from fairviz.fairness.audit import run_audit
+from fairviz.fairness.effects import swap_log, swaps_of
 from fairviz.fairness.settings import Settings
 from fairviz.io.examples import one_item_each, small_shop
 from fairviz.methods.er.method import EmbeddingReranking
-from fairviz.methods.explain import swap_log, swaps_of
 from fairviz.methods.greedy import GreedySubstitution
 from fairviz.methods.run import run_mitigation
 from fairviz.present.charts.lessons import coverage_with_pairs
@@ -16,6 +16,8 @@ from fairviz.ui import blocks
 from fairviz.ui.components import plot
 from fairviz.ui.views.lessons.controls import coverage_inputs, slider
 from fairviz.ui.views.mitigate import LAMBDA_HELP, LAMBDAS
+from fairviz.workspace.request import Request
+from fairviz.workspace.workspace import Workspace
 
 
 def greedy_steps() -> None:
@@ -25,7 +27,7 @@ def greedy_steps() -> None:
     result = run_mitigation(before, GreedySubstitution())
     swaps, key = swaps_of(result), f"step_{list(coverage.values())}"
     step = st.session_state.setdefault(key, 0)
-    lists = before.exposure.lists.copy()
+    lists = before.lists.copy()
     for user, _, added in swaps[:step]:
         lists[user] = added
     now = before.recount(lists)
@@ -63,7 +65,7 @@ def what_lambda_buys() -> None:
         lam = slider("λ: how much fairness counts", LAMBDAS, 0.25, "lesson_lambda", LAMBDA_HELP)
     shop = small_shop()
     before = run_audit(shop, Settings(similar_share=0.05, k=3, device="cpu"))
-    result = shop.memo.get(("lesson", lam), lambda: run_mitigation(before, EmbeddingReranking(lam=lam)))
+    result = Workspace(shop).fix(Request.of(before.settings, EmbeddingReranking(lam=float(lam))))
     tried = st.session_state.setdefault("lambdas_tried", {})
     tried[lam] = result
     with right:

@@ -1,9 +1,11 @@
 """Options. Each is declared once; its flag, link parameter, widget and checks follow from that."""
 
 import math
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Annotated, Any
+from dataclasses import dataclass, fields, replace
+from functools import cache
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from fairviz.core.errors import InputError
 
@@ -21,6 +23,8 @@ class Option:
     choices: tuple[Any, ...] = ()
     # A method that lacks such an option refuses it, where it would pass over any other with a note.
     promise: bool = False
+    # What stands for its value in the command line's help.
+    placeholder: str = ""
 
     @property
     def flag(self) -> str:
@@ -41,8 +45,29 @@ class Option:
                 else self.kind is str or (is_number and self.low <= value <= self.high)
             ):
                 return value
-        span = f"a {'whole ' * (self.kind is not float)}number from {self.low:.10g} to {self.high:.10g}"
+        ends = f"from {self.low:.10g} to {self.high:.10g}" if self.high < math.inf else f"of {self.low:.10g} or more"
+        span = f"a {'whole ' * (self.kind is not float)}number {ends}"
         raise InputError(f"{self.flag} is {given}. Choose {' or '.join(map(str, self.choices)) or span}.")
+
+
+@cache
+def options_of(holder: Any) -> Mapping[str, Option]:
+    """One for each field of a dataclass."""
+    hints, found = get_type_hints(holder, include_extras=True), {}
+    for each in fields(holder):
+        hint = hints[each.name]
+        hint, option = get_args(hint) if get_origin(hint) is Annotated else (hint, Option())
+        hint = get_args(hint)[0] if get_origin(hint) is Union else hint
+        choices = get_args(hint) if get_origin(hint) is Literal else option.choices
+        kind = type(choices[0]) if choices else (*get_args(hint), hint)[0]
+        found[each.name] = replace(option, name=each.name, kind=kind, default=each.default, choices=choices)
+    return found
+
+
+def changed(holder: Any) -> dict[str, Any]:
+    """The fields of a dataclass that differ from their defaults."""
+    options = options_of(holder.__class__)
+    return {name: value for name, option in options.items() if (value := getattr(holder, name)) != option.default}
 
 
 Lambda = Annotated[float, Option("λ: the weight on fairness. 0 leaves the lists as they are.", 0, 1e6)]

@@ -5,32 +5,33 @@ import pandas as pd
 
 from fairviz.core.arrays import EMPTY, Array, listed_in
 from fairviz.core.schema import ITEM_ID, USER_ID
+from fairviz.fairness.baseline import changed_slots
 from fairviz.fairness.breakdown import neighbours
-from fairviz.fairness.metrics.disparity import disparity
-from fairviz.methods.problem import changed_slots
-from fairviz.methods.result import Mitigation, hidden_items
+from fairviz.fairness.change import Change
+from fairviz.fairness.metrics.disparity import disparity, find_violations
 
 MENDED, HELD, BROKEN, STILL = "now fair", "stays fair", "newly unfair", "still unfair"
 
 
-def item_changes(result: Mitigation) -> pd.DataFrame:
+def item_changes(result: Change) -> pd.DataFrame:
     """Every item whose coverage moved, greatest gain first. The index is the item's row."""
     before, after, dataset = result.before.coverage, result.after.coverage, result.before.dataset
     items = np.flatnonzero(before != after)
     items = items[np.argsort((before - after)[items], kind="stable")]
     columns = {"before": before[items], "after": after[items], "change": (after - before)[items]}
-    hidden = hidden_items(result.before, result.after)[items]
+    hidden = result.hidden[items]
     names = {ITEM_ID: dataset.item_ids[items], "title": dataset.titles[items]}
     return pd.DataFrame(names | columns | {"hidden": hidden}).set_axis(items)
 
 
-def binding_neighbours(result: Mitigation, item: int) -> pd.DataFrame:
+def binding_neighbours(result: Change, item: int) -> pd.DataFrame:
     """An item's look-alikes. One `binds` it if the pair is fair now, but would not be at the item's old coverage."""
     before, after = neighbours(result.before, item), neighbours(result.after, item)
-    pairs, tolerance = result.after.pairs, result.after.tolerance
-    allowed = tolerance.select(np.flatnonzero((pairs.first == item) | (pairs.second == item)))
-    old, theirs = result.before.coverage[item], after["coverage"].to_numpy()
-    unfair_at_old = allowed.broken_by(old, theirs)
+    pairs, theirs, at_old = result.after.pairs, after["coverage"].to_numpy(), result.after.coverage.copy()
+    at_old[item] = result.before.coverage[item]
+    unfair_at_old = find_violations(
+        at_old, result.after.rule.select((pairs.first == item) | (pairs.second == item))
+    ).mask
     was, still = before["violates"].to_numpy(), after["violates"].to_numpy()
     table = pd.DataFrame(
         {
@@ -45,14 +46,14 @@ def binding_neighbours(result: Mitigation, item: int) -> pd.DataFrame:
     return table.sort_values("binds", ascending=False, kind="stable")
 
 
-def swaps_of(result: Mitigation) -> Array:
+def swaps_of(result: Change) -> Array:
     """The method's own steps where it took steps, else what each list lost paired with what it gained."""
-    if result.outcome.swaps is not None:
-        return result.outcome.swaps
-    return changed_slots(result.before.exposure.lists, result.after.exposure.lists)
+    if result.swaps is not None:
+        return result.swaps
+    return changed_slots(result.before.lists, result.after.lists)
 
 
-def swap_log(result: Mitigation, most: int | None = None) -> pd.DataFrame:
+def swap_log(result: Change, most: int | None = None) -> pd.DataFrame:
     (users, removed, added), dataset = swaps_of(result)[:most].T, result.before.dataset
     return pd.DataFrame(
         {
@@ -67,9 +68,9 @@ def swap_log(result: Mitigation, most: int | None = None) -> pd.DataFrame:
     )
 
 
-def user_lists(result: Mitigation, user: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+def user_lists(result: Change, user: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """One user's list before and after, with the model's score and rank of each item."""
-    before, after = (audit.exposure.lists[[user]] for audit in (result.before, result.after))
+    before, after = (audit.lists[[user]] for audit in (result.before, result.after))
 
     def described(lists: Array, other: Array, change: str) -> pd.DataFrame:
         items = lists[lists != EMPTY]

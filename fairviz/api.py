@@ -1,0 +1,265 @@
+"""The Python API. `settings` are the fields of `Settings`, such as `alpha` and `beta`, and the methods' options."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fairviz.core.compute.device import choose_device
+from fairviz.core.dataset import Dataset
+from fairviz.core.errors import InputError
+from fairviz.core.files import write_files
+from fairviz.core.progress import Progress, silent
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.change import Change
+from fairviz.fairness.comparing.entrants import labels_of, named, run_as_model
+from fairviz.fairness.comparing.result import Comparison
+from fairviz.fairness.grouping.result import Groups, find_groups
+from fairviz.fairness.measuring import measure_lists
+from fairviz.fairness.metrics.exposure import Measures
+from fairviz.fairness.named_pairs import NamedPairs, as_text
+from fairviz.fairness.settings import RIVALS, SETTINGS
+from fairviz.fairness.similarity.content import content_vectors
+from fairviz.io.loading import load_dataset
+from fairviz.io.readers.choices import Choices
+from fairviz.methods.result import Mitigation
+from fairviz.serving.batch import Served, serve_all
+from fairviz.serving.table import BoostSource
+from fairviz.training.training import Recipe, Training, train_model
+from fairviz.workspace.request import NO_FIX, Request
+from fairviz.workspace.saved import SUFFIX, pack_analysis, read_analysis, require_saved_name
+from fairviz.workspace.sweep import LAMBDAS, results_table, run_sweep
+from fairviz.workspace.workspace import Workspace, as_change
+
+PathLike = str | os.PathLike[str]
+Data = Dataset | Workspace | PathLike
+Result = Audit | Change | Comparison
+
+
+def load(
+    source: PathLike | None = None,
+    *,
+    columns: Mapping[str, str] | None = None,
+    where: Mapping[str, str] | None = None,
+    encoding: str = Choices.encoding,
+    decimal: str | None = None,
+    **roles: Any,
+) -> Dataset:
+    """Open a sample, a folder, a zip or a saved analysis, and any tables given by role.
+
+    A role's value is a path, a DataFrame, an array, a tensor or a sparse matrix: `load(item_embeddings=V,
+    user_embeddings=U, item_ids=ids, train=log)`. `docs/data.md` lists the roles and the other options.
+    """
+    roles = {role: value for role, value in roles.items() if value is not None}
+    return open_data(source, roles, Choices({}, columns or {}, where or {}, encoding, decimal)).dataset
+
+
+def open_data(source: PathLike | None, roles: Mapping[str, Any], choices: Choices) -> Workspace:
+    if source is None or not os.fspath(source).endswith(SUFFIX):
+        return Workspace(load_dataset(source, roles, choices))
+    if roles:
+        raise InputError(f"A saved analysis is complete, so {source} cannot be combined with other files.")
+    return open_analysis(source)
+
+
+def open_analysis(path: PathLike) -> Workspace:
+    """Its `dataset`, `runs` and `models`. Any function here takes it, with the settings that it was saved with."""
+    return read_analysis(Path(path))
+
+
+def save_analysis(subject: Data | Result, path: PathLike, *, runs: Sequence[Change] = ()) -> None:
+    """Write the data, the settings and any runs or compared models to one `.fairviz` file."""
+    require_saved_name(Path(path))
+    workspace = _workspace(subject)
+    write_files({Path(path): pack_analysis(replace(workspace, runs=(*workspace.runs, *runs)))})
+
+
+def audit(data: Data, *, progress: Progress = silent, **settings: Any) -> Audit:
+    """Count the look-alike pairs that get unequal reach."""
+    workspace, request = _ask(data, settings)
+    return workspace.audit(request, progress)
+
+
+def mitigate(
+    data: Data,
+    method: str | None = None,
+    *,
+    pairs: NamedPairs | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Mitigation:
+    """Make the lists fairer: at a `lam`, within a `max_score_loss`, `strict`ly, or for some `pairs`."""
+    workspace = _workspace(data)
+    return workspace.fix(
+        workspace.request(method=method, pairs=None if pairs is None else as_text(pairs), **settings), progress
+    )
+
+
+def sweep(
+    data: Data,
+    methods: Sequence[str] | None = None,
+    *,
+    lambdas: Sequence[float] = LAMBDAS,
+    grid: bool = False,
+    scheduler: str | None = None,
+    on_run: Callable[[Mitigation], object] = lambda result: None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> pd.DataFrame:
+    """Every method over λ, one row a run; `on_run` gets each row's result. `attrs["notes"]` says what was left out."""
+    workspace = _workspace(data)
+    results, notes = run_sweep(workspace, workspace.request(**settings), methods, lambdas, grid, scheduler, progress)
+    for result in results:
+        on_run(result)
+    (table := results_table(results)).attrs["notes"] = notes
+    return table
+
+
+def apply(
+    data: Data, boosts: BoostSource, *, k: int | None = None, device: str = "auto", progress: Progress = silent
+) -> Served:
+    """Lists for any users, from the model's scores and a table of boosts. `k` defaults to that of the fit."""
+    return serve_all(_workspace(data).dataset, boosts, k, choose_device(device), progress)
+
+
+def groups(
+    data: Data | Result,
+    *,
+    group_by: str | None = None,
+    user_group_by: str | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Groups:
+    """Reach and shortfall by a column of `items`, and accuracy by a column of `users`, 'activity' or 'taste'.
+
+    Given the result of `mitigate` or `compare`, it has the figures both before and after.
+    """
+    if isinstance(data, Result):
+        _require_none(settings)
+        return find_groups(data if isinstance(data, Audit) else as_change(data), group_by, user_group_by)
+    workspace, request = _ask(data, settings)
+    return workspace.groups(request.but(method=NO_FIX).grouped(group_by, user_group_by), progress)
+
+
+def measures(data: Data | Audit, *, progress: Progress = silent, **settings: Any) -> Measures:
+    """The exposure measures and, given `test`, the relevance-aware ones: of data, or of an audit's lists.
+
+    VoCD counts all pairs at β = 0, unless α or β is given.
+    """
+    if isinstance(data, Audit):
+        _require_none(settings)
+        return measure_lists(data.reach, None, progress)
+    workspace, request = _ask(data, settings)
+    has_rule = any(settings.get(name) is not None for rivals in RIVALS for name in rivals)
+    return workspace.measures(request.but(vocd=has_rule), progress)
+
+
+def compare(
+    data: Data | Change | Mapping[str, Data | Change],
+    *others: Data | Change,
+    likeness_of: str | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Comparison:
+    """Set each model against the first, on the users that they share and under one model's likeness.
+
+    A model is a data set, a saved analysis or a fix, and a mapping gives them names. One data set alone is set against
+    its `new_recommendations`.
+    """
+    if isinstance(data, Mapping) and (others or not data):
+        raise InputError("Give the models either in one mapping, by name, or one after another.")
+    given = [*data.values()] if isinstance(data, Mapping) else [data, *others]
+    entrants = [each if isinstance(each, Change) else _workspace(each) for each in given]
+    workspace, request = _ask(entrants[0], settings)
+    models = None
+    if isinstance(data, Mapping):
+        models = named(zip(map(str, data), map(_model, entrants), strict=True))
+    elif others:
+        models = named(_each_model(entrants))
+    result = workspace.compare(request.but(likeness_of=likeness_of), models, progress)
+    result.draw(progress)
+    return result
+
+
+def train(data: Data, model: str = Recipe.model, *, progress: Progress = silent, **recipe: Any) -> Training:
+    """Learn embeddings with 'bpr', 'lightgcn', 'cke', 'kgat' or 'pgpr'. Keywords are as the command's flags."""
+    return train_model(_workspace(data).dataset, Recipe(model=model, **recipe), progress)
+
+
+def embed(
+    data: Data,
+    columns: Sequence[str] = ("title",),
+    *,
+    model: str | None = None,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> pd.DataFrame:
+    """A table for `similarity_embeddings`, from these columns of the items: by TF-IDF, or by a sentence model."""
+    names = [columns] if isinstance(columns, str) else columns
+    return content_vectors(_workspace(data).dataset, names, model, choose_device(device) if model else "cpu", progress)
+
+
+def report(
+    result: Result,
+    path: PathLike,
+    *,
+    runs: Sequence[Change] = (),
+    group_by: str | None = None,
+    user_group_by: str | None = None,
+) -> None:
+    """Write a self-contained HTML report. More `runs` join its trade-off plot."""
+    from fairviz.present.report.report import render_report
+
+    subject = result if isinstance(result, Audit) else as_change(result)
+    write_files({Path(path): render_report(subject, runs, group_by, user_group_by).encode()})
+
+
+def serve(subject: Data | Result = "movies", *, port: int = 8501, browser: bool = True) -> None:
+    """Open the dashboard, until interrupted. It runs in a process of its own, so a notebook can call this."""
+    with tempfile.TemporaryDirectory() as folder, suppress(KeyboardInterrupt):
+        save_analysis(subject, path := Path(folder) / f"analysis{SUFFIX}")
+        flags = ["--port", str(port), *([] if browser else ["--no-browser"])]
+        subprocess.run([sys.executable, "-m", "fairviz", "serve", str(path), *flags], check=True)
+
+
+def _workspace(subject: Data | Result) -> Workspace:
+    if isinstance(subject, Workspace):
+        return subject
+    if isinstance(subject, Result):
+        return Workspace.of(subject)
+    return Workspace(subject) if isinstance(subject, Dataset) else open_data(subject, {}, Choices())
+
+
+def _ask(data: Data | Result, settings: Mapping[str, Any]) -> tuple[Workspace, Request]:
+    """For the functions that run no method."""
+    for name in settings.keys() - SETTINGS.keys():
+        raise InputError(f"'{name}' is no setting of an audit. They are {', '.join(SETTINGS)}.")
+    return (workspace := _workspace(data)), workspace.request(**settings)
+
+
+def _require_none(settings: Mapping[str, Any]) -> None:
+    if any(value is not None for value in settings.values()):
+        raise InputError("A result is taken as it is, so it takes no settings.")
+
+
+def _model(entrant: Workspace | Change) -> Dataset:
+    return run_as_model(entrant) if isinstance(entrant, Change) else entrant.dataset.whole
+
+
+def _each_model(entrants: Sequence[Workspace | Change]) -> list[tuple[str, Dataset]]:
+    """A saved comparison brings all its models."""
+    labels, found = (
+        iter(labels_of([each.dataset for each in entrants if isinstance(each, Workspace)])),
+        list[tuple[str, Dataset]](),
+    )
+    for each in entrants:
+        label = each.title if isinstance(each, Change) else next(labels)
+        found += each.models.items() if isinstance(each, Workspace) and each.models else [(label, _model(each))]
+    return found

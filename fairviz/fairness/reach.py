@@ -1,0 +1,76 @@
+"""How much each item was shown. An audit needs no more, so reach need not come from lists."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fairviz.core.arrays import Array
+from fairviz.core.compute.device import explain_full_device
+from fairviz.core.dataset import Dataset
+from fairviz.core.errors import InputError
+from fairviz.core.lists import top_lists
+from fairviz.core.memo import kept
+from fairviz.core.progress import Progress, silent
+from fairviz.fairness.metrics.accuracy import Accuracy, per_user_accuracy
+from fairviz.fairness.metrics.disparity import coverage_of, rank_weights
+from fairviz.fairness.metrics.exposure import gini
+
+
+@dataclass(frozen=True, eq=False)
+class Reach:
+    """`coverage` has a number for each item, and is fractional under a rank weight. `k` is the last place counted."""
+
+    dataset: Dataset
+    coverage: Array
+    k: int
+    rank_weight: str = "flat"
+    # Users × k, where each user was shown one list.
+    from_lists: Array | None = None
+    # The items that count. In a comparison, one that came or went is not taken for a starved one.
+    counted: Array | None = None
+
+    @classmethod
+    def of_lists(cls, dataset: Dataset, lists: Array, rank_weight: str, counted: Array | None = None) -> "Reach":
+        k = lists.shape[1]
+        coverage = coverage_of(lists, dataset.n_items, rank_weights(rank_weight, k))
+        return cls(dataset, coverage if counted is None else coverage * counted, k, rank_weight, lists, counted)
+
+    @property
+    def lists(self) -> Array:
+        if self.from_lists is None:
+            raise InputError(f"This needs one list for each user, and the reach of {self.dataset.name} has none.")
+        return self.from_lists
+
+    @property
+    def weights(self) -> Array | None:
+        return rank_weights(self.rank_weight, self.k)
+
+    @cached_property
+    def gini(self) -> float:
+        return gini(self.coverage if self.counted is None else self.coverage[self.counted])
+
+    @cached_property
+    def share_without_vector(self) -> float:
+        """What an audit cannot judge, and which so looks fair. It is a share of the slots, where those are known."""
+        if self.from_lists is not None:
+            return self.dataset.share_without_vector(self.from_lists)
+        return float(self.coverage[~self.dataset.has_vector].sum() / (self.coverage.sum() or 1))
+
+    @cached_property
+    def user_accuracy(self) -> Array | None:
+        data = self.dataset
+        if self.from_lists is None or data.relevant is None or not data.relevant_counts.any():
+            return None
+        return per_user_accuracy(self.from_lists, data.relevant, data.relevant_counts)
+
+    @cached_property
+    def accuracy(self) -> Accuracy | None:
+        return None if self.user_accuracy is None else Accuracy(*np.mean(self.user_accuracy, axis=0).tolist())
+
+
+@kept(8)
+def model_reach(dataset: Dataset, k: int, device: str, rank_weight: str, progress: Progress = silent) -> Reach:
+    """Of the model's own lists."""
+    with explain_full_device(device):
+        return Reach.of_lists(dataset, top_lists(dataset, k, device, progress).items, rank_weight)

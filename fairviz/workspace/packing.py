@@ -1,0 +1,49 @@
+"""A run as bytes: an npz of plain arrays. Figures are not stored, but recounted from the lists."""
+
+import io
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fairviz.core.arrays import Array
+from fairviz.core.compute.device import explain_full_device
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.change import Change
+from fairviz.io.readers.formats import read_arrays
+from fairviz.methods.method import Method
+from fairviz.methods.outcome import Outcome, checked
+from fairviz.methods.problem import problem_of
+from fairviz.methods.result import Mitigation, evaluate
+from fairviz.methods.served import split
+
+
+def pack_run(result: Change, **more_details: Any) -> bytes:
+    outcome, stream = result.outcome if isinstance(result, Mitigation) else Outcome(result.after.lists), io.BytesIO()
+    details = {"lambda": result.lam, "seconds": result.seconds, "notes": result.notes, **more_details}
+    text = json.dumps(details | {"curve": outcome.curve, "extras": outcome.extras})
+    arrays = {"lists": outcome.lists, "blocking_items": outcome.blocking_items}
+    arrays |= {name: array for name in ("swaps", "boosts") if (array := getattr(outcome, name)) is not None}
+    np.savez_compressed(stream, allow_pickle=False, details=np.frombuffer(text.encode(), np.uint8), **arrays)
+    return stream.getvalue()
+
+
+def open_run(data: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
+    arrays = dict(read_arrays("A stored run", data))
+    return json.loads(arrays.pop("details").tobytes()), arrays
+
+
+def restore_run(before: Audit, method: Method, details: Mapping[str, Any], arrays: Mapping[str, Array]) -> Mitigation:
+    notes, lam, seconds = details["notes"], details["lambda"], float(details["seconds"])
+    if not isinstance(notes, list) or not math.isfinite(seconds + (lam or 0)):
+        raise ValueError("a run's details are damaged")
+    curve = tuple({str(name): float(value) for name, value in point.items()} for point in details["curve"])
+    outcome = Outcome(notes=tuple(map(str, notes)), extras=details.get("extras", {}), curve=curve, **arrays)
+    with explain_full_device(before.settings.device):
+        if method.held_out_share:
+            before = split(before, method.held_out_share).held_out
+        problem = problem_of(before, surveyed=method.needs_survey)
+        outcome = checked(outcome, problem, f"The stored run of {method.label}", served=bool(method.held_out_share))
+        return evaluate(before, method, outcome, lam, seconds)

@@ -1,0 +1,157 @@
+"""The one place where work is put together. The command line, the API, the pages and the report all call it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from fairviz.core.compute.device import choose_device
+from fairviz.core.dataset import Dataset
+from fairviz.core.errors import InputError
+from fairviz.core.labels import item_labels
+from fairviz.core.lists import resolve_k, top_lists
+from fairviz.core.memo import kept
+from fairviz.core.options import Option
+from fairviz.core.progress import Progress, Step, silent, within
+from fairviz.fairness.audit import Audit, run_audit
+from fairviz.fairness.change import COMPARISON, Change
+from fairviz.fairness.comparing.entrants import Models, models_within, named, run_as_model
+from fairviz.fairness.comparing.result import Comparison, compare_models
+from fairviz.fairness.grouping.result import Groups, find_groups
+from fairviz.fairness.measuring import catalogue_caveat, measure_lists
+from fairviz.fairness.metrics.exposure import Measures
+from fairviz.fairness.reach import Reach, model_reach
+from fairviz.fairness.settings import Settings, view_for
+from fairviz.methods.result import Mitigation
+from fairviz.workspace.cache import cached_fix
+from fairviz.workspace.on_dask import run_on_dask
+from fairviz.workspace.request import NO_FIX, Request
+
+Noted = TypeVar("Noted", Mitigation, Comparison)
+
+
+@dataclass(frozen=True, eq=False)
+class Workspace:
+    """Data, with whatever was saved beside it. `dataset`, `runs` and `models` are public."""
+
+    dataset: Dataset
+    settings: Settings = field(default_factory=Settings)
+    runs: tuple[Change, ...] = ()
+    # The dashboard's other settings, as they stand in its URL.
+    view: Mapping[str, str] = field(default_factory=dict)
+    # Of a comparison: every model by name, `dataset` first, and the one whose likeness is used.
+    models: Mapping[str, Dataset] = field(default_factory=dict)
+    likeness_of: str | None = None
+
+    @classmethod
+    def of(cls, result: Audit | Change | Comparison) -> "Workspace":
+        """The one that holds this result, to be saved or shown."""
+        if isinstance(result, Comparison):
+            first = next(iter(result.sources.values()))
+            return cls(first, result.first.settings, models=result.sources, likeness_of=result.likeness_of)
+        before, runs = (result, ()) if isinstance(result, Audit) else (result.before, (result,))
+        return cls(before.dataset.whole, before.settings, runs)
+
+    @property
+    def size(self) -> int:
+        return sum(dataset.size for dataset in self.models.values() or [self.dataset])
+
+    def request(self, **given: Any) -> Request:
+        """What is given wins over what was saved, and that over the defaults."""
+        return Request(settings=self.settings).but(**given)
+
+    def audit(self, request: Request, progress: Progress = silent) -> Audit:
+        return run_audit(self.dataset, request.settings, progress)
+
+    def fix(self, request: Request, progress: Progress = silent) -> Mitigation:
+        (request, notes), maker = _on_all_pairs(request), request.maker
+        return _noted(cached_fix(self.audit(request, progress), maker, progress), *request.notes_on_method(), *notes)
+
+    def change(self, request: Request, progress: Progress = silent) -> Change:
+        """The fix, or the change to the lists of the data's other model."""
+        if request.method != COMPARISON:
+            return self.fix(request, progress)
+        _require_no_options(request)
+        return as_change(self.compare(request, progress=progress))
+
+    def subject(self, request: Request, progress: Progress = silent) -> Audit | Change:
+        """What a report, or a result by groups, is about."""
+        if request.method != NO_FIX:
+            return self.change(request, progress)
+        _require_no_options(request)
+        return self.audit(request, progress)
+
+    def groups(self, request: Request, progress: Progress = silent) -> Groups:
+        return find_groups(self.subject(request, progress), request.item_group_by, request.user_group_by)
+
+    def reach(self, request: Request, progress: Progress = silent) -> Reach:
+        """It needs no vectors, as an audit does."""
+        settings, view = request.settings, view_for(self.dataset, request.settings)
+        k, device = resolve_k(view, settings.k), choose_device(settings.device)
+        return model_reach(view, k, device, settings.rank_weight, progress)
+
+    def measures(self, request: Request, progress: Progress = silent) -> Measures:
+        request, unused = request.without("rank_weight", why="each measure has its own weights")
+        if request.settings.across:
+            item_labels(self.dataset, request.settings.across)
+        if not request.vocd:
+            why = "VoCD counts all pairs, unless α or β is given"
+            request, of_pairs = request.without("likeness", "across", "recommended_only", why=why)
+            unused += of_pairs
+        reach = self.reach(request, progress)
+        found = measure_lists(reach, self.audit(request, progress).rule if request.vocd else None, progress)
+        of_lists = top_lists(reach.dataset, reach.k, choose_device(request.settings.device)).notes
+        return replace(
+            found, notes=(*reach.dataset.notes, *of_lists, *catalogue_caveat(self.dataset), *found.notes, *unused)
+        )
+
+    def own_models(self) -> Models:
+        """Those that it was saved with, else those within its data."""
+        return dict(self.models or models_within(self.dataset.whole))
+
+    def compare(self, request: Request, models: Models | None = None, progress: Progress = silent) -> Comparison:
+        """Of its own models, unless others are given. Its runs stand in where it holds no other model."""
+        if len(models := models or self.own_models()) == 1:
+            models = named([*models.items(), *((run.title, run_as_model(run)) for run in self.runs)])
+        alike_by = request.likeness_of or (self.likeness_of if self.likeness_of in models else None)
+        request, notes = _on_all_pairs(request)
+        return _noted(_compared(self.dataset, tuple(models.items()), request.settings, alike_by, progress), *notes)
+
+    def sweep(
+        self, requests: Sequence[Request], progress: Progress = silent, scheduler: str | None = None
+    ) -> Iterator[tuple[Request, Mitigation]]:
+        """Results as they arrive: in order in this process, in any order from a Dask scheduler."""
+        if scheduler is not None:
+            audits = {request: self.audit(_on_all_pairs(request)[0]) for request in requests}
+            yield from run_on_dask(self.dataset, audits, scheduler, progress)
+            return
+        for done, request in enumerate(requests):
+            report = within(progress, f"Run {done + 1} of {len(requests)}, {request.maker.label}", done / len(requests))
+            report(Step("Starting", 0))
+            yield request, self.fix(request, report)
+
+
+def as_change(result: Change | Comparison) -> Change:
+    if not isinstance(result, Change):
+        raise InputError(f"This takes two models, and there are {len(result.audits)}. `fairviz compare` takes more.")
+    return result
+
+
+@kept(8)
+def _compared(
+    _: Dataset, models: tuple[tuple[str, Dataset], ...], settings: Settings, likeness_of: str | None, progress: Progress
+) -> Comparison:
+    return compare_models(dict(models), settings, likeness_of, progress)
+
+
+def _on_all_pairs(request: Request) -> tuple[Request, tuple[str, ...]]:
+    return request.without("recommended_only", why="a change of lists would change the pairs that are counted")
+
+
+def _require_no_options(request: Request) -> None:
+    for name, _ in request.options:
+        raise InputError(f"{Option(name=name).flag} is for a fix. Name one, as with --method boost.")
+
+
+def _noted(result: Noted, *notes: str) -> Noted:
+    """Notes on the request join afterwards, since the result is shared with other requests."""
+    return replace(result, notes=(*result.notes, *notes)) if notes else result
