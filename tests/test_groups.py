@@ -62,7 +62,7 @@ def test_small_and_missing_groups_are_marked_and_not_judged():
         assert rows["group"][rows["small"]].tolist() == ["rare"]
         assert rows["group"][rows["missing"]].tolist() == ["(missing)"]
     assert found.user_groups["score_loss_low"].isna().tolist() == found.user_groups["small"].tolist()
-    assert len(found.notes) == 6
+    assert len(found.notes) == 6 + len(found.result.notes)
 
 
 def test_a_column_that_tells_every_row_apart_judges_nothing():

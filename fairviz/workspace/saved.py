@@ -24,7 +24,7 @@ from fairviz.io.readers.sources import checked_zip, from_bytes, reading
 from fairviz.methods.method import Method
 from fairviz.methods.outcome import Outcome
 from fairviz.methods.problem import Problem
-from fairviz.methods.registry import NAME, method_named
+from fairviz.methods.registry import NAME, all_options, method_named
 from fairviz.methods.result import Mitigation
 from fairviz.workspace.packing import open_run, pack_run, restore_run
 from fairviz.workspace.workspace import Workspace
@@ -163,10 +163,10 @@ def _new_lists_as_run(before: Audit, notes: tuple[str, ...]) -> Change:
 
 def _stored_method(name: str, stored: dict[str, Any]) -> Method:
     with suppress(InputError, KeyError):
-        method = method_named(name)
-        return method(
-            **{each: method.options()[each].read(value) for each, value in stored.items() if value is not None}
-        )
+        method, known = method_named(name), all_options()
+        # The first release also stored the options of other methods, at their defaults.
+        given = {each: value for each, value in stored.items() if value != known[each].default}
+        return method(**{each: method.options()[each].read(value) for each, value in given.items()})
     if not NAME.fullmatch(name):
         raise InputError("A stored run names no method. Save the analysis again.")
     return Absent(name=name, label=f"{name} (saved)", stored=tuple(stored.items()))
