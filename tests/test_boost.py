@@ -17,15 +17,17 @@ from fairviz.workspace.fronts import certified_ceiling
 from tests.builders import pairs, random_data, random_tables, vectors, with_coverage
 from tests.test_methods import variant
 
+FREE = {"max_item_loss": 1, "keep_closest": 0}
+
 
 def against_the_optimum(data, lam, focus, **settings):
-    result = fairviz.mitigate(data, "boost", lam=lam, focus=focus, **settings)
+    result = fairviz.mitigate(data, "boost", lam=lam, focus=focus, **FREE, **settings)
     problem = problem_of(result.before)
     costs = pair_costs(problem, lam, focus)
     found, optimum = objective(problem, costs, result.after.lists), solve_by_highs(problem, costs)
     assert result.items_hidden == 0
     assert result.extras["lower_bound"] <= optimum + 1e-6 <= found + 2e-6
-    assert result.optimality_gap == pytest.approx(max(1 - result.extras["lower_bound"] / found, 0), abs=1e-6)
+    assert result.optimality_gap == pytest.approx(max(1 - max(result.extras["lower_bound"], 0) / found, 0), abs=1e-6)
     return found, optimum
 
 
@@ -52,7 +54,7 @@ def test_the_certificate_holds_for_every_kind_of_scores(name):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_tiny_cases_come_close_to_the_best_whole_lists(seed):
-    result = fairviz.mitigate(random_data(seed, 20, 12), "boost", lam=4, focus=0, alpha=0.15, k=4)
+    result = fairviz.mitigate(random_data(seed, 20, 12), "boost", lam=4, focus=0, **FREE, alpha=0.15, k=4)
     costs = pair_costs(problem := problem_of(result.before), 4, 0)
     assert objective(problem, costs, result.after.lists) <= 1.15 * solve_by_highs(problem, costs, whole=True)
 
@@ -62,7 +64,7 @@ def test_exact_duplicates_share_their_users():
         item_embeddings=vectors("item", [[1, 0]] * 4 + [[0, 1]] * 2 + [[-1, -1]]),
         user_embeddings=vectors("user", [[1, 0]] * 80 + [[0, 1]] * 20),
     )
-    result = fairviz.mitigate(data, "boost", alpha=0.01, k=1, beta=0)
+    result = fairviz.mitigate(data, "boost", alpha=0.01, k=1, beta=0, **FREE)
     assert (result.after.coverage.tolist(), result.standardised_loss) == ([20, 20, 20, 20, 10, 10, 0], 0)
 
 
@@ -104,14 +106,14 @@ def test_the_lists_do_not_depend_on_earlier_runs(method):
 
 def test_each_method_mends_what_it_aims_at(movies):
     flow, plain, focused, both = (
-        fairviz.mitigate(movies, method, lam=0.5, **options)
+        fairviz.mitigate(movies, method, lam=0.5, **FREE, **options)
         for method, options in (("flow", {}), ("boost", {"focus": 0}), ("boost", {}), ("boost-flow", {"focus": 0}))
     )
     assert flow.widest_reduction < 0.05 < 0.4 < plain.widest_reduction < 0.65 < focused.widest_reduction
     assert min(plain.shortfall_reduction, both.shortfall_reduction) > 0.38 > 0.1 > flow.shortfall_reduction
     assert plain.bias_reduction < 0.05 < 0.22 < both.bias_reduction
     assert "This pair is no better" in verdicts.pair_story(flow)
-    assert any(line.startswith("It levels up") for line in verdicts.warnings(focused))
+    assert any(line.startswith("It mostly levels down") for line in verdicts.warnings(focused))
 
 
 def test_a_budget_is_spent_on_shortfall(movies):
@@ -122,7 +124,7 @@ def test_a_budget_is_spent_on_shortfall(movies):
 
 def test_no_run_enters_the_certified_region_and_boost_touches_it():
     data, runs = random_data(4, 120, 40), []
-    fairviz.sweep(data, lambdas=[0.25, 1, 4], focus=0, alpha=0.15, k=4, on_run=runs.append)
+    fairviz.sweep(data, lambdas=[0.25, 1, 4], focus=0, **FREE, alpha=0.15, k=4, on_run=runs.append)
     runs = [run for run in runs if not run.items_hidden]
     room = certified_ceiling(runs, np.array([run.standardised_loss for run in runs]))
     room -= [run.shortfall_reduction for run in runs]

@@ -2,15 +2,16 @@
 
 import re
 import shlex
-import sqlite3
-from contextlib import closing
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import fairviz
-from tests.builders import lists_of
+from tests.builders import lists_of, random_tables
+from tests.databases import on_duckdb, postgresql
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -19,27 +20,45 @@ def blocks(text):
     return re.findall(r"```(\w+)\n(.*?)```", text, re.S)
 
 
-class StandardDeviation(list):
-    """SQLite lacks STDDEV_POP."""
-
-    step = list.append
-
-    def finalize(self):
-        return float(np.std(self))
-
-
-def by_sql(scores, boosts):
+@pytest.fixture(scope="module", params=["DuckDB", "PostgreSQL"])
+def by_sql(request):
     (query,) = (code for kind, code in blocks((DOCS / "serving.md").read_text("utf-8")) if kind == "sql")
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.create_aggregate("STDDEV_POP", 1, StandardDeviation)
-        scores.to_sql("scores", database)
-        boosts.to_sql("boosts", database)
-        return pd.read_sql(query, database).sort_values("place").groupby("user_id")["item_id"].agg(list).to_dict()
+    with nullcontext(on_duckdb) if request.param == "DuckDB" else postgresql() as database:
+
+        def lists(scores, boosts, train):
+            found = database(query, {"scores": scores, "boosts": boosts, "train": train[["user_id", "item_id"]]})
+            return found.sort_values("place").groupby("user_id")["item_id"].agg(list).to_dict()
+
+        yield lists
+
+
+@pytest.mark.parametrize(("fitted_on", "served_from"), [("all", "all"), ("all", "some"), ("some", "some")])
+def test_the_sql_gives_the_lists_of_apply(by_sql, fitted_on, served_from):
+    """With users of very different spreads, blocked items and copies."""
+    tables = random_tables(3, 100, 60) | {"rules": pd.DataFrame({"item_id": ["i007", "i020"], "blocked": 1})}
+    tables["item_embeddings"].iloc[50:, 1:] = tables["item_embeddings"].iloc[:10, 1:].to_numpy()
+    users, items = (tables[f"{kind}_embeddings"].set_index(f"{kind}_id") for kind in ("user", "item"))
+    every = (
+        pd.DataFrame(np.einsum("ud,id->ui", users, items), users.index, items.index)
+        .stack()
+        .rename("score")
+        .reset_index()
+    )
+    scores = {"all": every, "some": every[every.groupby("user_id")["score"].rank(ascending=False, method="min") <= 30]}
+    data = {"all": fairviz.load(**tables), "some": fairviz.load(**tables, candidates=scores["some"])}
+    boosts = fairviz.mitigate(data[fitted_on], alpha=0.15, lam=4).boosts()
+    lists = lists_of(fairviz.apply(data[served_from], boosts))
+    assert (
+        by_sql(scores[served_from], boosts, tables["train"])
+        == lists
+        != lists_of(fairviz.apply(data[served_from], boosts.assign(boost=0.0)))
+    )
+    assert lists_of(fairviz.apply(fairviz.load(**tables, candidates=scores[served_from]), boosts)) == lists
 
 
 def test_the_guide_runs_and_its_gate_passes_only_with_the_fix(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {}
+    names, lines = {}, []
     for kind, code in blocks((DOCS / "serving.md").read_text("utf-8")):
         if kind == "csv":
             Path("export/rules.csv").write_text(code)
@@ -47,21 +66,17 @@ def test_the_guide_runs_and_its_gate_passes_only_with_the_fix(run, tmp_path, mon
             exec(code, names)
         for line in code.splitlines() if kind == "sh" else ():
             run(*shlex.split(line)[1:])
-            gate = line
-    run(*shlex.split(gate.replace("--recommendations lists.csv", ""))[1:], code=1)
-    assert "1" not in set(pd.read_csv("lists.csv", dtype=str)["item_id"])
-    scores = (
-        (names["users"].iloc[:20] @ names["items"].T)
-        .rename_axis(columns="item_id")
-        .stack()
-        .rename("score")
-        .reset_index()
-    )
-    boosts = pd.read_csv("boosts.csv", dtype={"item_id": str})
-    assert by_sql(scores, boosts) == lists_of(fairviz.apply(fairviz.load(candidates=scores), boosts))
+            lines.append(line)
+    *_, fairness, accuracy = lines
+    run(*shlex.split(fairness.replace("--recommendations lists.csv", ""))[1:], code=1)
+    lists = pd.read_csv("lists.csv", dtype=str)
+    assert "1" not in set(lists["item_id"])
+    at_random = np.random.default_rng(0).permutation(names["items"].index)
+    lists.assign(item_id=np.resize(at_random, len(lists))).to_csv("lists.csv", index=False)
+    assert "is worse on NDCG" in run(*shlex.split(accuracy)[1:], code=1)
 
 
-def test_ease_is_fixed_and_served_through_its_candidates(movies, tmp_path, monkeypatch):
+def test_ease_is_fixed_through_its_candidates(movies, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     seen = movies.seen.astype(float).toarray()
     # EASE's inverse by way of the users, who are fewer than the items.
@@ -79,10 +94,10 @@ def test_ease_is_fixed_and_served_through_its_candidates(movies, tmp_path, monke
     vectors = fairviz.embed(fairviz.load(candidates=wide, **tables), ["title", "genres"])
     narrow = wide[wide.groupby("user_id")["score"].rank(ascending=False) <= 200]
     limited, free = (
-        fairviz.mitigate(fairviz.load(candidates=each, similarity_embeddings=vectors, **tables), "boost", lam=1.5)
+        fairviz.mitigate(
+            fairviz.load(candidates=each, similarity_embeddings=vectors, **tables), "boost", lam=1.5, max_item_loss=1
+        )
         for each in (narrow, wide)
     )
     assert [any("candidates limit" in note for note in each.notes) for each in (limited, free)] == [True, False]
     assert free.shortfall_reduction > limited.shortfall_reduction > 0.2
-    few = narrow[narrow["user_id"].isin(movies.user_ids[:50])]
-    assert by_sql(few, limited.boosts()) == lists_of(fairviz.apply(fairviz.load(candidates=few), limited.boosts()))

@@ -111,3 +111,11 @@ def test_a_released_table_of_boosts_serves_the_same_lists():
     opened, released = fairviz.open_analysis(surface.HERE / "7ab81ee.fairviz"), surface.HERE / "7ab81ee.json"
     served = fairviz.apply(opened, surface.HERE / "7ab81ee-boosts.csv").recommendations()
     assert served["item_id"].str.cat(sep=" ") == json.loads(released.read_text())["served"]
+
+
+def test_a_released_boost_run_is_still_uncapped():
+    runs = fairviz.open_analysis(surface.HERE / "7ab81ee.fairviz").runs
+    assert [run.title for run in runs[:2]] == [
+        "Boost, λ = 4, uncapped",
+        "Boost + Flow, λ = 1, focus 0, max item loss 0.3, keep closest 0",
+    ]

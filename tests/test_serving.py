@@ -1,3 +1,5 @@
+import hashlib
+
 import faiss
 import numpy as np
 import pandas as pd
@@ -126,7 +128,7 @@ def test_holdout_reports_users_that_the_fit_never_saw(tmp_path):
     assert lists_of(fairviz.apply(others, own.boosts())) == lists_of(result)
     assert result.before.shortfall == fairviz.audit(others, alpha=0.15, k=4).shortfall
     assert result.extras["fitted_shortfall_reduction"] == as_served(own).shortfall_reduction
-    assert verdicts.warnings(result)[0].startswith("Served to 100 users whom the fit never saw")
+    assert verdicts.warnings(result)[0].startswith("These figures and lists are of the 100 held-out users alone")
     fairviz.save_analysis(result, tmp_path / "a.fairviz")
     saved = fairviz.open_analysis(tmp_path / "a.fairviz")
     assert (saved.dataset.n_users, saved.runs[0].to_dict()) == (400, result.to_dict())
@@ -145,7 +147,7 @@ def test_the_commands(run, tmp_path, monkeypatch):
     assert pd.read_csv("again.csv").equals(pd.read_csv("lists.csv"))
     assert "is an input" in run("apply", "data", "--boosts", "b.csv", "--out", "b.csv", code=2)
     assert "same file" in run("mitigate", "data", "--out", "c.csv", "--boosts-out", "c.csv", code=2)
-    assert "makes lists, and no boosts" in run("mitigate", "data", "--boosts-out", "c.csv", code=2)
+    assert "makes lists, and no boosts" in run("mitigate", "data", "--method", "flow", "--boosts-out", "c.csv", code=2)
     boost = ["mitigate", "data", "--method", "boost"]
     assert "cannot cap each user" in run(*boost, "--max-user-loss", 0.1, "--boosts-out", "c.csv", code=2)
     assert "no one on one side" in run(*boost, "--holdout", 1, code=2)
@@ -157,6 +159,7 @@ def test_the_commands(run, tmp_path, monkeypatch):
     [
         ({"item_id": ["a"], "weight": [1]}, "columns item_id and boost"),
         ({"item_id": ["a", "b"], "boost": [1, None]}, "blank or not finite"),
+        ({"item_id": ["a"], "boost": [1e39]}, "past the limit"),
         ({"item_id": ["a", "a"], "boost": [1, 2]}, "repeated"),
         ({"item_id": ["a", "b"], "boost": [1, 2], "score_scale": [1, 2]}, "one positive number"),
         ({"item_id": ["a"], "boost": [1], "rule": ["banned"]}, "neither blocked"),
@@ -182,3 +185,47 @@ def test_a_run_says_when_candidates_limit_it(users_with_the_twin, is_limited):
     )
     notes = fairviz.mitigate(data, "boost", alpha=0.01, k=1, lam=0.1).notes
     assert any("The candidates limit this fix: 100%" in note for note in notes) == is_limited
+
+
+@pytest.mark.parametrize("scores_from", ["vectors", "candidates"])
+def test_copies_share_their_users_when_served(scores_from):
+    items = vectors("item", [[1, 0]] * 3 + [[0, 1], [-1, 0]])
+    tables = {"item_embeddings": items, "user_embeddings": vectors("user", [[1, n / 400] for n in range(300)])}
+    scores = pd.DataFrame(
+        matrix(tables["user_embeddings"]) @ matrix(items).T, tables["user_embeddings"]["user_id"], items["item_id"]
+    )
+    if scores_from == "candidates":
+        tables = {"similarity_embeddings": items, "candidates": scores.stack().rename("score").reset_index()}
+    data = fairviz.load(**tables)
+    boosts = fairviz.mitigate(data, alpha=0.01, k=1).boosts()
+    lists, reranker = lists_of(fairviz.apply(data, boosts)), fairviz.Reranker(boosts, items["item_id"], matrix(items))
+    for user, own in scores.iterrows():
+        expected = [min(own.index[:3], key=lambda item: hashlib.md5(f"{user}:{item}".encode()).hexdigest())]
+        assert lists[user] == expected == reranker.rerank(own.index.tolist(), own, user_id=user)
+        assert reranker.recommend([own["i000"], own["i003"]], user_id=user) == expected
+    nameless = [reranker.rerank(own.index.tolist(), own)[0] for _, own in scores.iterrows()]
+    for firsts in ([each[0] for each in lists.values()], nameless):
+        assert pd.Series(firsts).value_counts().between(80, 120).tolist() == [True] * 3
+
+
+def test_a_request_as_people_send_it():
+    ids, items = ["americano", "a", "latte"], np.array([[3, 0], [2, 0], [1, 1]])
+    reranker = fairviz.Reranker(pd.DataFrame({"item_id": ids, "boost": 0.0}), ids, items)
+    assert reranker.recommend([1, 0], seen="americano") == reranker.recommend([[1, 0]], seen=["americano"]) == ids[1:]
+    for repeated in (["a", "a", "latte", "americano"], np.array(["a", "a", "latte", "americano"])):
+        assert reranker.rerank(repeated, [9, 8, 2, 1], 2) == ["a", "latte"]
+    for spread in (np.nan, -1, 0, np.inf):
+        with pytest.raises(fairviz.InputError, match="one positive number"):
+            reranker.rerank(ids, [1, 2, 3], spread=spread)
+    with pytest.raises(fairviz.InputError, match="one user's vector"):
+        reranker.recommend(items)
+
+
+def test_padded_vectors_fit_a_product_quantiser(movies):
+    reranker = reranker_for(fairviz.mitigate(movies, "boost").boosts(), movies.tables)
+    users = matrix(movies.tables["user_embeddings"])[:5]
+    plain, padded = (reranker.index_vectors(multiple_of=n)[1] for n in (1, 8))
+    assert (plain.shape[1], faiss.IndexPQ(padded.shape[1], 8, 4, faiss.METRIC_INNER_PRODUCT).d) == (65, 72)
+    assert reranker.query_vectors(users, multiple_of=8) @ padded.T == pytest.approx(
+        reranker.query_vectors(users) @ plain.T, abs=1e-4
+    )

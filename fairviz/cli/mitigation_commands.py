@@ -15,8 +15,7 @@ from fairviz.core.table import count
 from fairviz.fairness.change import Change
 from fairviz.methods.registry import methods
 from fairviz.methods.result import Mitigation, require_servable
-from fairviz.methods.served import as_served
-from fairviz.present.words import serving
+from fairviz.workspace.promise import promise_of
 from fairviz.workspace.request import DEFAULT_METHODS
 from fairviz.workspace.sweep import LAMBDAS, front_around, results_table, run_sweep
 from fairviz.workspace.workspace import Workspace
@@ -47,15 +46,17 @@ def mitigate(
         if boosts_out:
             require_servable(workspace.dataset, request.maker)
         result = workspace.fix(request, progress)
-        served = as_served(result) if boosts_out else None
+        promise = promise_of(result, progress) if boosts_out else None
     output.write(
         (out, result.recommendations), (boosts_out, result.boosts), (save, lambda: _with_runs(workspace, [result]))
     )
     if as_json:
-        output.show_json(result.to_dict() | ({"served": served.to_dict()} if served else {}))
+        served = {"served": promise.same_users or result, "held_out": promise.new_users} if promise else {}
+        output.show_json(result.to_dict() | {key: run and run.to_dict() for key, run in served.items()})
     else:
         output.show_mitigation(result)
-        output.say(*(serving.as_served(served) if served and served is not result else []))
+        if promise:
+            output.show_promise(promise)
     if result.options.get("strict") and not result.fair:
         raise output.Unfair(" ".join(result.notes[:1]))
     if result.pairs_left_open:

@@ -22,9 +22,10 @@ from fairviz.fairness.grouping.result import Groups
 from fairviz.fairness.metrics.exposure import Measures
 from fairviz.io.writing import table_bytes
 from fairviz.methods.result import Mitigation
-from fairviz.present.words import comparisons, findings, groups, trust, verdicts
+from fairviz.present.words import comparisons, findings, groups, serving, trust, verdicts
 from fairviz.present.words.measures import limits_that_apply, measures_table
 from fairviz.present.words.relevance import relevance_limits, relevance_table
+from fairviz.workspace.promise import Promise
 from fairviz.workspace.saved import pack_analysis
 from fairviz.workspace.workspace import Workspace
 
@@ -99,6 +100,12 @@ def show_mitigation(result: Mitigation) -> None:
     say(*dict.fromkeys([verdicts.pair_story(result), verdicts.verdict(result)]), style="bold")
     show_figures(verdicts.mitigation_figures(result))
     say(*verdicts.warnings(result))
+
+
+def show_promise(promise: Promise) -> None:
+    say("", serving.to_expect(promise), style="bold")
+    show_table(serving.table(promise))
+    show_notes(serving.misses(promise))
 
 
 def show_groups(found: Groups) -> None:

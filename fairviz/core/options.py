@@ -21,8 +21,9 @@ class Option:
     kind: Any = str
     default: Any = None
     choices: tuple[Any, ...] = ()
-    # A method that lacks such an option refuses it, where it would pass over any other with a note.
+    # A method that lacks such an option refuses it, unless it is `lifted`. It passes over any other with a note.
     promise: bool = False
+    lifted: Any = None
     # What stands for its value in the command line's help.
     placeholder: str = ""
 

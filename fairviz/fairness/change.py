@@ -67,6 +67,10 @@ class Change:
         return self.baseline.scores
 
     @property
+    def why_no_boosts(self) -> str:
+        return "These lists were made elsewhere, and come with no boosts."
+
+    @property
     def device(self) -> str:
         return self.before.settings.device
 
@@ -116,6 +120,12 @@ class Change:
         """Of the coverage that items gained, the share that went to one with a due, up to that due."""
         gains = np.maximum(self.after.coverage - self.before.coverage, 0)
         return float(np.minimum(gains, self.before.harm.dues).sum() / gains.sum()) if gains.any() else None
+
+    def closed_by_lifting(self, chosen: Array) -> float | None:
+        """Of the gap that these pairs closed, the share that their lesser items gained. Handing slots over gives ½."""
+        (more, less), moves = self.before.sides(chosen), self.after.coverage - self.before.coverage
+        gained, closed = moves[less].sum(), moves[less].sum() - moves[more].sum()
+        return float(np.clip(gained / closed, 0, 1)) if closed > 0 else None
 
     @property
     def largest_losers(self) -> list[dict[str, Any]]:

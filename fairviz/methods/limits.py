@@ -15,6 +15,7 @@ from fairviz.methods.problem import Problem
 
 # More than rounding can add to a weighted reach or a loss.
 SLACK = 1e-7
+DEFAULT_ITEM_LOSS = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,14 +70,17 @@ def _named(*kinds: tuple[str, Array, Array]) -> list[str]:
 @kept(4)
 def limits_of(
     problem: Problem,
-    item_loss: float | None = None,
+    item_loss: float = 1,
     group_by: str = "",
     group_share: float | None = None,
     user_loss: float | None = None,
 ) -> Limits:
     coverage, in_stock = problem.coverage, ~problem.rules.blocked
-    keeps = coverage * (0.0 if item_loss is None else 1 - item_loss)
+    keeps = coverage * (1.0 - item_loss)
     keeps = np.ceil(keeps - SLACK) if problem.baseline.weights is None else keeps
+    if item_loss == DEFAULT_ITEM_LOSS:
+        # An item's own max_reach says more than a default does.
+        keeps = np.where(keeps > problem.rules.max_reach, 0, keeps)
     groups = Labels(np.empty(0, object), sparse.csr_array((len(coverage), 0), dtype=bool))
     if group_by:
         groups = memberships(problem.item_details, group_by, "item")

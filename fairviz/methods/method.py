@@ -7,6 +7,8 @@ from typing import Annotated, Any, Self, dataclass_transform
 from fairviz.core.arrays import Array
 from fairviz.core.options import Budget, Option, changed, options_of
 from fairviz.core.progress import Progress
+from fairviz.core.table import count, short
+from fairviz.fairness.named_pairs import rows_of
 from fairviz.methods.limits import Limits, limits_of
 from fairviz.methods.outcome import Outcome
 from fairviz.methods.problem import Problem
@@ -66,6 +68,10 @@ class Method:
     def but(self, **options: Any) -> Self:
         return replace(self, **options)
 
+    def for_boosts(self) -> "Method":
+        """The quickest method that gives the same boosts, on all the users that it is given."""
+        return self
+
     def limits(self, problem: Problem) -> Limits:
         """What its lists are checked against."""
         return limits_of(problem)
@@ -81,6 +87,17 @@ class Method:
     def changed_options(self) -> dict[str, Any]:
         """Those that differ from their defaults."""
         return changed(self)
+
+    def in_words(self) -> tuple[str, ...]:
+        """The changed options, but for the aim that λ stands for."""
+        words = []
+        for name, value in self.changed_options().items():
+            label = self.options()[name].label
+            if name == "pairs":
+                words.append(count(len({frozenset(row) for row in rows_of(value)}), "named pair"))
+            elif name not in ("lam", "max_score_loss"):
+                words.append(label if value is True else short(f"{label} {value}".removesuffix(".0"), 30))
+        return tuple(words)
 
     def all_options(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.options()}

@@ -20,6 +20,8 @@ from fairviz.fairness.similarity.pairs import Graph, Pairs
 
 # At λ = 1, removing all of a penalty is worth this much loss.
 PENALTY_SCALE = 0.1
+# The least of their joint reach that the two items of a named pair keep when it is mended.
+JOINT_REACH_KEPT = 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,8 @@ class Problem:
 
     baseline: Baseline
     rule: PairRule
+    # Also those that do not count, or were not named.
+    all_pairs: Pairs
     item_ids: Array
     titles: Array
     rules: Rules
@@ -48,6 +52,11 @@ class Problem:
     @property
     def coverage(self) -> Array:
         return self.baseline.coverage
+
+    @property
+    def least_coverage(self) -> Array:
+        """In whole lists: an item that is shown stays so, and one that meets its min_reach goes on meeting it."""
+        return np.minimum(self.coverage, np.maximum(np.ceil(self.rules.min_reach), 1)).astype(self.coverage.dtype)
 
     @cached_property
     def clusters(self) -> Array:
@@ -93,12 +102,15 @@ class Problem:
 def problem_of(audit: Audit, progress: Progress = silent, *, ranked: bool = False, surveyed: bool = True) -> Problem:
     """The same audit gives the same object, and so shares what is kept on it."""
     return _problem(
-        audit.reach, baseline_of(audit.reach, audit.settings.device, ranked, surveyed, progress), audit.rule
+        audit.reach,
+        baseline_of(audit.reach, audit.settings.device, ranked, surveyed, progress),
+        audit.rule,
+        audit.all_pairs,
     )
 
 
 @kept(4)
-def _problem(reach: Reach, baseline: Baseline, rule: PairRule) -> Problem:
+def _problem(reach: Reach, baseline: Baseline, rule: PairRule, all_pairs: Pairs) -> Problem:
     data = reach.dataset
     ids, titles, rules = map(read_only, (np.asarray(data.item_ids), data.titles, data.rules))
-    return Problem(baseline, rule, ids, titles, rules, data.items.copy())
+    return Problem(baseline, rule, all_pairs, ids, titles, rules, data.items.copy())

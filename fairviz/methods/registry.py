@@ -89,8 +89,8 @@ def method_named(name: str) -> type[Method]:
 def unmet_promise(method: type[Method], options: Mapping[str, Any]) -> str:
     """Why the method cannot give what these options ask for, or nothing."""
     known = all_options()
-    lacking = [known[name] for name in options if name not in method.options() and options[name] != known[name].default]
-    if any(option.name == "strict" for option in lacking):
+    lacking = [known[name] for name in options if name not in method.options() and options[name] != known[name].lifted]
+    if options.get("strict") and "strict" not in method.options():
         return f"{method.label} cannot promise that no pair violates. Use --strict with --method flow."
     flags = " or ".join(option.flag for option in lacking if option.promise)
     return flags and f"{method.label} cannot do {flags}. Use --method boost."

@@ -7,14 +7,13 @@ import pandas as pd
 
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
-from fairviz.core.table import count, short
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.change import Change
-from fairviz.fairness.named_pairs import pair_numbers, rows_of
+from fairviz.fairness.named_pairs import pair_numbers
 from fairviz.methods.method import Method
 from fairviz.methods.outcome import Outcome
 from fairviz.methods.problem import problem_of
-from fairviz.serving.batch import require_own_scores
+from fairviz.serving.batch import why_no_own_scores
 from fairviz.serving.table import boost_table
 
 
@@ -25,6 +24,10 @@ class Mitigation(Change):
     maker: Method = field(repr=False)
     outcome: Outcome = field(repr=False)
 
+    @property
+    def why_no_boosts(self) -> str:
+        return self.maker.why_no_boosts or why_no_own_scores(self.before.dataset)
+
     def boosts(self) -> pd.DataFrame:
         """The table that `fairviz.apply` and `fairviz.Reranker` serve."""
         require_servable(self.before.dataset, self.maker)
@@ -33,9 +36,8 @@ class Mitigation(Change):
 
 
 def require_servable(dataset: Dataset, method: Method) -> None:
-    if reason := method.why_no_boosts:
+    if reason := method.why_no_boosts or why_no_own_scores(dataset):
         raise InputError(reason)
-    require_own_scores(dataset)
 
 
 def evaluate(before: Audit, maker: Method, outcome: Outcome, lam: float | None, seconds: float) -> Mitigation:
@@ -56,7 +58,7 @@ def evaluate(before: Audit, maker: Method, outcome: Outcome, lam: float | None, 
         label=maker.label,
         mark=maker.mark,
         options=maker.changed_options(),
-        details=_in_words(maker),
+        details=maker.in_words(),
         remark=maker.explain(problem, outcome.lists) if is_explained else "",
         named_pairs=pair_numbers(before, maker.pairs) if maker.pairs else np.empty(0, np.int64),
         swaps=outcome.swaps,
@@ -68,14 +70,3 @@ def evaluate(before: Audit, maker: Method, outcome: Outcome, lam: float | None, 
     # It may take a scoring pass, which belongs to the run and not to the page that shows it.
     _ = result.score_loss
     return result
-
-
-def _in_words(maker: Method) -> tuple[str, ...]:
-    words = []
-    for name, value in maker.changed_options().items():
-        if name == "pairs":
-            words.append(count(len({frozenset(row) for row in rows_of(value)}), "named pair"))
-        elif name in maker.options() and name not in ("lam", "max_score_loss"):
-            label = maker.options()[name].label
-            words.append(label if value is True else short(f"{label} {value}".removesuffix(".0"), 30))
-    return tuple(words)

@@ -35,7 +35,7 @@ def run_mitigation(audit: Audit, method: Method, progress: Progress = silent) ->
     if method.held_out_share:
         require_servable(audit.dataset, method)
         fitted, held_out = split(audit, method.held_out_share)
-        return on_held_out(run_mitigation(fitted, method.but(holdout=None), progress), held_out, method)
+        return on_held_out(run_mitigation(fitted, method.for_boosts(), progress), held_out, method)
     with explain_full_device(audit.settings.device):
         started = time.perf_counter()
         problem = problem_of(audit, progress, ranked=method.weighs_rank, surveyed=method.needs_survey)

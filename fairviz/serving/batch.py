@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core import limits, schema
-from fairviz.core.arrays import EMPTY, Array, pack_lists, refilled
+from fairviz.core.arrays import EMPTY, Array, pack_lists, positions_in_group, refilled
 from fairviz.core.compute.device import backend, explain_full_device
 from fairviz.core.compute.factors import Factors
 from fairviz.core.dataset import Dataset
@@ -17,6 +17,9 @@ from fairviz.core.scores import covariance_of, spreads
 from fairviz.core.table import count, examples
 from fairviz.serving.reranker import queries
 from fairviz.serving.table import Boosts, BoostSource, read_boosts
+from fairviz.serving.ties import shared_out, tie_key
+
+NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,16 +43,18 @@ class Served:
         return {"k": self.k, "n_users": self.n_users, "new_items": self.new_items, "notes": list(self.notes)}
 
 
-def require_own_scores(dataset: Dataset) -> None:
-    if dataset.candidates is None and dataset.user_vectors is None:
-        raise InputError(
-            f"Boosts are added to the model's own scores, which {dataset.name} lacks. "
-            "Add user_embeddings with item_embeddings, or candidates with their scores."
-        )
+def why_no_own_scores(dataset: Dataset) -> str:
+    if dataset.candidates is not None or dataset.user_vectors is not None:
+        return ""
+    return (
+        f"Boosts are added to the model's own scores, which {dataset.name} lacks. "
+        "Add user_embeddings with item_embeddings, or candidates with their scores."
+    )
 
 
 def serve_all(dataset: Dataset, source: BoostSource, k: int | None, device: str, progress: Progress = silent) -> Served:
-    require_own_scores(dataset)
+    if reason := why_no_own_scores(dataset):
+        raise InputError(reason)
     table = read_boosts(source)
     k = table.k or DEFAULT_K if k is None else k
     if not 1 <= k <= limits.LIST_LENGTH or k != int(k):
@@ -69,7 +74,7 @@ def serve_all(dataset: Dataset, source: BoostSource, k: int | None, device: str,
 
     def best(boosts: Array, offered: Array) -> tuple[Array, Array]:
         if dataset.candidates is not None:
-            return _best_candidates(dataset, boosts, offered, blocked, table.scale, int(k))
+            return _best_candidates(dataset, boosts, offered, blocked, _spreads(dataset, table, known), int(k))
         return _best_products(dataset, boosts, offered, known, int(k), device, progress)
 
     with explain_full_device(device):
@@ -90,18 +95,42 @@ def _best_products(
     fitted = known & (factors.offered | factors.items.any(axis=1))
     users = queries(factors.users, spreads(factors.users, covariance_of(factors.items[fitted])))
     items = np.column_stack([factors.items, boosts.astype(np.float32)])
-    return backend(device).top_items(Factors(users, items, factors.seen, factors.offered & offered), k, progress)
+    boosted = Factors(users, items, factors.seen, factors.offered & offered)
+    lists, scores = backend(device).top_items(boosted, k, progress)
+    return shared_out(lists, boosted, dataset.user_ids, dataset.item_ids), scores
+
+
+def _deviations(users: Array, scores: Array, n_users: int) -> Array:
+    return pd.Series(scores, dtype=float).groupby(users).std(ddof=0).reindex(range(n_users)).replace(0, 1).to_numpy()
+
+
+def _spreads(dataset: Dataset, table: Boosts, known: Array) -> Array | None:
+    """For boosts fitted on all items' scores: a user's own where nearly all are given, else the typical one."""
+    if table.scale is None:
+        return None
+    assert dataset.candidates is not None
+    entries = dataset.candidates.tocoo()
+    users, scores = entries.row[known[entries.col]], entries.data[known[entries.col]]
+    has_all = np.bincount(users, minlength=dataset.n_users) >= NEARLY_ALL * len(table.item_ids)
+    return np.where(has_all, _deviations(users, scores, dataset.n_users), table.scale)
 
 
 def _best_candidates(
-    dataset: Dataset, boosts: Array, offered: Array, blocked: Array, scale: float | None, k: int
+    dataset: Dataset, boosts: Array, offered: Array, blocked: Array, spread: Array | None, k: int
 ) -> tuple[Array, Array]:
     users, items, scores = ranked_candidates(dataset)
     users, items, scores = (each[~blocked[items]] for each in (users, items, scores.astype(float)))
-    spread = scale or pd.Series(scores).groupby(users).transform("std", ddof=0).replace(0, 1).to_numpy()
-    boosted = scores / spread + boosts[items]
+    boosted = (
+        scores / (_deviations(users, scores, dataset.n_users) if spread is None else spread)[users] + boosts[items]
+    )
     order = np.flatnonzero(offered[items])
-    order = order[np.lexsort((items[order], -boosted[order], users[order]))]
+    order = order[np.lexsort((-boosted[order], users[order]))]
+    is_new = np.append(True, (np.diff(users[order]) != 0) | (np.diff(boosted[order]) != 0))[: len(order)]
+    # Only runs of ties that begin within a list matter, and hashing is slow.
+    runs, is_listed = np.cumsum(is_new) - 1, positions_in_group(users[order], dataset.n_users)[is_new] < k
+    tied = np.flatnonzero(((np.bincount(runs) > 1) & is_listed)[runs])
+    keys = [*map(tie_key, dataset.user_ids[users[order[tied]]], dataset.item_ids[items[order[tied]]])]
+    order[tied] = order[tied][np.lexsort((np.array(keys, str), runs[tied]))]
     places = pack_lists(users[order], order, dataset.n_users, k)
     return np.append(items, np.int32(EMPTY))[places], np.append(boosted, -np.inf)[places]
 
@@ -117,7 +146,7 @@ def _notes(dataset: Dataset, table: Boosts, known: Array, lists: Array) -> tuple
     if short := int((lists[:, -1] == EMPTY).sum()):
         notes.append(f"Lists shorter than {k}, for {count(short, 'user')}, are kept short.")
     if dataset.candidates is not None and table.scale:
-        notes.append("The boosts were fitted on all items' scores, so candidates get the typical user's spread.")
+        notes.append("The boosts were fitted on all items' scores, so a user with fewer gets the typical spread.")
     if dataset.candidates is None and not table.scale:
         notes.append("The boosts have no score_scale. If they were fitted on candidates, they act too strongly here.")
     if dataset.supplied_lists is not None:

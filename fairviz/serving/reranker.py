@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+import zlib
+from collections.abc import Callable, Iterable, Sequence
 from itertools import repeat
 from operator import itemgetter
 from typing import Any
@@ -15,6 +16,7 @@ from fairviz.core.errors import InputError
 from fairviz.core.lists import DEFAULT_K
 from fairviz.core.scores import covariance_of, spreads
 from fairviz.serving.table import BoostSource, read_boosts
+from fairviz.serving.ties import first_copies, tie_key
 
 # In place of a boost, so that a request looks each item up once.
 BLOCKED, PINNED = -np.inf, np.nan
@@ -27,6 +29,8 @@ class Reranker:
 
     `boosts` is the file of `--boosts-out`, or `Mitigation.boosts()`. All but `rerank` need the item vectors and their
     ids. Items that the table lacks get no boost. It holds no state, so threads may share it.
+
+    Tied items, such as copies, are ordered by a hash of `user_id` and the item. Without one, the scores stand for it.
     """
 
     def __init__(
@@ -45,26 +49,50 @@ class Reranker:
             has_a_row_each = self._vectors.ndim == 2 and len(self._vectors) == len(is_fitted) == len(self._item_ids)
             if not (has_a_row_each and is_fitted.any()):
                 raise InputError("Give one row of item_vectors for each of the item_ids, under the ids of the boosts.")
-            self._covariance = covariance_of(self._vectors[is_fitted])
+            self._covariance, self._first_copies = covariance_of(self._vectors[is_fitted]), first_copies(self._vectors)
 
     def rerank(
-        self, item_ids: Sequence[Any] | Array, scores: ArrayLike, k: int | None = None, *, spread: float | None = None
+        self,
+        item_ids: Sequence[Any] | Array,
+        scores: ArrayLike,
+        k: int | None = None,
+        *,
+        spread: float | None = None,
+        user_id: object = None,
     ) -> list[Any]:
-        """The best k of these candidates.
+        """The best k of these candidates. One that is repeated counts once, at its best score.
 
         Without the user's `spread`, the typical one is used; or, for boosts fitted on candidates, these scores' own.
         """
         ids = item_ids if isinstance(item_ids, list) else np.asarray(item_ids)
-        best = self._best(self._lookup.boosts(ids), np.asarray(scores, float), k, spread)
-        return [ids[place] for place in best.tolist()] if isinstance(ids, list) else ids[best].tolist()
+        if isinstance(item_ids, str) or (isinstance(ids, np.ndarray) and ids.ndim != 1):
+            raise InputError("Give one user's candidates as a flat list of item ids.")
+        if spread is not None and not (np.size(spread) == 1 and 0 < (spread := np.ravel(spread)[0]) < math.inf):
+            raise InputError(f"The spread is {spread}. Give one positive number, or leave it out.")
+        scores = np.asarray(scores, float)
+        best = self._best(ids, self._lookup.boosts(ids), scores, k, spread, user_id)
+        found = [ids[place] for place in best.tolist()] if isinstance(ids, list) else ids[best].tolist()
+        if len(set(found)) == len(found):
+            return found
+        distinct = {ids[place]: scores[place] for place in np.argsort(scores)}
+        return self.rerank(
+            np.array(list(distinct), object).tolist(), [*distinct.values()], k, spread=spread, user_id=user_id
+        )
 
-    def recommend(self, user_vector: ArrayLike, k: int | None = None, *, seen: Iterable[Any] = ()) -> list[Any]:
+    def recommend(
+        self, user_vector: ArrayLike, k: int | None = None, *, seen: Iterable[Any] = (), user_id: object = None
+    ) -> list[Any]:
         """The best k of all items but those `seen`."""
-        spread, unseen = float(self.spread(user_vector)), np.ones(len(self._item_ids), bool)
+        if (spread := self.spread(user_vector)).size != 1:
+            raise InputError("`recommend` takes one user's vector. `fairviz.apply` serves many users at once.")
+        seen, unseen = [seen] if isinstance(seen, str | int | np.integer) else seen, np.ones(len(self._item_ids), bool)
         unseen[[self._place_of[item_id] for item_id in map(str, seen) if item_id in self._place_of]] = False
-        scores = self._item_vectors() @ np.asarray(user_vector, np.float32)
-        best = self._best(self._boosts[unseen], scores[unseen].astype(float), k, spread)
-        return self._item_ids[unseen][best].tolist()
+        # Two equal rows of a product can differ in their last bit.
+        scores = (self._item_vectors() @ np.asarray(user_vector, np.float32).ravel())[self._first_copies]
+        ids = self._item_ids[unseen]
+        return ids[
+            self._best(ids, self._boosts[unseen], scores[unseen].astype(float), k, spread.item(), user_id)
+        ].tolist()
 
     def spread(self, user_vectors: ArrayLike) -> Array:
         """Of one user's scores, or of each of several users', over the items in the table."""
@@ -73,34 +101,44 @@ class Reranker:
             raise InputError(f"A user's vector needs {width} finite numbers, as the items' have.")
         return spreads(users, self._covariance)
 
-    def index_vectors(self) -> tuple[Array, Array]:
-        """The ids and the vectors, one dimension longer, for an inner-product index. Blocked items are left out."""
-        offered, boosts = self._boosts != BLOCKED, np.nan_to_num(self._boosts, neginf=0).astype(np.float32)
-        return self._item_ids[offered], np.column_stack([self._item_vectors(), boosts])[offered]
+    def index_vectors(self, *, multiple_of: int = 1) -> tuple[Array, Array]:
+        """The ids and the vectors for an inner-product index, without blocked items.
 
-    def query_vectors(self, user_vectors: ArrayLike) -> Array:
+        They are one dimension longer, and padded with zeros to a `multiple_of`, as a product quantiser needs.
+        """
+        offered, boosts = self._boosts != BLOCKED, np.nan_to_num(self._boosts, neginf=0).astype(np.float32)
+        return self._item_ids[offered], _padded(np.column_stack([self._item_vectors(), boosts])[offered], multiple_of)
+
+    def query_vectors(self, user_vectors: ArrayLike, *, multiple_of: int = 1) -> Array:
         """What to search that index with."""
-        return queries(np.asarray(user_vectors), self.spread(user_vectors))
+        return _padded(queries(np.asarray(user_vectors), self.spread(user_vectors)), multiple_of)
 
     def _item_vectors(self) -> Array:
         if self._vectors is None:
             raise InputError("This needs the items' vectors: Reranker(boosts, item_ids, item_vectors).")
         return self._vectors
 
-    def _best(self, boosts: Array, scores: Array, k: int | None, spread: float | None) -> Array:
+    def _best(
+        self, ids: Any, boosts: Array, scores: Array, k: int | None, spread: float | None, user_id: object
+    ) -> Array:
         """The places of the best among these candidates."""
         k = self._k if k is None else k
         if k < 1 or scores.shape != boosts.shape or not math.isfinite(np.add.reduce(scores)):
             raise InputError("k must be at least 1, and each candidate needs one finite score.")
+
+        def keys(places: Array) -> list[str]:
+            user = zlib.crc32(scores.tobytes()) if user_id is None else user_id
+            return [tie_key(user, ids[place]) for place in places]
+
         if not self._has_rules:
-            return _top(boosts * (spread or self._spread_of(scores)) + scores, k)
+            return _top(boosts * (spread or self._spread_of(scores)) + scores, k, keys)
         offered = (boosts != BLOCKED).nonzero()[0]
-        boosts, scores = boosts[offered], scores[offered]
+        boosts, plain = boosts[offered], scores[offered]
         # A pinned item's NaN sorts last.
-        places = _top(boosts * (spread or self._spread_of(scores)) + scores, k)
+        places = _top(boosts * (spread or self._spread_of(plain)) + plain, k, lambda tied: keys(offered[tied]))
         if (is_pinned := np.isnan(boosts)).any():
             # It keeps the place that the model alone gives it, and gets no other.
-            boosted, places = places, _top(scores, k)
+            boosted, places = places, _top(plain, k, lambda tied: keys(offered[tied]))
             is_free = ~is_pinned[places]
             places[is_free] = boosted[: is_free.sum()]
         return offered[places]
@@ -135,10 +173,21 @@ class _Lookup:
             return np.frombuffer(b"".join(map(self._packed.get, map(str, item_ids), repeat(bytes(8)))))
 
 
-def _top(values: Array, k: int) -> Array:
+def _top(values: Array, k: int, keys: Callable[[Array], list[str]]) -> Array:
+    """One more than k is sorted, which shows a tie at the end of the list too."""
     lowest_first = -values
-    best = lowest_first.argpartition(k)[:k] if k < len(values) else np.arange(len(values))
-    return best[lowest_first[best].argsort(kind="stable")]
+    best = lowest_first.argpartition(k)[: k + 1] if k < len(values) else np.arange(len(values))
+    found = lowest_first[best]
+    if len(set(found.tolist())) == len(found):
+        return best[found.argsort()[:k]]
+    near = np.flatnonzero(~(lowest_first > found.max()))
+    return near[np.lexsort((np.array(keys(near)), lowest_first[near]))[:k]]
+
+
+def _padded(vectors: Array, multiple_of: int) -> Array:
+    if multiple_of < 1:
+        raise InputError(f"multiple_of is {multiple_of}. Choose a whole number of 1 or more.")
+    return np.pad(vectors, [(0, 0)] * (vectors.ndim - 1) + [(0, -vectors.shape[-1] % multiple_of)])
 
 
 def queries(users: Array, spread: Array) -> Array:

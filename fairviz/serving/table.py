@@ -17,8 +17,11 @@ from fairviz.io.readers.cells import Cells
 from fairviz.io.readers.choices import Choices
 from fairviz.io.readers.formats import read_one_table
 from fairviz.io.readers.part import from_object
+from fairviz.serving.ties import first_copies
 
 BOOST, SCALE, LENGTH, RULE = "boost", "score_scale", "k", "rule"
+# Scores are summed in float32, which ends at 3e38.
+LARGEST_BOOST = 1e30
 BoostSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
@@ -38,12 +41,26 @@ def boost_table(dataset: Dataset, scores: Scores, boosts: Array, k: int) -> pd.D
     return pd.DataFrame(
         {
             ITEM_ID: dataset.item_ids,
-            BOOST: np.where(scores.table.movable, boosts, 0).round(6) + 0.0,
+            BOOST: _equal_for_copies(dataset, scores, np.where(scores.table.movable, boosts, 0)).round(6) + 0.0,
             SCALE: float(f"{scale:.6g}"),
             LENGTH: k,
             RULE: np.select([rules.blocked, rules.pinned], [BLOCKED, PINNED], ""),
         }
     )
+
+
+def _equal_for_copies(dataset: Dataset, scores: Scores, boosts: Array) -> Array:
+    """Look-alikes with one vector and the same scores get their mean boost. They then tie, and share their users."""
+    assert dataset.similarity_vectors is not None
+    alike, is_movable = first_copies(dataset.similarity_vectors), scores.table.movable
+    if dataset.candidates is None:
+        groups = first_copies(np.column_stack([alike, is_movable, scores.table.items]))
+    else:
+        own, firsts = dataset.candidates, dataset.candidates[:, alike]
+        both = (own != 0) * (firsts != 0)
+        is_copy = (both.sum(axis=0) > 0) & ((both * (own != firsts)).sum(axis=0) == 0) & is_movable & is_movable[alike]
+        groups = np.where(is_copy, alike, np.arange(len(alike)))
+    return np.bincount(groups, boosts)[groups] / np.bincount(groups)[groups]
 
 
 def read_boosts(source: BoostSource) -> Boosts:
@@ -59,6 +76,7 @@ def read_boosts(source: BoostSource) -> Boosts:
     rules = columns.get(RULE, pd.Series("", ids.index)).astype("str").fillna("").str.strip().str.casefold()
     faults = {
         "boost is blank or not finite": ~np.isfinite(values),
+        f"boost is past the limit of {LARGEST_BOOST:g}": np.abs(values) > LARGEST_BOOST,
         "the item_id is repeated": ids.duplicated().to_numpy(),
         f"rule is neither {BLOCKED}, {PINNED} nor blank": ~rules.isin([BLOCKED, PINNED, ""]).to_numpy(),
     }

@@ -10,14 +10,15 @@ from fairviz.core.arrays import Array
 from fairviz.fairness.change import Change
 from fairviz.fairness.settings import Settings
 from fairviz.methods.boost.method import Boost
-from fairviz.methods.method import Method
 from fairviz.methods.problem import PENALTY_SCALE
 from fairviz.methods.result import Mitigation
 from fairviz.workspace.request import Request
 
 Run = TypeVar("Run", bound=Change)
 FRONT_LAMBDAS = (1.0, 0.25, 4.0, 0.5, 2.0, 1 / 8, 8.0, 1 / 16, 16.0)
-CAPPED = tuple(Boost(lam=4.0, focus=0.0, max_user_loss=cap) for cap in (0.05, 0.02, 0.1, 0.01, 0.2))
+# Without focus or limits, Boost's objective is plain shortfall, and its certificates speak of all lists.
+FREE = Boost(focus=0.0, max_item_loss=1.0, keep_closest=0)
+CAPPED = tuple(FREE.but(lam=4.0, max_user_loss=cap) for cap in (0.05, 0.02, 0.1, 0.01, 0.2))
 
 
 def pareto_front(results: Sequence[Run], benefit: str = "bias_reduction", cost: str = "cost") -> list[Run]:
@@ -32,8 +33,7 @@ def pareto_front(results: Sequence[Run], benefit: str = "bias_reduction", cost: 
 
 
 def front_requests(settings: Settings) -> list[Request]:
-    """Without focus, Boost's objective is plain shortfall, so its certificates speak of that."""
-    return [Request.of(settings, Boost(lam=lam, focus=0.0)) for lam in FRONT_LAMBDAS]
+    return [Request.of(settings, FREE.but(lam=lam)) for lam in FRONT_LAMBDAS]
 
 
 def capped_requests(settings: Settings) -> list[Request]:
@@ -41,11 +41,8 @@ def capped_requests(settings: Settings) -> list[Request]:
     return [Request.of(settings, method) for method in CAPPED]
 
 
-def _speaks_of_all_lists(method: Method) -> bool:
-    """Under a limit, a bound is for fewer lists. With focus, it is for another objective."""
-    return (
-        isinstance(method, Boost) and method.focus == 0 and {*method.changed_options()} <= {"lam", "focus", "group_by"}
-    )
+def is_free(run: Change) -> bool:
+    return isinstance(run, Mitigation) and run.method == FREE.name and run.maker == FREE.but(lam=run.lam)
 
 
 def certified_ceiling(results: Sequence[Change], losses: Array) -> Array | None:
@@ -56,9 +53,6 @@ def certified_ceiling(results: Sequence[Change], losses: Array) -> Array | None:
     lines = [
         1 - (result.extras["lower_bound"] - losses) / (result.lam * PENALTY_SCALE)
         for result in results
-        if isinstance(result, Mitigation)
-        and _speaks_of_all_lists(result.maker)
-        and result.lam
-        and "lower_bound" in result.extras
+        if is_free(result) and result.lam and "lower_bound" in result.extras
     ]
     return np.minimum(np.min(lines, axis=0), 1) if lines else None

@@ -70,7 +70,9 @@ class Request:
         if not self.method and maker.name != DEFAULT_METHODS[0]:
             notes.append(f"{method_named(DEFAULT_METHODS[0]).label} cannot do what is asked, so {maker.label} is used.")
         for name, value in self.options:
-            if name not in maker.options() and (value != known[name].default or name == "lam"):
+            if name not in maker.options() and (
+                value not in (known[name].default, known[name].lifted) or name == "lam"
+            ):
                 notes.append(f"{maker.label} has no {known[name].label}, so {known[name].flag} is not used.")
         return tuple(notes)
 

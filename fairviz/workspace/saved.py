@@ -24,13 +24,15 @@ from fairviz.io.readers.sources import checked_zip, from_bytes, reading
 from fairviz.methods.method import Method
 from fairviz.methods.outcome import Outcome
 from fairviz.methods.problem import Problem
-from fairviz.methods.registry import NAME, all_options, method_named
+from fairviz.methods.registry import NAME, all_options, method_named, unmet_promise
 from fairviz.methods.result import Mitigation
 from fairviz.workspace.packing import open_run, pack_run, restore_run
 from fairviz.workspace.workspace import Workspace
 
 FORMAT_VERSION = 3
 SUFFIX = ".fairviz"
+# Formats 1 and 2 stored only options that were not at their defaults, and Boost then had no limit by default.
+_BOOSTS, _UNCAPPED = ("boost", "boost-flow"), (("max_item_loss", 1), ("keep_closest", 0))
 
 
 class Absent(Method):
@@ -120,7 +122,17 @@ def unpack_analysis(name: str, data: bytes, paths: tuple[Path, ...] = ()) -> Wor
             for number, settings in enumerate(manifest["runs"])
         )
         view = {str(key): str(value) for key, value in manifest["view"].items()}
-        return Workspace(dataset, _settings(manifest["settings"]), runs, view, models, judge)
+        return Workspace(
+            dataset, _settings(manifest["settings"]), runs, view if version > 2 else _old_view(view), models, judge
+        )
+
+
+def _old_view(view: dict[str, str]) -> dict[str, str]:
+    """With the defaults that it was saved under."""
+    if not view:
+        return view
+    limits = {name: str(value) for name, value in _UNCAPPED if view.get("method") in _BOOSTS}
+    return {"method": "flow", "goal": "lambda"} | limits | view
 
 
 def _settings(stored: Mapping[str, Any]) -> Settings:
@@ -148,7 +160,8 @@ def _stored_run(data: bytes, before: Audit, version: int) -> Change:
     details, arrays = open_run(data)
     if details["method"] == COMPARISON:
         return _new_lists_as_run(before, tuple(map(str, details["notes"])))
-    return restore_run(before, _stored_method(details["method"], details["options"]), details, arrays)
+    options = _UNCAPPED * (version < 3 and details["method"] in _BOOSTS)
+    return restore_run(before, _stored_method(details["method"], dict(options) | details["options"]), details, arrays)
 
 
 def _new_lists_as_run(before: Audit, notes: tuple[str, ...]) -> Change:
@@ -164,9 +177,10 @@ def _new_lists_as_run(before: Audit, notes: tuple[str, ...]) -> Change:
 def _stored_method(name: str, stored: dict[str, Any]) -> Method:
     with suppress(InputError, KeyError):
         method, known = method_named(name), all_options()
-        # The first release also stored the options of other methods, at their defaults.
-        given = {each: value for each, value in stored.items() if value != known[each].default}
-        return method(**{each: method.options()[each].read(value) for each, value in given.items()})
+        given = {each: known[each].read(value) for each, value in stored.items() if value is not None}
+        # The first release also stored the options of other methods.
+        if not unmet_promise(method, given):
+            return method(**{each: value for each, value in given.items() if each in method.options()})
     if not NAME.fullmatch(name):
         raise InputError("A stored run names no method. Save the analysis again.")
     return Absent(name=name, label=f"{name} (saved)", stored=tuple(stored.items()))

@@ -26,7 +26,7 @@ def boosts_of(programme: Programme, duals: Duals) -> Array:
     boosts, prices, floors = np.zeros(len(programme.fixed)), duals.pairs, programme.floors
     for row in range(len(floors.levels)):
         for entry in span(floors.starts, row):
-            boosts[floors.items[entry]] += floors.signs[row] * duals.floors[row]
+            boosts[floors.items[entry]] += floors.signs[entry] * duals.floors[row]
     for pair in range(len(prices)):
         boosts[programme.first[pair]] += prices[pair, 1] - programme.to_second[pair] * prices[pair, 0]
         boosts[programme.second[pair]] += prices[pair, 0] - programme.to_first[pair] * prices[pair, 1]
@@ -95,11 +95,11 @@ def _balance_floors(floors: Floors, prices: Array, ceilings: Array, coverage: Ar
     for row in range(len(levels)):
         total, slope = 0.0, 0.0
         for entry in range(starts[row], starts[row + 1]):
-            total, slope = total + coverage[items[entry]], slope + slopes[items[entry]]
-        change = max(min((levels[row] - signs[row] * total) / slope, ceilings[row] - prices[row]), -prices[row])
+            total, slope = total + signs[entry] * coverage[items[entry]], slope + slopes[items[entry]]
+        change = max(min((levels[row] - total) / slope, ceilings[row] - prices[row]), -prices[row])
         prices[row] += change
         for entry in range(starts[row], starts[row + 1]):
-            coverage[items[entry]] += signs[row] * slopes[items[entry]] * change
+            coverage[items[entry]] += signs[entry] * slopes[items[entry]] * change
 
 
 def most_reachable(programme: Programme, offers: Offers, duals: Duals, boosts: Array) -> float:

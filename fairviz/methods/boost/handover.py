@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from fairviz.core.arrays import Array, slots
+from fairviz.core.arrays import EMPTY, Array, listed_in, slots
 from fairviz.core.scores import Scores
+from fairviz.fairness.metrics.disparity import coverage_of
 from fairviz.methods.boost.search import Solution
 from fairviz.methods.boost.tuning import HANDED_DEPTH
 from fairviz.methods.problem import Problem
@@ -48,3 +49,15 @@ def boosted_problem(problem: Problem, solution: Solution) -> Problem:
     scores, scale = problem.scores, problem.baseline.utility_at_stake / problem.baseline.standardised_at_stake
     boosted = _BoostedScores(scores.table, scores.choices, scores.profile, scores.device, solution, scale)
     return problem.starting_from(solution.lists, boosted)
+
+
+def within_bounds(lists: Array, fallback: Array, low: Array, high: Array) -> Array:
+    """Flow may miss a few quotas. Users who took an item past its bounds get back the lists that kept them."""
+    lists = lists.copy()
+    while True:
+        coverage = coverage_of(lists, len(low))
+        gained = (coverage > high)[lists] & (lists != EMPTY) & ~listed_in(lists, fallback)
+        lost = (coverage < low)[fallback] & (fallback != EMPTY) & ~listed_in(fallback, lists)
+        if not (users := (gained | lost).any(axis=1)).any():
+            return lists
+        lists[users] = fallback[users]

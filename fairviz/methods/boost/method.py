@@ -8,31 +8,47 @@ from fairviz.core.arrays import Array
 from fairviz.core.errors import InputError
 from fairviz.core.options import Lambda, Option
 from fairviz.core.progress import Progress
-from fairviz.methods.boost.handover import boosted_problem
+from fairviz.methods.boost.guards import Guards, never_wider
+from fairviz.methods.boost.handover import boosted_problem, within_bounds
 from fairviz.methods.boost.programme import objective, pair_costs, penalty
-from fairviz.methods.boost.search import Solution, gap, search, solve_at
+from fairviz.methods.boost.search import Solution, gap, mend_named, solve_at
 from fairviz.methods.boost.tuning import FLOW_SHARE, ROOM_LISTS, ROOM_SHARE
 from fairviz.methods.flow.method import Flow, mend_within
-from fairviz.methods.limits import Limits, limits_of
+from fairviz.methods.limits import DEFAULT_ITEM_LOSS, Limits, limits_of
 from fairviz.methods.method import Method
 from fairviz.methods.outcome import Outcome
 from fairviz.methods.problem import PENALTY_SCALE, Problem
 
+UNGUARDED = "No lists were found that keep both the rules and the closest pairs, so those may end wider apart."
 
-def _limit(help_text: str) -> Option:
-    return Option(help_text, 0, 1, promise=True)
+
+def _limit(help_text: str, lifted: float | None = None) -> Option:
+    return Option(help_text, 0, 1, promise=True, lifted=lifted)
 
 
 class Boost(Method):
     name, label, mark = "boost", "Boost", ("#D55E00", "hexagon")
-    summary = "Boost adds one number to each item's scores, to narrow the gaps at the least cost. It hides no item."
-    version, weighs_rank, meets_bounds = 2, True, True
+    summary = "Boost adds one number to each item's scores, to narrow the gaps at the least cost."
+    version, weighs_rank, meets_bounds = 3, True, True
     lam: Lambda = 1.0
     focus: Annotated[float, Option("How much more the widest pairs count: from 0, no more, to 1.", 0, 1)] = 0.5
-    max_item_loss: Annotated[float | None, _limit("No item loses more than this share of its reach.")] = None
+    max_item_loss: Annotated[float, _limit("No item loses more than this share of its reach. 1 lifts it.", 1)] = (
+        DEFAULT_ITEM_LOSS
+    )
+    keep_closest: Annotated[
+        int,
+        Option(
+            "Copies, and this many closest pairs, end at most one list wider. 0 lifts it.",
+            0,
+            10**6,
+            promise=True,
+            lifted=0,
+        ),
+    ] = 100
     max_user_loss: Annotated[float | None, _limit("No user's own score loss passes this.")] = None
     group_by: Annotated[
-        str, Option("The column of items that --min-group-share is about.", promise=True, placeholder="COLUMN")
+        str,
+        Option("The column of items that --min-group-share is about.", promise=True, lifted="", placeholder="COLUMN"),
     ] = ""
     min_group_share: Annotated[
         float | None, _limit("Each group gets at least this times its share of the catalogue in reach.")
@@ -46,6 +62,11 @@ class Boost(Method):
         reason = "One boost for all users cannot cap each user's loss. Leave out --max-user-loss to serve the fix."
         return "" if self.max_user_loss is None else reason
 
+    def in_words(self) -> tuple[str, ...]:
+        if (self.max_item_loss, self.keep_closest) != (1, 0):
+            return super().in_words()
+        return "uncapped", *self.but(max_item_loss=Boost.max_item_loss, keep_closest=Boost.keep_closest).in_words()
+
     @property
     def held_out_share(self) -> float | None:
         return self.holdout
@@ -54,6 +75,10 @@ class Boost(Method):
     def idle_options(self) -> tuple[str, ...]:
         note = "--group-by changes nothing without --min-group-share. `fairviz groups` reports on the groups."
         return (note,) * bool(self.group_by and self.min_group_share is None)
+
+    def for_boosts(self) -> Method:
+        # Flow's step changes the lists and not the boosts, so only a budget, which is met by the lists, needs it.
+        return (Boost if self.max_score_loss is None else type(self))(**self.all_options()).but(holdout=None)
 
     def limits(self, problem: Problem) -> Limits:
         if self.min_group_share is not None and not self.group_by:
@@ -69,17 +94,22 @@ class Boost(Method):
         has_nothing_to_gain = not problem.violations_before or (self.lam == 0 and not self.pairs)
         if has_nothing_to_gain and not limits.broken_by(problem.lists):
             return Outcome(problem.lists, extras={"optimality_gap": 0.0})
-        if self.pairs:
-            # Dearer than any swap, so that a pair stays open only where no swap closes it.
-            costs = np.full(len(problem.pairs), 20 * np.sqrt(len(problem.coverage)))
-            found = search(limits, costs, None, progress)
-        else:
-            found = solve_at(limits, self.lam, self.focus, progress)
-        found, notes = self._finish(limits, found, progress)
-        certificate = {"optimality_gap": gap(found.objective, found.bound), "lower_bound": found.bound}
+        for n_closest in dict.fromkeys([self.keep_closest, 0]):
+            if self.pairs:
+                found = mend_named(limits, n_closest, progress)
+            else:
+                found = solve_at(limits, n_closest, self.lam, self.focus, progress)
+            if found.objective < np.inf:
+                break
+        found, notes = self._finish(limits, never_wider(problem, n_closest), found, progress)
+        notes += (UNGUARDED,) * (n_closest != self.keep_closest)
+        # No objective is below 0, so a bound that is says no more than that.
+        certificate = {"optimality_gap": gap(found.objective, max(found.bound, 0)), "lower_bound": found.bound}
         return Outcome(found.lists, notes, certificate if self.max_user_loss is None else {}, boosts=found.boosts)
 
-    def _finish(self, limits: Limits, found: Solution, progress: Progress) -> tuple[Solution, tuple[str, ...]]:
+    def _finish(
+        self, limits: Limits, guards: Guards, found: Solution, progress: Progress
+    ) -> tuple[Solution, tuple[str, ...]]:
         return found, ()
 
     def unfairness(self, problem: Problem, lists: Array) -> float:
@@ -91,10 +121,12 @@ class Boost(Method):
 
 class BoostThenFlow(Boost):
     name, label, mark = "boost-flow", "Boost + Flow", ("#009E73", "star-diamond")
-    summary = "Boost narrows the wide gaps, then Flow mends the many small ones. It hides no item."
+    summary = "Boost narrows the wide gaps, then Flow mends the many small ones."
     version = Boost.version + Flow.version
 
-    def _finish(self, limits: Limits, found: Solution, progress: Progress) -> tuple[Solution, tuple[str, ...]]:
+    def _finish(
+        self, limits: Limits, guards: Guards, found: Solution, progress: Progress
+    ) -> tuple[Solution, tuple[str, ...]]:
         problem = limits.problem
         if self.pairs or not (self.lam and problem.violations_before) or found.objective == np.inf:
             return found, ()
@@ -106,7 +138,9 @@ class BoostThenFlow(Boost):
         least = np.where(limits.groups.members @ is_tight.astype(int) > 0, boosted.coverage, limits.least)
         room = (ROOM_SHARE * boosted.coverage + ROOM_LISTS).astype(np.int64)
         flow_lam = self.lam * FLOW_SHARE * boosted.violations_before / problem.violations_before
-        mended = mend_within(boosted, flow_lam, room, (least, limits.most), progress)
+        low, high = guards.room(boosted.coverage)
+        bounds = np.maximum(least, low), np.minimum(limits.most, high)
+        mended = within_bounds(mend_within(boosted, flow_lam, room, bounds, progress), found.lists, low, high)
         if limits.broken_by(mended):
             return found, ("Flow's step is left out, as it would have broken a limit.",)
         # Flow sees shortfall only through the boosts, so its lists are judged by the whole objective.

@@ -7,12 +7,13 @@ from scipy import sparse
 
 from fairviz.core.arrays import Array
 from fairviz.fairness.metrics.harm import shortfalls
+from fairviz.methods.boost.guards import Guards
 from fairviz.methods.limits import Limits
 from fairviz.methods.problem import PENALTY_SCALE, Problem
 
 
 class Floors(NamedTuple):
-    """Rows that say: `signs` × the summed coverage of these items ≥ `levels`. A cap is a floor with the sign −1."""
+    """Rows that say: the sum of these items' coverage, each with its sign, ≥ `levels`. A cap has the sign −1."""
 
     starts: Array
     items: Array
@@ -20,8 +21,7 @@ class Floors(NamedTuple):
     levels: Array
 
     def matrix(self, n_items: int) -> sparse.csr_array:
-        signs = np.repeat(self.signs, np.diff(self.starts))
-        return sparse.csr_array((signs, self.items, self.starts), (len(self.levels), n_items))
+        return sparse.csr_array((self.signs, self.items, self.starts), (len(self.levels), n_items))
 
 
 class Programme(NamedTuple):
@@ -51,17 +51,17 @@ def pair_costs(problem: Problem, lam: float, focus: float) -> Array:
     return stress * (lam * PENALTY_SCALE * problem.baseline.standardised_at_stake / (stress * before).sum())
 
 
-def programme_of(limits: Limits, costs: Array) -> Programme:
+def programme_of(limits: Limits, guards: Guards, costs: Array) -> Programme:
     problem = limits.problem
     movable, weights = problem.scores.table.movable, problem.baseline.weights
     unit = 1.0 if weights is None else float(weights[-1])
     shown = (problem.coverage > 0) & movable & (limits.most >= unit)
     least, items = np.maximum(limits.least * movable, unit * shown), sparse.eye_array(len(shown), format="csr")
     capped, floored = (limits.most < np.inf) & movable, limits.group_floors > 0
-    rows = sparse.vstack([items[least > 0], items[capped], limits.groups.members.T.tocsr()[floored]], format="csr")
-    signs = np.repeat([1.0, -1.0, 1.0], [(least > 0).sum(), capped.sum(), floored.sum()])
-    levels = np.concatenate([least[least > 0], -limits.most[capped], limits.group_floors[floored]])
-    floors = Floors(rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), signs, levels)
+    groups = limits.groups.members.T.tocsr()[floored]
+    rows = sparse.vstack([items[least > 0], -items[capped], groups, guards.matrix(len(shown))], "csr", float)
+    levels = np.concatenate([least[least > 0], -limits.most[capped], limits.group_floors[floored], guards.levels])
+    floors = Floors(rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), rows.data, levels)
     first, second, *_ = problem.rule.arrays
     return Programme(
         first, second, *problem.rule.ratios(), costs, floors, shown, problem.coverage * (1.0 - movable), unit

@@ -10,13 +10,14 @@ from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, Step, within
 from fairviz.methods.boost import tuning
 from fairviz.methods.boost.duals import Duals, boosts_of, descend, most_reachable
+from fairviz.methods.boost.guards import Guards, keeping_joint_reach, never_wider
 from fairviz.methods.boost.offers import Offers, first_offers, with_best_of_the_rest
 from fairviz.methods.boost.programme import Programme, objective, pair_costs, penalty, programme_of
 from fairviz.methods.boost.rounding import rounded
 from fairviz.methods.boost.trading import traded
 from fairviz.methods.boost.user_caps import caps_on, keep_caps, pulled
 from fairviz.methods.limits import Limits
-from fairviz.methods.problem import Problem
+from fairviz.methods.problem import JOINT_REACH_KEPT, Problem
 
 
 class Solution(NamedTuple):
@@ -34,9 +35,9 @@ def gap(value: float, bound: float) -> float:
     return max(1 - bound / value, 0.0) if value > 0 else 0.0
 
 
-def search(limits: Limits, costs: Array, start: Solution | None, progress: Progress) -> Solution:
+def search(limits: Limits, guards: Guards, costs: Array, start: Solution | None, progress: Progress) -> Solution:
     """If no lists are found that keep the limits, the last that were tried come back."""
-    problem, programme = limits.problem, programme_of(limits, costs)
+    problem, programme = limits.problem, programme_of(limits, guards, costs)
     baseline, n_items = problem.baseline, len(problem.coverage)
     if start is None:
         offers, rounds = first_offers(baseline), tuning.COLD_ROUNDS
@@ -86,14 +87,28 @@ def _ceilings(programme: Programme, offers: Offers, duals: Duals, problem: Probl
 
 
 @kept(4)
-def _draft(problem: Problem, limits: Limits, focus: float, *, progress: Progress) -> Solution:
-    return search(limits, pair_costs(problem, 1, focus), None, progress)
+def _draft(problem: Problem, limits: Limits, n_closest: int, focus: float, *, progress: Progress) -> Solution:
+    return search(limits, never_wider(problem, n_closest), pair_costs(problem, 1, focus), None, progress)
 
 
-def solve_at(limits: Limits, lam: float, focus: float, progress: Progress) -> Solution:
+def solve_at(limits: Limits, n_closest: int, lam: float, focus: float, progress: Progress) -> Solution:
     """Every λ but 0 starts from the solution at λ = 1, so that no result depends on how the slider got there."""
+    guards = never_wider(limits.problem, n_closest)
     if not lam:
         without_pairs = replace(limits, problem=limits.problem.about(np.empty(0, np.int64)))
-        return search(without_pairs, np.empty(0), None, progress)
-    draft = _draft(limits.problem, limits, focus, progress=progress)
-    return draft if lam == 1 else search(limits, pair_costs(limits.problem, lam, focus), draft, progress)
+        return search(without_pairs, guards, np.empty(0), None, progress)
+    draft = _draft(limits.problem, limits, n_closest, focus, progress=progress)
+    return draft if lam == 1 else search(limits, guards, pair_costs(limits.problem, lam, focus), draft, progress)
+
+
+def mend_named(limits: Limits, n_closest: int, progress: Progress) -> Solution:
+    """The one item hands its slots to the other. Only where that leaves a pair open is some of their reach given up."""
+    problem, found = limits.problem, []
+    # Dearer than any swap, so that a pair stays open only where no swap closes it.
+    costs = np.full(len(problem.pairs), 20 * np.sqrt(len(problem.coverage)))
+    for share in (1, JOINT_REACH_KEPT):
+        guards = never_wider(problem, n_closest).and_also(keeping_joint_reach(problem, share))
+        found.append(search(limits, guards, costs, None, progress))
+        if found[-1].objective < np.inf and not problem.violations(found[-1].lists).count:
+            break
+    return min(found, key=lambda each: (each.objective == np.inf, problem.violations(each.lists).count))

@@ -23,7 +23,7 @@ def solve_exactly(problem: Problem, pair_cost: float, effort: float) -> Array | 
     taken = np.array([model.new_bool_var("") for _ in pool.users])
     for user in np.unique(pool.users):
         model.add(sum(taken[pool.users == user]) == int(pool.supply[user]))
-    coverage = [model.new_int_var(int(count > 0), n_users, "") for count in problem.coverage]
+    coverage = [model.new_int_var(int(least), n_users, "") for least in problem.least_coverage]
     for item in np.unique(pool.items):
         model.add(sum(taken[pool.items == item]) == coverage[item])
     for item in np.setdiff1d(np.arange(n_items), pool.items):

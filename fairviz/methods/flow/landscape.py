@@ -44,7 +44,7 @@ def landscape_of(problem: Problem) -> Landscape:
     return Landscape(
         values=np.empty(0),
         value_starts=item_starts - item_starts[0],
-        lowest=np.where(table.movable, np.minimum(coverage, 1), coverage),
+        lowest=np.where(table.movable, problem.least_coverage, coverage),
         highest=np.where(table.movable, np.maximum(audience, coverage), coverage),
         movable=table.movable,
         starts=graph.starts,

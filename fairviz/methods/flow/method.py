@@ -1,5 +1,6 @@
 """Flow: plan every item's coverage, with a cost on each violating pair, then assign users to meet the plan."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -16,7 +17,7 @@ from fairviz.methods.flow.planning import Plan, first_prices, plan_coverage
 from fairviz.methods.flow.strict import fairest_lists, level_start, strict_outcome
 from fairviz.methods.method import Method
 from fairviz.methods.outcome import Outcome
-from fairviz.methods.problem import PENALTY_SCALE, Problem
+from fairviz.methods.problem import JOINT_REACH_KEPT, PENALTY_SCALE, Problem
 
 
 class Flow(Method):
@@ -33,13 +34,22 @@ class Flow(Method):
         if (self.lam == 0 and self.uses_lambda) or not problem.violations_before:
             return Outcome(problem.lists)
         if not self.uses_lambda:
-            return strict_outcome(problem, progress)
+            return strict_outcome(_lifting(problem) if self.pairs else problem, progress)
         # Prices are coarse when there are only a few slots, and then the optimum is within reach.
         best = exact.solve_exactly(problem, cost_of_a_pair(problem, self.lam), effort=2)
         return Outcome(plan_and_assign(problem, self.lam, progress) if best is None else best)
 
     def explain(self, problem: Problem, lists: Array) -> str:
         return "Flow counts all pairs alike, so it mends small gaps and leaves the wide ones. Boost narrows those."
+
+
+def _lifting(problem: Problem) -> Problem:
+    """With a floor under each pair's greater item, at which a fair pair keeps enough of its joint reach."""
+    pairs, coverage, floors = problem.pairs, problem.coverage, np.zeros(len(problem.coverage))
+    greater = np.where(coverage[pairs.first] > coverage[pairs.second], pairs.first, pairs.second)
+    joint = JOINT_REACH_KEPT * (coverage[pairs.first] + coverage[pairs.second])
+    np.maximum.at(floors, greater, np.ceil(joint / (1 + problem.rule.ratios()[0])))
+    return replace(problem, rules=problem.rules._replace(min_reach=np.minimum(floors, coverage)))
 
 
 @kept()

@@ -18,12 +18,13 @@ from fairviz.fairness.metrics.exposure import exposure_measures
 from fairviz.present.charts import disparity, overview, tradeoffs
 from fairviz.present.charts import groups as group_charts
 from fairviz.present.charts.style import Chart, as_json
-from fairviz.present.words import findings, verdicts
+from fairviz.present.words import findings, serving, verdicts
 from fairviz.present.words import groups as group_words
 from fairviz.present.words.commands import repeat_command, where_to_run
 from fairviz.present.words.measures import measures_table, why_less_fair
 from fairviz.present.words.summary import summary
 from fairviz.workspace.paper import accuracy_loss_table
+from fairviz.workspace.promise import promise_of
 
 PAIRS_LISTED, GROUPS_LISTED = 20, 12
 _templates = jinja2.Environment(
@@ -74,7 +75,7 @@ def render_report(
     before = exposure_measures(audit.lists, audit.n_items)
     after = exposure_measures(result.after.lists, audit.n_items) if result else None
     groups = find_groups(result or audit, group_by, user_group_by)
-    by_group = _group_charts(groups)
+    by_group, promise = _group_charts(groups), promise_of(result) if result else None
     return _render(
         "report.html",
         charts | by_group,
@@ -84,7 +85,9 @@ def render_report(
         groups_listed=GROUPS_LISTED,
         audit=audit,
         result=result,
-        summary=summary(audit, result),
+        summary=summary(audit, result, promise),
+        promise=promise,
+        serving=serving,
         runs=sorted(runs, key=lambda run: (run not in comparable, run.method, run.lam or 0)),
         audit_charts=audit_charts,
         words=findings,

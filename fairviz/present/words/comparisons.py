@@ -26,7 +26,7 @@ LABELS = {
 }
 # Few enough for a terminal of 80 columns.
 ON_THE_BOARD = ("ndcg", "recall", "shortfall", "bias", "gini", "items_shown")
-MEANINGS = "Shortfall is the lists that the less shown look-alikes lack. For it, bias and Gini, lower is fairer."
+MEANINGS = "Shortfall sums the unfair gaps of all pairs. For it, bias and Gini, lower is fairer."
 INTERVALS = "Both are recounted on the same samples of users. A verdict needs the whole interval on one side of 0."
 FEW_MODELS = 5
 _LAYOUTS = dict.fromkeys(("ndcg", "precision", "recall", "gini"), ".4f") | {

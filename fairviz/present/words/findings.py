@@ -138,7 +138,7 @@ def violation_split(audit: Audit) -> str:
 
 
 def audit_figures(audit: Audit) -> list[Figure]:
-    accuracy = audit.accuracy
+    accuracy, dues = audit.accuracy, audit.harm.dues
     by_chance = f"; chance alone gives {percent(audit.chance_bias)}" if audit.chance_bias is not None else ""
     beyond = "" if audit.violating_beyond_chance is None else f" · {audit.violating_beyond_chance:,} beyond chance"
     return [
@@ -157,7 +157,7 @@ def audit_figures(audit: Audit) -> list[Figure]:
         Figure(
             "Shortfall",
             percent(audit.shortfall_share),
-            f"the lesser items lack {lists(audit.shortfall)}, summed over pairs",
+            f"{count(int(np.count_nonzero(dues)), 'item')} behind a look-alike, by up to {lists(dues.max())}",
             "What the less shown item of each pair lacks to be fair, as a share of what the better shown ones have.",
         ),
         Figure(

@@ -10,8 +10,8 @@ from fairviz.fairness.grouping.rows import judged
 from fairviz.present.words.findings import lists, percent, percent_range
 
 SHORTFALL = (
-    "Shortfall is the lists that an item lacks beside a better shown look-alike, summed over pairs. The lesser item's "
-    "group suffers it, and the greater's causes it."
+    "Shortfall sums each pair's unfair gap, so an item counts once for each look-alike: it is no count of lists. "
+    "The lesser item's group suffers it, and the greater's causes it."
 )
 INTERVALS = "Intervals are bootstrapped over users, and hold for all the groups together at 95%."
 
@@ -71,8 +71,9 @@ def _shortfall(groups: Groups) -> str:
     loser, winner = (rows.loc[rows[f"shortfall_{side}{ending}"].idxmax()] for side in ("suffered", "caused"))
     if not loser[f"shortfall_suffered{ending}"]:
         return ""
+    share = loser[f"shortfall_suffered{ending}"] / (groups.result.after if groups.result else groups.before).shortfall
     opening = "Afterwards, " * bool(ending) + f"{_name(loser)} suffers the most shortfall"
-    return f"{opening} ({lists(loser[f'shortfall_suffered{ending}'])}), and {_name(winner)} causes the most."
+    return f"{opening} ({percent(share, 0)} of all), and {_name(winner)} causes the most."
 
 
 def _user_finding(groups: Groups) -> str:

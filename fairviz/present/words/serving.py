@@ -1,19 +1,57 @@
 """Served boosts in plain words. Everything here is plain text; whoever shows it escapes it."""
 
+import pandas as pd
+
 from fairviz.core.table import count
 from fairviz.fairness.change import Change
 from fairviz.present.words.findings import percent
+from fairviz.workspace.promise import Promise
+
+HOW = (
+    "A server divides each user's scores by their spread, adds each item's boost, and takes the top k. It cannot mend "
+    "the lists afterwards, so boosts give less than the lists do."
+)
 
 
-def _effect(served: Change) -> str:
+def effect(served: Change) -> str:
     fall, cost = served.shortfall_reduction or 0, "accuracy loss" if served.accuracy_loss else "score loss"
-    return f"{percent(abs(fall))} {'more' if fall < 0 else 'less'} shortfall, at {percent(served.cost)} {cost}"
+    return (
+        f"{percent(abs(fall))} {'more' if fall < 0 else 'less'} shortfall at {percent(served.cost)} {cost}, with "
+        f"{served.after.violating_pairs:,} unfair pairs for {served.before.violating_pairs:,} and "
+        f"{count(served.items_hidden, 'item')} hidden"
+    )
 
 
-def as_served(served: Change) -> list[str]:
-    """A server takes each user's plain top k, so it shares out no ties and mends nothing afterwards."""
-    hidden = count(served.items_hidden, "item")
-    return [f"Served from the boosts alone, these users get {_effect(served)}, with {hidden} hidden.", *served.notes]
+def to_expect(promise: Promise) -> str:
+    if promise.new_users is None:
+        return f"The boosts could not be tried on users outside the fit. {promise.why_not}"
+    users = count(promise.new_users.before.n_users, "user")
+    return f"Served to {users} whom the fit never saw, the boosts give {effect(promise.new_users)}."
+
+
+def table(promise: Promise) -> pd.DataFrame:
+    rows = {
+        "The new lists": promise.lists,
+        "Boosts, same users": promise.same_users,
+        "Boosts, new users": promise.new_users,
+    }
+    return pd.DataFrame(
+        {
+            "": name,
+            "users": f"{run.before.n_users:,}",
+            "shortfall removed": percent(run.shortfall_reduction),
+            "unfair pairs": f"{run.before.violating_pairs:,} → {run.after.violating_pairs:,}",
+            "items hidden": f"{run.items_hidden:,}",
+            "accuracy loss" if run.accuracy_loss else "score loss": percent(run.cost),
+        }
+        for name, run in rows.items()
+        if run is not None
+    ).fillna("")
+
+
+def misses(promise: Promise) -> list[str]:
+    """The limits that the served lists do not keep."""
+    return list(promise.same_users.notes if promise.same_users else ())
 
 
 def on_new_users(result: Change) -> str:
@@ -21,6 +59,6 @@ def on_new_users(result: Change) -> str:
         return ""
     own = percent(result.extras.get("fitted_shortfall_reduction"))
     return (
-        f"Served to {count(result.before.n_users, 'user')} whom the fit never saw, the boosts give {_effect(result)}. "
-        f"The {result.extras['fitted_users']:,.0f} users of the fit get a reduction of {own}."
+        f"These figures and lists are of the {count(result.before.n_users, 'held-out user')} alone, served from boosts "
+        f"that were fitted on the other {result.extras['fitted_users']:,.0f}. Those get a reduction of {own}."
     )

@@ -5,19 +5,21 @@ from fairviz.core.table import count, short
 from fairviz.core.views import CONTENT, default_likeness
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.change import COMPARISON, Change
-from fairviz.present.words import findings, verdicts
+from fairviz.present.words import findings, serving, verdicts
 from fairviz.present.words.findings import audience, percent
+from fairviz.workspace.promise import Promise
 
 ITEMS_NAMED = 3
 
 
-def summary(audit: Audit, result: Change | None) -> dict[str, str]:
+def summary(audit: Audit, result: Change | None, promise: Promise | None) -> dict[str, str]:
     """A paragraph under each heading."""
     paragraphs = {
         "What was found": _found(audit),
         "Who is hurt": _hurt(audit),
         "What the fix gains": _gains(result) if result else ["No fix is chosen here."] * bool(audit.violating_pairs),
         "What it costs": _costs(result) if result else [],
+        "What to expect when it is live": [serving.to_expect(promise)] if promise else [],
         "What is uncertain": _uncertain(audit, result),
     }
     return {heading: " ".join(filter(None, sentences)) for heading, sentences in paragraphs.items() if sentences}

@@ -12,6 +12,8 @@ from fairviz.present.words.serving import on_new_users
 
 MANY_HIDDEN = 0.05
 MODEST_COST = 0.05
+# A little under the ½ of handing slots over. A pair that closes from 0 with 85% of its reach is just above it.
+LEVELLING_UP = 0.4
 ROUNDING_ERROR = 1e-9
 BENEFITS = {"shortfall_reduction": "shortfall", "bias_reduction": "bias"}
 
@@ -36,6 +38,8 @@ def pair_story(result: Change, chosen: int | None = None) -> str:
     state = (
         "is fair" if not new else "is no better" if new >= old else f"has {percent(1 - new / old, 0)} less shortfall"
     )
+    if new < old and (result.closed_by_lifting(one) or 0) < LEVELLING_UP:
+        state += ", but mostly because the first is cut"
     titles = before.dataset.titles
     both = f"“{short(titles[more])}” {move(more)}, and its look-alike “{short(titles[less])}” {move(less)}."
     return f"{'Weighted by rank, ' * bool(before.rank_weight)}{both} This pair {state}."
@@ -75,23 +79,35 @@ def helps(result: Change) -> bool:
 
 
 def levelling(result: Change) -> str:
-    if (lifted := result.lifted_share) is None:
+    """Judged on the pairs that the run was about: those named, else all that were unfair."""
+    is_named = len(result.named_pairs) > 0
+    chosen = result.named_pairs if is_named else np.flatnonzero(result.before.violating)
+    pairs = "the named pair" + "s" * (len(chosen) > 1) if is_named else "the unfair pairs"
+    if np.array_equal(result.before.coverage, result.after.coverage) or not len(chosen):
         return ""
-    where = f"{percent(lifted, 0)} of the reach that moved went to items that were short of a look-alike"
-    return f"It levels up: {where}." if lifted >= 0.5 else f"It mostly levels down, or moves reach aside: only {where}."
+    if (lifted := result.closed_by_lifting(chosen)) is None:
+        return f"It does not narrow the summed gap of {pairs}."
+    if lifted >= LEVELLING_UP:
+        return f"It levels up: {percent(lifted, 0)} of the gap that {pairs} closed is the lesser item's gain."
+    return (
+        f"It mostly levels down: {percent(1 - lifted, 0)} of the gap that {pairs} closed is the better shown "
+        "item's loss."
+    )
 
 
 def mitigation_figures(result: Change) -> list[Figure]:
     before, after, loss, interval = result.before, result.after, result.accuracy_loss, result.ndcg_loss_interval
     spread = f"95% interval {percent_range(*interval)}" if interval else "there is no test data"
     chance = f" · chance {percent(before.chance_bias, 0)} → {percent(after.chance_bias, 0)}"
-    proof = "" if result.optimality_gap is None else f" · proven within {percent(result.optimality_gap)} of the best"
+    proof = (
+        f" · proven within {percent(gap)} of the best" if (gap := result.optimality_gap) is not None and gap < 1 else ""
+    )
     return [
         Figure(
             "Shortfall reduction",
             percent(result.shortfall_reduction),
             f"in the {WIDEST} widest pairs: {percent(result.widest_reduction)}",
-            "The fall in the lists that the less shown items lack, summed over pairs. It weighs a pair by its gap.",
+            "The fall in what the less shown items lack, summed over pairs. It weighs a pair by its gap.",
         ),
         Figure(
             "Bias reduction",

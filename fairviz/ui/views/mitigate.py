@@ -16,7 +16,7 @@ from fairviz.present.words import findings, verdicts
 from fairviz.ui import blocks, exports, link, pairs, session, state
 from fairviz.ui.components import live_slider, plot
 from fairviz.ui.jobs import Job
-from fairviz.ui.views import explanations, serving
+from fairviz.ui.views import explanations
 
 LAMBDAS = [
     0.0,
@@ -25,6 +25,7 @@ LAMBDAS = [
 BUDGETS = [0, 0.001, 0.002, 0.005, 0.0075, 0.01, 0.015, 0.02, 0.03, 0.04, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3]
 GOALS = {"lambda": "Set λ", "budget": "Budget", "strict": "Strict", "pair": "One pair"}
 NEW_LISTS = "Your new_recommendations, set against today's lists, for the users who have both."
+HELD_OUT_LISTS = "Download the held-out users' lists", "recommendations-of-held-out-users"
 LAMBDA_HELP = "0 leaves the lists as they are. A larger λ gives up more of the model's score for more fairness."
 
 
@@ -59,8 +60,10 @@ def show() -> None:
     if result is not None:
         blocks.notice(verdicts.warnings(result), "warning" if result.blocking_items or result.items_hidden else "info")
         with st.container(horizontal=True):
-            blocks.download("Download the new lists", result.recommendations, "recommendations", type="primary")
-            serving.download(result)
+            label, name = (
+                HELD_OUT_LISTS if "holdout" in result.options else ("Download the new lists", "recommendations")
+            )
+            blocks.download(label, result.recommendations, name, type="primary")
             exports.buttons(before, result)
         explanations.show(result)
 

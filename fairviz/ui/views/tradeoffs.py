@@ -24,7 +24,7 @@ COLUMNS = ["shortfall_reduction", "widest_reduction", "bias_reduction", "lifted_
 COLUMNS += ["ndcg_loss_low", "ndcg_loss_high", "score_loss", "trade_off"]
 AXES = {"shortfall": "Shortfall", "count": "Count of unfair pairs"}
 TERMS = (
-    "Shortfall is the lists that an item lacks beside a better shown look-alike, summed over pairs. Focus is how much "
+    "Shortfall sums the unfair gaps of all pairs. Uncapped, an item may lose any share of its reach. Focus is how much "
     "more Boost weighs the widest pairs: at focus 0, every lacking list counts alike."
 )
 WORST_OFF = "worst_off_loss"

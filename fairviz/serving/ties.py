@@ -1,0 +1,39 @@
+"""Items with the same boosted score share their users, by a hash that any server can repeat."""
+
+import hashlib
+
+import numpy as np
+import pandas as pd
+
+from fairviz.core.arrays import EMPTY, Array
+from fairviz.core.compute.factors import Factors
+
+
+def tie_key(user_id: object, item_id: object) -> str:
+    """Of tied items, the lowest key goes first. In SQL it is `md5(user_id || ':' || item_id)`."""
+    return hashlib.md5(f"{user_id}:{item_id}".encode(), usedforsecurity=False).hexdigest()
+
+
+def first_copies(rows: Array) -> Array:
+    """For each row, the number of the first row that equals it."""
+    rows = np.ascontiguousarray(rows + 0.0)
+    _, firsts, groups = np.unique(rows.view(f"V{rows[0].nbytes}").ravel(), return_index=True, return_inverse=True)
+    return firsts[groups]
+
+
+def shared_out(lists: Array, factors: Factors, user_ids: pd.Index, item_ids: pd.Index) -> Array:
+    """With the places that hold one of several copies given to those that come first for that user."""
+    groups = np.where(factors.offered, first_copies(factors.items), EMPTY)
+    copies = np.flatnonzero(pd.Series(groups).duplicated(keep=False) & factors.offered)
+    members = {group: copies[rows] for group, rows in pd.Series(copies).groupby(groups[copies]).indices.items()}
+    is_tied = np.isin(lists, copies)
+    lists, users, items, seen = lists.copy(), user_ids.tolist(), item_ids.tolist(), factors.seen
+    for user in np.flatnonzero(is_tied.any(axis=1)):
+        listed, had = (
+            np.where(is_tied[user], groups[lists[user]], EMPTY),
+            seen.indices[seen.indptr[user] : seen.indptr[user + 1]],
+        )
+        for group in set(listed) - {EMPTY}:
+            keys = sorted((tie_key(users[user], items[item]), item) for item in np.setdiff1d(members[group], had))
+            lists[user, listed == group] = [item for _, item in keys[: np.count_nonzero(listed == group)]]
+    return lists
