@@ -12,9 +12,9 @@ from scipy import sparse
 import fairviz
 from fairviz.fairness.intake import intake_report
 from fairviz.io.assemble import assemble_frames
-from fairviz.io.loading import open_sources
-from fairviz.io.readers.choices import Ambiguous, Choices
-from fairviz.io.readers.sources import from_path
+from fairviz.io.readers.choices import Ambiguous
+from fairviz.io.survey import survey
+from fairviz.io.upload import Upload
 from tests.builders import pairs, vectors
 
 # A slash separates lines.
@@ -236,6 +236,7 @@ def test_relevance_0_is_no_hit(export, test):
         "1 Q0 12 2 0.5 als/1 Q0 10 1 0.9 als/2 Q0 10 1 0.9 als/2 Q0 13 2 0.5 als",
         "1\tQ0\t10\t1\t9\trun/1\tQ0\t12\t2\t5\trun/2\tQ0\t10\t1\t9\trun/2\tQ0\t13\t2\t5\trun",
         "1,10,12/2,10,13",
+        "1;10;0,9/1;12;0,5/2;10;0,9/2;13;0,5",
         "1,12,2/1,10,1/2,10,1/2,13,2",
         "user_id,item_id,rank,score/1,12,0,.5/1,10,0,.9/2,10,0,.9/2,13,0,.5",
         "user_id,item_id,distance/1,10,.1/1,12,.5/2,10,.1/2,13,.5",
@@ -258,6 +259,16 @@ def test_a_marker_leaves_its_slot_empty(export):
 @pytest.mark.parametrize("test", ["1,10,5/2,11,4", "1,10,click/2,11,view", "1,10,5,1700000000,3/2,11,4,1700000001,7"])
 def test_columns_that_hold_no_ids_are_no_items(export, test):
     assert fairviz.load(export(test=test)).relevant_counts.tolist() == [1, 1]
+
+
+def upload_of(folder):
+    return Upload().with_files([(file.name, file.read_bytes()) for file in sorted(folder.iterdir())])
+
+
+def answered(upload, answer):
+    """As the table of files takes it: in the first cell that is open and offers it."""
+    cells = (cell for row in survey(upload)[0].rows for cell in row.cells)
+    return upload.answered(next(c.topic for c in cells if c.value is None and answer in c.options), answer)
 
 
 def relevant(data):
@@ -305,9 +316,7 @@ def test_a_question_names_answers_that_work(export, roles, key, outcome, answers
     for answer, expected in answers.items():
         assert f"--column {key}={answer} " in str(asked.value)
         assert outcome(fairviz.load(folder, columns={key: answer})) == expected
-        assert (
-            outcome(open_sources("upload", from_path(folder), {}, Choices().answered(asked.value, answer))) == expected
-        )
+        assert outcome(survey(answered(upload_of(folder), answer))[1]) == expected
 
 
 def test_lists_and_ids_must_agree_in_shape():
@@ -336,12 +345,8 @@ def test_an_encoding_answers_for_the_file_that_asked(export):
     assert fairviz.load(folder, encoding="windows-1252").titles[0] == "Café"
     export({"items.csv": "item_id,title\n10,Чай\n".encode("cp1251")})
     assert fairviz.load(folder, encoding="windows-1252,items.csv=windows-1251").titles[0] == "Чай"
-    choices = Choices()
-    for answer in ("windows-1251", "windows-1252"):
-        with pytest.raises(Ambiguous) as asked:
-            open_sources("upload", from_path(folder), {}, choices)
-        choices = choices.answered(asked.value, answer)
-    assert open_sources("upload", from_path(folder), {}, choices).titles[0] == "Чай"
+    upload = answered(answered(upload_of(folder), "windows-1251"), "windows-1252")
+    assert survey(upload)[1].titles[0] == "Чай"
 
 
 @pytest.mark.parametrize("settings", [{}, {"similar_share": 0.001}])

@@ -77,7 +77,6 @@ class Cells:
             field="columns",
             key=key,
             options=answers or self.headers[:50],
-            preview=self.part.frame,
         )
 
     def others(self, *used: str | None) -> list[str]:
@@ -138,7 +137,6 @@ class Cells:
                 flag="--decimal , or --decimal .",
                 field="decimal",
                 options=[",", "."],
-                preview=self.part.frame,
             )
         if decimal == ".":
             return text.str.replace(",", "") if grouped else text.str.replace(",", ".")

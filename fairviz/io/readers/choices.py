@@ -1,10 +1,7 @@
 """What the user can settle when a file is ambiguous, and the question that asks for it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
-
-import pandas as pd
+from dataclasses import dataclass, field
 
 from fairviz.core.errors import InputError
 from fairviz.core.table import plain
@@ -25,14 +22,6 @@ class Choices:
     where: Mapping[str, str] = field(default_factory=dict)
     encoding: str = "utf-8"
     decimal: str | None = None
-
-    def answered(self, question: "Ambiguous", answer: str) -> "Choices":
-        value: Any = answer
-        if question.field == "encoding":
-            value = f"{self.encoding},{plain(question.key)}={answer}"
-        elif question.key:
-            value = {**getattr(self, question.field), question.key: answer}
-        return replace(self, **{question.field: value})
 
 
 class Settleable(InputError):
@@ -57,12 +46,10 @@ class Ambiguous(Settleable):
         field: str,
         options: Sequence[str] | Mapping[str, str],
         key: str = "",
-        preview: pd.DataFrame | None = None,
     ) -> None:
         super().__init__(problem, flag=flag)
         self.field, self.key, self.options = field, key, list(options)
         self.meanings = dict(options) if isinstance(options, Mapping) else {}
-        self.preview = None if preview is None else preview.iloc[:5, :12].astype(str)
 
 
 def encoding_of(file: str, data: bytes, answer: str) -> str:

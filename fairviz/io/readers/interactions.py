@@ -82,7 +82,6 @@ def _keep_one_system(cells: Cells) -> None:
                 field="where",
                 key=column,
                 options=sorted(systems.unique())[:200],
-                preview=part.frame,
             )
 
 

@@ -156,7 +156,7 @@ def _without_side_sheets(rivals: list[Part], role: str) -> list[Part]:
 def _ask_role(part: Part, problem: str, role: str | None) -> Ambiguous:
     flag = f"{flag_for(role)} FILE" if role else "a flag such as --item-embeddings FILE or --train FILE"
     options = [SKIP, *(role for role in names.ALL_ROLES if role != schema.LAYOUT)]
-    return Ambiguous(problem, flag=flag, field="roles", key=part.source, options=options, preview=part.frame)
+    return Ambiguous(problem, flag=flag, field="roles", key=part.source, options=options)
 
 
 def claimed_role(part: Part, choices: Choices) -> str | None:
