@@ -258,3 +258,11 @@ def test_recbole_s_links_name_the_graph_s_items(tmp_path):
     (tmp_path / "ml.link").write_text("item_id:token\tentity_id:token\n5\tm.a\n6\tm.b\n")
     graph = fairviz.load(tmp_path).tables["knowledge_graph"]
     assert graph.to_numpy().tolist() == [["5", "by", "entity:5"], ["6", "by", "entity:5"]]
+
+
+@pytest.mark.parametrize("name", ["train.json", "train.jsonl"])
+@pytest.mark.parametrize("form", ["{}\n{}", "{}\r{}", "[{},\n{}]"])
+def test_json_ids_keep_their_spelling(tmp_path, name, form):
+    records = '{"user": 1, "item": 720000000000000001}', '{"user": "a",\n"item": 1.10}'
+    (tmp_path / name).write_text(form.format(*records))
+    assert fairviz.load(tmp_path).item_ids.tolist() == ["1.10", "720000000000000001"]

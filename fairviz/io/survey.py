@@ -13,7 +13,7 @@ from fairviz.core.schema import ITEM_ID, USER_ID
 from fairviz.io.loading import command_words, open_parts
 from fairviz.io.readers import names
 from fairviz.io.readers.choices import ENCODINGS, NONE, SKIP, Ambiguous, Choices, Settleable
-from fairviz.io.readers.formats import TEXT
+from fairviz.io.readers.formats import JSON, TEXT
 from fairviz.io.readers.part import Part
 from fairviz.io.readers.reshaping import REST
 from fairviz.io.readers.roles import choose_roles, claimed_role, read_parts
@@ -154,7 +154,7 @@ def _cells(found: _Found, upload: Upload) -> list[Cell]:
 
     name, part, frame, role = found.name, found.part, found.frame, found.role or ""
     cells = [cell(Topic(name, ROLE), {SKIP: "not used"} | {each: each for each in names.ALL_ROLES}, found.role)]
-    if found.file.suffix in (*TEXT, ".json", ".jsonl", ".ndjson"):
+    if found.file.suffix in (*TEXT, *JSON):
         encodings = {each: each for each in (Choices().encoding, *ENCODINGS)}
         cells.append(cell(Topic(found.file.name, ENCODING), encodings, Choices().encoding))
     if part is None or frame is None or part.is_array:

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from fairviz.core.errors import InputError
 from fairviz.core.table import examples
-from fairviz.io.readers.json_text import read_json, read_json_lines
+from fairviz.io.readers.json_text import read_json
 from fairviz.io.readers.parquet import read_parquet
 from fairviz.io.readers.part import INDEX_COLUMN, NoRows, NotATable, Part, from_array, from_sparse, require_size
 from fairviz.io.readers.sources import Source, checked_zip, from_path, is_partition, reading
@@ -21,8 +21,9 @@ from fairviz.io.readers.workbook import read_workbook
 
 _RECBOLE = (".inter", ".item", ".kg", ".link", ".itememb", ".useremb")
 TEXT = (".csv", ".tsv", ".txt", ".dat", ".tab", ".emb", ".vec", ".run", ".trec", ".qrels", *_RECBOLE)
+JSON = (".json", ".jsonl", ".ndjson")
 PICKLES = (".pkl", ".pickle", ".pth", ".pt", ".joblib", ".ckpt")
-READABLE = (*TEXT, ".parquet", ".pq", ".xlsx", ".json", ".jsonl", ".ndjson", ".npy", ".npz", ".safetensors")
+READABLE = (*TEXT, ".parquet", ".pq", ".xlsx", *JSON, ".npy", ".npz", ".safetensors")
 _RECIPES = "Export it with the recipe for your tool in docs/recipes.md."
 
 
@@ -60,7 +61,7 @@ def _read_file(source: Source, table: str, encoding: str, one_column: bool) -> l
         text = decode(name, data, encoding, table)
         if suffix in TEXT:
             return [read_text(name, text, one_column=one_column)]
-        return [read_json(name, text) if suffix == ".json" and name == table else read_json_lines(name, text)]
+        return [read_json(name, text, is_lines=suffix != ".json" or name != table)]
 
 
 def _join_pieces(source: Source, encoding: str, one_column: bool) -> Part:

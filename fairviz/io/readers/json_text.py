@@ -1,6 +1,7 @@
 """JSON and JSON Lines: records, columns, rows, or a mapping from each id to its list."""
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,34 +12,41 @@ from fairviz.core.schema import ITEM_ID, USER_ID
 from fairviz.io.readers import names
 from fairviz.io.readers.part import NotATable, Part, from_frame, positions, require_filled, require_size
 
-# Numbers stay text, so that an id keeps its spelling even when others in its column are missing.
+# Numbers stay text, so that an id keeps its spelling even when others in its column are missing. Arrow's and
+# DuckDB's readers would make floats of such a column.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
+_FILLED = re.compile(r"\S")
 _WRAPPERS = ("data", "records", "rows", "results", "recs")
 FEW_KEYS = 30
 
 
-def read_json(name: str, text: str) -> Part:
-    try:
-        document, end = _DECODER.raw_decode(text := text.strip())
-    except json.JSONDecodeError as error:
-        raise InputError(f"{name}, row {error.lineno}: this is not JSON ({error.msg}). Export it again.") from error
-    return read_json_lines(name, text) if end < len(text) else _table(name, document)
-
-
-def read_json_lines(name: str, text: str) -> Part:
-    records = {}
-    for number, line in enumerate(text.split("\n"), 1):
-        try:
-            if line.strip():
-                records[number] = dict(_DECODER.decode(line).items())
-        except (json.JSONDecodeError, AttributeError) as error:
-            raise InputError(f"{name}, row {number}: this is not a JSON object. Write one object a line.") from error
-    merged = {key: value for record in records.values() for key, value in record.items()}
-    if len(merged) == len(records) > 1 and set(map(type, merged.values())) == {list} and not _names_ids(merged):
+def read_json(name: str, text: str, *, is_lines: bool) -> Part:
+    """One document, or a record on each line. `is_lines` says that even a single object is a record."""
+    documents, rows = _documents(name, text)
+    if len(documents) == 1 and not (is_lines and isinstance(documents[0], dict)):
+        return _table(name, documents[0])
+    if strays := [row for row, document in zip(rows, documents, strict=True) if not isinstance(document, dict)]:
+        raise InputError(f"{name}, row {strays[0]}: this is not a JSON object. Write one object a line.")
+    merged = {key: value for record in documents for key, value in record.items()}
+    if len(merged) == len(documents) > 1 and set(map(type, merged.values())) == {list} and not _names_ids(merged):
         return _table(name, merged)
-    part = _records(name, list(records.values()))
-    part.frame.index = pd.Index(list(records))
+    part = _records(name, documents)
+    part.frame.index = pd.Index(rows)
     return part
+
+
+def _documents(name: str, text: str) -> tuple[list[Any], list[int]]:
+    """Each with the row on which it starts."""
+    documents, rows, row, start, end = [], [], 1, 0, 0
+    while found := _FILLED.search(text, end):
+        row, start = row + text.count("\n", start, found.start()), found.start()
+        try:
+            document, end = _DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise InputError(f"{name}, row {error.lineno}: this is not JSON ({error.msg}). Export it again.") from error
+        documents.append(document)
+        rows.append(row)
+    return documents, rows
 
 
 def _records(name: str, records: list[dict[str, Any]]) -> Part:

@@ -3,10 +3,10 @@
 import csv
 import io
 import re
+from collections.abc import Iterable
 from itertools import islice
 from typing import Literal
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -43,26 +43,32 @@ def decode(name: str, data: bytes, answer: str, table: str) -> str:
 
 def read_text(name: str, text: str, *, one_column: bool) -> Part:
     """`one_column` is for files that may be a bare list of titles or ids, in which commas are just text."""
-    head = io.StringIO(text[:_HEAD_CHARACTERS], newline=None)
-    lines = [line.rstrip("\n") for line in islice(head, ROWS_SEARCHED)]
-    if len(text) > _HEAD_CHARACTERS and len(lines) in range(2, ROWS_SEARCHED):
-        lines.pop()
+    lines, is_csv = _first_lines(text), name.lower().endswith((".csv", ".csv.gz"))
     if not any(line.strip(" \t,;") for line in lines):
         raise NoRows(f"{name} is empty. Export it again.")
     if "\0" in text[:_HEAD_CHARACTERS]:
         raise InputError(f"{name} is not plain text: it holds NUL bytes. Save it as CSV UTF-8.")
     if "::" in lines[0] and all("::" in line for line in lines if line):
-        text, lines = text.replace("::", "\t"), [line.replace("::", "\t") for line in lines]
-    separator = _separator(lines, "\t" if one_column and not name.lower().endswith((".csv", ".csv.gz")) else "\t;|,")
-    if separator is not None:
-        return _delimited(name, text, lines, separator)
+        return _delimited(name, text.replace("::", "\t"), "\t")
+    if separator := _separator(lines, "\t" if one_column and not is_csv else "\t;|,"):
+        return _delimited(name, text, separator)
     if one_column:
-        return _delimited(name, text, lines, "," if ".csv" in name.lower() and '"' in text else "\t")
+        return _delimited(name, text, "," if is_csv and '"' in text else "\t")
     return _spaced(name, text, lines)
 
 
+def _first_lines(text: str) -> list[str]:
+    head = io.StringIO(text[:_HEAD_CHARACTERS], newline=None)
+    lines = [line.rstrip("\n") for line in islice(head, ROWS_SEARCHED)]
+    is_cut = len(text) > _HEAD_CHARACTERS and 1 < len(lines) < ROWS_SEARCHED
+    return lines[:-1] if is_cut else lines
+
+
 def _separator(lines: list[str], separators: str) -> str | None:
-    """The one that gives known headers, else the steadiest width. Commas come last: they may be decimal."""
+    """The one that gives known headers, else the steadiest width. Commas come last: they may be decimal.
+
+    DuckDB's and Python's sniffers take `10;1,5;0,2` for three cells between commas.
+    """
     ranked: list[tuple[int, int, int, str]] = []
     for separator in separators:
         rows = list(csv.reader(lines, delimiter=separator))
@@ -84,22 +90,26 @@ def _misquoted_row(text: str, separator: str) -> int | None:
     return None
 
 
-def _delimited(name: str, text: str, lines: list[str], separator: str) -> Part:
+def _delimited(name: str, text: str, separator: str) -> Part:
     # Excel quotes the cells of tab-separated text; most programs do not, and then a quote is just text.
     misquoted = _misquoted_row(text, separator)
     if misquoted and separator != "\t":
         raise InputError(f"{name}, row {misquoted}: a quote is not closed at the end of its cell. Mend the row.")
     quoting: Literal[0, 3] = csv.QUOTE_NONE if misquoted else csv.QUOTE_MINIMAL
-    rows = [next(csv.reader([line], delimiter=separator, quoting=quoting), []) for line in lines]
+    rows = [next(csv.reader([line], delimiter=separator, quoting=quoting), []) for line in _first_lines(text)]
     start = find_start(rows)
     if not start.has_header and usual_width(rows[start.row :])[1] < 0.8:
-        return _ragged(name, list(csv.reader(io.StringIO(text, newline=None), delimiter=separator)))
+        return _ragged(name, csv.reader(io.StringIO(text, newline=None), delimiter=separator))
     width, skipped = len(rows[start.row]), start.row + start.has_header
-    below = usual_width(rows[skipped:])[0]
+    if not (below := usual_width(rows[skipped:])[0]) and len(rows) < ROWS_SEARCHED:
+        raise NoRows(f"{name} has a header but no rows. Export it again, or remove it.")
     if below > width and not any(cell for row in rows[skipped:] for cell in row[width:]):
         width = below
     require_size(name, text.count("\n"), width)
-    data = pa.py_buffer((text if text.endswith(("\n", "\r")) else text + "\n").encode())
+    return finish(name, _cells(name, text, separator, width, skipped, has_quotes=not misquoted), rows, start)
+
+
+def _cells(name: str, text: str, separator: str, width: int, skipped: int, *, has_quotes: bool) -> pd.DataFrame:
     bad_rows: list[pa.csv.InvalidRow] = []
 
     def on_bad_row(row: pa.csv.InvalidRow) -> str:
@@ -108,35 +118,31 @@ def _delimited(name: str, text: str, lines: list[str], separator: str) -> Part:
         bad_rows.append(row)
         return "error"
 
-    def parse(*, threads: bool) -> pa.Table:
-        return pa.csv.read_csv(
-            data,
-            pa.csv.ReadOptions(column_names=positions(width), skip_rows=skipped, use_threads=threads, block_size=2**23),
+    try:
+        frame = pa.csv.read_csv(
+            pa.py_buffer((text if text.endswith(("\n", "\r")) else text + "\n").encode()),
+            # Only a single thread can number the rows.
+            pa.csv.ReadOptions(column_names=positions(width), skip_rows=skipped, use_threads=False, block_size=2**23),
             pa.csv.ParseOptions(
                 delimiter=separator,
-                quote_char=False if misquoted else '"',
+                quote_char=has_quotes and '"',
                 newlines_in_values='"' in text,
                 ignore_empty_lines=False,
                 invalid_row_handler=on_bad_row,
             ),
             pa.csv.ConvertOptions(column_types=dict.fromkeys(positions(width), pa.large_string()), check_utf8=False),
-        )
+        ).to_pandas()
+    except pa.ArrowInvalid as error:
+        if not bad_rows:
+            raise
+        raise _odd_row(name, bad_rows[0].number, bad_rows[0].actual_columns, width) from error
+    return frame.set_axis(frame.index + skipped + 1)
 
-    if not any(line.strip() for line in lines[skipped:]) and len(lines) < ROWS_SEARCHED:
-        raise NoRows(f"{name} has a header but no rows. Export it again, or remove it.")
-    # Only a single thread can number the rows, so the file is read again to name a bad one.
-    for threads in (True, False):
-        try:
-            frame = parse(threads=threads).to_pandas()
-        except pa.ArrowInvalid:
-            if not bad_rows:
-                raise
-        else:
-            return finish(name, frame.set_axis(frame.index + skipped + 1), rows, start)
-    bad = bad_rows[-1]
-    raise InputError(
-        f"{name}, row {bad.number}: {bad.actual_columns} cells where the table has {width}. "
-        f"Mend the row, and quote any cell that holds a {separator!r}."
+
+def _odd_row(name: str, number: int, n_cells: int, width: int) -> InputError:
+    return InputError(
+        f"{name}, row {number}: {n_cells} cells where the table has {width}. "
+        "Mend the row, and quote any cell that holds the separator."
     )
 
 
@@ -152,15 +158,14 @@ def _spaced(name: str, text: str, lines: list[str]) -> Part:
     has_fractions = any(is_number(cell) and not cell.isdigit() for row in first_rows for cell in row[1:])
     if not start.has_header and not has_fractions and len(widths) > 1:
         return _ragged(name, rows)
-    tabbed = "\n".join("\t".join(row) for row in rows)
-    return _delimited(name, tabbed, ["\t".join(row) for row in first_rows], "\t")
+    return _delimited(name, "\n".join("\t".join(row) for row in rows), "\t")
 
 
 def _word2vec(name: str, text: str, n_vectors: int, n_dimensions: int) -> Part:
     require_size(name, n_vectors, n_dimensions)
     header = "\t".join(["id", *(f"e{dimension}" for dimension in range(n_dimensions))])
     lines = [header, *("\t".join(line.rstrip().rsplit(" ", n_dimensions)) for line in text.splitlines()[1:])]
-    part = _delimited(name, "\n".join(lines), lines[:ROWS_SEARCHED], "\t")
+    part = _delimited(name, "\n".join(lines), "\t")
     if len(part.frame) != n_vectors:
         raise part.error(
             f"its first line announces {n_vectors:,} vectors, but {len(part.frame):,} follow. Export it again."
@@ -168,22 +173,15 @@ def _word2vec(name: str, text: str, n_vectors: int, n_dimensions: int) -> Part:
     return part
 
 
-def _odd_row(name: str, numbered: list[tuple[int, list[str]]]) -> InputError:
-    width = usual_width([row for _, row in numbered])[0]
-    number, row = next((number, row) for number, row in numbered if len(row) != width)
-    return InputError(f"{name}, row {number}: {len(row)} cells where the table has {width}. Mend the row.")
-
-
-def _ragged(name: str, rows: list[list[str]]) -> Part:
-    numbered = [(number, row) for number, row in enumerate(rows, 1) if any(row)]
-    if any("." in cell and is_number(cell) for _, row in numbered[:ROWS_SEARCHED] for cell in row[1:]):
-        raise _odd_row(name, numbered)
-    widths = [len(row) for _, row in numbered]
+def _ragged(name: str, lines: Iterable[list[str]]) -> Part:
+    rows = pd.Series({number: row for number, row in enumerate(lines, 1) if any(row)})
+    users, widths = rows.str[0], rows.str.len()
+    odd = widths[widths != (width := usual_width(rows.tolist())[0])]
+    has_fractions = any("." in cell and is_number(cell) for row in rows.head(ROWS_SEARCHED) for cell in row[1:])
     # A user who comes again on a short line marks a log with a cell missing, whose ratings are no items.
-    if len(set(widths)) > 1 and max(widths) <= 4 and len({row[0] for _, row in numbered}) < len(numbered):
-        raise _odd_row(name, numbered)
-    lists = [[cell for cell in row[1:] if cell.strip()] for _, row in numbered]
-    frame = pd.DataFrame({USER_ID: [row[0] for _, row in numbered], f"{ITEM_ID}s": lists})
-    part = Part(frame.set_axis(np.array([number for number, _ in numbered])), name)
+    if len(odd) and (has_fractions or (widths.max() <= 4 and not users.is_unique)):
+        raise _odd_row(name, odd.index[0], odd.iloc[0], width)
+    lists = rows.map(lambda row: [cell for cell in row[1:] if cell.strip()])
+    part = Part(pd.DataFrame({USER_ID: users, f"{ITEM_ID}s": lists}), name)
     part.note("read as lines of a user followed by that user's items.")
     return part
