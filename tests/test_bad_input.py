@@ -152,3 +152,8 @@ def test_records_that_share_no_keys_are_refused(tmp_path, n_lines):
     (tmp_path / "items.jsonl").write_text("".join(f'{{"item_id": {n}, "key{n}": 1}}\n' for n in range(n_lines)))
     with pytest.raises(fairviz.InputError, match="same keys"):
         fairviz.load(tmp_path)
+
+
+def test_new_lists_alone_are_refused():
+    with pytest.raises(fairviz.InputError, match="to set it against"):
+        fairviz.load(new_recommendations=pairs([(1, 2)]))

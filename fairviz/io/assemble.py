@@ -190,6 +190,8 @@ class _Aligner:
         if (table := self.tables.get(role)) is None:
             return None
         users, items, frame = self.entries(table)
+        if not len(users):
+            raise table.error("it shares no list with the other files. Add the lists or vectors to set it against.")
         order = np.lexsort((items, frame[RANK].to_numpy(), users))
         longest = int(np.bincount(users).max())
         if longest > limits.LIST_LENGTH:
