@@ -1,5 +1,6 @@
 """Groups of items or users, from a column of their table."""
 
+import shlex
 import unicodedata
 from typing import NamedTuple
 
@@ -10,13 +11,15 @@ from scipy import sparse
 from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
+from fairviz.core.group_cells import SPLIT, WHOLE, names_in, separator_of
 from fairviz.core.schema import TITLE
 from fairviz.core.table import examples, plain
 
-SEPARATOR = "|"
-# What exports write for a missing value. "NA" and "None" may well be names.
-BLANKS = ("", "NULL", "null", "\\N", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>")
 PROVIDERS = ("brand", "seller", "provider", "vendor", "studio", "publisher", "artist", "author")
+
+
+class UnclearGroups(InputError):
+    """A column's cells could each name one group or several. Only work that needs the column is stopped."""
 
 
 class Labels(NamedTuple):
@@ -44,17 +47,27 @@ def column_named(table: pd.DataFrame, column: str, noun: str) -> str:
 
 def memberships(table: pd.DataFrame, column: str, noun: str) -> Labels:
     """A cell may name several groups. A blank one names none."""
-    cells = table[column_named(table, column, noun)].fillna("").reset_index(drop=True)
-    values = cells.str.split(SEPARATOR, regex=False).explode().str.strip().str.normalize("NFC")
-    values = values[~values.isin(BLANKS)]
+    cells = table[column := column_named(table, column, noun)].fillna("").str.strip().reset_index(drop=True)
+    mark, doubt = separator_of(cells)
+    if doubt:
+        key = f"{noun}s.{column}"
+        split, whole = (shlex.quote(f"{key}={answer}") for answer in (SPLIT, WHOLE))
+        raise UnclearGroups(
+            f"The {noun}s' column '{column}': {examples([doubt])} could name one group or several. Settle it with "
+            f"--column {split} or --column {whole}; in Python, with load(…, columns={{{key!r}: {SPLIT!r}}}); on the "
+            f"Data page, in the row of the {noun}s file."
+        )
+    codes, distinct = pd.factorize(cells)
+    lists = pd.Series([names_in(cell, mark) for cell in distinct], dtype=object).iloc[codes].reset_index(drop=True)
+    values = lists.explode().dropna().astype("str").str.normalize("NFC")
     groups, names = pd.factorize(values, sort=True)
     entries = (np.ones(len(groups), bool), (values.index.to_numpy(), groups))
     return Labels(np.asarray(names, object), sparse.csr_array(entries, shape=(len(table), len(names))))
 
 
 def makes_groups(cells: pd.Series) -> bool:
-    """Unlike a constant, or a column such as a description that tells most rows apart."""
-    return 1 < cells.nunique() <= len(cells) / 2
+    """Unlike a constant, a column such as a description that tells most rows apart, or one that raises a question."""
+    return 1 < cells.nunique() <= len(cells) / 2 and not separator_of(cells).doubt
 
 
 def item_columns(dataset: Dataset) -> list[str]:

@@ -11,6 +11,8 @@ from fairviz.core.labels import Labels, column_named, makes_groups, memberships
 
 # Each cuts the users into thirds. A column of the same name wins.
 BUILT_IN = {"activity": ("light", "medium", "heavy"), "taste": ("niche", "mixed", "mainstream")}
+# Starts the note on a users table that could not be used.
+USERS_LEFT_OUT = "Not used as the users' details:"
 MEANINGS = {
     "activity": "Activity is the number of a user's items in train, cut into thirds. Equals stay together.",
     "taste": "Taste is the mean popularity of a user's items in train, cut into thirds. Equals stay together.",
@@ -25,7 +27,12 @@ def user_columns(dataset: Dataset) -> list[str]:
 
 def user_column(dataset: Dataset, column: str) -> str:
     """As it is spelled in the table, or among the built-in ones."""
-    return column_named(pd.DataFrame(columns=list(dict.fromkeys([*dataset.users, *BUILT_IN]))), column, "user")
+    try:
+        return column_named(pd.DataFrame(columns=list(dict.fromkeys([*dataset.users, *BUILT_IN]))), column, "user")
+    except InputError as error:
+        if why := [note for note in dataset.notes if note.startswith(USERS_LEFT_OUT)]:
+            raise InputError(f"The users cannot be grouped by '{column}'. {why[0]}") from error
+        raise
 
 
 def user_labels(dataset: Dataset, column: str) -> Labels:

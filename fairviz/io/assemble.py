@@ -15,15 +15,20 @@ from fairviz.core.lists import note_on_missing_vectors
 from fairviz.core.rules import Rules
 from fairviz.core.schema import BIAS, ITEM_ID, RANK, SCORE, TITLE, USER_ID
 from fairviz.core.table import Table, count, examples
+from fairviz.core.user_groups import USERS_LEFT_OUT
 
 # Without one of these, the catalogue is only the items that occur somewhere.
 CATALOGUE_ROLES = (schema.ITEM_EMBEDDINGS, schema.ITEMS, schema.SIMILARITY_EMBEDDINGS)
 NO_TRAIN = "There is no train table, so items that a user has seen cannot be kept out of the lists."
+# Parquet keeps a frame's attrs. A saved table without this one is from a release in which every | split a cell.
+GROUPS_BY_COLUMN = {"fairviz.groups": 2}
 
 
 def assemble(name: str, tables: Mapping[str, Table], catalogue: pd.Index | None = None) -> Dataset:
     """`catalogue` takes the place of the tables' own, so that several models can share one."""
     notes = [note for table in tables.values() for note in table.notes]
+    for role in {schema.ITEMS, schema.USERS} & tables.keys():
+        tables[role].frame.attrs |= GROUPS_BY_COLUMN
     user_ids, item_ids = _users(tables), _catalogue(tables) if catalogue is None else catalogue
     limits.require_within(len(item_ids), limits.ITEMS, "items", name, "Audit a part of the catalogue.")
     limits.require_within(len(user_ids), limits.USERS, "users", name, "Audit a sample of the users.")
@@ -225,7 +230,7 @@ class _Aligner:
             return table.frame.set_index(USER_ID).reindex(user_ids).fillna("").reset_index(drop=True)
         if table is not None:
             self.notes.append(
-                f"{table.source} is not used: none of its user ids ({examples(table.frame[USER_ID], 3)}) match "
+                f"{USERS_LEFT_OUT} {table.source}: none of its user ids ({examples(table.frame[USER_ID], 3)}) match "
                 f"those of the other files ({examples(user_ids, 3)})."
             )
         return pd.DataFrame(index=range(len(user_ids)))

@@ -10,6 +10,7 @@ from fairviz.core import schema
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.files import APP_ROOT
+from fairviz.core.group_cells import SPLIT, WHOLE
 from fairviz.core.lists import users_without_list
 from fairviz.core.table import Table, count, examples, plain
 from fairviz.io.assemble import assemble
@@ -20,7 +21,7 @@ from fairviz.io.readers.part import Part, from_object
 from fairviz.io.readers.reshaping import REST
 from fairviz.io.readers.roles import assign_roles, read_for_role
 from fairviz.io.readers.sources import Source, from_path
-from fairviz.io.readers.stored import are_stored, read_stored
+from fairviz.io.readers.stored import are_stored, open_stored
 from fairviz.io.readers.tables import build_tables
 
 
@@ -94,7 +95,7 @@ def _read_role(role: str, file: Path, inner: str | None, encoding: str) -> dict[
 
 def open_sources(name: str, sources: Sequence[Source], given: Mapping[str, Part], choices: Choices) -> Dataset:
     if are_stored(sources) and not given:
-        return assemble(name, read_stored(sources))
+        return open_stored(name, sources, choices)
     if choices.decimal not in (None, ",", "."):
         raise InputError(f"The decimal mark is '{choices.decimal}'. Choose , or .")
     parts, unused = assign_roles(sources, choices, given)
@@ -110,7 +111,7 @@ def open_parts(name: str, parts: dict[str, Part], unused: list[str], choices: Ch
     headers = {plain(header) for part in parts.values() for header in part.frame.columns}
     tables = build_tables(parts, choices)
     # Lists in a cell bring columns of their own.
-    headers |= {NONE, REST, *(plain(header) for part in parts.values() for header in part.frame.columns)}
+    headers |= {NONE, REST, SPLIT, WHOLE, *(plain(header) for part in parts.values() for header in part.frame.columns)}
     if strangers := [c for c in (*choices.where, *choices.columns.values()) if plain(c) not in headers]:
         raise InputError(f"No table has a column {examples(strangers)}. Check --where and --column.")
     dataset = _assemble_users_with_lists(name, tables)

@@ -9,6 +9,7 @@ import pandas as pd
 from fairviz.core import schema
 from fairviz.core.dataset import UNKNOWN_FOLDER, Dataset
 from fairviz.core.errors import InputError
+from fairviz.core.group_cells import SPLIT, WHOLE, separator_of
 from fairviz.core.schema import ITEM_ID, USER_ID
 from fairviz.io.loading import command_words, open_parts
 from fairviz.io.readers import names
@@ -22,6 +23,7 @@ from fairviz.io.readers.sources import Source
 from fairviz.io.upload import COLUMN, DECIMAL, ENCODING, ROLE, WHERE, Topic, Upload
 
 OPTIONS_OFFERED = 200
+_GROUPINGS = {SPLIT: "several groups a cell", WHOLE: "one group a cell"}
 _MEANINGS = {
     **schema.ID_COLUMNS,
     **dict.fromkeys(schema.LIST_ROLES, (USER_ID, ITEM_ID, schema.RANK, schema.SCORE)),
@@ -86,7 +88,7 @@ def survey(upload: Upload) -> tuple[Survey, Dataset | None]:
         problem = ""
     # Shards that cannot be joined are listed one by one, so that each can be removed.
     found = found or [_Found(file.name, file) for file in upload.files]
-    return Survey(upload, tuple(_row(each, upload) for each in found), problem), dataset
+    return Survey(upload, tuple(_row(each, upload, dataset) for each in found), problem), dataset
 
 
 def _in_words(error: InputError) -> str:
@@ -124,8 +126,16 @@ def _culprit(error: InputError, found: list[_Found]) -> _Found | None:
     return None
 
 
-def _row(found: _Found, upload: Upload) -> Row:
-    cells = {cell.topic: cell for cell in _cells(found, upload)}
+def _unclear_columns(dataset: Dataset | None, role: str | None) -> list[str]:
+    """Those that could not be grouped by without an answer."""
+    if dataset is None or role not in (schema.ITEMS, schema.USERS):
+        return []
+    details = dataset.items.drop(columns=schema.TITLE) if role == schema.ITEMS else dataset.users
+    return [header for header, cells in details.items() if separator_of(cells).doubt]
+
+
+def _row(found: _Found, upload: Upload, dataset: Dataset | None) -> Row:
+    cells = {cell.topic: cell for cell in _cells(found, upload, _unclear_columns(dataset, found.role))}
     if isinstance(question := found.error, Ambiguous):
         topic = {
             COLUMN: Topic(found.name, COLUMN, question.key.partition(".")[2]),
@@ -147,7 +157,7 @@ def _row(found: _Found, upload: Upload) -> Row:
     )
 
 
-def _cells(found: _Found, upload: Upload) -> list[Cell]:
+def _cells(found: _Found, upload: Upload, unclear: list[str]) -> list[Cell]:
     def cell(topic: Topic, options: Mapping[str, str], understood: str | None) -> Cell:
         value = upload.answers.get(topic, understood)
         return Cell(topic, options if value is None or value in options else {**options, value: value}, value)
@@ -160,10 +170,14 @@ def _cells(found: _Found, upload: Upload) -> list[Cell]:
     if part is None or frame is None or part.is_array:
         return cells
     headers = list(frame.columns)
-    answered = [topic.detail for topic in upload.answers if topic[:2] == (name, COLUMN)]
+    said = {topic.detail: answer for topic, answer in upload.answers.items() if topic[:2] == (name, COLUMN)}
+    answered = [meaning for meaning, answer in said.items() if answer not in _GROUPINGS]
     for meaning in dict.fromkeys([*_MEANINGS.get(role, ()), *answered]):
         header = part.taken.get(meaning, next(iter(names.matching(headers, meaning)), None))
         cells.append(cell(Topic(name, COLUMN, meaning), _column_options(headers, role, meaning), header or NONE))
+    for column in headers if role in (schema.ITEMS, schema.USERS) else []:
+        if said.get(column) in _GROUPINGS or column in unclear:
+            cells.append(cell(Topic(name, COLUMN, column), _GROUPINGS, None))
     for column in names.matching(headers, names.SYSTEM) if role in schema.LIST_ROLES else []:
         if len(systems := sorted(frame[column].dropna().astype("str").str.strip().unique())) > 1:
             cells.append(cell(Topic(name, WHERE, column), {each: each for each in systems[:OPTIONS_OFFERED]}, None))

@@ -11,7 +11,8 @@ from fairviz.core.arrays import Array
 from fairviz.core.compute.device import explain_full_device
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
-from fairviz.core.labels import SEPARATOR, column_named
+from fairviz.core.group_cells import PIPE
+from fairviz.core.labels import column_named
 from fairviz.core.progress import Progress, Step
 from fairviz.core.table import Table, vector_table
 from fairviz.io.assemble import assemble
@@ -35,7 +36,7 @@ def content_vectors(
         raise InputError("Content vectors need an items table, and at least one of its columns, such as the title.")
     # Not `dataset.items`, in which an id stands in for a missing title.
     items = dataset.tables[schema.ITEMS].set_index(schema.ITEM_ID).reindex(dataset.item_ids).fillna("")
-    first, *more = (items[column_named(items, column, "item")].str.replace(SEPARATOR, ", ") for column in columns)
+    first, *more = (items[column_named(items, column, "item")].str.replace(PIPE, ", ") for column in columns)
     texts = first.str.cat(more, sep=". ") if more else first
     has_words = np.array([any(map(str.isalnum, text)) for text in texts.tolist()])
     if not has_words.any():

@@ -19,7 +19,7 @@ from fairviz.io.readers.sources import Source, checked_zip, from_path, is_partit
 from fairviz.io.readers.text import decode, read_text
 from fairviz.io.readers.workbook import read_workbook
 
-_RECBOLE = (".inter", ".item", ".kg", ".link", ".itememb", ".useremb")
+_RECBOLE = (".inter", ".item", ".user", ".kg", ".link", ".itememb", ".useremb")
 TEXT = (".csv", ".tsv", ".txt", ".dat", ".tab", ".emb", ".vec", ".run", ".trec", ".qrels", *_RECBOLE)
 JSON = (".json", ".jsonl", ".ndjson")
 PICKLES = (".pkl", ".pickle", ".pth", ".pt", ".joblib", ".ckpt")

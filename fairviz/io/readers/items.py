@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core.schema import ITEM_ID, TITLE, USER_ID
-from fairviz.core.table import Table, count, examples
+from fairviz.core.table import Table, examples
 from fairviz.io.readers import names
 from fairviz.io.readers.cells import Cells
 from fairviz.io.readers.choices import NONE
+from fairviz.io.readers.details import one_row_each, read_details
 from fairviz.io.readers.vectors import Vectors
 
 
@@ -29,7 +30,7 @@ def read_items(cells: Cells, known_ids: pd.Index) -> Table:
         part.note(f"it has no header, so it is taken as {', then '.join(meanings)}.")
     title = cells.take(TITLE, None if title == key and cells.answer(TITLE) is None else title)
     cells.take(ITEM_ID, key)
-    frame = _details(cells, key, title).rename(columns={TITLE: "title (other)", ITEM_ID: "item_id (other)"})
+    frame = read_details(cells, key, title).rename(columns={TITLE: "title (other)", ITEM_ID: "item_id (other)"})
     if title is not None:
         frame.insert(0, TITLE, part.frame[title].astype("str").fillna("").str.strip())
     if key is not None:
@@ -37,18 +38,18 @@ def read_items(cells: Cells, known_ids: pd.Index) -> Table:
     return Table(frame, part.source, part.notes)
 
 
-def read_users(cells: Cells) -> Table:
+def read_users(cells: Cells, known_ids: pd.Index | None = None) -> Table:
+    """`known_ids` are the user ids of the other tables."""
     part, key = cells.part, cells.require(USER_ID, names.ANY_ID, position=0)
-    frame = _details(cells, key).rename(columns={USER_ID: "user_id (other)"})
-    frame.insert(0, USER_ID, cells.ids(part.frame[key], USER_ID))
+    frame = read_details(cells, key).rename(columns={USER_ID: "user_id (other)"})
+    ids = cells.ids(part.frame[key], USER_ID)
+    if known_ids is not None and ids.str.fullmatch(r"\d+\.0").all():
+        whole = ids.str.removesuffix(".0")
+        if _matches(whole, known_ids) > _matches(ids, known_ids) == 0:
+            part.note(f"{USER_ID} is written as decimals, unlike in the other tables; 12.0 is read as 12.")
+            ids = whole
+    frame.insert(0, USER_ID, ids)
     return one_row_each(Table(frame, part.source, part.notes), USER_ID)
-
-
-def _details(cells: Cells, *used: str | None) -> pd.DataFrame:
-    """The other columns, as text."""
-    frame = cells.part.frame[cells.others(*used)]
-    frame = frame.assign(**{name: frame[name].map(_flat) for name in frame if frame[name].dtype == object})
-    return frame.astype("str").fillna("")
 
 
 def _matches(column: pd.Series, known_ids: pd.Index) -> float:
@@ -68,10 +69,6 @@ def _column_of_known_ids(cells: Cells, known_ids: pd.Index) -> str | None:
     if best and cells.part.has_header:
         cells.part.note(f"'{best[0]}' holds the item ids of the other tables, and is taken as the id.")
     return next(iter(best), None)
-
-
-def _flat(cell: object) -> str:
-    return "|".join(map(str, cell)) if isinstance(cell, list | np.ndarray) else "" if pd.isna(cell) else str(cell)
 
 
 def follow_vectors(cells: Cells, items: Table, vectors: Vectors | None) -> None:
@@ -113,11 +110,3 @@ def order_is_doubtful(items: Table, n_vectors: int) -> bool:
         if ids.max() <= n_vectors and not ids.is_monotonic_increasing:
             return True
     return _is_sorted_by_title(items) and not ids.is_monotonic_increasing
-
-
-def one_row_each(table: Table, key: str = ITEM_ID) -> Table:
-    if (repeats := table.frame.duplicated(key)).any():
-        ids = table.frame[key][repeats].unique()
-        table.note(f"{count(len(ids), 'id')} in several rows, of which the first is used: {examples(ids)}.")
-        table.frame = table.frame[~repeats]
-    return table

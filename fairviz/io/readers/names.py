@@ -100,6 +100,8 @@ def likely_role(name: str) -> str | None:
     for text in (inner, PurePosixPath(file).name):
         if text.lower().endswith(".link"):
             return ITEM_LINKS
+        if text.lower().endswith(".user"):
+            return schema.USERS
         if re.fullmatch(r"(user|item|entity|relation)_list\.txt", text):
             return None  # KGAT's tables of original ids.
         words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())

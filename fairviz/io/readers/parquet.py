@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute
 import pyarrow.parquet
@@ -24,7 +25,8 @@ def read_parquet(name: str, data: bytes) -> Part:
     for more in _text_sizes(data, meta, chunks):
         size += more
         require_text_size(name, size, n_values, len(data))
-    return from_frame(name, file.read().to_pandas())
+    # A null must not turn a column's whole numbers into floats, in which long ones merge.
+    return from_frame(name, pd.read_parquet(pa.BufferReader(data), to_pandas_kwargs={"integer_object_nulls": True}))
 
 
 def _text_sizes(

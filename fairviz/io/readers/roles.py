@@ -8,6 +8,7 @@ from functools import partial
 from fairviz.core import schema
 from fairviz.core.errors import InputError
 from fairviz.core.table import examples
+from fairviz.core.user_groups import USERS_LEFT_OUT
 from fairviz.io.readers import names
 from fairviz.io.readers.cells import Cells
 from fairviz.io.readers.choices import SKIP, Ambiguous, Choices, flag_for
@@ -71,7 +72,7 @@ def choose_roles(parts: Iterable[Part], choices: Choices, taken: Collection[str]
         part, *others = _without_side_sheets([part for each, part in rivals if each == sureness], role)
         # Users' details change no figure, so a file that only seems to hold them must not stop an audit.
         if role == schema.USERS and sureness != _CHOSEN and (fault := _why_not_users(part, others, choices)):
-            unused.append(f"Not used as the users' details: {fault}")
+            unused.append(f"{USERS_LEFT_OUT} {fault}")
             continue
         if others:
             raise _ask_role(others[0], f"{part.source} and {others[0].source} could both be {role}.", role)

@@ -59,7 +59,7 @@ def name_rows_from_list(vectors: Vectors, ids: pd.Series, origin: str) -> None:
     vectors.ids = ids
 
 
-def name_rows_by_number(vectors: Vectors, used_ids: pd.Index) -> None:
+def name_rows_by_number(vectors: Vectors, used_ids: pd.Index, *, names_zero: bool) -> None:
     """Row r gets the id r, which the ids in the other tables must bear out."""
     numeric = used_ids.str.fullmatch(r"0|[1-9]\d{0,8}")
     numbers = used_ids[numeric].astype(np.int64)
@@ -73,7 +73,8 @@ def name_rows_by_number(vectors: Vectors, used_ids: pd.Index) -> None:
             f"numbers counted from 0. List the ids in row order, with {flag_for(vectors.id_column + 's')} FILE "
             f"or a file named {vectors.id_column}s.txt."
         )
-    padded = len(numbers) > 0 and numbers.min() > 0 and (len(numbers) == n_rows - 1 or not vectors.values[0].any())
+    is_spare = len(numbers) > 0 and numbers.min() > 0 and not names_zero
+    padded = is_spare and (len(numbers) == n_rows - 1 or not vectors.values[0].any())
     if padded:
         _drop_padding(vectors, 0)
     vectors.part.note("it has no ids, so a row's id is its number, counted from 0.")

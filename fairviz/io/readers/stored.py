@@ -3,12 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from fairviz.core import schema
+from fairviz.core.dataset import Dataset
+from fairviz.core.group_cells import PIPE, Separator, separator_of, settled
 from fairviz.core.schema import BIAS, RANK, SCORE
 from fairviz.core.table import Table
+from fairviz.io.assemble import GROUPS_BY_COLUMN, assemble
 from fairviz.io.readers.cells import Cells
 from fairviz.io.readers.choices import Choices
+from fairviz.io.readers.details import with_answers
 from fairviz.io.readers.parquet import read_parquet
 from fairviz.io.readers.part import Part
 from fairviz.io.readers.rules import read_rules
@@ -23,12 +28,27 @@ def are_stored(sources: Sequence[Source]) -> bool:
     return bool(sources) and all(source.name in _MEMBERS for source in sources)
 
 
-def read_stored(sources: Sequence[Source]) -> dict[str, Table]:
-    tables = {}
-    for source in sources:
-        with reading(source.name):
-            tables[_MEMBERS[source.name]] = _checked(_MEMBERS[source.name], read_parquet(source.name, source.content()))
-    return {role: tables[role] for role in schema.ROLES if role in tables}
+def open_stored(name: str, sources: Sequence[Source], choices: Choices) -> Dataset:
+    """Of `choices`, only the answers on groups apply, since that question may come up after the saving."""
+    files, tables, old = {_MEMBERS[source.name]: source for source in sources}, {}, []
+    for role in (role for role in schema.ROLES if role in files):
+        with reading(files[role].name):
+            part = read_parquet(files[role].name, files[role].content())
+            tables[role] = _checked(role, part)
+        if role in (schema.ITEMS, schema.USERS):
+            tables[role].frame = with_answers(tables[role].frame.fillna(""), role, choices)
+            old += [] if GROUPS_BY_COLUMN.items() <= part.frame.attrs.items() else [role]
+    dataset = assemble(name, tables)
+    details = {schema.ITEMS: dataset.items.drop(columns=schema.TITLE), schema.USERS: dataset.users}
+    changed = [(role, header) for role in old for header, cells in details[role].items() if _reads_anew(cells)]
+    for role, header in changed:
+        tables[role].frame[header] = settled(tables[role].frame[header], PIPE)
+    return assemble(name, tables) if changed else dataset
+
+
+def _reads_anew(cells: pd.Series) -> bool:
+    """Whether today's reading differs from that of the first release, which split at every | and nowhere else."""
+    return separator_of(cells) != Separator(PIPE if cells.str.contains(PIPE, regex=False).any() else None)
 
 
 def _checked(role: str, part: Part) -> Table:

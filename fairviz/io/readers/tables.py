@@ -10,15 +10,9 @@ from fairviz.core.table import Table
 from fairviz.io.readers import names
 from fairviz.io.readers.cells import Cells
 from fairviz.io.readers.choices import Choices, Settleable
+from fairviz.io.readers.details import one_row_each
 from fairviz.io.readers.interactions import read_interactions
-from fairviz.io.readers.items import (
-    follow_vectors,
-    named_id_column,
-    one_row_each,
-    order_is_doubtful,
-    read_items,
-    read_users,
-)
+from fairviz.io.readers.items import follow_vectors, named_id_column, order_is_doubtful, read_items, read_users
 from fairviz.io.readers.joins import require_joins
 from fairviz.io.readers.knowledge import read_graph
 from fairviz.io.readers.matrices import Axis, require_counted_from_zero, spell_out
@@ -51,6 +45,11 @@ def build_tables(parts: Mapping[str, Part], choices: Choices) -> dict[str, Table
     items = None
     if schema.ITEMS in cells:
         items = read_items(cells[schema.ITEMS], _distinct([*own_ids, *_used(tables, ITEM_ID)]))
+    if schema.USERS in cells:
+        user_vectors = vectors.get(schema.USER_EMBEDDINGS)
+        tables[schema.USERS] = read_users(cells[schema.USERS], _user_ids(tables, id_lists, user_vectors))
+    if schema.RULES in cells:
+        tables[schema.RULES] = read_rules(cells[schema.RULES])
     for unnamed in (each for each in vectors.values() if each.ids is None):
         _name_rows(unnamed, id_lists, items, tables, parts)
     if schema.USER_EMBEDDINGS in vectors and schema.ITEM_EMBEDDINGS in vectors:
@@ -59,11 +58,9 @@ def build_tables(parts: Mapping[str, Part], choices: Choices) -> dict[str, Table
     if items is not None:
         if ITEM_ID not in items.frame:
             follow_vectors(cells[schema.ITEMS], items, item_vectors)
-        tables[schema.ITEMS] = one_row_each(items)
+        tables[schema.ITEMS] = one_row_each(items, ITEM_ID)
     if schema.KNOWLEDGE_GRAPH in cells:
         tables[schema.KNOWLEDGE_GRAPH] = read_graph(cells[schema.KNOWLEDGE_GRAPH], cells.get(names.ITEM_LINKS))
-    readers = {schema.USERS: read_users, schema.RULES: read_rules}
-    tables |= {role: read(cells[role]) for role, read in readers.items() if role in cells}
     tables |= {role: as_table(each) for role, each in vectors.items()}
     require_joins(tables)
     return {role: tables[role] for role in schema.ROLES if role in tables}
@@ -75,7 +72,20 @@ def _distinct(columns: Iterable[pd.Series | None]) -> pd.Index:
 
 
 def _used(tables: Mapping[str, Table], column: str) -> list[pd.Series]:
-    return [table.frame[column] for table in tables.values()]
+    return [tables[role].frame[column] for role in _INTERACTION_ROLES if role in tables]
+
+
+def _user_ids(tables: Mapping[str, Table], id_lists: Mapping[str, pd.Series], vectors: Vectors | None) -> pd.Index:
+    return _distinct([_own_ids(id_lists.get(USER_ID), vectors), *_used(tables, USER_ID)])
+
+
+def _own_ids(id_list: pd.Series | None, vectors: Vectors | None) -> pd.Series | None:
+    """Of vectors, before any other table is read: their own, those listed for them, or their row numbers."""
+    if vectors is None:
+        return id_list
+    if vectors.ids is None:
+        return pd.Series(range(len(vectors.values))).astype("str") if id_list is None else id_list
+    return pd.concat([id_list, vectors.ids])
 
 
 def _attach_bias(vectors: Vectors | None, cells: Cells) -> None:
@@ -88,12 +98,10 @@ def _attach_bias(vectors: Vectors | None, cells: Cells) -> None:
 
 def _catalogue(id_list: pd.Series | None, vectors: Vectors | None, items: Cells | None) -> pd.Index:
     """The item ids as far as they are known before the interactions are read."""
-    known = [id_list, vectors.ids if vectors else None]
+    known = [_own_ids(id_list, vectors)]
     if items is not None:
         key = named_id_column(items) or items.headers[0]
         known.append(items.part.frame[key].astype("str").str.strip())
-    if vectors is not None and vectors.ids is None and id_list is None:
-        known.append(pd.Series(range(len(vectors.values))).astype("str"))
     return _distinct(known)
 
 
@@ -141,4 +149,7 @@ def _name_rows(
         if not (is_numbering and listed.iloc[-1] == str(n_rows - 1)):
             return name_rows_from_list(vectors, listed, items.source)
         used.append(listed)
-    return name_rows_by_number(vectors, _distinct(used))
+    # These tables may name strangers, so they show only that the first row is no padding.
+    described = tables.get(schema.RULES if column == ITEM_ID else schema.USERS)
+    names_zero = described is not None and bool((described.frame[column] == "0").any())
+    return name_rows_by_number(vectors, _distinct(used), names_zero=names_zero)
