@@ -4,12 +4,13 @@ import errno
 import io
 import os
 import stat
+import zipfile
 
 import pandas as pd
 import pytest
 
 import fairviz
-from fairviz.io.writing import require_safe_output, to_csv, write_folder, write_table
+from fairviz.io.writing import require_safe_output, to_csv, to_zip, write_folder, write_table
 from tests import builders
 
 TABLE = pd.DataFrame({"item_id": ["a"], "n": [1]})
@@ -72,3 +73,16 @@ def test_a_carriage_return_splits_no_row(tmp_path):
     assert pd.read_csv(io.StringIO(to_csv(table))).to_numpy().tolist() == [["a\rb", "x\r=1+1", 1], ["c", "'\r=2", 2]]
     write_table(table, tmp_path / "items.csv")
     assert fairviz.load(tmp_path).item_ids.tolist() == ["a\rb", "c"]
+
+
+@pytest.mark.parametrize("details", [{"title": ["-50% Bundle", "=1+1"]}, {"title": ["a", "b"], "=brand": ["'x", "y"]}])
+def test_a_zip_comes_back_the_same_and_holds_no_formula(tmp_path, details):
+    vectors = builders.vectors("item", [[-1, 0], [0, 1]])
+    data = fairviz.load(item_embeddings=vectors, items=vectors[["item_id"]].assign(**details))
+    (path := tmp_path / "vectors.zip").write_bytes(to_zip(data.tables))
+    assert fairviz.load(path).items.to_dict("list") == details
+    assert zipfile.ZipFile(path).namelist() == ["item_embeddings.csv", "items.parquet"]
+
+
+def test_a_header_never_becomes_a_formula():
+    assert to_csv(pd.DataFrame({"=1+1": [1]})) == "'=1+1\n1\n"

@@ -18,23 +18,37 @@ from fairviz.io.readers.formats import READABLE
 from fairviz.io.readers.names import exact_role
 from fairviz.io.readers.sources import Source
 
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+
+
+def _text_columns(table: pd.DataFrame) -> pd.Index:
+    return table.select_dtypes(["object", "str", "category"]).columns
+
 
 def to_csv(table: pd.DataFrame) -> str:
     """Ids stay exact, for programs. Any other text that a spreadsheet would run gets a leading apostrophe."""
     safe = table.copy()
-    for column in table.select_dtypes(["object", "str", "category"]).columns:
+    for column in _text_columns(table):
         if not str(column).endswith((ITEM_ID, USER_ID)):
-            safe[column] = table[column].astype("str").str.replace(r"^(\s*[=+\-@]|[\t\r])", r"'\1", regex=True)
+            safe[column] = table[column].astype("str").str.replace(_FORMULA, r"'\1", regex=True)
+    safe.columns = safe.columns.astype("str").str.replace(_FORMULA, r"'\1", regex=True)
     text = safe.to_csv(index=False, lineterminator="\n")
     # Python's writer does not quote a carriage return unless it ends the lines too.
     return safe.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC) if "\r" in text else text
 
 
 def to_zip(tables: Mapping[str, pd.DataFrame]) -> bytes:
-    """A CSV file for each role, which fairviz reads back as a data set."""
+    """A file for each role, which fairviz reads back as it was.
+
+    CSV, unless a table holds text that a spreadsheet would run. Parquet keeps that text exact, and nothing runs it.
+    """
     with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for role, table in tables.items():
-            archive.writestr(f"{role}.csv", to_csv(table))
+            texts = [table.columns, *(table[column] for column in _text_columns(table))]
+            if any(text.astype("str").str.match(_FORMULA).any() for text in texts):
+                archive.writestr(f"{role}.parquet", table.to_parquet(index=False))
+            else:
+                archive.writestr(f"{role}.csv", to_csv(table))
     return stream.getvalue()
 
 
