@@ -157,3 +157,26 @@ def test_records_that_share_no_keys_are_refused(tmp_path, n_lines):
 def test_new_lists_alone_are_refused():
     with pytest.raises(fairviz.InputError, match="to set it against"):
         fairviz.load(new_recommendations=pairs([(1, 2)]))
+
+
+@pytest.mark.parametrize(
+    ("mark", "cells", "scores"),
+    [
+        (".", ["1,234", "12,34,567", "2.5"], [1234567, 1234, 2.5]),
+        (",", ["1.234,5", "0.125", "1,234"], [1234.5, 1.234, 0.125]),
+    ],
+)
+def test_the_decimal_mark_holds_for_every_cell(mark, cells, scores):
+    lists = pairs([("u", item, cell) for item, cell in enumerate(cells)], "score")
+    assert fairviz.load(recommendations=lists, decimal=mark).tables["recommendations"]["score"].tolist() == scores
+
+
+def test_an_odd_comma_under_a_decimal_point_is_named():
+    with pytest.raises(fairviz.InputError, match="row 2: score is '12,34'"):
+        fairviz.load(recommendations=pairs([("u", "a", "1,234"), ("u", "b", "12,34")], "score"), decimal=".")
+
+
+def test_a_first_row_that_the_rules_name_is_no_padding():
+    log, rules = pairs([(1, item) for item in (1, 2, 3, 4)]), pd.DataFrame({"item_id": [0, 99], "min_reach": 1})
+    data = fairviz.load(item_embeddings=np.arange(1.0, 11).reshape(5, 2), train=log, rules=rules)
+    assert (data.item_ids[0], data.similarity_vectors[0].tolist(), data.rules.bounded[0]) == ("0", [1, 2], True)

@@ -1,7 +1,7 @@
 """Opening a data set: a sample, a folder, a zip, uploads, or objects in memory."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,15 +14,17 @@ from fairviz.core.group_cells import SPLIT, WHOLE
 from fairviz.core.lists import users_without_list
 from fairviz.core.table import Table, count, examples, plain
 from fairviz.io.assemble import assemble
-from fairviz.io.readers.choices import NONE, Choices, flag_for
+from fairviz.io.readers.choices import NONE, Choices, Unmatched, flag_for
 from fairviz.io.readers.formats import READABLE, read_source
-from fairviz.io.readers.names import ALL_ROLES, ITEM_LINKS
+from fairviz.io.readers.names import ALL_ROLES, ITEM_LINKS, exact_role, likely_role
 from fairviz.io.readers.part import Part, from_object
 from fairviz.io.readers.reshaping import REST
 from fairviz.io.readers.roles import assign_roles, read_for_role
 from fairviz.io.readers.sources import Source, from_path
 from fairviz.io.readers.stored import are_stored, open_stored
 from fairviz.io.readers.tables import build_tables
+
+Place = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -42,42 +44,125 @@ SAMPLES = {
 
 
 def load_sample(name: str) -> Dataset:
-    dataset, sample = load_dataset(APP_ROOT / "sample_data" / name, {}, Choices()), SAMPLES[name]
-    return replace(dataset, description=sample.description, default_alpha=sample.alpha, arguments=(name,))
+    return _as_sample(load_dataset(APP_ROOT / "sample_data" / name, {}, Choices()), name, (name,))
 
 
-def load_dataset(source: str | os.PathLike[str] | None, by_role: Mapping[str, Any], choices: Choices) -> Dataset:
-    """`by_role` holds paths or objects, which win over the files of `source`. A real folder wins over a sample."""
+def _as_sample(dataset: Dataset, name: str, arguments: tuple[str, ...]) -> Dataset:
+    sample = SAMPLES[name]
+    return replace(dataset, description=sample.description, default_alpha=sample.alpha, arguments=arguments)
+
+
+def load_dataset(
+    source: Place | None,
+    by_role: Mapping[str, Any],
+    choices: Choices,
+    *,
+    alone: str | None = None,
+    needs: Collection[str] = (),
+) -> Dataset:
+    """`by_role` holds paths or objects, which win over the files of `source`. A real folder wins over a sample.
+
+    `alone` is the role of a single file that does not show its own; by default, plain lists are recommendations.
+    With `needs`, a fault in any other role's table is only noted, and just these roles are read.
+    """
     if unknown := [role for role in by_role if role not in ALL_ROLES]:
         raise InputError(f"Unknown role {examples(unknown)}. The roles are {', '.join(ALL_ROLES)}.")
     if source is None and not by_role:
         raise InputError(f"No data was given. Name a folder, or one of the samples: {', '.join(SAMPLES)}.")
     path = None if source is None else Path(source).expanduser()
-    if path is not None and not path.exists():
+    if is_sample := path is not None and not path.exists():
         if source not in SAMPLES:
             raise InputError(f"{source} is neither a folder, a file nor a sample ({', '.join(SAMPLES)}).")
-        if not by_role:
-            return load_sample(str(source))
         path = APP_ROOT / "sample_data" / str(source)
+    name, sources = ("my data", []) if path is None else (path.resolve().name, from_path(path))
+    try:
+        dataset = _open_files(name, path, sources, by_role, choices, alone)
+    except InputError as error:
+        if not needs or isinstance(error, Unmatched):
+            raise
+        needed = {role: value for role, value in by_role.items() if role in needs}
+        files = _files_for(sources, set(needs) - set(needed))
+        if not (needed or files):
+            raise
+        dataset = _open_files(name, path, files, needed, _choices_for(choices, needs), alone)
+        dataset = replace(dataset, notes=(f"Only {', '.join(needs)} is read, because of this: {error}", *dataset.notes))
+    dataset = replace(dataset, arguments=command_words(source, by_role, choices), paths=_paths(path, sources, by_role))
+    return _as_sample(dataset, str(source), dataset.arguments) if is_sample and not by_role else dataset
+
+
+def load_datasets(models: Sequence[tuple[Place | None, Mapping[str, Any]]], choices: Choices) -> list[Dataset]:
+    """Each model is a source with its `by_role`. A choice must fit at least one of them, and the others do without."""
+    # These answers fit any table, and would undo the reading of one that is clear. So they go where they are asked for.
+    blunt = [key for key, answer in choices.columns.items() if answer in (NONE, REST)]
+    opened = []
+    for source, by_role in models:
+        try:
+            opened.append(_load_what_fits(source, by_role, choices.without(*blunt)))
+        except InputError:
+            if not blunt:
+                raise
+            opened.append(_load_what_fits(source, by_role, choices))
+    if blunt and not any(key in used.columns for _, used, _ in opened for key in blunt):
+        opened = [_load_what_fits(source, by_role, choices) for source, by_role in models]
+    for key in (*choices.columns, *choices.where):
+        if opened and all(key in refusals for _, _, refusals in opened):
+            raise opened[-1][2][key]
+    return [dataset for dataset, _, _ in opened]
+
+
+def _load_what_fits(
+    source: Place | None, by_role: Mapping[str, Any], choices: Choices
+) -> tuple[Dataset, Choices, dict[str, Unmatched]]:
+    """With the choices that were used, and why each of the others was not."""
+    refusals: dict[str, Unmatched] = {}
+    while True:
+        try:
+            return load_dataset(source, by_role, choices, alone=schema.RECOMMENDATIONS), choices, refusals
+        except Unmatched as error:
+            refusals[error.key], choices = error, choices.without(error.key)
+
+
+def _open_files(
+    name: str,
+    path: Path | None,
+    sources: Sequence[Source],
+    by_role: Mapping[str, Any],
+    choices: Choices,
+    alone: str | None,
+) -> Dataset:
     given: dict[str, Part] = {}
-    paths = [] if path is None else [path]
+    flagged: set[str] = set()
     for role, value in by_role.items():
-        if isinstance(value, str | os.PathLike):
-            file, inner = _split_path(value)
-            given |= _read_role(role, file, inner, choices.encoding)
-            paths.append(file)
-        else:
+        if not isinstance(value, str | os.PathLike):
             given[role] = from_object(role, value)
-    name = "my data" if path is None else path.resolve().name
-    sources = [] if path is None else from_path(path)
-    dataset = open_sources(name, sources, given, choices)
+            continue
+        file, inner = _split_path(value)
+        given |= (parts := _read_role(role, file, inner, choices.encoding))
+        if path is not None and file.parent.resolve() == path.resolve():
+            flagged |= {f"{file.name}/"} if file.is_dir() else {part.source for part in parts.values()}
+    return open_sources(name, sources, given, choices, alone=alone, flagged=flagged)
+
+
+def _files_for(sources: Sequence[Source], roles: Collection[str]) -> list[Source]:
+    """Those whose names suggest these roles. Failing that, those whose names suggest none."""
+    named = [(file, exact_role(top) or likely_role(top)) for file in sources for top in file.name.split("/")[:1]]
+    found = [file for file, role in named if role in roles]
+    return found or [file for file, role in named if role is None and roles]
+
+
+def _choices_for(choices: Choices, roles: Collection[str]) -> Choices:
+    return choices.without(*choices.where, *(key for key in choices.columns if key.partition(".")[0] not in roles))
+
+
+def _paths(path: Path | None, sources: Sequence[Source], by_role: Mapping[str, Any]) -> tuple[Path, ...]:
+    paths = [] if path is None else [path]
+    paths += [_split_path(value)[0] for value in by_role.values() if isinstance(value, str | os.PathLike)]
     paths += [file.path for file in sources if file.path and file.suffix in READABLE]
     paths += {file.path.parent for file in sources if file.path and "/" in file.name}
-    resolved = tuple(dict.fromkeys(each.resolve() for each in paths))
-    return replace(dataset, arguments=command_words(source, by_role, choices), paths=resolved)
+    return tuple(dict.fromkeys(each.resolve() for each in paths))
 
 
-def _split_path(value: str | os.PathLike[str]) -> tuple[Path, str | None]:
+def _split_path(value: Place) -> tuple[Path, str | None]:
     """The file and the inner name of FILE#NAME."""
     file, _, inner = os.fspath(value).rpartition("#")
     return (Path(value).expanduser(), None) if Path(value).exists() or not file else (Path(file).expanduser(), inner)
@@ -93,12 +178,21 @@ def _read_role(role: str, file: Path, inner: str | None, encoding: str) -> dict[
     raise InputError(f"{file} holds no '{inner}', only {examples(part.source for part in parts)}.")
 
 
-def open_sources(name: str, sources: Sequence[Source], given: Mapping[str, Part], choices: Choices) -> Dataset:
+def open_sources(
+    name: str,
+    sources: Sequence[Source],
+    given: Mapping[str, Part],
+    choices: Choices,
+    *,
+    alone: str | None = None,
+    flagged: Collection[str] = (),
+) -> Dataset:
+    """`flagged` names the tables among `sources` that were read into `given`."""
     if are_stored(sources) and not given:
         return open_stored(name, sources, choices)
     if choices.decimal not in (None, ",", "."):
         raise InputError(f"The decimal mark is '{choices.decimal}'. Choose , or .")
-    parts, unused = assign_roles(sources, choices, given)
+    parts, unused = assign_roles(sources, choices, given, alone, flagged)
     return open_parts(name, {**parts, **given}, unused, choices)
 
 
@@ -111,11 +205,19 @@ def open_parts(name: str, parts: dict[str, Part], unused: list[str], choices: Ch
     headers = {plain(header) for part in parts.values() for header in part.frame.columns}
     tables = build_tables(parts, choices)
     # Lists in a cell bring columns of their own.
-    headers |= {NONE, REST, SPLIT, WHOLE, *(plain(header) for part in parts.values() for header in part.frame.columns)}
-    if strangers := [c for c in (*choices.where, *choices.columns.values()) if plain(c) not in headers]:
-        raise InputError(f"No table has a column {examples(strangers)}. Check --where and --column.")
+    _require_known_headers(headers | {plain(header) for part in parts.values() for header in part.frame}, choices)
     dataset = _assemble_users_with_lists(name, tables)
     return replace(dataset, notes=(*unused, *dataset.notes))
+
+
+def _require_known_headers(headers: Collection[str], choices: Choices) -> None:
+    meant = {key: key for key in choices.where}
+    for key, answer in choices.columns.items():
+        if answer not in (NONE, REST):
+            meant[key] = key.partition(".")[2] if answer in (SPLIT, WHOLE) and answer not in headers else answer
+    for key, header in meant.items():
+        if plain(header) not in headers:
+            raise Unmatched(f"No table has a column {examples([header or key])}. Check --where and --column.", key=key)
 
 
 def _assemble_users_with_lists(name: str, tables: Mapping[str, Table]) -> Dataset:

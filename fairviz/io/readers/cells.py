@@ -10,9 +10,12 @@ import pyarrow as pa
 
 from fairviz.core.arrays import Array
 from fairviz.core.table import count, examples, plain
-from fairviz.io.readers.choices import NONE, Ambiguous, Choices
+from fairviz.io.readers.choices import NONE, Ambiguous, Choices, Unmatched
 from fairviz.io.readers.names import matching
 from fairviz.io.readers.part import INDEX_COLUMN, Part
+
+# By decimal mark: a number whose digits are grouped, in threes or as in India.
+_GROUPED = {".": r"[-+]?[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d*)?", ",": r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"}
 
 
 @dataclass
@@ -49,7 +52,8 @@ class Cells:
         if wanted == NONE:
             return None
         if named:
-            raise self.part.error(f"there is no column '{named}'. It has {examples(self.headers, 12)}.")
+            problem = self.part.error(f"there is no column '{named}'. It has {examples(self.headers, 12)}.")
+            raise Unmatched(problem, key=f"{self.role}.{meanings[0]}")
         for meaning in meanings:
             found = matching(self.headers, meaning)
             if len(found) > 1 and ask:
@@ -129,7 +133,7 @@ class Cells:
 
     def _without_commas(self, text: pd.Series, what: str) -> pd.Series:
         decimal, with_comma = self.choices.decimal, text[text.str.contains(",", regex=False)]
-        grouped = with_comma.str.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?").all()
+        grouped = with_comma.str.fullmatch(_GROUPED["."]).all()
         if decimal is None and (grouped or text.str.contains(".", regex=False).any()):
             raise Ambiguous(
                 f"{self.part.source}, {self.part.row_name(with_comma.index[0])}: the comma in {what} "
@@ -138,8 +142,11 @@ class Cells:
                 field="decimal",
                 options=[",", "."],
             )
+        thousands = "," if decimal == "." else "."
+        # A comma that is left beside a decimal point makes its cell no number, which is then named.
+        text = text.mask(text.str.fullmatch(_GROUPED[decimal or ","]), text.str.replace(thousands, "", regex=False))
         if decimal == ".":
-            return text.str.replace(",", "") if grouped else text.str.replace(",", ".")
+            return text
         if (note := f"{self.part.source}: commas in numbers are read as decimal marks.") not in self.part.notes:
             self.part.notes.append(note)
-        return text.str.replace(r"\.(\d{3})\b", r"\1", regex=True).str.replace(",", ".")
+        return text.str.replace(",", ".")

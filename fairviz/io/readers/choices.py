@@ -1,7 +1,7 @@
 """What the user can settle when a file is ambiguous, and the question that asks for it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fairviz.core.errors import InputError
 from fairviz.core.table import plain
@@ -22,6 +22,19 @@ class Choices:
     where: Mapping[str, str] = field(default_factory=dict)
     encoding: str = "utf-8"
     decimal: str | None = None
+
+    def without(self, *keys: str) -> "Choices":
+        """Less these entries of `columns` and `where`."""
+        columns, where = ({k: v for k, v in each.items() if k not in keys} for each in (self.columns, self.where))
+        return replace(self, columns=columns, where=where)
+
+
+class Unmatched(InputError):
+    """The choice under `key` names something that this data lacks. It may be meant for another model's files."""
+
+    def __init__(self, problem: object, *, key: str) -> None:
+        super().__init__(str(problem))
+        self.key = key
 
 
 class Settleable(InputError):

@@ -1,5 +1,7 @@
 """Tables of users and items: histories, lists and candidates."""
 
+import shlex
+
 import pandas as pd
 
 from fairviz.core import schema
@@ -8,7 +10,7 @@ from fairviz.core.schema import ITEM_ID, RATING, TIMESTAMP, USER_ID
 from fairviz.core.table import Table, count, examples
 from fairviz.io.readers import names
 from fairviz.io.readers.cells import Cells
-from fairviz.io.readers.choices import NONE, Ambiguous, Settleable
+from fairviz.io.readers.choices import NONE, Ambiguous, Settleable, Unmatched
 from fairviz.io.readers.header import is_number
 from fairviz.io.readers.joins import require_unrounded_users
 from fairviz.io.readers.ranking import ranked
@@ -69,7 +71,8 @@ def _keep_one_system(cells: Cells) -> None:
         for column in (column for column in cells.headers if names.plain(column) == names.plain(header)):
             given = part.frame[column].astype("str").str.strip()
             if not (given == value).any():
-                raise part.error(f"no row has {column} = '{value}'. It holds {examples(given.unique())}.")
+                problem = part.error(f"no row has {column} = '{value}'. It holds {examples(given.unique())}.")
+                raise Unmatched(problem, key=header) if given.nunique() == 1 else problem
             part.note(f"{(given == value).sum():,} of {len(given):,} rows have {column} = '{value}' and are used.")
             part.frame = part.frame[given == value]
     for column in names.matching(cells.headers, names.SYSTEM) if cells.role in schema.LIST_ROLES else []:
@@ -78,7 +81,7 @@ def _keep_one_system(cells: Cells) -> None:
         if user and systems.groupby(part.frame[user]).nunique().max() > 1:
             raise Ambiguous(
                 f"{part.source} holds several lists for each user, by {column}: {examples(systems.unique())}.",
-                flag=f"--where {column}={systems.iloc[0]}",
+                flag=f"--where {shlex.quote(f'{column}={systems.iloc[0]}')}",
                 field="where",
                 key=column,
                 options=sorted(systems.unique())[:200],

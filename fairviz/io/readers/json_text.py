@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import ChainMap
 from collections.abc import Iterable
 from typing import Any
 
@@ -17,6 +18,7 @@ from fairviz.io.readers.part import NotATable, Part, from_frame, positions, requ
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
 _FILLED = re.compile(r"\S")
 _WRAPPERS = ("data", "records", "rows", "results", "recs")
+_MAPPED = "values"
 FEW_KEYS = 30
 
 
@@ -27,8 +29,13 @@ def read_json(name: str, text: str, *, is_lines: bool) -> Part:
         return _table(name, documents[0])
     if strays := [row for row, document in zip(rows, documents, strict=True) if not isinstance(document, dict)]:
         raise InputError(f"{name}, row {strays[0]}: this is not a JSON object. Write one object a line.")
+    documents = _unwrapped(documents)
     merged = {key: value for record in documents for key, value in record.items()}
-    if len(merged) == len(documents) > 1 and set(map(type, merged.values())) == {list} and not _names_ids(merged):
+    if (
+        len(merged) == len(documents) > 1
+        and set(map(type, merged.values())) in ({list}, {dict})
+        and not _names_ids(merged)
+    ):
         return _table(name, merged)
     part = _records(name, documents)
     part.frame.index = pd.Index(rows)
@@ -47,6 +54,14 @@ def _documents(name: str, text: str) -> tuple[list[Any], list[int]]:
         documents.append(document)
         rows.append(row)
     return documents, rows
+
+
+def _unwrapped(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A batch job keeps the id one level down, as in `{"input": {"userId": …}, "output": {…}}`."""
+    first = records[0] if records else {}
+    if _names_ids(first) or not any(isinstance(value, dict) and _names_ids(value) for value in first.values()):
+        return records
+    return [dict(ChainMap(*(part for part in record.values() if isinstance(part, dict)))) for record in records]
 
 
 def _records(name: str, records: list[dict[str, Any]]) -> Part:
@@ -98,7 +113,7 @@ def _from_mapping(name: str, document: dict[str, Any]) -> Part | None:
         return from_frame(name, pd.DataFrame(document).reset_index(drop=True))
     if kinds == {dict} and any(map(names.is_known_header, list(values[0])[:12])):
         return _records(name, [{names.ANY_ID: key} | record for key, record in document.items()])
-    return from_frame(name, pd.DataFrame({names.ANY_ID: list(document), "values": values}))
+    return from_frame(name, pd.DataFrame({names.ANY_ID: list(document), _MAPPED: values}))
 
 
 def is_keyed_by_words(part: Part) -> bool:
@@ -106,3 +121,13 @@ def is_keyed_by_words(part: Part) -> bool:
     if not part.source.endswith(".json") or names.ANY_ID not in part.frame or len(part.frame) > FEW_KEYS:
         return False
     return not part.frame[names.ANY_ID].astype("str").str.contains(r"\d").all()
+
+
+def maps_ids_to_lists(part: Part) -> bool:
+    """Of items, or of items with their scores. Decimals in a plain list are a vector."""
+    if list(part.frame.columns) != [names.ANY_ID, _MAPPED]:
+        return False
+    return all(
+        isinstance(cell, dict) or (isinstance(cell, list) and not re.search(r"'-?\d+\.\d", str(cell[:20])))
+        for cell in part.frame[_MAPPED].head(100)
+    )

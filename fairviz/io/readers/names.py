@@ -8,7 +8,7 @@ from fairviz.core.table import plain
 
 ITEM_IDS, USER_IDS, ITEM_BIAS, USER_BIAS = "item_ids", "user_ids", "item_bias", "user_bias"
 LIST_SCORES, VECTOR, ITEM_LIST, SYSTEM, ANY_ID = "list_scores", "vector", "item_list", "system", "id"
-ITEM_LINKS, ENTITY_ID, RELEVANCE = "item_links", "entity_id", "relevance"
+ITEM_LINKS, ENTITY_ID, RELEVANCE, RECOMMENDED = "item_links", "entity_id", "relevance", "recommended"
 # Roles that go with an array that has no ids of its own.
 COMPANIONS = (ITEM_IDS, USER_IDS, ITEM_BIAS, USER_BIAS)
 ALL_ROLES = (*schema.ROLES, *COMPANIONS, ITEM_LINKS)
@@ -37,6 +37,7 @@ _COLUMNS = {
     ANY_ID: ("id", "key|token|word|node"),
     VECTOR: (f"(({_ITEMS}|user)?(features?|embeddings?|emb|vectors?|factors?))",),
     ITEM_LIST: (f"(recommended)?({_ITEMS})(id)?(s|list)|recommendations|recs|topk",),
+    RECOMMENDED: (f"recommended({_ITEMS})(id)?(s|list)|recommendations|recs|topk",),
     SYSTEM: ("algorithm|algo|model|method|system|run|recommender|fold|partition",),
 }
 # "Target" or "rel" in a first row may well be data.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core import schema
-from fairviz.core.schema import ITEM_ID, SCORE, USER_ID
+from fairviz.core.schema import ITEM_ID, RANK, SCORE, USER_ID
 from fairviz.io.readers import names
 from fairviz.io.readers.cells import Cells
 from fairviz.io.readers.header import is_number
@@ -50,6 +50,9 @@ def make_long(cells: Cells, catalogue: pd.Index) -> bool:
     if empty := sizes.count(0):
         part.note(f"no items are listed in {empty:,} of {len(sizes):,} rows; those users are left out.")
     long = _entries(cells, [entry for row in lists for entry in row])
+    if nested and _maps_to_scores(cells, frame[nested], long):
+        long = long.rename(columns={"value": SCORE})
+        part.note("the number beside each item is taken as its score, highest first.")
     for header in cells.others(user, nested) if nested else []:
         # A second column of lists, such as `scores`, runs beside the items.
         is_listed = holds_lists(frame[header]) or names.matching([header.removesuffix("s")], SCORE)
@@ -58,6 +61,18 @@ def make_long(cells: Cells, catalogue: pd.Index) -> bool:
     long[USER_ID] = frame[user].repeat(sizes).to_numpy()
     part.frame, part.has_header = long.set_axis(frame.index.repeat(sizes)), True
     return True
+
+
+def _maps_to_scores(cells: Cells, column: pd.Series, long: pd.DataFrame) -> bool:
+    """A mapping has no order, so its numbers give one. Places from 0 or 1 could be ranks, and are left in doubt."""
+    if cells.role not in schema.LIST_ROLES or cells.answer(SCORE) or cells.answer(RANK) or "value" not in long:
+        return False
+    if not all(isinstance(cell, dict) for cell in column):
+        return False
+    return not all(
+        set(map(str, cell.values())) in ({str(n + first) for n in range(len(cell))} for first in (0, 1))
+        for cell in column
+    )
 
 
 def _column_of_lists(cells: Cells, item: str | None) -> str | None:

@@ -15,7 +15,7 @@ from fairviz.io.readers.choices import SKIP, Ambiguous, Choices, flag_for
 from fairviz.io.readers.formats import READABLE, read_source
 from fairviz.io.readers.header import is_number
 from fairviz.io.readers.items import read_users
-from fairviz.io.readers.json_text import is_keyed_by_words
+from fairviz.io.readers.json_text import is_keyed_by_words, maps_ids_to_lists
 from fairviz.io.readers.part import NotATable, Part
 from fairviz.io.readers.shards import join_shards
 from fairviz.io.readers.sources import Source
@@ -47,12 +47,32 @@ def read_for_role(sources: Sequence[Source], role: str, encoding: str) -> dict[s
 
 
 def assign_roles(
-    sources: Sequence[Source], choices: Choices, taken: Collection[str]
+    sources: Sequence[Source], choices: Choices, taken: Collection[str], alone: str | None, flagged: Collection[str]
 ) -> tuple[dict[str, Part], list[str]]:
-    """Parts by role, and a note for each file that plays none. Roles in `taken` were given apart."""
+    """Parts by role, and a note for each file that plays none. Roles in `taken` were given apart.
+
+    `alone` is the role of a table that comes by itself, if neither its name nor a rank says what it is. The tables in
+    `flagged` are among those given apart, and play no second role unless they are named after it.
+    """
     unused: list[str] = []
-    parts = (part for source in join_shards(sources) for part in read_parts(source, choices, taken, unused))
+    spent = {name for name in flagged if names.exact_role(name) in (None, *taken)}
+    files = join_shards([source for source in sources if not {source.name, source.name.split("/")[0] + "/"} & spent])
+    parts = [part for file in files for part in read_parts(file, choices, taken, unused) if part.source not in spent]
+    is_alone = len(parts) == 1 and set(taken) <= {schema.TEST}
+    if is_alone and (role := _role_alone(parts[0], choices, alone)):
+        parts[0].note(f"taken as {role}, as it comes alone. A flag such as --train FILE gives it another role.")
+        return {role: parts[0]}, unused
     return choose_roles(parts, choices, taken, unused), unused
+
+
+def _role_alone(part: Part, choices: Choices, wanted: str | None) -> str | None:
+    sureness, role = _claim(part, choices)
+    if role == schema.NEW_RECOMMENDATIONS:
+        return schema.RECOMMENDATIONS
+    if sureness != _GUESSED or role not in (None, schema.TRAIN):
+        return None
+    is_plain = role == schema.TRAIN and not _has(part, schema.RATING, schema.TIMESTAMP, names.RELEVANCE)
+    return wanted or (schema.RECOMMENDATIONS if is_plain or maps_ids_to_lists(part) else None)
 
 
 def choose_roles(parts: Iterable[Part], choices: Choices, taken: Collection[str], unused: list[str]) -> dict[str, Part]:
@@ -191,7 +211,7 @@ def _claim(part: Part, choices: Choices) -> tuple[int, str | None]:
     if role and not (is_interactions and role in (schema.ITEMS, *schema.VECTOR_ROLES)):
         return _HINTED, role
     if is_interactions:
-        is_ranked = has(schema.RANK) or (has(schema.SCORE) and not has(schema.RATING))
+        is_ranked = has(schema.RANK, names.RECOMMENDED) or (has(schema.SCORE) and not has(schema.RATING))
         is_held_out = "val" in names.stem(name).lower()
         return _GUESSED, schema.RECOMMENDATIONS if is_ranked else None if is_held_out else schema.TRAIN
     if has(schema.HEAD) and has(schema.TAIL):

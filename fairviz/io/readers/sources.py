@@ -39,7 +39,9 @@ class Source:
     def suffix(self) -> str:
         if self.pieces:
             return self.pieces[0].suffix
-        suffix = PurePosixPath(self.base_name.lower().removesuffix(".gz")).suffix
+        name = self.base_name.lower().removesuffix(".gz")
+        # Amazon Personalize adds .out to the name of the file that it answers.
+        suffix = ".jsonl" if name.endswith((".json.out", ".jsonl.out")) else PurePosixPath(name).suffix
         # Hadoop, Hive and Dask give their text parts no type.
         return ".txt" if suffix in ("", ".part") and re.match(r"part|\d", self.base_name) else suffix
 
