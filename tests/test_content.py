@@ -1,3 +1,6 @@
+import html
+import os
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -60,6 +63,7 @@ def test_a_large_vocabulary_keeps_the_exact_cosines(movies):
     assert table.equals(fairviz.embed(movies, "title"))
 
 
+@pytest.mark.slow
 def test_a_sentence_model_knows_synonyms(run, folder, tmp_path):
     pytest.importorskip("sentence_transformers")
     run("embed", folder, "--model", "sentence-transformers/all-MiniLM-L6-v2", "--out", tmp_path / "v.parquet")
@@ -79,3 +83,87 @@ def test_bad_columns_are_named(folder):
         fairviz.audit(
             fairviz.load(similarity_embeddings=fairviz.embed(folder), recommendations=lists), likeness="model"
         )
+
+
+def embedded(*titles, **options):
+    return fairviz.embed(fairviz.load(items=pd.DataFrame({"item_id": range(len(titles)), "title": titles})), **options)
+
+
+@pytest.mark.parametrize(
+    "titles", [("माला", "मेला"), ("பால்", "பல்"), ("ข้าว", "ขาว"), ("バス", "パス"), ("мой", "мои"), ("bàn", "bán")]
+)
+def test_a_mark_tells_words_apart(titles):
+    assert cosines(embedded(*titles))[0, 1] < 0.6
+
+
+@pytest.mark.parametrize(
+    "titles",
+    [
+        ("红色陶瓷杯子", "蓝色陶瓷杯子", "橡木书桌"),
+        ("赤いマグカップ", "青いマグカップ", "木の机"),
+        ("แก้วกาแฟสีแดง", "แก้วกาแฟสีฟ้า", "โต๊ะไม้"),
+    ],
+)
+def test_scripts_without_spaces_have_words(titles):
+    found = cosines(embedded(*titles))
+    assert 0.9 > found[0, 1] > 0.4 > 0.1 > found[0, 2]
+
+
+@pytest.mark.parametrize(
+    "titles", [("Café", "CAFE"), ("Cafe\u0301", "Café"), ("Salt &amp; pepper", "Salt & pepper"), ("<Mug>", "mug")]
+)
+def test_spellings_of_one_title_are_twins(titles):
+    assert cosines(embedded(*titles))[0, 1] == pytest.approx(1)
+
+
+def test_a_word_for_nothing_is_no_title():
+    table = embedded("NULL", "NULL", "\\N", "N/A", "None", "<p> </p>", "Null Island")
+    assert table.iloc[:, 1:].to_numpy().any(axis=1).tolist() == [False] * 6 + [True]
+
+
+@pytest.mark.parametrize("write", [str, html.escape])
+def test_markup_is_no_likeness(write):
+    page = '<style>p {{color: red}}</style><div class="product"><p><b>{}</b><br>{}</p></div>'
+    found = cosines(embedded(write(page.format("red", "mug")), write(page.format("oak", "desk")), "red mug"))
+    assert found[0].tolist() == pytest.approx([1, 0, 1])
+
+
+MINI = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+@pytest.mark.slow
+def test_a_model_reads_past_shared_boilerplate():
+    pytest.importorskip("sentence_transformers")
+    terms = "Free shipping and easy returns within thirty days. " * 40
+    goods = ["A red ceramic mug for coffee and tea. " * 5, "An oak desk with three drawers. " * 5]
+    table = embedded(*(terms + each for each in goods), "Pan", "Hat", model=MINI)
+    assert cosines(table)[0, 1] < 0.95
+    assert "256 tokens" in table.attrs["notes"][0]
+    assert "2 texts" in table.attrs["notes"][0]
+
+
+@pytest.mark.slow
+def test_a_model_gets_its_prompt():
+    model = pytest.importorskip("sentence_transformers").SentenceTransformer(name := "intfloat/e5-small-v2")
+    expected = model.encode(["query: red mug"], normalize_embeddings=True)
+    assert np.allclose(embedded("red mug", model=name).iloc[:, 1:], expected, atol=1e-4)
+
+
+@pytest.mark.slow
+def test_a_pickled_layer_and_a_cut_file_are_refused(tmp_path):
+    library = pytest.importorskip("sentence_transformers")
+    from sentence_transformers.models import Dense
+
+    model = library.SentenceTransformer(MINI)
+    model.append(dense := Dense(384, 8))
+    model.save(str(tmp_path), create_model_card=False)
+    assert embedded("red mug", model=str(tmp_path)).shape == (1, 9)
+    (layer,) = tmp_path.glob("*Dense")
+    (layer / "model.safetensors").unlink()
+    dense.save(str(layer), safe_serialization=False)
+    with pytest.raises(fairviz.InputError, match=r"Dense.pytorch_model\.bin is a pickle"):
+        embedded("red mug", model=str(tmp_path))
+    dense.save(str(layer))
+    os.truncate(tmp_path / "model.safetensors", 1000)
+    with pytest.raises(fairviz.InputError, match="cannot be loaded"):
+        embedded("red mug", model=str(tmp_path))
