@@ -1,6 +1,7 @@
 """The jobs of `host.py` in torch. Blocks stay on the device; only what is selected comes back."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 
 import numpy as np
 import torch
@@ -44,14 +45,21 @@ class Accelerator:
         return Survey(*self.top_items(factors, depth, progress), knots.cpu().numpy(), best.int().cpu().numpy())
 
     def close_pairs(self, unit: Array, min_cosine: float) -> Iterator[tuple[Array, Array]]:
-        # A caller's TF32 or autocast errs by more than the search's slack. Neither touches float64, which MPS lacks.
-        is_coarse = self.device.type != "mps" and not self._has_full_float32()
-        vectors = self._put(unit.astype(np.float64) if is_coarse else unit)
+        vectors = self._put_exact(unit)
         height = self._block_height(len(unit))
         for start in range(0, len(unit), height):
-            close = (vectors[start : start + height] @ vectors[start:].T >= min_cosine).triu(1)
+            close = (self._products(vectors[start : start + height], vectors[start:]) >= min_cosine).triu(1)
             first, second = (close.nonzero() + start).int().T.contiguous().cpu().numpy()
             yield first, second
+
+    def _put_exact(self, factor: Array) -> torch.Tensor:
+        """A caller's TF32 or autocast would reorder lists and lose pairs. Neither touches float64, which MPS lacks."""
+        is_coarse = self.device.type != "mps" and not self._has_full_float32()
+        return self._put(factor.astype(np.float64) if is_coarse else factor)
+
+    def _products(self, first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
+        with torch.autocast("mps", enabled=False) if self.device.type == "mps" else nullcontext():
+            return (first @ second.T).float()
 
     def _has_full_float32(self) -> bool:
         try:
@@ -73,13 +81,14 @@ class Accelerator:
         return max(min(self._free_bytes() // BYTES_PER_CELL, MAX_BLOCK_CELLS) // max(width, 1), 1)
 
     def _score_blocks(self, factors: Factors, stage: str, progress: Progress) -> Iterator[tuple[slice, torch.Tensor]]:
-        users, items, withheld = self._put(factors.users), self._put(factors.items), self._put(~factors.offered)
+        users, items = self._put_exact(factors.users), self._put_exact(factors.items)
+        withheld = self._put(~factors.offered)
         seen_users, seen_items = (self._put(part.astype(np.int64)) for part in factors.seen_in(0, len(users)))
         height = self._block_height(len(items))
         for start in range(0, len(users), height):
             progress(Step(stage, start / len(users)))
             stop = min(start + height, len(users))
-            block = (users[start:stop] @ items.T).masked_fill_(withheld, -torch.inf)
+            block = self._products(users[start:stop], items).masked_fill_(withheld, -torch.inf)
             seen = slice(factors.seen.indptr[start], factors.seen.indptr[stop])
             block[seen_users[seen] - start, seen_items[seen]] = -torch.inf
             yield slice(start, stop), block

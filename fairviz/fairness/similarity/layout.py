@@ -5,8 +5,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
+import numba
 import numpy as np
 from scipy import sparse
 
@@ -30,13 +33,20 @@ def pca_layout(vectors: Array) -> Array:
     return np.pad((unit - sample.mean(axis=0)) @ axes.T, ((0, 0), (0, 2 - len(axes)))).astype(np.float32)
 
 
+def _import_umap() -> ModuleType:
+    try:
+        return import_module("umap")
+    except RuntimeError:
+        # UMAP asks numba for a cache as it is imported, which a read-only install and home cannot give.
+        numba.config.CACHE_DIR = str(cache_folder("numba"))  # type: ignore[attr-defined]
+        return import_module("umap")
+
+
 def umap_layout(vectors: Array) -> Array:
     """Items with the same direction share a point. The first import of UMAP takes about a minute."""
     distinct, rows = np.unique(unit_rows(vectors).astype(np.float32), axis=0, return_inverse=True)
     if len(distinct) < MIN_POINTS:
         return pca_layout(vectors)
-    from umap import UMAP
-
     itself = sparse.eye_array(len(distinct), dtype=bool, format="csr")
     factors = Factors(distinct, distinct, itself, np.ones(len(distinct), bool))
     neighbours, cosines = backend(choose_device()).top_items(factors, NEIGHBOURS - 1, silent)
@@ -45,7 +55,7 @@ def umap_layout(vectors: Array) -> Array:
     distances = np.pad(np.clip(1 - cosines, 1e-6, None), ((0, 0), (1, 0)))
     start = pca_layout(distinct)
     start += np.random.default_rng(0).normal(0, 1e-3, start.shape)
-    reducer = UMAP(
+    reducer = _import_umap().UMAP(
         NEIGHBOURS,
         precomputed_knn=(neighbours, distances),
         init=start,
@@ -68,7 +78,8 @@ def cached_umap_layout(vectors: Array, key: str, progress: Progress) -> Array:
     with tempfile.TemporaryDirectory() as scratch, atomic_path(path) as draft:
         np.save(source := Path(scratch) / "vectors.npy", vectors)
         command = [sys.executable, "-W", "ignore", "-m", __name__, str(source), str(draft)]
-        with subprocess.Popen(command, env=os.environ | {"PYTHONSAFEPATH": "1"}) as process:
+        log, settings = Path(scratch) / "errors.txt", os.environ | {"PYTHONSAFEPATH": "1"}
+        with log.open("wb") as errors, subprocess.Popen(command, env=settings, stderr=errors) as process:
             try:
                 while process.poll() is None:
                     progress(Step("Laying out the map with UMAP", 0))
@@ -76,7 +87,9 @@ def cached_umap_layout(vectors: Array, key: str, progress: Progress) -> Array:
             finally:
                 process.kill()
         if process.returncode:
-            raise InputError("UMAP failed on these vectors, so the map stays in PCA.")
+            said = log.read_text(errors="replace").strip().rpartition("\n")[2][:200]
+            reason = said or f"it ended with code {process.returncode}"
+            raise InputError(f"UMAP could not run ({reason}), so the map stays in PCA.")
         layout = np.load(draft)
     trim_folder(path.parent, keep=LAYOUTS_KEPT)
     return layout
