@@ -66,7 +66,13 @@ def test_one_user_is_enough(tmp_path):
 
 def test_a_log_stays_a_log(tmp_path):
     plain, rated = "user_id,item_id/u,10", "user_id,item_id,rating/u,10,5"
-    for name, text, alone in (("train.csv", plain, None), ("a.csv", rated, None), ("a.csv", plain, "train")):
+    logs = [
+        ("train.csv", plain, None),
+        ("a.csv", rated, None),
+        ("a.txt", "1 5 6 7/2 5", None),
+        ("a.csv", plain, "train"),
+    ]
+    for name, text, alone in logs:
         assert list(load_dataset(written(tmp_path / name, text), {}, Choices(), alone=alone).tables) == ["train"]
 
 

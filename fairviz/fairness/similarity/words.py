@@ -35,7 +35,7 @@ class _Page(HTMLParser):
         self.texts: list[str] = []
 
     def handle_data(self, data: str) -> None:
-        if self.cdata_elem not in ("script", "style"):  # type: ignore[attr-defined]
+        if self.cdata_elem not in ("script", "style"):
             self.texts.append(data)
 
 

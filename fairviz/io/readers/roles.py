@@ -22,6 +22,8 @@ from fairviz.io.readers.sources import Source
 
 _ONE_COLUMN_ROLES = (schema.ITEMS, *names.COMPANIONS)
 _BUNDLES = (".npz", ".safetensors", ".xlsx")
+# Lines of `user item item …` are how research code keeps its histories.
+_SIGNS_OF_A_LOG = (schema.RATING, schema.TIMESTAMP, names.RELEVANCE, names.ITEM_LIST)
 _CHOSEN, _NAMED, _HINTED, _GUESSED = range(4)
 
 
@@ -71,7 +73,7 @@ def _role_alone(part: Part, choices: Choices, wanted: str | None) -> str | None:
         return schema.RECOMMENDATIONS
     if sureness != _GUESSED or role not in (None, schema.TRAIN):
         return None
-    is_plain = role == schema.TRAIN and not _has(part, schema.RATING, schema.TIMESTAMP, names.RELEVANCE)
+    is_plain = role == schema.TRAIN and not _has(part, *_SIGNS_OF_A_LOG)
     return wanted or (schema.RECOMMENDATIONS if is_plain or maps_ids_to_lists(part) else None)
 
 
