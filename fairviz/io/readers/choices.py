@@ -2,9 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
-
-import pandas as pd
 
 from fairviz.core.errors import InputError
 from fairviz.core.table import plain
@@ -26,13 +23,18 @@ class Choices:
     encoding: str = "utf-8"
     decimal: str | None = None
 
-    def answered(self, question: "Ambiguous", answer: str) -> "Choices":
-        value: Any = answer
-        if question.field == "encoding":
-            value = f"{self.encoding},{plain(question.key)}={answer}"
-        elif question.key:
-            value = {**getattr(self, question.field), question.key: answer}
-        return replace(self, **{question.field: value})
+    def without(self, *keys: str) -> "Choices":
+        """Less these entries of `columns` and `where`."""
+        columns, where = ({k: v for k, v in each.items() if k not in keys} for each in (self.columns, self.where))
+        return replace(self, columns=columns, where=where)
+
+
+class Unmatched(InputError):
+    """The choice under `key` names something that this data lacks. It may be meant for another model's files."""
+
+    def __init__(self, problem: object, *, key: str) -> None:
+        super().__init__(str(problem))
+        self.key = key
 
 
 class Settleable(InputError):
@@ -57,12 +59,10 @@ class Ambiguous(Settleable):
         field: str,
         options: Sequence[str] | Mapping[str, str],
         key: str = "",
-        preview: pd.DataFrame | None = None,
     ) -> None:
         super().__init__(problem, flag=flag)
         self.field, self.key, self.options = field, key, list(options)
         self.meanings = dict(options) if isinstance(options, Mapping) else {}
-        self.preview = None if preview is None else preview.iloc[:5, :12].astype(str)
 
 
 def encoding_of(file: str, data: bytes, answer: str) -> str:

@@ -1,6 +1,8 @@
 """JSON and JSON Lines: records, columns, rows, or a mapping from each id to its list."""
 
 import json
+import re
+from collections import ChainMap
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,34 +13,55 @@ from fairviz.core.schema import ITEM_ID, USER_ID
 from fairviz.io.readers import names
 from fairviz.io.readers.part import NotATable, Part, from_frame, positions, require_filled, require_size
 
-# Numbers stay text, so that an id keeps its spelling even when others in its column are missing.
+# Numbers stay text, so that an id keeps its spelling even when others in its column are missing. Arrow's and
+# DuckDB's readers would make floats of such a column.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
+_FILLED = re.compile(r"\S")
 _WRAPPERS = ("data", "records", "rows", "results", "recs")
+_MAPPED = "values"
 FEW_KEYS = 30
 
 
-def read_json(name: str, text: str) -> Part:
-    try:
-        document, end = _DECODER.raw_decode(text := text.strip())
-    except json.JSONDecodeError as error:
-        raise InputError(f"{name}, row {error.lineno}: this is not JSON ({error.msg}). Export it again.") from error
-    return read_json_lines(name, text) if end < len(text) else _table(name, document)
-
-
-def read_json_lines(name: str, text: str) -> Part:
-    records = {}
-    for number, line in enumerate(text.split("\n"), 1):
-        try:
-            if line.strip():
-                records[number] = dict(_DECODER.decode(line).items())
-        except (json.JSONDecodeError, AttributeError) as error:
-            raise InputError(f"{name}, row {number}: this is not a JSON object. Write one object a line.") from error
-    merged = {key: value for record in records.values() for key, value in record.items()}
-    if len(merged) == len(records) > 1 and set(map(type, merged.values())) == {list} and not _names_ids(merged):
+def read_json(name: str, text: str, *, is_lines: bool) -> Part:
+    """One document, or a record on each line. `is_lines` says that even a single object is a record."""
+    documents, rows = _documents(name, text)
+    if len(documents) == 1 and not (is_lines and isinstance(documents[0], dict)):
+        return _table(name, documents[0])
+    if strays := [row for row, document in zip(rows, documents, strict=True) if not isinstance(document, dict)]:
+        raise InputError(f"{name}, row {strays[0]}: this is not a JSON object. Write one object a line.")
+    documents = _unwrapped(documents)
+    merged = {key: value for record in documents for key, value in record.items()}
+    if (
+        len(merged) == len(documents) > 1
+        and set(map(type, merged.values())) in ({list}, {dict})
+        and not _names_ids(merged)
+    ):
         return _table(name, merged)
-    part = _records(name, list(records.values()))
-    part.frame.index = pd.Index(list(records))
+    part = _records(name, documents)
+    part.frame.index = pd.Index(rows)
     return part
+
+
+def _documents(name: str, text: str) -> tuple[list[Any], list[int]]:
+    """Each with the row on which it starts."""
+    documents, rows, row, start, end = [], [], 1, 0, 0
+    while found := _FILLED.search(text, end):
+        row, start = row + text.count("\n", start, found.start()), found.start()
+        try:
+            document, end = _DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise InputError(f"{name}, row {error.lineno}: this is not JSON ({error.msg}). Export it again.") from error
+        documents.append(document)
+        rows.append(row)
+    return documents, rows
+
+
+def _unwrapped(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A batch job keeps the id one level down, as in `{"input": {"userId": …}, "output": {…}}`."""
+    first = records[0] if records else {}
+    if _names_ids(first) or not any(isinstance(value, dict) and _names_ids(value) for value in first.values()):
+        return records
+    return [dict(ChainMap(*(part for part in record.values() if isinstance(part, dict)))) for record in records]
 
 
 def _records(name: str, records: list[dict[str, Any]]) -> Part:
@@ -90,7 +113,7 @@ def _from_mapping(name: str, document: dict[str, Any]) -> Part | None:
         return from_frame(name, pd.DataFrame(document).reset_index(drop=True))
     if kinds == {dict} and any(map(names.is_known_header, list(values[0])[:12])):
         return _records(name, [{names.ANY_ID: key} | record for key, record in document.items()])
-    return from_frame(name, pd.DataFrame({names.ANY_ID: list(document), "values": values}))
+    return from_frame(name, pd.DataFrame({names.ANY_ID: list(document), _MAPPED: values}))
 
 
 def is_keyed_by_words(part: Part) -> bool:
@@ -98,3 +121,13 @@ def is_keyed_by_words(part: Part) -> bool:
     if not part.source.endswith(".json") or names.ANY_ID not in part.frame or len(part.frame) > FEW_KEYS:
         return False
     return not part.frame[names.ANY_ID].astype("str").str.contains(r"\d").all()
+
+
+def maps_ids_to_lists(part: Part) -> bool:
+    """Of items, or of items with their scores. Decimals in a plain list are a vector."""
+    if list(part.frame.columns) != [names.ANY_ID, _MAPPED]:
+        return False
+    return all(
+        isinstance(cell, dict) or (isinstance(cell, list) and not re.search(r"'-?\d+\.\d", str(cell[:20])))
+        for cell in part.frame[_MAPPED].head(100)
+    )
