@@ -17,6 +17,7 @@ from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.files import write_files
 from fairviz.core.progress import Progress, silent
+from fairviz.core.schema import ITEMS, TRAIN
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.change import Change
 from fairviz.fairness.comparing.entrants import labels_of, named, run_as_model
@@ -27,7 +28,7 @@ from fairviz.fairness.metrics.exposure import Measures
 from fairviz.fairness.named_pairs import NamedPairs, as_text
 from fairviz.fairness.settings import RIVALS, SETTINGS
 from fairviz.fairness.similarity.content import content_vectors
-from fairviz.io.loading import load_dataset
+from fairviz.io.loading import load_dataset, load_datasets
 from fairviz.io.readers.choices import Choices
 from fairviz.methods.result import Mitigation
 from fairviz.serving.batch import Served, serve_all
@@ -61,17 +62,35 @@ def load(
     return open_data(source, roles, Choices({}, columns or {}, where or {}, encoding, decimal)).dataset
 
 
-def open_data(source: PathLike | None, roles: Mapping[str, Any], choices: Choices) -> Workspace:
-    if source is None or not os.fspath(source).endswith(SUFFIX):
-        return Workspace(load_dataset(source, roles, choices))
+def open_data(
+    source: PathLike | None,
+    roles: Mapping[str, Any],
+    choices: Choices,
+    *,
+    alone: str | None = None,
+    needs: Sequence[str] = (),
+) -> Workspace:
+    """`alone` is the role of a single file that does not show its own. With `needs`, other tables may be faulty."""
+    if not _is_saved(source):
+        return Workspace(load_dataset(source, roles, choices, alone=alone, needs=needs))
     if roles:
         raise InputError(f"A saved analysis is complete, so {source} cannot be combined with other files.")
-    return open_analysis(source)
+    return read_analysis(Path(str(source)), choices)
+
+
+def open_models(models: Sequence[tuple[PathLike | None, Mapping[str, Any]]], choices: Choices) -> list[Workspace]:
+    """Each is a source with its roles. A choice need fit only one of them."""
+    read = iter(load_datasets([model for model in models if not _is_saved(model[0])], choices))
+    return [open_data(*model, choices) if _is_saved(model[0]) else Workspace(next(read)) for model in models]
+
+
+def _is_saved(source: PathLike | None) -> bool:
+    return source is not None and os.fspath(source).endswith(SUFFIX)
 
 
 def open_analysis(path: PathLike) -> Workspace:
     """Its `dataset`, `runs` and `models`. Any function here takes it, with the settings that it was saved with."""
-    return read_analysis(Path(path))
+    return read_analysis(Path(path), Choices())
 
 
 def save_analysis(subject: Data | Result, path: PathLike, *, runs: Sequence[Change] = ()) -> None:
@@ -190,7 +209,7 @@ def compare(
 
 def train(data: Data, model: str = Recipe.model, *, progress: Progress = silent, **recipe: Any) -> Training:
     """Learn embeddings with 'bpr', 'lightgcn', 'cke', 'kgat' or 'pgpr'. Keywords are as the command's flags."""
-    return train_model(_workspace(data).dataset, Recipe(model=model, **recipe), progress)
+    return train_model(_workspace(data, alone=TRAIN).dataset, Recipe(model=model, **recipe), progress)
 
 
 def embed(
@@ -203,7 +222,9 @@ def embed(
 ) -> pd.DataFrame:
     """A table for `similarity_embeddings`, from these columns of the items: by TF-IDF, or by a sentence model."""
     names = [columns] if isinstance(columns, str) else columns
-    return content_vectors(_workspace(data).dataset, names, model, choose_device(device) if model else "cpu", progress)
+    return content_vectors(
+        _workspace(data, needs=[ITEMS]).dataset, names, model, choose_device(device) if model else "cpu", progress
+    )
 
 
 def report(
@@ -229,12 +250,12 @@ def serve(subject: Data | Result = "movies", *, port: int = 8501, browser: bool 
         subprocess.run([sys.executable, "-m", "fairviz", "serve", str(path), *flags], check=True)
 
 
-def _workspace(subject: Data | Result) -> Workspace:
+def _workspace(subject: Data | Result, **how: Any) -> Workspace:
     if isinstance(subject, Workspace):
         return subject
     if isinstance(subject, Result):
         return Workspace.of(subject)
-    return Workspace(subject) if isinstance(subject, Dataset) else open_data(subject, {}, Choices())
+    return Workspace(subject) if isinstance(subject, Dataset) else open_data(subject, {}, Choices(), **how)
 
 
 def _ask(data: Data | Result, settings: Mapping[str, Any]) -> tuple[Workspace, Request]:

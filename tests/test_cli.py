@@ -39,7 +39,7 @@ def test_measures_and_intake(run):
 
 
 @pytest.mark.parametrize(
-    ("flags", "code"), [("--fail-above 0.5", 1), ("--fail-above 1", 0), ("--fail-above 1 --alpha 0", 1)]
+    ("flags", "code"), [("--fail-above 0.5", 1), ("--fail-above 0.5 --beta 0.8", 0), ("--fail-above 1 --alpha 0", 1)]
 )
 def test_fail_above(run, flags, code):
     assert "bias" in run("audit", "tiny", "--json", *flags.split(), code=code)
@@ -118,3 +118,23 @@ def test_a_saved_analysis_brings_its_settings(run, tmp_path):
     assert (fairviz.audit(path).bias, fairviz.audit(path, beta=0.1).bias) == (0.5, 1)
     assert (fairviz.mitigate(path, "gs", k=1).before.beta, fairviz.audit(path, lipschitz=1).beta) == (0.8, None)
     assert fairviz.sweep(path, ["gs"])["beta"].tolist() == [0.8]
+
+
+def test_train_takes_a_single_log_and_embed_needs_only_the_items(run, tmp_path):
+    random_tables(0)["train"].to_csv(log := tmp_path / "log.csv", index=False)
+    assert run("train", log, "--model", "bpr", "--epochs", 1, "--out", tmp_path / "model", "--json")["n_users"] == 40
+    folder = write_folder(
+        tmp_path / "export", {"items": pd.DataFrame({"item_id": ["a", "b"], "title": ["red mug", "mug"]})}
+    )
+    (folder / "item_embeddings.csv").write_text("item_id,e0\na,one\nb,2\n")
+    assert run("embed", folder, "--out", tmp_path / "vectors.csv", "--json")["n_items"] == 2
+
+
+def test_a_column_in_doubt_stops_only_what_asks_for_it(run, tmp_path):
+    items = pd.DataFrame({"item_id": ["i000", "i001", "i002"], "material": ["Gold, Leather", "Gold", "Leather"]})
+    folder = write_folder(tmp_path / "export", with_coverage([0, 1, 2], [6, 1, 2], items=items).tables)
+    run("report", folder, "--method", "none", "--out", tmp_path / "report.html")
+    assert "items.material=split" in run("groups", folder, "--group-by", "material", code=2)
+    run("audit", folder, "--save", saved := tmp_path / "a.fairviz")
+    found = run("groups", saved, "--group-by", "material", "--column", "items.material=split", "--json")
+    assert {row["group"]: row["size"] for row in found["item_groups"]} == {"Gold": 2, "Leather": 2}

@@ -266,3 +266,22 @@ def test_rank_correlations_are_kendalls_with_better_turned_up():
 )
 def test_dates_in_names(name, day):
     assert str(date_in(name)) == str(day)
+
+
+@pytest.mark.parametrize(
+    ("columns", "remedy"),
+    [
+        ({"Algorithm": ["ALS"] * 360 + ["Pop"] * 360}, ["--where", "Algorithm=ALS"]),
+        ({"distance": [0.1, 0.2, 0.3] * 120}, ["--column", "recommendations.score=-distance"]),
+    ],
+)
+def test_the_remedy_for_a_second_models_file_works(tables, same_for_all, tmp_path, run, columns, remedy):
+    lists = (
+        pd.concat([lists_from(tables), same_for_all])
+        if "Algorithm" in columns
+        else lists_from(tables).drop(columns="rank")
+    )
+    lists.assign(**columns).to_csv(path := tmp_path / "other.csv", index=False)
+    command = ["compare", write_folder(tmp_path / "live", tables), path, "--alpha", 0.2, "--k", 3]
+    assert remedy[0] in run(*command, code=2)
+    assert {row["verdict"] for row in run(*command, *remedy, "--json")["differences"]} == {"same"}

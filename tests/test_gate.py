@@ -3,18 +3,21 @@
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
 import fairviz
+from fairviz.core.files import write_files
 from fairviz.workspace.workspace import Workspace
-from tests.builders import pairs, random_data, vectors, with_coverage, write_folder
+from tests.builders import pairs, random_data, random_tables, vectors, with_coverage, write_folder
 
 BASE = ["--alpha", 0.05, "--k", 2]
 
@@ -141,3 +144,116 @@ def test_a_cache_entry_is_recomputed_whatever_the_zip_reader_raises(offset, valu
     entry.write_bytes(content)
     assert fairviz.sweep("tiny", ["gs"]).drop(columns="seconds").equals(expected)
     assert entry.read_bytes() != content
+
+
+@pytest.mark.parametrize(
+    ("flags", "code"),
+    [
+        ("--beta 0.5 --fail-above-shortfall 0.5", 2),
+        ("--beta 0.5 --fail-above-shortfall 0.49", 1),
+        ("--lipschitz 4000 --fail-above-shortfall 0.5", 2),
+        ("--beta 1 --fail-above 0", 2),
+        ("--fail-above 1", 2),
+    ],
+)
+def test_a_gate_that_cannot_fail_is_refused(run, tmp_path, flags, code):
+    folder = write_folder(tmp_path, with_coverage([0, 1], [200, 0]).tables)
+    assert ("can never fail" in run("audit", folder, "--alpha", 0.05, *flags.split(), code=code)) == (code == 2)
+
+
+def test_slots_past_k_are_counted_in_a_note(run, export):
+    assert "below place 1: 2 slots. --k 2 counts" in run("audit", export, "--alpha", 0.05, "--k", 1)
+    assert "below place" not in run("audit", export, *BASE)
+
+
+@pytest.fixture
+def models(tmp_path):
+    """A model, lists that hit every user's test items, and the model's own lists for a quarter of its users."""
+    tables = random_tables(0)
+    own = fairviz.mitigate(fairviz.load(**tables), lam=0, k=2).recommendations()
+    best = tables["test"].assign(rank=[1, 2] * 40)
+    return [
+        write_folder(tmp_path / name, each)
+        for name, each in (
+            ("live", tables),
+            ("best", {"recommendations": best}),
+            ("few", {"recommendations": own[:20]}),
+        )
+    ]
+
+
+def test_a_challenger_that_lacks_users_passes_only_if_that_is_expected(run, models):
+    gate = ["compare", models[0], models[2], "--alpha", 0.2, "--fail-if-worse", "ndcg"]
+    assert "no list for 75.0% of the first model's users" in run(*gate, code=2)
+    assert "has no list for 75% of the users. For the others, it shows no change" in run(*gate, "--allow-missing-users")
+
+
+@pytest.mark.parametrize("measure", ["DPFR", "ii-f_our", "IAA_our", "IBO_our", "HD_ori"])
+def test_the_gate_takes_the_relevance_aware_measures(run, models, measure):
+    live, best, _ = models
+    flags = ["--alpha", 0.2, "--k", 2, "--test", live / "test.csv", "--fail-if-worse", measure]
+    row = run("compare", live, best, *flags, "--json")["differences"][-1]
+    assert (row["measure"].lower(), row["verdict"]) == (measure.lower(), "better")
+    assert row["before"] == fairviz.measures(live, k=2)[row["measure"]]
+    assert f"is worse on {row['measure']}" in run("compare", best, live, *flags, code=1)
+
+
+def test_a_tolerance_forgives_a_smaller_loss(run, models):
+    live, best, _ = models
+    gate = [
+        "compare",
+        best,
+        live,
+        "--alpha",
+        0.2,
+        "--test",
+        live / "test.csv",
+        "--fail-if-worse",
+        "ndcg",
+        "--tolerance",
+    ]
+    row = run(*gate, 0.99, "--json")["differences"][0]
+    assert (row["before"], row["verdict"]) == (1, "worse")
+    run(*gate, -row["high"] - 0.01, code=1)
+    assert "from 0 to under 1" in run(*gate, 1, code=2)
+
+
+def test_every_output_is_checked_before_the_work_and_none_is_replaced_alone(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (lists := Path("l.csv")).write_text("old")
+    monkeypatch.setattr(Workspace, "fix", None)
+    assert "Cannot write" in run("mitigate", "tiny", "--out", lists, "--boosts-out", "absent/b.csv", code=2)
+    assert "same file" in run("mitigate", "tiny", "--out", "x.fairviz", "--save", "x.fairviz", code=2)
+    assert "must end in" in run("mitigate", "tiny", "--out", lists, "--save", "x.zip", code=2)
+    with pytest.raises(fairviz.InputError, match="Cannot write"):
+        write_files({lists: b"new", Path("absent/b.csv"): b"new"})
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("l.csv", "old")]
+
+
+def test_a_signal_cannot_leave_new_lists_beside_old_boosts(tmp_path, monkeypatch):
+    paths, replace = [tmp_path / "lists.csv", tmp_path / "boosts.csv"], Path.replace
+    monkeypatch.setattr(Path, "replace", lambda *given: (replace(*given), signal.raise_signal(signal.SIGINT)))
+    with pytest.raises(KeyboardInterrupt):
+        write_files(dict.fromkeys(paths, b"new"))
+    assert [path.read_bytes() for path in paths] == [b"new"] * 2
+
+
+def test_a_name_cannot_forge_a_line_of_the_terminal(run, tmp_path):
+    items = pd.DataFrame({"item_id": ["i000", "i001"], "title": ["A\nFailed: title", "B"], "seller": "C\nFailed: x"})
+    folder = write_folder(tmp_path / "m\nFailed: name", with_coverage([0, 1], [9, 1], items=items).tables)
+    printed = run("audit", folder) + run("groups", folder) + run("compare", folder, folder)
+    assert "Failed: x" in printed
+    assert not any(line.startswith("Failed") for line in printed.splitlines())
+
+
+def test_groups_keep_the_notes_of_the_intake(run, export):
+    assert set(run("groups", export, *BASE, "--json")["notes"]) >= set(fairviz.load(export).notes) != set()
+
+
+def test_alpha_is_judged_against_the_datas_own_distances(run, tmp_path):
+    """As under e5, where every distance is small."""
+    tables = random_tables(0)
+    tables["similarity_embeddings"] = vectors("item", 1 + 0.3 * np.random.default_rng(0).normal(size=(24, 16)))
+    folder = write_folder(tmp_path, tables)
+    assert "makes 100% of all pairs look-alikes" in run("audit", folder, "--alpha", 0.5)
+    assert "hardly alike" not in run("audit", folder, "--similar-share", 0.05)

@@ -9,12 +9,10 @@ import typer
 from fairviz import api
 from fairviz.cli import output
 from fairviz.cli.flags import Flags, GroupBy, Json, Save, UserGroupBy
-from fairviz.core import schema
 from fairviz.fairness.comparing.bootstrap import SIGNS
-from fairviz.fairness.comparing.gate import gated_measures, worse_rows
+from fairviz.fairness.comparing.gate import Gate
 from fairviz.fairness.gate import gate_failures
 from fairviz.fairness.intake import intake_report
-from fairviz.io.writing import require_safe_output
 from fairviz.present.words import comparisons
 from fairviz.workspace.request import NO_FIX
 from fairviz.workspace.workspace import Workspace
@@ -90,25 +88,33 @@ def compare(
     ] = None,
     fail_if_worse: Annotated[
         list[str] | None,
-        typer.Option(metavar="MEASURE", help=f"Exit 1 if its whole 95% interval is worse. One of {', '.join(SIGNS)}."),
+        typer.Option(
+            metavar="MEASURE",
+            help="Exit 1 if its whole 95% interval is worse. "
+            f"One of {', '.join(SIGNS)}, or a relevance-aware measure such as DPFR.",
+        ),
     ] = None,
+    tolerance: Annotated[
+        float,
+        typer.Option(metavar="SHARE", help="The gate lets a measure be worse by this share of the first model's."),
+    ] = 0,
+    allow_missing_users: Annotated[
+        bool,
+        typer.Option(
+            "--allow-missing-users", help="The gate may pass though a model lacks lists for over 5% of users."
+        ),
+    ] = False,
     save: Save = None,
     as_json: Json = False,
 ) -> None:
     """Set each model against the first. One alone is set against --new-recommendations."""
-    gated, test = (
-        gated_measures(fail_if_worse or []),
-        {role: path for role, path in flags.roles.items() if role == schema.TEST},
-    )
+    gate = Gate.of(fail_if_worse or [], tolerance, allow_missing_users)
     with output.progress_bar() as progress:
-        workspace = flags.open(save=save)
-        rivals = [api.open_data(source, test, flags.choices) for source in others or []]
-        for rival in rivals:
-            if save:
-                require_safe_output(save, rival.dataset)
+        workspace, *rivals = flags.open_models(others or [], save)
         result = api.compare(workspace, *rivals, likeness_of=likeness_of, progress=progress, **flags.asked())
-        worse, found = worse_rows(result, gated), result.to_dict() if as_json else None
+        differences = result.differences + gate.further_rows(result)
+        worse, found = gate.failed(result, differences), as_json and result.to_dict() | {"differences": differences}
     output.write((save, lambda: replace(Workspace.of(result), runs=workspace.runs)))
-    output.show_json(found) if found else output.show_comparison(result)
+    output.show_json(found) if found else output.show_comparison(result, differences)
     if worse:
         raise output.Unfair(" ".join(f"Failed: {comparisons.finding(row)}" for row in worse))

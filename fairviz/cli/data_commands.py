@@ -11,7 +11,7 @@ from fairviz.cli.flags import Device, Flags, Json, Scheduler
 from fairviz.core import limits
 from fairviz.core.errors import InputError
 from fairviz.core.files import APP_ROOT, write_files
-from fairviz.core.schema import SIMILARITY_EMBEDDINGS
+from fairviz.core.schema import ITEMS, SIMILARITY_EMBEDDINGS, TRAIN
 from fairviz.core.table import count, examples
 from fairviz.io.loading import SAMPLES, load_sample
 from fairviz.io.shop import synthetic_shop
@@ -45,7 +45,7 @@ def train(
     """Turn an interaction log into a dataset folder with embeddings."""
     require_new_folder(out)
     with output.progress_bar() as progress:
-        log = flags.open().dataset
+        log = flags.open(alone=TRAIN).dataset
         require_safe_output(out, log)
         training = api.train(
             log,
@@ -82,12 +82,12 @@ def embed(
     """Make similarity_embeddings from the items' own words."""
     names = [name.strip() for name in columns.split(",") if name.strip()]
     with output.progress_bar() as progress:
-        dataset = flags.open(out, plays=SIMILARITY_EMBEDDINGS).dataset
+        dataset = flags.open(out, plays=SIMILARITY_EMBEDDINGS, needs=[ITEMS]).dataset
         vectors = api.embed(dataset, names, model=model, device=device, progress=progress)
     write_table(vectors, out)
     wordless = dataset.item_ids[~vectors.iloc[:, 1:].to_numpy().any(axis=1)]
     note = f"Without words, and so similar to nothing, {count(len(wordless), 'item')}: {examples(wordless)}."
-    notes = [*dataset.notes, *[note] * bool(len(wordless))]
+    notes = [*dataset.notes, *vectors.attrs["notes"], *[note] * bool(len(wordless))]
     if as_json:
         return output.show_json({"n_items": len(vectors), "dimensions": vectors.shape[1] - 1, "notes": notes})
     output.show_notes(notes)

@@ -1,7 +1,7 @@
 """The flags that commands share. Each is derived from a setting, a method's option or a role."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
@@ -21,6 +21,7 @@ from fairviz.io.readers.choices import Choices
 from fairviz.io.readers.names import ALL_ROLES
 from fairviz.io.writing import require_safe_output
 from fairviz.methods.registry import all_options, methods
+from fairviz.methods.result import Mitigation
 from fairviz.workspace.request import Request
 from fairviz.workspace.saved import SUFFIX, Absent, require_saved_name
 from fairviz.workspace.workspace import Workspace
@@ -76,18 +77,37 @@ class Flags:
         return {role: path for role, path in self.values.items() if role in ROLES}
 
     def open(
-        self, *outputs: Path | None, save: Path | None = None, also_read: Path | None = None, plays: str = ""
+        self,
+        *outputs: Path | None,
+        save: Path | None = None,
+        also_read: Path | None = None,
+        plays: str = "",
+        **how: Any,
     ) -> Workspace:
         """The data. What can be refused without it is refused first, and then any output that would harm it."""
         Request().but(**self.asked())
         require_outputs(*outputs, save=save)
-        workspace = api.open_data(self.values.get("data"), self.roles, self.choices)
+        workspace = api.open_data(self.values.get("data"), self.roles, self.choices, **how)
         other_inputs = [Path(each) for each in (also_read, self.values.get("pairs")) if each]
         for path in filter(None, outputs):
             require_safe_output(path, workspace.dataset, other_inputs, plays)
-        makers = (getattr(run, "maker", None) for run in workspace.runs)
+        makers = (run.maker for run in workspace.runs if isinstance(run, Mitigation))
         output.say(*sorted({maker.summary for maker in makers if isinstance(maker, Absent)}), stderr=True)
         return workspace
+
+    def open_models(self, others: Sequence[str], save: Path | None) -> list[Workspace]:
+        """The data, and further models. Those are read the same way, and share --test."""
+        if not others:
+            return [self.open(save=save)]
+        require_outputs(save=save)
+        test = {role: path for role, path in self.roles.items() if role == schema.TEST}
+        opened = api.open_models(
+            [(self.values.get("data"), self.roles), *((each, test) for each in others)], self.choices
+        )
+        for rival in opened[1:]:
+            if save:
+                require_safe_output(save, rival.dataset)
+        return opened
 
 
 def require_outputs(*outputs: Path | None, save: Path | None = None) -> None:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from rich import progress as bars
@@ -128,14 +129,14 @@ def show_measures(result: Measures) -> None:
     show_notes(dict.fromkeys([*limits_that_apply(result), *relevance_limits(result)]))
 
 
-def show_comparison(result: Comparison) -> None:
+def show_comparison(result: Comparison, differences: list[dict[str, Any]]) -> None:
     show_notes([*comparisons.model_notes(result), *result.notes, *comparisons.flattered(result)])
     say(f"{comparisons.ground(result)} {findings.rule(result.first)}")
     say(comparisons.headline(result), "", style="bold")
     show_table(comparisons.leaderboard(result))
     for name in list(result.audits)[1:]:
         say("", f"{name}, against {next(iter(result.audits))}:")
-        show_table(comparisons.differences_table(result, name))
+        show_table(comparisons.differences_table(differences, name))
     if isinstance(result, Change):
         say("", verdicts.verdict(result), verdicts.largest_loss(result))
 

@@ -52,6 +52,9 @@ def top_lists(dataset: Dataset, k: int, device: str, progress: Progress = silent
     notes = []
     if dataset.supplied_lists is not None:
         items = dataset.supplied_lists[:, :k].copy()
+        if beyond := int(np.count_nonzero(dataset.supplied_lists[:, k:] != EMPTY)):
+            longest = dataset.supplied_lists.shape[1]
+            notes.append(f"Left out for lying below place {k}: {count(beyond, 'slot')}. --k {longest} counts them all.")
     elif dataset.candidates is not None:
         users, ranked, _ = ranked_candidates(dataset)
         items = pack_lists(users, ranked, dataset.n_users, k)

@@ -104,14 +104,14 @@ def _details(dataset: Dataset) -> dict[str, object]:
     }
 
 
-def unpack_analysis(name: str, data: bytes, paths: tuple[Path, ...] = ()) -> Workspace:
+def unpack_analysis(name: str, data: bytes, choices: Choices, paths: tuple[Path, ...] = ()) -> Workspace:
     with reading(name):
         archive = checked_zip(name, data)
         manifest = json.loads(archive.read("analysis.json"))
         if (version := manifest["format"]) > FORMAT_VERSION:
             raise InputError(f"{name} has format {version}, from a newer fairviz. Upgrade to open it.")
         dataset, *others = (
-            replace(_stored_dataset(archive, _folder(number), details), paths=paths, arguments=(name,))
+            replace(_stored_dataset(archive, _folder(number), details, choices), paths=paths, arguments=(name,))
             for number, details in enumerate([manifest, *manifest.get("models", [])])
         )
         models = dict(zip(map(str, manifest["labels"]), [dataset, *others], strict=True)) if others else {}
@@ -142,13 +142,13 @@ def _settings(stored: Mapping[str, Any]) -> Settings:
     return Settings().but(stored)
 
 
-def _stored_dataset(archive: zipfile.ZipFile, folder: str, details: Mapping[str, Any]) -> Dataset:
+def _stored_dataset(archive: zipfile.ZipFile, folder: str, details: Mapping[str, Any], choices: Choices) -> Dataset:
     tables = [f"tables/{role}.parquet" for role in details["sources"]]
     if missing := [folder + table for table in tables if folder + table not in archive.namelist()]:
         raise ValueError(f"{missing[0]} is missing from it")
     sources = [source for table in tables for source in from_bytes(table, archive.read(folder + table))]
     return replace(
-        open_sources(str(details["name"]), sources, {}, Choices()),
+        open_sources(str(details["name"]), sources, {}, choices),
         description=str(details["description"]),
         default_alpha=_settings({"alpha": details["default_alpha"]}).alpha,
         sources={role: str(source) for role, source in details["sources"].items()},
@@ -191,6 +191,6 @@ def require_saved_name(path: Path) -> None:
         raise InputError(f"{path}: a saved analysis is recognised by its name, which must end in {SUFFIX}.")
 
 
-def read_analysis(path: Path) -> Workspace:
+def read_analysis(path: Path, choices: Choices) -> Workspace:
     with reading(str(path)):
-        return unpack_analysis(path.name, path.read_bytes(), (path.resolve(),))
+        return unpack_analysis(path.name, path.read_bytes(), choices, (path.resolve(),))

@@ -1,6 +1,7 @@
 """The figures that models are compared by, and a paired bootstrap over users for their differences."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from scipy import sparse, special
@@ -103,19 +104,25 @@ def differences(audits: Mapping[str, Audit], shared: Array, progress: Progress) 
     for (name, audit), own_errors in zip(list(audits.items())[1:], errors[1:], strict=True):
         for (measure, after), error in zip(figures_of(audit).items(), own_errors, strict=True):
             n_users = np.count_nonzero(first.dataset.relevant_counts) if measure in OF_ACCURACY else first.n_users
-            start, low, high = before[measure], None, None
-            difference = None if start is None or after is None else after - start
-            if difference is not None and n_users >= FEWEST_USERS:
-                margin = float(special.stdtrit(n_users - 1, 0.975) * error)
-                low, high = difference - margin, difference + margin
-            found = {"before": start, "after": after, "difference": difference, "low": low, "high": high}
-            rows.append({"model": name, "measure": measure, **found, "verdict": verdict(measure, low, high)})
+            rows.append(difference_row(name, measure, before[measure], after, error, int(n_users), SIGNS[measure]))
     return rows
 
 
-def verdict(measure: str, low: float | None, high: float | None) -> str:
+def difference_row(
+    model: str, measure: str, before: float | None, after: float | None, error: float, n_users: int, sign: int
+) -> dict[str, Any]:
+    """`sign` is 1 where more is better."""
+    difference, low, high = None if before is None or after is None else after - before, None, None
+    if difference is not None and n_users >= FEWEST_USERS and np.isfinite(error):
+        margin = float(special.stdtrit(n_users - 1, 0.975) * error)
+        low, high = difference - margin, difference + margin
+    found = {"before": before, "after": after, "difference": difference, "low": low, "high": high}
+    return {"model": model, "measure": measure, **found, "verdict": _verdict(sign, low, high)}
+
+
+def _verdict(sign: int, low: float | None, high: float | None) -> str:
     if low is None or high is None:
         return "undefined"
     if low == high == 0:
         return "same"
-    return "unclear" if low <= 0 <= high else "better" if low * SIGNS[measure] > 0 else "worse"
+    return "unclear" if low <= 0 <= high else "better" if low * sign > 0 else "worse"

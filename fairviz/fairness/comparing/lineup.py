@@ -44,6 +44,8 @@ class Lineup:
     churn: Mapping[str, Churn]
     # The share of each model's slots whose item has a vector in no model.
     unjudged: Mapping[str, float]
+    # The share of the first model's users to whom each gives no list.
+    missing: Mapping[str, float]
     notes: tuple[str, ...]
 
 
@@ -108,8 +110,19 @@ def _line_up(judged: Reach, entrants: tuple[tuple[str, Dataset], ...], device: s
             len(known[name].difference(first.item_ids)) * _has_catalogue(first),
             len(first.item_ids.difference(known[name])) * _has_catalogue(first) * _has_catalogue(models[name]),
         )
+    wanted = (
+        first_users.intersection(judged.dataset.user_ids)
+        if judged.dataset.n_users < judged.dataset.whole.n_users
+        else first_users
+    )
+    missing = {name: float(np.mean(~wanted.isin(users))) for name, users in served.items()}
     return Lineup(
-        reaches, shared, churn, unjudged, (*_churn_notes(reaches, shared, churn, unjudged), *notes, *_unused(models))
+        reaches,
+        shared,
+        churn,
+        unjudged,
+        missing,
+        (*_churn_notes(reaches, shared, churn, unjudged), *notes, *_unused(models)),
     )
 
 

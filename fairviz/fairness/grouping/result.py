@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from fairviz.core.labels import Labels, column_named, item_columns, item_labels
+from fairviz.core.labels import Labels, UnclearGroups, column_named, item_columns, item_labels
 from fairviz.core.memo import kept
 from fairviz.core.table import count, examples
 from fairviz.core.user_groups import MEANINGS, user_column, user_columns, user_labels
@@ -57,16 +57,23 @@ def find_groups(subject: Audit | Change, group_by: str | None = None, user_group
     """A column that is not named is the likeliest, unless the run's floors or `across` name one for the items."""
     before, result = (subject, None) if isinstance(subject, Audit) else (subject.before, subject)
     dataset, items, users = before.dataset, pd.DataFrame(), pd.DataFrame()
-    floors_by = result.options.get("group_by") if result else None
-    group_by = group_by or floors_by or before.settings.across or next(iter(item_columns(dataset)), None)
-    user_group_by = user_group_by or next(iter(user_columns(dataset)), None)
-    if group_by is None:
-        notes = ["There are no item groups: add a column such as brand to the items table."]
-    else:
-        labels = item_labels(dataset, group_by := column_named(dataset.items, group_by, "item"))
-        items = item_groups(labels, before, result.after if result else None, SIDE_RISK)
-        notes = _notes(items, labels, group_by, "item", LEAST_ITEMS)
-        notes += ["Blocked items are left out of their groups."] * bool(dataset.rules.blocked.any())
+    named = group_by or (result.options.get("group_by") if result else None) or before.settings.across
+    group_by, user_group_by = (
+        named or next(iter(item_columns(dataset)), None),
+        user_group_by or next(iter(user_columns(dataset)), None),
+    )
+    notes = ["There are no item groups: add a column such as brand to the items table."]
+    try:
+        if group_by is not None:
+            labels = item_labels(dataset, group_by := column_named(dataset.items, group_by, "item"))
+            items = item_groups(labels, before, result.after if result else None, SIDE_RISK)
+            notes = _notes(items, labels, group_by, "item", LEAST_ITEMS)
+            notes += ["Blocked items are left out of their groups."] * bool(dataset.rules.blocked.any())
+    except UnclearGroups as question:
+        # A column that nobody asked for must not stop a report.
+        if named:
+            raise
+        group_by, notes = None, [str(question)]
     if user_group_by is None:
         notes.append("There are no user groups: add a users table, or train.")
     else:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
+from fairviz.core.group_cells import names_in, separator_of
 from fairviz.core.memo import kept
 from fairviz.core.table import count
 from fairviz.fairness.audit import Audit
@@ -57,7 +58,10 @@ def by_cluster(clusters: Array, ranked: pd.DataFrame) -> Colouring:
 
 def by_column(column: pd.Series) -> Colouring:
     """The commonest values. Of a list such as 'Comedy|Drama', the first entry that not every item has."""
-    entries = column.fillna("").str.split("|").explode()
+    mark, doubt = separator_of(column)
+    entries = (
+        column.fillna("").astype(object).map(lambda cell: names_in(cell, None if doubt else mark)).explode().fillna("")
+    )
     counts = entries.value_counts()
     entries = entries[(entries != "") & ((entries.map(counts) < len(column) * 0.9) | (len(counts) == 1))]
     values = entries.groupby(level=0).first().reindex(column.index)

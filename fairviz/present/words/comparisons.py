@@ -1,6 +1,6 @@
 """Comparisons in plain words. Everything here is plain text; whoever shows it escapes it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ from fairviz.core.arrays import Array
 from fairviz.core.table import count, short
 from fairviz.fairness.audit import MANY_UNSEEN
 from fairviz.fairness.change import Change
+from fairviz.fairness.comparing.gate import MOST_WITHOUT_LIST
+from fairviz.fairness.comparing.joint import JOINT_SIGNS
 from fairviz.fairness.comparing.result import Comparison
 from fairviz.fairness.grouping.result import Groups
 from fairviz.present.words.findings import lists, percent
@@ -39,7 +41,9 @@ _LAYOUTS = dict.fromkeys(("ndcg", "precision", "recall", "gini"), ".4f") | {
 def amount(measure: str, value: float | None, sign: str = "") -> str:
     if value is None:
         return "undefined"
-    layout = _LAYOUTS.get(measure, ",.1f" if abs(value) < 100 and value % 1 else ",.0f")
+    layout = _LAYOUTS.get(
+        measure, ".3g" if measure in JOINT_SIGNS else ",.1f" if abs(value) < 100 and value % 1 else ",.0f"
+    )
     return f"{value:{sign * bool(value)}z{layout}}".replace("-", "−")
 
 
@@ -50,8 +54,8 @@ def interval(row: Mapping[str, Any]) -> str:
 def finding(row: Mapping[str, Any]) -> str:
     measure = row["measure"]
     return (
-        f"{short(row['model'])} is {row['verdict']} on {LABELS[measure]}: {amount(measure, row['before'])} → "
-        f"{amount(measure, row['after'])} (95% interval {interval(row)})."
+        f"{short(row['model'])} is {row['verdict']} on {LABELS.get(measure, measure)}: "
+        f"{amount(measure, row['before'])} → {amount(measure, row['after'])} (95% interval {interval(row)})."
     )
 
 
@@ -65,6 +69,8 @@ def ground(comparison: Comparison) -> str:
 def against_first(comparison: Comparison, name: str) -> str:
     rows = {row["measure"]: row for row in comparison.differences if row["model"] == name}
     opening = f"Against “{short(next(iter(comparison.audits)))}”, “{short(name)}”"
+    if (missing := comparison.lineup.missing[name]) > MOST_WITHOUT_LIST:
+        opening += f" has no list for {percent(missing, 0)} of the users. For the others, it"
     if not any(row["difference"] for row in rows.values()):
         return f"{opening} shows no change."
 
@@ -125,15 +131,15 @@ def leaderboard(comparison: Comparison) -> pd.DataFrame:
     return pd.DataFrame([{"model": row["name"]} | {LABELS[m]: amount(m, row[m]) for m in known} for row in rows])
 
 
-def differences_table(comparison: Comparison, name: str) -> pd.DataFrame:
+def differences_table(differences: Sequence[Mapping[str, Any]], name: str) -> pd.DataFrame:
     return pd.DataFrame(
         {
-            "measure": LABELS[row["measure"]],
+            "measure": LABELS.get(row["measure"], row["measure"]),
             "difference": amount(row["measure"], row["difference"], "+"),
             "95% interval": interval(row),
             "verdict": row["verdict"],
         }
-        for row in comparison.differences
+        for row in differences
         if row["model"] == name and row["difference"] is not None
     )
 

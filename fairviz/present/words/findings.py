@@ -1,5 +1,6 @@
 """Audits in plain words. Everything here is plain text; whoever shows it escapes it."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,8 @@ from fairviz.fairness.similarity.pairs import Pairs
 
 # Beyond this distance, two vectors are more than 60° apart.
 HARDLY_ALIKE = 0.5
+# Above this share of all pairs, being alike is nothing special. A handful of items has no such scale.
+MANY_ALIKE, FEW_PAIRS = 0.2, 100
 TASTE_MEANS = (
     "By taste, two items are alike if the same users score them high, and the same low. "
     "This definition is fairviz's own, not the papers'."
@@ -103,6 +106,13 @@ def least_alike(dataset: Dataset, pairs: Pairs) -> str:
 
 
 def hardly_alike(pairs: Pairs) -> list[str]:
+    """By cosine, or against the data's own distances: some sentence models put all items within 0.3 of each other."""
+    total = math.comb(pairs.n_items, 2)
+    if total > FEW_PAIRS and len(pairs) > MANY_ALIKE * total:
+        return [
+            f"This α makes {percent(len(pairs) / total, 0)} of all pairs look-alikes, so many are hardly alike by this "
+            "data's own distances. A share of pairs (--similar-share) suits any vectors."
+        ]
     if not len(pairs) or pairs.distance[-1] <= HARDLY_ALIKE:
         return []
     cosine = f"{1 - pairs.distance[-1]:z.2f}".replace("-", "−")

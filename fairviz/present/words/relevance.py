@@ -87,7 +87,10 @@ def relevance_limits(measures: Measures) -> list[str]:
         f"MME and the original IAA, IFD× and II-F shrink as 1/n, and AI-F faster: at n = {judged.n_items:,}, a small "
         "value is no sign of fairness. AI-F also lets errors cancel across users."
     )
-    found.append("HD sees only a user's first hit, and changes when items get other ids.")
+    found.append(
+        "HD sees only a user's first hit, and changes when items get other ids. "
+        "It is not comparable with published values."
+    )
     if measures.frontier is not None:
         found.append(
             "DPFR's frontier is greedy, not optimal, and knows the test items: no model can expect to reach it."

@@ -119,7 +119,7 @@ def _what_got_worse(comparison: Comparison) -> None:
     left, right = st.columns(2)
     with left:
         blocks.heading(words.against_first(comparison, name), words.INTERVALS)
-        blocks.table(words.differences_table(comparison, name))
+        blocks.table(words.differences_table(comparison.differences, name))
     with right:
         if (rows := worse_groups(groups)).empty:
             blocks.heading("No group is clearly worse off.", words.grouped_by(groups))

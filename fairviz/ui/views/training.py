@@ -45,7 +45,7 @@ def show(dataset: Dataset, *, has_graph: bool, is_needed: bool) -> None:
 
 
 def download_vectors(dataset: Dataset, label: str = "Download the vectors") -> None:
-    help_text = "A zip of CSV files: the vectors, and the tables that go with them. fairviz opens it as it is."
+    help_text = "A zip of the vectors, and the tables that go with them. fairviz opens it as it is."
     downloads.button(label, lambda: to_zip(dataset.tables), "vectors.zip", help=help_text)
 
 

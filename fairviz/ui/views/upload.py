@@ -8,7 +8,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from fairviz.core.errors import InputError
 from fairviz.core.schema import TITLE
 from fairviz.core.table import count
-from fairviz.io.readers.choices import NONE
+from fairviz.io.readers.choices import NONE, Choices
 from fairviz.io.survey import Cell, Row, survey
 from fairviz.io.upload import COLUMN, DECIMAL, ENCODING, ROLE, WHERE, Upload, require_upload_size
 from fairviz.ui import blocks, session
@@ -51,7 +51,7 @@ def _take(files: Sequence[UploadedFile], upload: Upload) -> None:
     if len(files) > 1:
         raise InputError("A saved analysis is complete. Remove the other files.")
     require_upload_size(files[0].size)
-    session.use_data(session.add_data(unpack_analysis(files[0].name, files[0].getvalue())))
+    session.use_data(session.add_data(unpack_analysis(files[0].name, files[0].getvalue(), Choices())))
     st.rerun()
 
 
