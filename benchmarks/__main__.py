@@ -10,6 +10,7 @@ for name, *arguments in (
     ("engine", folder),
     ("er", folder),
     ("boost", folder),
+    ("merit", folder, "planted", "fixes", "speed"),
     ("serving", folder),
     ("relevance", folder),
     ("peers", folder),

@@ -23,7 +23,8 @@ from fairviz.fairness.grouping.result import Groups
 from fairviz.fairness.metrics.exposure import Measures
 from fairviz.io.writing import table_bytes
 from fairviz.methods.result import Mitigation
-from fairviz.present.words import comparisons, findings, groups, serving, trust, verdicts
+from fairviz.present.words import comparisons, findings, groups, merit, serving, trust, verdicts
+from fairviz.present.words.figures import Figure, lists
 from fairviz.present.words.measures import limits_that_apply, measures_table
 from fairviz.present.words.relevance import relevance_limits, relevance_table
 from fairviz.workspace.promise import Promise
@@ -75,7 +76,7 @@ def show_table(frame: pd.DataFrame) -> None:
     _console().print(table)
 
 
-def show_figures(figures: list[findings.Figure]) -> None:
+def show_figures(figures: list[Figure]) -> None:
     say("", *(f"  {figure.label:<21}{figure.value:>10}   {figure.detail}" for figure in figures), "")
 
 
@@ -83,14 +84,13 @@ def show_audit(audit: Audit) -> None:
     show_notes([*audit.notes, *findings.hardly_alike(audit.pairs)])
     say(f"{audit.dataset.name}: {findings.rule(audit)}")
     say(findings.headline(audit), style="bold")
+    say(*filter(None, [merit.whole_gap(audit)]))
     show_figures(findings.audit_figures(audit))
     if audit.audience and audit.violating_pairs:
         say(findings.for_audience_only(audit, own_pairs(audit)), "")
     if due := audit.most_due[:3]:
         say(
-            "Most due: "
-            + "; ".join(f"“{short(str(each['title']))}” lacks {findings.lists(each['due'])}" for each in due)
-            + ".",
+            "Most due: " + "; ".join(f"“{short(str(each['title']))}” lacks {lists(each['due'])}" for each in due) + ".",
             "",
         )
 

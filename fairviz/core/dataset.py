@@ -12,7 +12,7 @@ from scipy import sparse
 
 from fairviz.core.arrays import EMPTY, Array
 from fairviz.core.rules import Rules
-from fairviz.core.schema import TITLE
+from fairviz.core.schema import TITLE, TRAIN
 
 # On a command line, in place of a folder whose path is not known.
 UNKNOWN_FOLDER = "DATA"
@@ -150,9 +150,10 @@ class Dataset:
 
     @cached_property
     def details_hash(self) -> str:
-        """Of what the fingerprint leaves out: the columns that describe the items and the users."""
+        """Of what the fingerprint leaves out: the columns that describe the items and the users, and train's rows."""
+        train = self.tables.get(TRAIN, self.users).reset_index(drop=True)
         digest = hashlib.sha256(repr([[*table.columns] for table in (self.items, self.users)]).encode())
-        for table in (self.items, self.users):
+        for table in (self.items, self.users, train):
             digest.update(pd.util.hash_pandas_object(table).to_numpy().data)
         return digest.hexdigest()[:32]
 

@@ -31,7 +31,7 @@ def own_pairs(audit: Audit) -> OwnPairs:
     assert everyone.similarity_vectors is not None
     coverage = model_reach(everyone, audit.k, settings.device, settings.rank_weight).coverage
     distance = distances_between(unit_rows(everyone.similarity_vectors), pairs.first, pairs.second)
-    is_uneven = settings.rule(replace(pairs, distance=distance)).broken_by(
+    is_uneven = settings.rule(everyone, replace(pairs, distance=distance)).broken_by(
         coverage[pairs.first], coverage[pairs.second]
     )
     is_alike, violating = distance <= audit.alpha, audit.violating

@@ -15,6 +15,8 @@ from fairviz.core.lists import resolve_k, top_lists
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, silent
 from fairviz.core.views import default_likeness
+from fairviz.fairness.desert import FAIR, VERDICTS, Desert, weigh
+from fairviz.fairness.merit import best_evidence
 from fairviz.fairness.metrics.accuracy import Accuracy
 from fairviz.fairness.metrics.disparity import PairRule, disparity, find_violations
 from fairviz.fairness.metrics.harm import Chance, Harm, chance, harm, shortfalls
@@ -45,6 +47,8 @@ class Audit:
     items_shown: int
     accuracy: Accuracy | None
     notes: tuple[str, ...]
+    merit: str | None = None
+    merit_trials: str | None = None
     rank_weight: str | None = None
     likeness: str | None = None
     across: str | None = None
@@ -56,6 +60,8 @@ class Audit:
     all_pairs: Pairs = field(repr=False)
     rule: PairRule = field(repr=False)
     unseen_pairs: int = field(repr=False)
+    # What holds the evidence of merit. Models that are compared share the first one's.
+    witness: Dataset = field(repr=False)
 
     @property
     def dataset(self) -> Dataset:
@@ -80,6 +86,29 @@ class Audit:
     @cached_property
     def harm(self) -> Harm:
         return harm(self.coverage, self.rule)
+
+    @cached_property
+    def desert(self) -> Desert:
+        """By the merit that was chosen, else by the best evidence that the data holds."""
+        merit = self.settings.merit_in(self.witness) or best_evidence(self.witness)
+        return weigh(self.coverage, self.settings.paper_rule(self.pairs), merit)
+
+    @property
+    def evidence(self) -> object:
+        return self.desert.to_dict()["evidence"]
+
+    @property
+    def verdicts(self) -> object:
+        return self.desert.to_dict()["verdicts"]
+
+    @property
+    def gap(self) -> object:
+        return self.desert.to_dict()["gap"]
+
+    @cached_property
+    def leading_pair(self) -> int | None:
+        """The one to name first: the widest that the evidence does not explain, else the widest."""
+        return next(iter(self.worst_pairs(1).tolist()), None) if self.desert.clearest is None else self.desert.clearest
 
     @cached_property
     def _chance(self) -> Chance | None:
@@ -128,7 +157,7 @@ class Audit:
         keys = ["alpha", "beta", *(["lipschitz"] if self.lipschitz is not None else []), "k", "n_users"]
         keys += ["n_items", "similar_pairs", "violating_pairs", "violating_never_shown", "bias"]
         keys += ["excess_disparity", "items_shown", "gini", "shortfall", "shortfall_share", "chance_bias"]
-        keys += ["violating_beyond_chance", "most_due"]
+        keys += ["violating_beyond_chance", "most_due", "evidence", "verdicts", "gap"]
         accuracy = self.accuracy and asdict(self.accuracy)
         return {key: getattr(self, key) for key in [*keys, *self.settings.words]} | {
             "accuracy": accuracy,
@@ -136,9 +165,12 @@ class Audit:
         }
 
     def worst_pairs(self, most: int | None = None, among: Array | None = None) -> Array:
-        """Numbers of the violating pairs: the widest gap in coverage first, then the nearest."""
-        chosen = np.flatnonzero(self.violating if among is None else self.violating & among)
+        """Numbers of the violating pairs: the widest gap that the rule does not excuse first, then the nearest."""
+        return self._widest(np.flatnonzero(self.violating if among is None else self.violating & among), most)
+
+    def _widest(self, chosen: Array, most: int | None) -> Array:
         gaps = np.abs(self.coverage[self.pairs.first[chosen]] - self.coverage[self.pairs.second[chosen]])
+        gaps = gaps if self.rule.is_even else self.shortfalls(chosen)
         if most is not None and len(chosen) > most:
             wide = gaps >= np.partition(gaps, -most)[-most]
             chosen, gaps = chosen[wide], gaps[wide]
@@ -180,12 +212,29 @@ class Audit:
         )
 
     def violations(self, most: int | None = None) -> pd.DataFrame:
-        """The violating pairs under their original ids, worst first."""
-        return self.pair_table(self.worst_pairs(most))
+        """The pairs that break the paper's rule, under their original ids and with their verdicts, worst first."""
+        return self.verdict_table(self._widest(np.flatnonzero(self.desert.verdicts != FAIR), most))
+
+    def verdict_table(self, chosen: Array) -> pd.DataFrame:
+        merit, (more, less) = self.desert.merit, self.sides(chosen)
+        values = np.full(self.n_items, np.nan) if merit is None else merit.values
+        verdicts = np.array(VERDICTS)[self.desert.verdicts[chosen]]
+        return self.pair_table(chosen).assign(
+            merit=values[more], other_merit=values[less], verdict=verdicts, evidence=merit.name if merit else ""
+        )
+
+    def gaps(self, ones: Array, others: Array) -> Array:
+        """CD between any items. Under a merit, only the part of it that merit does not excuse."""
+        one, other = self.coverage[ones], self.coverage[others]
+        if (merit := self.settings.merit_in(self.witness)) is None:
+            return disparity(one, other)
+        more, less = np.where(one > other, ones, others), np.where(one > other, others, ones)
+        due = np.maximum(one, other) * np.minimum(merit.upper(more, less), 1)
+        return disparity(due, np.minimum(self.coverage[less], due))
 
     def of_reach(self, reach: Reach, notes: tuple[str, ...] = ()) -> "Audit":
         """Other reach of the same items, under the same rule."""
-        return judge(reach, self.rule, self.all_pairs, self.settings, notes)
+        return replace(judge(reach, self.rule, self.all_pairs, self.settings, notes), witness=self.witness)
 
     def recount(self, lists: Array) -> "Audit":
         return self.of_reach(Reach.of_lists(self.dataset, lists, self.reach.rank_weight, self.reach.counted))
@@ -222,7 +271,7 @@ def rule_for(reach: Reach, pairs: Pairs, settings: Settings) -> PairRule:
     """For those of the pairs that count."""
     if settings.across:
         pairs = _across(reach.dataset, pairs, settings.across)
-    return settings.rule(pairs.among(reach.coverage > 0) if settings.recommended_only else pairs)
+    return settings.rule(reach.dataset, pairs.among(reach.coverage > 0) if settings.recommended_only else pairs)
 
 
 @kept(4)
@@ -259,4 +308,5 @@ def judge(reach: Reach, rule: PairRule, all_pairs: Pairs, settings: Settings, no
         all_pairs=all_pairs,
         rule=rule,
         unseen_pairs=found.unseen,
+        witness=reach.dataset,
     )

@@ -85,7 +85,7 @@ def described_pairs(audit: Audit, chosen: Array) -> pd.DataFrame:
     own = audit.dataset.items.drop(columns="title")
     sides = zip(audit.sides(chosen), ("item: ", "other item: "), strict=True)
     described = (own.iloc[items].add_prefix(prefix).reset_index(drop=True) for items, prefix in sides)
-    return pd.concat([audit.pair_table(chosen), *described], axis=1)
+    return pd.concat([audit.verdict_table(chosen), *described], axis=1)
 
 
 @kept(4)

@@ -11,6 +11,7 @@ from fairviz.core.errors import InputError
 from fairviz.core.options import Option, changed, options_of
 from fairviz.core.progress import Progress, silent
 from fairviz.core.views import LIKENESSES, for_audience, under_likeness
+from fairviz.fairness.merit import NONE, Merit, merit_of
 from fairviz.fairness.metrics.disparity import RANK_WEIGHTS, PairRule
 from fairviz.fairness.similarity.pairs import PairFinder, Pairs
 
@@ -29,6 +30,12 @@ class Settings:
     beta: Annotated[float, Option("β: the gap in reach that is allowed.", 0, 1)] = 0.1
     lipschitz: Annotated[float | None, Option("Allow a gap of this times the distance, not β.", 0)] = None
     k: Annotated[int | None, Option("The length of a list. Default: 10.", 1, limits.LIST_LENGTH)] = None
+    merit: Annotated[
+        str, Option("Fair means in proportion to this. none means equal.", placeholder="none|demand|rating|COLUMN")
+    ] = NONE
+    merit_trials: Annotated[
+        str, Option("The column of items with the trials that the merit is a share of.", placeholder="COLUMN")
+    ] = ""
     recommended_only: Annotated[bool, Option("Count only pairs of items that are shown.")] = False
     rank_weight: Annotated[str, Option("What a lower place in a list counts.", choices=RANK_WEIGHTS)] = "flat"
     likeness: Annotated[
@@ -48,6 +55,8 @@ class Settings:
                 raise InputError(f"Give {' or '.join(SETTINGS[name].flag for name in rivals)}, not both.")
             if any(name in values for name in rivals):
                 values = {name: SETTINGS[name].default for name in rivals} | values
+        if "merit" in values:
+            values.setdefault("merit_trials", "")
         return replace(self, **values)
 
     @property
@@ -55,7 +64,17 @@ class Settings:
         """What is said, beyond α, β and k, of the reach and the pairs that count."""
         return {name: value for name, value in changed(self).items() if isinstance(value, str) and name != "device"}
 
-    def rule(self, pairs: Pairs) -> PairRule:
+    def merit_in(self, dataset: Dataset) -> Merit | None:
+        if self.merit == NONE and self.merit_trials:
+            raise InputError("--merit-trials needs --merit, with the column that is a share of those trials.")
+        return None if self.merit == NONE else merit_of(dataset, self.merit, self.merit_trials)
+
+    def rule(self, dataset: Dataset, pairs: Pairs) -> PairRule:
+        """Under a merit it takes the high bound, so an item without evidence is owed what the paper owes."""
+        rule, merit = self.paper_rule(pairs), self.merit_in(dataset)
+        return rule if merit is None else rule.relaxed(*merit.bounds(pairs)[1])
+
+    def paper_rule(self, pairs: Pairs) -> PairRule:
         if self.lipschitz is not None:
             return PairRule.lipschitz(pairs, self.lipschitz)
         return PairRule.constant(pairs, self.beta)

@@ -43,3 +43,21 @@ def as_lists(chosen: Sequence[Sequence[str]], catalogue: Sequence[str], k: int) 
     for user, items in enumerate(chosen):
         lists[user, : len(items)] = [catalogue.index(item) for item in items]
     return lists
+
+
+@cache
+def three_coffees() -> Dataset:
+    """An old favourite, a newcomer that its few buyers like as much, and one that many bought and few liked."""
+    cafe = one_item_each(
+        {"Espresso": 0, "Flat white": 5, "Instant": 10}, {"Espresso": 40, "Flat white": 6, "Instant": 12}
+    )
+    records = {"Espresso": (200, 160), "Flat white": (20, 17), "Instant": (160, 24)}
+    rows = [
+        (f"Buyer {buyer}", item, 5 if buyer < n_liked else 1)
+        for item, (n_buyers, n_liked) in records.items()
+        for buyer in range(n_buyers)
+    ]
+    train = pd.DataFrame(rows, columns=[USER_ID, ITEM_ID, schema.RATING])
+    guests = cafe.tables[schema.RECOMMENDATIONS].assign(**{USER_ID: [f"Buyer {n}" for n in range(199, 141, -1)]})
+    tables = {schema.ITEM_EMBEDDINGS: cafe.tables[schema.ITEM_EMBEDDINGS], schema.RECOMMENDATIONS: guests}
+    return assemble_frames("lesson", tables | {schema.TRAIN: train})

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import sparse, special
 
 from fairviz.core import schema
 from fairviz.core.arrays import Array, unit_rows
@@ -58,7 +58,12 @@ def synthetic_shop(n_users: int, n_items: int, *, dimensions: int = 32, seed: in
     sellers = _by_rank(SELLERS, -popularity + random.normal(0, 0.25, n_items))
     misses = np.linalg.norm(tastes - users, axis=1)
     segments = _by_rank(SEGMENTS, misses)
+    # And a quality, the chance that a buyer likes an item, of which popularity knows only a little.
+    quality = special.expit(6 * np.log(popularity) + random.normal(0, 1.2, n_items)).clip(0.02, 0.98).round(2)
+    is_liked = random.random((n_users, HISTORY - HELD_OUT)) < quality[bought[:, HELD_OUT:]]
+    stars = np.where(is_liked, random.integers(4, 6, is_liked.shape), random.integers(1, 4, is_liked.shape))
     details = {"department": goods, "planted group": np.char.mod("group %d", groups), "seller": sellers}
+    details["quality"] = np.char.mod("%.2f", quality)
 
     def purchases(chosen: Array) -> pd.DataFrame:
         return pd.DataFrame({USER_ID: np.repeat(user_ids, chosen.shape[1]), ITEM_ID: item_ids[chosen.ravel()]})
@@ -66,7 +71,7 @@ def synthetic_shop(n_users: int, n_items: int, *, dimensions: int = 32, seed: in
     return {
         schema.ITEM_EMBEDDINGS: vector_table(ITEM_ID, item_ids, items),
         schema.USER_EMBEDDINGS: vector_table(USER_ID, user_ids, users),
-        schema.TRAIN: purchases(bought[:, HELD_OUT:]),
+        schema.TRAIN: purchases(bought[:, HELD_OUT:]).assign(**{schema.RATING: stars.ravel()}),
         schema.TEST: purchases(bought[:, :HELD_OUT]),
         schema.ITEMS: pd.DataFrame({ITEM_ID: item_ids, TITLE: titles, **details}),
         schema.USERS: pd.DataFrame({USER_ID: user_ids, "segment": segments}),

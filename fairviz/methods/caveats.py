@@ -26,7 +26,8 @@ def run_notes(audit: Audit, method: Method, problem: Problem, lists: Array) -> l
             f"The candidates limit this fix: {share:.0%} of the shortfall that is left belongs to items that are "
             "candidates for too few users to close it. Export more candidates, or add each item's best users to them."
         )
-    if not (problem.rules.is_empty and method.limits(problem).is_empty):
+    is_asked = any(method.options()[name].promise for name in method.changed_options())
+    if not problem.rules.is_empty or (is_asked and not method.limits(problem).is_empty):
         notes.append(RULES_HOLD)
     return notes
 

@@ -9,7 +9,7 @@ import numpy as np
 from fairviz.core.arrays import EMPTY, Array, find, kernel, order_by_group, span, starts_of
 from fairviz.core.progress import Progress, Step
 from fairviz.core.threads import THREADS
-from fairviz.fairness.metrics.disparity import coverage_of
+from fairviz.fairness.metrics.disparity import PairRule, breaks, coverage_of
 from fairviz.methods.method import Method
 from fairviz.methods.outcome import Outcome
 from fairviz.methods.problem import Problem
@@ -46,24 +46,27 @@ def substitute(problem: Problem, lists: Array, score: Callable[[Array, Array], A
     # An item that may not move, such as a pinned one, is a cluster of its own.
     apart = np.where(problem.scores.table.movable, problem.clusters, n_items + np.arange(n_items))
     clusters = np.unique(apart, return_inverse=True)[1]
-    beta = problem.rule.scale - int(problem.rule.to_second[0]), problem.rule.scale
+    rule = problem.rule
+    due = int(np.maximum(rule.to_second, rule.to_first).max(initial=0))
+    beta = rule.scale - due, rule.scale
     coverage = coverage_of(lists, n_items)
     highest, lowest = np.zeros(n_items, np.int64), np.full(n_items, len(lists))
     np.maximum.at(highest, clusters, coverage)
     np.minimum.at(lowest, clusters, coverage)
-    unfair = np.flatnonzero((highest - lowest >= 2) & problem.rule.broken_by(highest, lowest))
+    unfair = np.flatnonzero((highest - lowest >= 2) & breaks(highest, lowest, due, rule.scale))
 
     flat = lists.ravel()
     filled = np.flatnonzero(flat != EMPTY)
     member_starts, slot_starts = starts_of(clusters, n_items), starts_of(clusters[flat[filled]], n_items)
     places = filled[order_by_group(clusters[flat[filled]], slot_starts)]
     layout = _Clusters(member_starts, order_by_group(clusters, member_starts), slot_starts, places, k)
+    dues = _dues_inside(rule, due, clusters, layout)
 
     def run(batch: Array) -> Array:
         """Scoring has a cost for each call, so many small clusters are scored in one."""
         starts, users, items, held = _grids(layout, batch, flat)
         scores, offers = score(users, items), problem.scores.may_offer(users, items)
-        return _even_out_grids(layout, batch, flat, (starts, users, items, held), scores, offers, *beta)
+        return _even_out_grids(layout, batch, flat, (starts, users, items, held), scores, offers, dues, *beta)
 
     # Clusters share no slot, so they can be worked on at once. The largest takes longest, and goes first.
     sizes = np.diff(slot_starts) * np.diff(member_starts)
@@ -88,6 +91,21 @@ class _Clusters(NamedTuple):
     slot_starts: Array
     places: Array
     k: int
+
+
+def _dues_inside(rule: PairRule, due: int, clusters: Array, layout: _Clusters) -> tuple[Array, Array]:
+    """Where each cluster's items × items matrix of dues starts, and all of those. Without merit it is empty."""
+    first, second, sizes = rule.pairs.first, rule.pairs.second, np.diff(layout.member_starts)
+    inside = np.flatnonzero((rule.to_second != rule.to_first) & (clusters[first] == clusters[second]))
+    (forward, backward), own = (
+        (np.broadcast_to(each, len(first))[inside] for each in (rule.to_second, rule.to_first)),
+        clusters[first[inside]],
+    )
+    starts, places = np.append(0, np.cumsum(sizes**2 * np.isin(np.arange(len(sizes)), own))), np.empty_like(clusters)
+    places[layout.members] = np.arange(len(clusters)) - layout.member_starts[clusters[layout.members]]
+    dues, one, other = np.full(starts[-1], due), places[first[inside]], places[second[inside]]
+    dues[starts[own] + one * sizes[own] + other], dues[starts[own] + other * sizes[own] + one] = forward, backward
+    return starts, dues
 
 
 # A cluster's grid is its users × its items. These are where each grid starts, and each cell's user, its item,
@@ -118,14 +136,25 @@ def _grids(layout: _Clusters, batch: Array, flat: Array) -> Grids:
 
 @kernel
 def _even_out_grids(
-    layout: _Clusters, batch: Array, flat: Array, grids: Grids, scores: Array, offers: Array, above: int, below: int
+    layout: _Clusters,
+    batch: Array,
+    flat: Array,
+    grids: Grids,
+    scores: Array,
+    offers: Array,
+    dues: tuple[Array, Array],
+    above: int,
+    below: int,
 ) -> Array:
     """Rewrite the clusters' places in `flat`, with β = above / below. Returns the swaps: user, item out and item in."""
     (starts, users, items, held), swaps = grids, []
     for number, cluster in enumerate(batch):
         start, stop, size = starts[number], starts[number + 1], len(span(layout.member_starts, cluster))
         own_scores, own_offers = scores[start:stop].reshape(-1, size), offers[start:stop].reshape(-1, size)
-        for row, out, into in even_out(own_scores, own_offers, held[start:stop].reshape(-1, size), above, below):
+        own_dues = dues[1][dues[0][cluster] : dues[0][cluster + 1]].reshape(-1, size)
+        for row, out, into in even_out(
+            own_scores, own_offers, held[start:stop].reshape(-1, size), own_dues, above, below
+        ):
             swaps.append((users[start + row * size], items[start + out], items[start + into]))
         slot = layout.slot_starts[cluster]
         for cell in range(start, stop):

@@ -29,6 +29,7 @@ class Method:
     # Whether the order within a returned list counts. If not, each list is put in the model's order.
     keeps_order = False
     why_no_lipschitz = ""
+    why_no_merit = ""
     # Whether it works on rank-weighted reach, and whether it meets the rules' bounds on reach.
     weighs_rank = False
     meets_bounds = False

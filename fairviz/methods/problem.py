@@ -70,9 +70,9 @@ class Problem:
     def edge_ratios(self) -> tuple[Array, Array]:
         """Along the graph: the share of an item's reach that its neighbour is due, and the reverse."""
         _, neighbours, pairs = self.graph
+        if self.rule.is_even:
+            return (ratios := self.rule.ratios()[0][pairs]), ratios
         to_second, to_first = (ratios[pairs] for ratios in self.rule.ratios())
-        if np.array_equal(to_second, to_first):
-            return to_second, to_second
         is_second = self.pairs.second[pairs] == neighbours
         return np.where(is_second, to_second, to_first), np.where(is_second, to_first, to_second)
 

@@ -12,6 +12,7 @@ from fairviz.core.errors import InputError
 from fairviz.core.options import GOALS, Option
 from fairviz.core.rules import Rules
 from fairviz.fairness.change import COMPARISON
+from fairviz.fairness.merit import NONE
 from fairviz.fairness.settings import SETTINGS, Settings
 from fairviz.io.readers.names import ALL_ROLES
 from fairviz.methods.boost.method import Boost, BoostThenFlow
@@ -100,6 +101,8 @@ def refusal(method: type[Method], settings: Settings, rules: Rules) -> str:
     """Why the method cannot run here, or nothing."""
     if settings.lipschitz is not None and method.why_no_lipschitz:
         return f"{method.label} cannot do Lipschitz fairness: {method.why_no_lipschitz}. Use Flow or ER."
+    if settings.merit != NONE and method.why_no_merit:
+        return f"{method.label} cannot follow a merit: {method.why_no_merit}. Use Boost, ER or GS."
     if rules.bounded.any() and not method.meets_bounds:
         return f"{method.label} cannot meet the rules' min_reach and max_reach. Use Boost."
     return ""

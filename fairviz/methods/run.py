@@ -11,6 +11,7 @@ from fairviz.core.errors import InputError
 from fairviz.core.progress import Progress, silent, within
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.baseline import Baseline, baseline_of
+from fairviz.fairness.merit import NONE
 from fairviz.fairness.named_pairs import pair_numbers
 from fairviz.methods.caveats import run_notes
 from fairviz.methods.limits import require_possible
@@ -26,7 +27,8 @@ BUDGET_EXPONENTS, BUDGET_STEPS = (-8.0, 8.0), 7
 
 
 def check_request(audit: Audit, method: Method) -> None:
-    if reason := refusal(type(method), audit.settings, audit.dataset.rules):
+    settings = audit.settings.but({"merit": NONE}) if audit.rule.is_even else audit.settings
+    if reason := refusal(type(method), settings, audit.dataset.rules):
         raise InputError(reason)
 
 

@@ -27,8 +27,21 @@ def _choose_sides(coverage: Array, numerator: int, denominator: int, gives: Arra
 
 
 @kernel
-def even_out(scores: Array, offers: Array, held: Array, numerator: int, denominator: int) -> list[tuple[int, int, int]]:
+def _sides_by_merit(coverage: Array, shares: Array, gives: Array, takes: Array) -> bool:
+    """Items above their proportion of the cluster give, and those below it take."""
+    mean = coverage.sum() / shares.sum()
+    for item in range(len(coverage)):
+        gives[item], takes[item] = coverage[item] > mean * shares[item], coverage[item] < mean * shares[item]
+    return True
+
+
+@kernel
+def even_out(
+    scores: Array, offers: Array, held: Array, dues: Array, numerator: int, denominator: int
+) -> list[tuple[int, int, int]]:
     """Swap within one cluster, updating `held` (users × items). Returns the swaps in order.
+
+    Under a merit, `dues[i, j]` over the denominator is the share of i's coverage that j is due. Else it is empty.
 
     `costs[i, j]` is a lower bound on the cheapest swap of i for j, and `bounds[i]` one on i's cheapest swap
     of all. Each is made exact only when it comes out on top. Ties go to the lower i, then j, then user.
@@ -62,7 +75,13 @@ def even_out(scores: Array, offers: Array, held: Array, numerator: int, denomina
     bounds = np.full(size, -1.0, np.float32)
     gives, takes, took = np.zeros(size, np.bool_), np.zeros(size, np.bool_), np.zeros(size, np.bool_)
     swaps = []
-    while _choose_sides(coverage, numerator, denominator, gives, takes):
+    by_merit, is_open = len(dues) > 0, False
+    shares = np.array([float(dues[:, item].min()) for item in range(len(dues))])
+    while is_open or (
+        _sides_by_merit(coverage, shares, gives, takes)
+        if by_merit
+        else _choose_sides(coverage, numerator, denominator, gives, takes)
+    ):
         for other in range(size):
             if takes[other] and not took[other]:
                 for item in range(size):
@@ -80,6 +99,8 @@ def even_out(scores: Array, offers: Array, held: Array, numerator: int, denomina
             for other in range(size):
                 if not takes[other] or costs[giver, other] >= best or coverage[giver] - coverage[other] < 2:
                     continue
+                if by_merit and not breaks(coverage[giver], coverage[other], dues[giver, other], denominator):
+                    continue
                 user = cheapest[giver, other]
                 if not held[user, giver] or held[user, other]:
                     least = np.float32(np.inf)
@@ -94,6 +115,10 @@ def even_out(scores: Array, offers: Array, held: Array, numerator: int, denomina
             bounds[giver] = best
             if best == bound:
                 break
+        if giver < 0 and by_merit and not is_open:
+            # Two items on one side of their proportions can still be unfair to each other.
+            gives[:], takes[:], is_open = True, True, True
+            continue
         if giver < 0:
             break
 

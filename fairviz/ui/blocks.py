@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from fairviz.io.writing import to_csv
-from fairviz.present.words.findings import Figure
+from fairviz.present.words.figures import Figure
 from fairviz.ui import downloads
 
 TABLE_ROWS = 500

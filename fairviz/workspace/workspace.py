@@ -93,9 +93,12 @@ class Workspace:
         request, unused = request.without("rank_weight", why="each measure has its own weights")
         if request.settings.across:
             item_labels(self.dataset, request.settings.across)
+        request.settings.merit_in(self.dataset)
         if not request.vocd:
             why = "VoCD counts all pairs, unless α or β is given"
-            request, of_pairs = request.without("likeness", "across", "recommended_only", why=why)
+            request, of_pairs = request.without(
+                "merit", "merit_trials", "likeness", "across", "recommended_only", why=why
+            )
             unused += of_pairs
         reach = self.reach(request, progress)
         found = measure_lists(reach, self.audit(request, progress).rule if request.vocd else None, progress)

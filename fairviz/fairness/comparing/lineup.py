@@ -19,6 +19,7 @@ from fairviz.core.table import Table, count, examples
 from fairviz.core.views import with_users
 from fairviz.fairness.audit import Audit, judge, rule_for, run_audit
 from fairviz.fairness.comparing.entrants import is_new_lists_of
+from fairviz.fairness.merit import NONE
 from fairviz.fairness.reach import Reach, model_reach
 from fairviz.fairness.settings import Settings, resolve_alpha
 from fairviz.fairness.similarity.pairs import Pairs, pair_finder
@@ -60,16 +61,20 @@ def audit_models(
     alike_by = likeness_of or next(with_vectors, next(iter(models)))
     wanted, (k, limiter) = resolve_k(first, settings.k), min((longest_k(model), name) for name, model in models.items())
     notes = [f"The lists of {limiter} hold {k} items, so all are compared at k = {k}."] * (k < wanted)
-    judged = run_audit(models[alike_by], replace(settings, k=min(wanted, k)), progress)
+    judged = run_audit(models[alike_by], settings.but({"k": min(wanted, k), "merit": NONE}), progress)
     lineup = _line_up(judged.reach, tuple(models.items()), judged.settings.device, progress)
     some, pairs = next(iter(lineup.reaches.values())), judged.all_pairs
     rows = some.dataset.item_ids.get_indexer(judged.dataset.item_ids).astype(np.int32)
     pairs = Pairs(pairs.alpha, rows[pairs.first], rows[pairs.second], pairs.distance, len(lineup.shared))
-    rule = rule_for(some, pairs := pairs.among(lineup.shared), judged.settings)
+    # The first model's evidence holds for all, so that they are judged by one rule.
+    resolved = replace(judged.settings, merit=settings.merit, merit_trials=settings.merit_trials)
+    rule = rule_for(some, pairs := pairs.among(lineup.shared), resolved)
     on_alpha = resolve_alpha(judged.dataset, pair_finder(judged.dataset, judged.settings.device), settings)[1]
     audits = {
         name: replace(
-            judge(reach, rule, pairs, judged.settings), notes=reach.dataset.notes + on_alpha * (name == alike_by)
+            judge(reach, rule, pairs, resolved),
+            witness=some.dataset,
+            notes=reach.dataset.notes + on_alpha * (name == alike_by),
         )
         for name, reach in lineup.reaches.items()
     }

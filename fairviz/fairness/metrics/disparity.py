@@ -5,6 +5,7 @@ Coverage may be fractional. Where it is whole, verdicts are exact.
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,19 @@ class PairRule:
     def lipschitz(cls, pairs: Pairs, slope: float) -> "PairRule":
         dues = _PRECISION - np.rint(np.minimum(slope * pairs.distance, 1) * _PRECISION).astype(np.int64)
         return cls(pairs, dues, dues, _PRECISION)
+
+    def relaxed(self, to_second: Array, to_first: Array) -> "PairRule":
+        """With each due times a ratio of merits, from 0 to 1. It is rounded down, so that equality stays fair."""
+        if to_second.min(initial=1) == to_first.min(initial=1) == 1:
+            return self
+        finer, dues = _PRECISION // self.scale, ((self.to_second, to_second), (self.to_first, to_first))
+        forward, backward = ((finer * due * ratios + 1e-6).astype(np.int64) for due, ratios in dues)
+        return PairRule(self.pairs, forward, backward, finer * self.scale)
+
+    @cached_property
+    def is_even(self) -> bool:
+        """Whether both items of each pair are due the same, as in the paper."""
+        return np.array_equal(self.to_second, self.to_first)
 
     def select(self, chosen: Array | slice) -> "PairRule":
         dues = (due if len(due) == 1 else due[chosen] for due in (self.to_second, self.to_first))
@@ -99,7 +113,8 @@ def fair_range(level: Any, ratio: float) -> tuple[Any, Any]:
     return np.floor(level * ratio - _MARGIN + 1), (level + _MARGIN) / ratio
 
 
-def least_fair_part(total: Array, ratio: Array, scale: int) -> Array:
+@register_jitable
+def least_fair_part(total: Any, ratio: Any, scale: int) -> Any:
     """The fewest of a pair's `total` lists that its lesser item may have."""
     return -(-ratio * total // (ratio + scale))
 

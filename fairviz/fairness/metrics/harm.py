@@ -77,6 +77,8 @@ def chance(coverage: Array, rule: PairRule) -> Chance:
     >>> chance(np.array([2, 0, 9, 0]), PairRule.constant(pairs, 0.1))
     Chance(bias=0.75, beyond=1)
     """
+    if not rule.is_even:
+        return _chance_by_merit(coverage, rule)
     (levels, places), pairs = np.unique(coverage, return_inverse=True), rule.pairs
     tally = _tally(places.astype(np.uint32), len(levels), *rule.arrays[:2])
     kinds = np.nonzero(tally)
@@ -97,6 +99,46 @@ def chance(coverage: Array, rule: PairRule) -> Chance:
     cases, which = np.unique(total << 32 | least_fair_part(total, rule.to_second, rule.scale), return_inverse=True)
     unfair = _either_tail((cases & 0xFFFFFFFF) - 1, cases >> 32)[which]
     return Chance(float((counts * unfair).sum() / len(pairs)), int(violating[significant].sum()))
+
+
+def _chance_by_merit(coverage: Array, rule: PairRule) -> Chance:
+    """The coin favours each item by what it is due, so it is fair where the merits may be equal."""
+    log_factorials = special.gammaln(np.arange(2 * coverage.max() + 1) + 1.0)
+    unfair, p_values = _weighted_coins(coverage, *rule.arrays, log_factorials)
+    small = np.sort(p_values[p_values <= FALSE_DISCOVERIES])
+    level = small[small <= FALSE_DISCOVERIES * np.arange(1, len(small) + 1) / len(p_values)].max(initial=-1)
+    return Chance(unfair / len(p_values), int((find_violations(coverage, rule).mask & (p_values <= level)).sum()))
+
+
+@kernel
+def _weighted_coins(
+    coverage: Array, first: Array, second: Array, to_second: Array, to_first: Array, scale: int, log_factorials: Array
+) -> tuple[float, Array]:
+    """The expected number of violations, and for each pair twice its smaller tail."""
+    unfair, p_values = 0.0, np.ones(len(first))
+    for pair in range(len(first)):
+        one, other, forward, backward = coverage[first[pair]], coverage[second[pair]], to_second[pair], to_first[pair]
+        total, share = one + other, forward / (forward + backward) if forward != backward else 0.5
+        if total:
+            unfair += _tail(least_fair_part(total, forward, scale) - 1, total, share, log_factorials)
+            unfair += _tail(least_fair_part(total, backward, scale) - 1, total, 1 - share, log_factorials)
+            lesser, its_share = (other, share) if other < share * total else (one, 1 - share)
+            p_values[pair] = min(2 * _tail(lesser, total, its_share, log_factorials), 1.0)
+    return unfair, p_values
+
+
+@kernel
+def _tail(most: int, total: int, share: float, log_factorials: Array) -> float:
+    """The binomial chance of at most `most`, summed downwards until the terms are nothing beside it."""
+    if most < 0 or share <= 0 or share >= 1:
+        return 1.0 if most >= 0 and (share <= 0 or most >= total) else 0.0
+    ways = log_factorials[total] - log_factorials[most] - log_factorials[total - most]
+    term = found = np.exp(ways + most * np.log(share) + (total - most) * np.log(1 - share))
+    odds = (1 - share) / share
+    while most > 0 and term > 1e-9 * found:
+        term *= odds * most / (total - most + 1)
+        found, most = found + term, most - 1
+    return found
 
 
 @kernel

@@ -19,6 +19,7 @@ from fairviz.methods.method import Method
 from fairviz.methods.outcome import Outcome
 from fairviz.methods.problem import PENALTY_SCALE, Problem
 
+_CAP = "By default, no item loses over half of its reach."
 UNGUARDED = "No lists were found that keep both the rules and the closest pairs, so those may end wider apart."
 
 
@@ -28,7 +29,7 @@ def _limit(help_text: str, lifted: float | None = None) -> Option:
 
 class Boost(Method):
     name, label, mark = "boost", "Boost", ("#D55E00", "hexagon")
-    summary = "Boost adds one number to each item's scores, to narrow the gaps at the least cost."
+    summary = "Boost adds one number to each item's scores, to narrow the gaps at the least cost. " + _CAP
     version, weighs_rank, meets_bounds = 3, True, True
     lam: Lambda = 1.0
     focus: Annotated[float, Option("How much more the widest pairs count: from 0, no more, to 1.", 0, 1)] = 0.5
@@ -116,12 +117,13 @@ class Boost(Method):
         return problem.violations_before and penalty(problem, pair_costs(problem, 1, self.focus), lists)
 
     def explain(self, problem: Problem, lists: Array) -> str:
-        return "Boost weighs gaps by their size, so small ones remain. Boost + Flow mends those too, by plain count."
+        remedy = " Boost + Flow mends those too, by plain count." * problem.rule.is_even
+        return f"Boost weighs gaps by their size, so small ones remain.{remedy}"
 
 
 class BoostThenFlow(Boost):
     name, label, mark = "boost-flow", "Boost + Flow", ("#009E73", "star-diamond")
-    summary = "Boost narrows the wide gaps, then Flow mends the many small ones."
+    summary = "Boost narrows the wide gaps, then Flow mends the many small ones. " + _CAP
     version = Boost.version + Flow.version
 
     def _finish(
@@ -132,6 +134,8 @@ class BoostThenFlow(Boost):
             return found, ()
         if problem.baseline.weights is not None or limits.user_loss is not None:
             return found, ("Flow's step is left out, as it would ignore the rank weight or the cap on users' loss.",)
+        if not problem.rule.is_even:
+            return found, ("Flow's step is left out, as it cannot follow a merit. These are Boost's lists.",)
         boosted = boosted_problem(problem, found)
         # Flow knows no groups, so the items of a group near its floor keep what Boost gave them.
         is_tight = boosted.coverage @ limits.groups.members < 2 * limits.group_floors

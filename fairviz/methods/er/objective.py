@@ -50,7 +50,8 @@ class Objective:
         self.gains = self.scores.nan_to_num(neginf=0) / self.stake
         self.original_gains = self.gains[:, : filled.shape[1]]
         self.first, self.second = self._put(pairs.first.astype(np.int64)), self._put(pairs.second.astype(np.int64))
-        self.betas = self._put(((rule.scale - rule.to_second) / rule.scale).astype(np.float32))
+        dues = [rule.to_second] if rule.is_even else [rule.to_second, rule.to_first]
+        self._betas = [self._put(((rule.scale - due) / rule.scale).astype(np.float32)) for due in dues]
         self.excess_before = problem.violations(problem.lists).excess
         self.penalty = lam * PENALTY_SCALE
         self.protected = (self.original > 0) & self._put(scores.table.movable) & (not hiding_is_free)
@@ -74,6 +75,10 @@ class Objective:
         one, other = coverage.index_select(0, self.first), coverage.index_select(0, self.second)
         return one - other, torch.maximum(one, other).clamp_(min=1)
 
+    def _allowed(self, gap: Tensor) -> Tensor:
+        """β, or under a merit the wider gap that is allowed to the side that leads."""
+        return self._betas[0] if len(self._betas) == 1 else torch.where(gap > 0, self._betas[0], self._betas[1])
+
     def _by_item(self, of_first: Tensor, of_second: Tensor) -> Tensor:
         sums = (
             torch.zeros_like(self.original)
@@ -84,7 +89,7 @@ class Objective:
 
     def excess(self, coverage: Tensor) -> Tensor:
         gap, high = self._gaps(coverage)
-        return (gap.abs() / high - self.betas).relu_()
+        return (gap.abs() / high - self._allowed(gap)).relu_()
 
     def terms(self, columns: Tensor) -> Tensor:
         """The objective, accuracy given up, and the share of excess disparity left."""
@@ -97,7 +102,7 @@ class Objective:
     def slot_costs(self, coverage: Tensor) -> Tensor:
         """∂ penalty / ∂ coverage. CD's denominator is held constant: its true derivative stalls at 0."""
         gap, high = self._gaps(coverage)
-        slopes = gap.sign() * (gap.abs() / high > self.betas) / high
+        slopes = gap.sign() * (gap.abs() / high > self._allowed(gap)) / high
         costs = self._by_item(slopes, -slopes)
         # An item in its last list is not pushed down: it would flicker between hidden and shown.
         held_back = torch.where(coverage < 1, self.hiding_cost, costs.clamp(0, self.hiding_cost))
@@ -110,7 +115,7 @@ class Objective:
         items to a whole number: two items that each expect 4.5 lists would get 4 and 5.
         """
         gap, high = self._gaps(expected)
-        allowed = self.betas * high
+        allowed = self._allowed(gap) * high
         slopes = gap.sign() * ((gap.abs() - (allowed - 1).relu_()) / SMOOTHING).clamp_(0, 1) / high
         must_match = (allowed < 1) / high
         to_whole = rounding * self._by_item(must_match, must_match) * torch.sin(2 * torch.pi * expected)

@@ -23,6 +23,8 @@ from fairviz.methods.problem import JOINT_REACH_KEPT, PENALTY_SCALE, Problem
 class Flow(Method):
     name, label, mark = "flow", "Flow", ("#2B8CD6", "circle")
     summary = "Flow plans how often to show each item, then finds the cheapest lists that do so. It hides no item."
+    why_no_merit = "it moves look-alikes to one level together, and a merit gives each its own"
+
     lam: Lambda = 1.0
     strict: Annotated[bool, Option("No violating pair, whatever it costs.")] = False
 

@@ -8,7 +8,6 @@ import pandas as pd
 from fairviz.core.arrays import Array
 from fairviz.core.table import count
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.metrics.disparity import disparity
 from fairviz.present.charts.style import (
     BEFORE,
     CLUSTER_COLOURS,
@@ -61,13 +60,17 @@ def cluster_heatmap(audit: Audit, items: Array) -> Chart:
     ]
     cells = {
         "type": "heatmap",
-        "z": disparity(coverage[:, None], coverage).round(3),
+        "z": audit.gaps(items[:, None], items).round(3),
         "hovertext": [[f"{one}<br>{other}" for other in names] for one in names],
         "hovertemplate": "%{hovertext}<br>gap %{z:.0%}<extra></extra>",
         "zmin": 0,
         "zmax": 1,
         "colorscale": UNFAIRNESS_SCALE,
-        "colorbar": {"title": {"text": "coverage gap", "side": "right"}, "tickformat": ".0%", "thickness": 10},
+        "colorbar": {
+            "title": {"text": "gap beyond merit" if audit.merit else "coverage gap", "side": "right"},
+            "tickformat": ".0%",
+            "thickness": 10,
+        },
     }
     step = -(-len(items) // 20)
     titles = [text(title, 22) for title in audit.dataset.titles[items][::step]]
@@ -117,7 +120,7 @@ def coverage_cone(audit: Audit) -> Chart:
     chosen, top = sampled_pairs(audit), max(int(audit.coverage.max()), 1)
     x, y = (np.log1p(audit.coverage[side[chosen]]).round(3) for side in (audit.pairs.first, audit.pairs.second))
     traces = _pair_dots(audit, x, y, chosen)
-    if audit.beta is not None:
+    if audit.beta is not None and audit.rule.is_even:
         high = np.linspace(0, np.log1p(top), 40)
         low = np.log1p(np.expm1(high) * (1 - audit.beta))
         cone = line("β cone", np.r_[high, low[::-1]], np.r_[low, high[::-1]], FAIR, fill="toself", hoverinfo="skip")
@@ -129,12 +132,17 @@ def coverage_cone(audit: Audit) -> Chart:
 
 def gap_against_distance(audit: Audit) -> Chart:
     chosen, pairs = sampled_pairs(audit), audit.pairs
-    gaps = disparity(audit.coverage[pairs.first[chosen]], audit.coverage[pairs.second[chosen]])
+    gaps = audit.gaps(pairs.first[chosen], pairs.second[chosen])
     x = np.linspace(0, audit.alpha, 60)
     if audit.lipschitz is None:
         limit = line("β", x, np.full(len(x), audit.beta), BEFORE, "dash")
     else:
         limit = line("L × distance", x, np.minimum(audit.lipschitz * x, 1), BEFORE, "dash")
     traces = [*_pair_dots(audit, pairs.distance[chosen].round(4), gaps.round(3), chosen), limit]
-    y = axis("coverage gap (CD)", tickformat=".0%", range=[-0.04, 1.04], zerolinecolor=MUTED)
+    y = axis(
+        "gap beyond merit" if audit.merit else "coverage gap (CD)",
+        tickformat=".0%",
+        range=[-0.04, 1.04],
+        zerolinecolor=MUTED,
+    )
     return chart(traces, axis("distance between the two items"), y, 360)

@@ -18,7 +18,7 @@ from fairviz.present.charts.style import (
     line,
     text,
 )
-from fairviz.present.words.findings import lists
+from fairviz.present.words.figures import lists
 from fairviz.present.words.groups import with_interval
 
 GROUPS_DRAWN = 12

@@ -16,6 +16,7 @@ from fairviz.present.charts.style import (
     CLUSTER_COLOURS,
     COVERAGE_SCALE,
     MUTED,
+    STAR,
     UNFAIRNESS_SCALE,
     VIOLATING,
     Chart,
@@ -29,7 +30,6 @@ from fairviz.present.charts.style import (
 MAX_POINTS, MAX_LINES = 30_000, 1_000
 # In pixels. The legend and the margins take the rest of the height.
 HEIGHT, PLOT_HEIGHT, LABEL_HEIGHT = 500, 360, 22
-STAR = "#FFD400"
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from fairviz.fairness.change import Change
 from fairviz.methods.registry import methods
 from fairviz.methods.result import Mitigation
 from fairviz.present.charts.style import AFTER, BEFORE, MUTED, VIOLATING, Chart, axis, chart, dots, line, text
-from fairviz.present.words.findings import percent, rule
+from fairviz.present.words.figures import percent
+from fairviz.present.words.findings import rule
 from fairviz.present.words.verdicts import BENEFITS
 from fairviz.workspace.fronts import CAPPED, certified_ceiling, pareto_front
 

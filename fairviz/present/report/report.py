@@ -17,8 +17,9 @@ from fairviz.fairness.intake import intake_report
 from fairviz.fairness.metrics.exposure import exposure_measures
 from fairviz.present.charts import disparity, overview, tradeoffs
 from fairviz.present.charts import groups as group_charts
+from fairviz.present.charts.merit import drawable_pairs, reach_against_merit
 from fairviz.present.charts.style import Chart, as_json
-from fairviz.present.words import findings, serving, verdicts
+from fairviz.present.words import figures, findings, serving, verdicts
 from fairviz.present.words import groups as group_words
 from fairviz.present.words.commands import repeat_command, where_to_run
 from fairviz.present.words.measures import measures_table, why_less_fair
@@ -37,9 +38,9 @@ def _render(template: str, charts: Mapping[str, Chart], **values: Any) -> str:
         for trace in figure["data"]:
             # WebGL canvases print badly, and need a graphics driver.
             trace["type"] = trace["type"].replace("scattergl", "scatter")
-    figures = {title: as_json(figure) for title, figure in charts.items()}
+    drawn = {title: as_json(figure) for title, figure in charts.items()}
     return _templates.get_template(template).render(
-        charts=figures, plotly=get_plotlyjs(), version=version("fairviz"), **values
+        charts=drawn, plotly=get_plotlyjs(), version=version("fairviz"), **values
     )
 
 
@@ -64,6 +65,8 @@ def render_report(
     if audit.similar_pairs:
         drawn = len(disparity.sampled_pairs(audit))
         charts[f"Coverage of look-alikes ({drawn:,} of {audit.similar_pairs:,} pairs)"] = disparity.coverage_cone(audit)
+    if audit.desert.merit and len(drawable_pairs(audit)):
+        charts["Reach against merit"] = reach_against_merit(audit)
     if audit.violating_pairs:
         charts["Clusters with the most violations"] = disparity.cluster_bars(ranked_clusters(audit))
     audit_charts, every = list(charts), [*others, *filter(None, [result])]
@@ -91,6 +94,7 @@ def render_report(
         runs=sorted(runs, key=lambda run: (run not in comparable, run.method, run.lam or 0)),
         audit_charts=audit_charts,
         words=findings,
+        numbers=figures,
         verdicts=verdicts,
         command=repeat_command(audit, result),
         where_to_run=where_to_run(audit.dataset),

@@ -14,7 +14,7 @@ from fairviz.fairness.comparing.gate import MOST_WITHOUT_LIST
 from fairviz.fairness.comparing.joint import JOINT_SIGNS
 from fairviz.fairness.comparing.result import Comparison
 from fairviz.fairness.grouping.result import Groups
-from fairviz.present.words.findings import lists, percent
+from fairviz.present.words.figures import lists, percent
 
 LABELS = {
     "ndcg": "NDCG",

@@ -1,7 +1,6 @@
 """Audits in plain words. Everything here is plain text; whoever shows it escapes it."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,8 @@ from fairviz.core.views import CONTENT, TASTE, default_likeness
 from fairviz.fairness.audiences import OwnPairs
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.similarity.pairs import Pairs
+from fairviz.present.words import merit
+from fairviz.present.words.figures import Figure, audience, lists, percent
 
 # Beyond this distance, two vectors are more than 60° apart.
 HARDLY_ALIKE = 0.5
@@ -31,43 +32,6 @@ PAIR_ORDERS = {"": "Widest gap first"} | {
 }
 
 
-@dataclass(frozen=True)
-class Figure:
-    label: str
-    value: str
-    detail: str
-    meaning: str
-
-
-def percent(share: float | None, digits: int = 1) -> str:
-    """Never rounds a share that is short of all, or more than none, to all or none."""
-    if share is None:
-        return "undefined"
-    step = 10**-digits / 100
-    if 0 < share < step / 2 or 1 - step / 2 <= share < 1:
-        return f"<{step:.{digits}%}" if share < 0.5 else f">{1 - step:.{digits}%}"
-    return f"{share:z.{digits}%}".replace("-", "−")
-
-
-def percent_range(low: float, high: float) -> str:
-    return " to ".join(dict.fromkeys([percent(low), percent(high)]))
-
-
-def amount(reach: float) -> str:
-    return f"{round(reach):,}" if reach >= 10 or reach % 1 == 0 else f"{reach:.2g}"
-
-
-def audience(coverage: float) -> str:
-    """Under a rank weight, a person counts for less the lower the item is in their list."""
-    if coverage and isinstance(coverage, float):
-        return f"a rank-weighted {amount(coverage)} people"
-    return "no one" if coverage == 0 else "1 person" if coverage == 1 else f"{coverage:,} people"
-
-
-def lists(reach: float) -> str:
-    return "1 list" if reach == 1 else f"{amount(reach)} lists"
-
-
 def rule(audit: Audit) -> str:
     tolerance = f"β = {audit.beta:g}" if audit.lipschitz is None else f"L = {audit.lipschitz:g}"
     words = [f", {name.replace('_', ' ')} {short(word)}" for name, word in audit.settings.words.items()]
@@ -77,9 +41,9 @@ def rule(audit: Audit) -> str:
 def headline(audit: Audit) -> str:
     if not audit.similar_pairs:
         return "No two items are alike enough to compare. Raise α to count more pairs as look-alikes."
-    if not audit.violating_pairs:
+    if audit.leading_pair is None:
         return f"No violation: in {count(audit.similar_pairs, 'look-alike pair')}, reach is as even as the rule asks."
-    return pair_sentence(audit, audit.worst_pairs(1)[0])
+    return f"{pair_sentence(audit, audit.leading_pair)} {merit.evidence_on(audit, audit.leading_pair)}".strip()
 
 
 def _users_of(audience: str) -> str:
@@ -149,13 +113,14 @@ def violation_split(audit: Audit) -> str:
 
 def audit_figures(audit: Audit) -> list[Figure]:
     accuracy, dues = audit.accuracy, audit.harm.dues
+    unequal = "unfair" if audit.merit else "unequal"
     by_chance = f"; chance alone gives {percent(audit.chance_bias)}" if audit.chance_bias is not None else ""
     beyond = "" if audit.violating_beyond_chance is None else f" · {audit.violating_beyond_chance:,} beyond chance"
     return [
         Figure(
             "Bias",
             percent(audit.bias),
-            f"of {count(audit.similar_pairs, 'look-alike pair')} get unequal reach{by_chance}",
+            f"of {count(audit.similar_pairs, 'look-alike pair')} get {unequal} reach{by_chance}",
             "Violating pairs as a share of the α-similar pairs. Chance is the bias if a coin dealt each pair's lists.",
         ),
         Figure(
@@ -196,6 +161,7 @@ def caveats(audit: Audit) -> list[str]:
         if own_space
         else "Look-alikes come from the separate similarity vectors, and the finding is only as good as they are.",
         f"Coverage counts lists, not clicks or sales, and {places}.",
+        *filter(None, [merit.caveat(audit.desert.merit)]),
         *[TASTE_MEANS] * (audit.likeness == TASTE),
         "Equal reach for look-alikes is not equal reach for all: a best-seller with no look-alike is left alone.",
     ]

@@ -7,7 +7,7 @@ import pandas as pd
 from fairviz.core.table import short
 from fairviz.fairness.grouping.result import Groups
 from fairviz.fairness.grouping.rows import judged
-from fairviz.present.words.findings import lists, percent, percent_range
+from fairviz.present.words.figures import lists, percent, percent_range
 
 SHORTFALL = (
     "Shortfall sums each pair's unfair gap, so an item counts once for each look-alike: it is no count of lists. "

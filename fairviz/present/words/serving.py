@@ -4,7 +4,7 @@ import pandas as pd
 
 from fairviz.core.table import count
 from fairviz.fairness.change import Change
-from fairviz.present.words.findings import percent
+from fairviz.present.words.figures import percent
 from fairviz.workspace.promise import Promise
 
 HOW = (

@@ -5,8 +5,8 @@ from fairviz.core.table import count, short
 from fairviz.core.views import CONTENT, default_likeness
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.change import COMPARISON, Change
-from fairviz.present.words import findings, serving, verdicts
-from fairviz.present.words.findings import audience, percent
+from fairviz.present.words import findings, merit, serving, verdicts
+from fairviz.present.words.figures import audience, percent, percent_range
 from fairviz.workspace.promise import Promise
 
 ITEMS_NAMED = 3
@@ -16,6 +16,7 @@ def summary(audit: Audit, result: Change | None, promise: Promise | None) -> dic
     """A paragraph under each heading."""
     paragraphs = {
         "What was found": _found(audit),
+        "Is it deserved": [merit.whole_gap(audit)] * bool(merit.whole_gap(audit)),
         "Who is hurt": _hurt(audit),
         "What the fix gains": _gains(result) if result else ["No fix is chosen here."] * bool(audit.violating_pairs),
         "What it costs": _costs(result) if result else [],
@@ -86,7 +87,7 @@ def _uncertain(audit: Audit, result: Change | None) -> list[str]:
         if audit.violating_pairs and audit.chance_bias is not None
         else "",
         f"Items in {percent(unjudged, 0)} of the lists' slots could not be judged." if unjudged else "",
-        f"With other users, the accuracy lost would likely be {findings.percent_range(*interval)}." if interval else "",
+        f"With other users, the accuracy lost would likely be {percent_range(*interval)}." if interval else "",
         "There is no test data to check the cost against." if result and not audit.accuracy else "",
         "The model's scores had to be estimated." if result and scores_are_estimated(dataset) else "",
         "All of this counts recommendations, not clicks or sales.",

@@ -7,7 +7,8 @@ import pandas as pd
 
 from fairviz.core.table import count, short
 from fairviz.fairness.change import COMPARISON, WIDEST, Change
-from fairviz.present.words.findings import Figure, amount, audience, headline, lists, percent, percent_range
+from fairviz.present.words.figures import Figure, amount, audience, lists, percent, percent_range
+from fairviz.present.words.findings import headline
 from fairviz.present.words.serving import on_new_users
 
 MANY_HIDDEN = 0.05
@@ -20,7 +21,9 @@ BENEFITS = {"shortfall_reduction": "shortfall", "bias_reduction": "bias"}
 
 def followed_pair(result: Change, chosen: int | None = None) -> int | None:
     """The pair that the run was to mend, else the chosen one, else the one that the audit's headline names."""
-    return next(iter([*result.named_pairs[:1], *[chosen] * (chosen is not None), *result.before.worst_pairs(1)]), None)
+    return next(
+        (pair for pair in (*result.named_pairs[:1], chosen, result.before.leading_pair) if pair is not None), None
+    )
 
 
 def pair_story(result: Change, chosen: int | None = None) -> str:

@@ -10,6 +10,7 @@ from fairviz.fairness.change import Change
 from fairviz.present.charts.overview import long_tail
 from fairviz.present.charts.tradeoffs import loss_by_tenth, winners_and_losers
 from fairviz.present.words import findings, verdicts
+from fairviz.present.words.figures import percent
 from fairviz.ui import blocks, pairs, pickers, state
 from fairviz.ui.components import plot
 from fairviz.ui.views import paths, serving
@@ -68,7 +69,7 @@ def _users(result: Change) -> None:
     dataset, losses = result.before.dataset, result.user_losses
     left, right = st.columns(2)
     with left:
-        worst = findings.percent(result.worst_off_loss)
+        worst = percent(result.worst_off_loss)
         blocks.heading(
             f"The worst-off tenth of users lose {worst} of their score.",
             f"{(losses != 0).sum():,} of {len(losses):,} lists change.",
@@ -82,7 +83,7 @@ def _users(result: Change) -> None:
             blocks.notice(["There is no user with that id."] if typed else [], "warning")
         history = dataset.titles[dataset.seen[[user]].indices]
         blocks.heading(
-            f"User {dataset.user_ids[user]} loses {findings.percent(losses[user])}.",
+            f"User {dataset.user_ids[user]} loses {percent(losses[user])}.",
             f"Items in their history: {len(history):,}.",
         )
         blocks.table(pd.DataFrame({"history": history}), height=180)

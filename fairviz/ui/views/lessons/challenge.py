@@ -14,7 +14,7 @@ from fairviz.methods.greedy import GreedySubstitution
 from fairviz.methods.problem import problem_of
 from fairviz.methods.run import run_mitigation
 from fairviz.present.charts.lessons import coverage_with_pairs
-from fairviz.present.words.findings import percent
+from fairviz.present.words.figures import percent
 from fairviz.ui import blocks
 from fairviz.ui.components import plot
 from fairviz.ui.library import LIBRARY

@@ -9,7 +9,7 @@ from fairviz.fairness.settings import Settings
 from fairviz.io.examples import one_item_each
 from fairviz.present.charts.lessons import coverage_with_pairs
 from fairviz.present.words import findings
-from fairviz.present.words.findings import Figure
+from fairviz.present.words.figures import Figure
 from fairviz.ui import blocks
 from fairviz.ui.components import plot
 from fairviz.ui.sidebar import ALPHA_HELP, BETA_HELP, BETAS

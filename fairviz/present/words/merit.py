@@ -1,0 +1,124 @@
+"""Merit in plain words. Past demand is never called desert. Everything here is plain text."""
+
+import numpy as np
+
+from fairviz.core.table import count, short
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.desert import DESERVED, FAIR, UNDESERVED, UNKNOWN
+from fairviz.fairness.merit import COLUMN, DEMAND, NONE, RATING, Demand, Merit
+from fairviz.present.words.figures import Figure, percent
+
+CANNOT_TELL = "The data holds no ratings and no history, so fairviz cannot tell whether the gap is deserved."
+_LABELS = {NONE: "equal reach", DEMAND: "in proportion to past demand", RATING: "in proportion to ratings"}
+
+
+def label(name: str) -> str:
+    """What fair means under this merit."""
+    return _LABELS.get(name) or f"in proportion to {short(name.removeprefix(COLUMN), 30)}"
+
+
+def subject(merit: Merit) -> str:
+    return (
+        f"the column {short(merit.name, 30)}"
+        if merit.is_column
+        else "past demand"
+        if merit.name == DEMAND
+        else "the ratings"
+    )
+
+
+def verdict_names(merit: Merit | None) -> dict[int, str]:
+    of_demand = {UNDESERVED: "added by the model", DESERVED: "inherited from past demand"}
+    names = of_demand if isinstance(merit, Demand) else {UNDESERVED: "undeserved", DESERVED: "deserved"}
+    return names | {UNKNOWN: "not yet known", FAIR: "fair"}
+
+
+def evidence_on(audit: Audit, pair: int) -> str:
+    """Follows a sentence that names the better shown item first."""
+    merit, verdict = audit.desert.merit, int(audit.desert.verdicts[pair])
+    if merit is None or verdict == FAIR:
+        return ""
+    (more,), (less,) = audit.sides(np.array([pair]))
+    does, explains = ("does", "explains") if merit.is_column or merit.name == DEMAND else ("do", "explain")
+    verb = {UNDESERVED: f"{does} not explain", DESERVED: explains, UNKNOWN: "cannot yet decide"}[verdict]
+    opening = subject(merit)[0].upper() + subject(merit)[1:]
+    return f"{opening} {verb} that: the first {_record(merit, more)}, and the second {_record(merit, less)}."
+
+
+def _record(merit: Merit, item: int) -> str:
+    value = merit.values[item]
+    if np.isnan(value):
+        return "has no value" if merit.is_column else "has no rating"
+    if merit.trials is None:
+        return f"has {value:.4g}" if merit.is_column else f"has {count(value, 'interaction')}"
+    if merit.is_column:
+        return f"has {percent(value)} in {count(merit.trials[item], 'trial')}"
+    return f"is liked by {percent(value, 0)} of {count(merit.trials[item], 'rater')}"
+
+
+def evidence_needed(audit: Audit, pair: int) -> str:
+    """An interval narrows with the root of the evidence, and must come to lie on one side of the pair's own ratio."""
+    merit, (more, less) = audit.desert.merit, audit.sides(one := np.array([pair]))
+    if merit is None or audit.desert.verdicts[pair] != UNKNOWN:
+        return ""
+    due = audit.settings.paper_rule(audit.pairs.select(one, audit.alpha)).ratios()[0] * audit.coverage[more]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        high, low, own = np.log(
+            [merit.upper(more, less), 1 / merit.upper(less, more), audit.coverage[less] / due]
+        ).ravel()
+        times = ((high - low) / (high + low - 2 * own)) ** 2
+    if not np.isfinite(times):
+        return "Only showing the item will tell."
+    return f"If the figures hold, about {float(f'{max(times, 1.5):.2g}'):,g} times the evidence would settle it."
+
+
+def _shares(audit: Audit) -> list[str]:
+    parts = audit.desert.explained, audit.desert.unexplained, audit.desert.unknown
+    return [percent(round(part / sum(parts), 9), 0) for part in parts]
+
+
+def whole_gap(audit: Audit) -> str:
+    merit = audit.desert.merit
+    if not audit.desert.pairs[DESERVED:].any():
+        return ""
+    if merit is None:
+        return CANNOT_TELL
+    explained, unexplained, unknown = _shares(audit)
+    if isinstance(merit, Demand):
+        return (
+            f"Of the whole gap, {explained} is inherited from past demand, {unexplained} is added by the model, and "
+            f"{unknown} is not yet known. Past exposure made that demand, so it cannot show that a gap is fair."
+        )
+    return (
+        f"Of the whole gap, {explained} is explained by {subject(merit)}, "
+        f"{unexplained} is not, and {unknown} is not yet known."
+    )
+
+
+def gap_figures(audit: Audit) -> list[Figure]:
+    """The three parts of the gap, each with the pairs of the verdict that goes with it."""
+    names, is_demand = verdict_names(audit.desert.merit), isinstance(audit.desert.merit, Demand)
+    labels = ("Inherited", "Added by the model") if is_demand else ("Explained", "Unexplained")
+    meanings = (
+        "Shortfall that is gone even if the lesser item is as good as the evidence allows.",
+        "Shortfall that is left even if the lesser item is as poor as the evidence allows.",
+        "Shortfall between the two. More evidence would settle it.",
+    )
+    return [
+        Figure(name, share, f"of the gap · {count(int(audit.desert.pairs[verdict]), 'pair')} {names[verdict]}", meaning)
+        for name, share, verdict, meaning in zip(
+            (*labels, "Not yet known"), _shares(audit), (DESERVED, UNDESERVED, UNKNOWN), meanings, strict=True
+        )
+    ]
+
+
+def caveat(merit: Merit | None) -> str:
+    if merit is None or merit.is_column:
+        return (
+            ""
+            if merit is None or merit.trials is not None
+            else f"The column {short(merit.name, 30)} is taken as exact."
+        )
+    if merit.name == DEMAND:
+        return "An item that was never shown has no demand, so demand can excuse a newcomer's gap."
+    return "Raters choose what they rate, so an item that only its fans find can look better than it is."
