@@ -1,9 +1,17 @@
 import re
+import time
+from weakref import WeakKeyDictionary
 
 from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import expect
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from benchmarks.driving import painted
+
+# Only a fault takes this long, even on a busy machine.
+PATIENCE_MS = 120_000
+_last_request = WeakKeyDictionary()
 
 
 def says(page, text):
@@ -23,9 +31,52 @@ def visit(page, title):
     page.get_by_role("link", name=title, exact=True).click()
 
 
+def follow_requests(page):
+    """The page calls itself idle until the server begins a run, so only their messages show a request under way."""
+
+    def sent(frame):
+        message = BackMsg.FromString(frame)
+        # The server may drop a poll of a job's progress unanswered.
+        if message.HasField("rerun_script") and not message.rerun_script.fragment_id:
+            _last_request[page] = "sent"
+
+    def received(frame):
+        message = ForwardMsg.FromString(frame)
+        if message.HasField("new_session"):
+            _last_request[page] = "begun"
+        elif message.HasField("script_finished") and message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
+            _last_request[page] = "sent" if _last_request[page] == "sent" else "answered"
+
+    def opened(socket):
+        _last_request[page] = "sent"
+        socket.on("framesent", sent)
+        socket.on("framereceived", received)
+
+    page.on("websocket", opened)
+
+
+def _after_a_paint(page):
+    """By then a widget has sent its change, and what has arrived is drawn."""
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(done))))")
+
+
+def reported(page):
+    """No slider holds back a move."""
+    for slider in page.locator("input[type=range]").element_handles():
+        page.wait_for_function("slider => !slider.timer", arg=slider)
+
+
 def settled(page):
-    page.wait_for_timeout(400)
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    """Whatever was done has been sent, answered and drawn."""
+    reported(page)
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    while True:
+        expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+        was_answered = _last_request.get(page) == "answered"
+        _after_a_paint(page)
+        if was_answered and _last_request[page] == "answered":
+            return
+        assert time.monotonic() < deadline, "The server does not answer."
 
 
 def type_in(page, label, text):
@@ -124,5 +175,6 @@ def click_point(page, chart, trace, point):
         [trace, point],
     )
     page.mouse.move(x, y)
-    page.wait_for_timeout(300)
+    # Plotly reports a click on the point that it has under the pointer, and looks for one only now and then.
+    page.wait_for_function("plot => plot._hoverdata?.length", arg=chart.element_handle())
     page.mouse.click(x, y)

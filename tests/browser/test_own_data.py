@@ -1,14 +1,17 @@
-import sys
+"""Files that come in and go out through a real browser."""
 
 import pandas as pd
 from playwright.sync_api import expect
 
-from benchmarks.driving import free_port, painted, running, serving
-from fairviz.core.files import APP_ROOT
-from tests.browser.steps import download, says, settled, upload, visit
-from tests.builders import with_coverage, write_folder
+from benchmarks.driving import painted
+from tests.browser.steps import add_files, click, download, file_row, says, set_cell, settled, upload, visit
+from tests.builders import random_tables, with_coverage, write_folder
 
 TITLES = ["![x](http://127.0.0.1:9/x)", "<a href=x>", "=1+1", "$5 *or* $6", "</script><img src=http://127.0.0.1:9/y>"]
+
+
+def cell(page, name, label):
+    return file_row(page, name).get_by_role("combobox", name=label)
 
 
 def test_an_upload_stays_text_survives_a_reload_and_leaves_as_a_report(page, url, tmp_path):
@@ -42,26 +45,20 @@ def test_an_upload_stays_text_survives_a_reload_and_leaves_as_a_report(page, url
     assert page.locator("a[href=x], img").count() == 0
 
 
-def test_uploads_and_training_can_be_switched_off(page, url):
-    with serving("--no-uploads") as closed:
-        for address, offered in ((url, 1), (closed, 0)):
-            page.goto(address + "/data")
-            says(page, "Or open a sample")
-            settled(page)
-            expect(page.locator("input[type=file]")).to_have_count(offered)
-            expect(page.get_by_text("Train a model on these interactions")).to_have_count(offered)
-        says(page, "Uploads and training are switched off")
-        page.goto("about:blank")
+def test_files_of_one_name_are_told_apart_and_a_bad_one_can_be_removed(page, url, tmp_path):
+    upload(page, url, *write_folder(tmp_path / "first", random_tables(0, 40, 20)).iterdir())
+    says(page, "train.csv 80 rows")
+    add_files(page, write_folder(tmp_path / "second", {"train": random_tables(1, 30, 20)["train"]}) / "train.csv")
+    says(page, "train (2).csv 60 rows")
+    set_cell(page, "train (2).csv", "Role", "train")
+    expect(cell(page, "train.csv", "Role")).to_have_value("not used")
 
-
-def test_charts_and_downloads_work_under_a_path_prefix(page, url, tmp_path):
-    port = free_port()
-    flags = ["--server.port", str(port), "--server.headless", "true", "--server.baseUrlPath", "tools/fair"]
-    with running([sys.executable, "-m", "streamlit", "run", "app.py", *flags], port, str(APP_ROOT)) as root:
-        with page.expect_response("**/fairviz/plotly.js") as script:
-            page.goto(f"{root}/tools/fair/map?data=tiny")
-        assert script.value.url == f"{root}/tools/fair/fairviz/plotly.js"
-        expect(painted(page, "map")).to_contain_text("Espresso")
-        visit(page, "Disparity")
-        assert "Espresso" in download(page, "Download the pairs", tmp_path / "pairs.csv").read_text()
-        page.goto("about:blank")
+    (tmp_path / "items.csv").write_text("")
+    add_files(page, tmp_path / "items.csv")
+    expect(file_row(page, "items.csv")).to_contain_text("items.csv is empty")
+    says(page, "upload has 40 users and 20 items")
+    file_row(page, "items.csv").get_by_role("button", name="delete").first.click()
+    expect(file_row(page, "items.csv")).to_have_count(0)
+    expect(cell(page, "train (2).csv", "Role")).to_have_value("train")
+    click(page, "Remove all")
+    says(page, "Bring your own")

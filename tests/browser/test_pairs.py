@@ -52,6 +52,15 @@ def test_search_sort_and_download_act_on_all_pairs_and_agree(page, url, movies, 
     says(page, f"Found in {len(wanted):,} of")
 
 
+def test_a_tables_button_mends_the_pair_of_its_row(page, url):
+    page.set_viewport_size({"width": 1800, "height": 900})
+    page.goto(url + "/disparity?search=toy+story+3")
+    says(page, "Found in")
+    click_grid(page, -60, 50)
+    expect(page.locator(".fv-finding")).to_contain_text(re.compile("“Toy Story 3.* This pair is fair"))
+    expect(page).to_have_url(re.compile("mitigate.*goal=pair.*pair="))
+
+
 def test_a_pair_is_marked_named_joined_and_in_the_link(page, url, movies):
     worst = fairviz.audit(movies).violations(1).iloc[0]
     page.goto(url)
