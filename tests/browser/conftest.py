@@ -22,32 +22,36 @@ def browser():
 
 
 @pytest.fixture(scope="session")
-def context(browser):
-    """One for all tests, so that Streamlit's and Plotly's scripts are fetched and compiled once."""
-    # Here, or else each server and its warm-up process would compile the same loops side by side.
+def url(browser, tmp_path_factory):
+    # Here, or else the server and its warm-up process would compile the same loops side by side.
     compile_loops()
-    with browser.new_context(viewport={"width": 1366, "height": 768}, reduced_motion="reduce") as shared:
-        shared.set_default_timeout(PATIENCE_MS)
-        yield shared
-
-
-@pytest.fixture(scope="session")
-def url(context, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FAIRVIZ_CACHE", str(tmp_path_factory.mktemp("server-cache")))
         with serving() as address:
             yield address
 
 
-@pytest.fixture
-def page(context):
-    """A new visitor's. Every test also checks that nothing crashed, and that no other host was contacted."""
-    context.clear_cookies()
-    page, faults = context.new_page(), []
-    follow_requests(page)
+@pytest.fixture(scope="session")
+def tab(browser):
+    """One for all tests: a new tab spends seconds on compiling Streamlit's and Plotly's scripts again."""
+    page, faults = browser.new_page(reduced_motion="reduce"), []
+    page.set_default_timeout(PATIENCE_MS)
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("request", lambda sent: urlsplit(sent.url).hostname in ("localhost", None) or faults.append(sent.url))
+    follow_requests(page)
+    return page, faults
+
+
+@pytest.fixture
+def page(tab, url):
+    """A new visitor's. Every test also checks that nothing crashed, and that no other host was contacted."""
+    page, faults = tab
+    faults.clear()
+    page.set_viewport_size({"width": 1366, "height": 768})
     yield page
     faults += page.get_by_test_id("stException").all_inner_texts()
-    page.close()
+    # A page without scripts ends the session, and one of the same site keeps what the tab has compiled.
+    page.goto(url + "/_stcore/health")
+    page.mouse.up()
+    page.context.clear_cookies()
     assert faults == []
