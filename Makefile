@@ -1,14 +1,18 @@
 PYTHON ?= python3
+WORKERS ?= 2
 BIN := .venv/bin
 
-.PHONY: run test lint bench gpu-check samples
+.PHONY: run test quick lint bench gpu-check samples
 
 run: .venv/.installed
 	$(BIN)/fairviz serve $(DATA)
 
 test: .venv/.dev
 	$(BIN)/python -m benchmarks.driving || $(BIN)/playwright install --with-deps chromium || true
-	$(BIN)/pytest
+	$(BIN)/pytest -n $(WORKERS)
+
+quick: .venv/.dev
+	$(BIN)/pytest -n $(WORKERS) -m "not slow and not browser"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,9 +1,49 @@
 import json
+import os
 
 import pytest
 
 import fairviz
 from fairviz.cli.main import main
+
+# Each stays on one worker, which then starts one browser and one server, and loads each sample once.
+FOLDERS = ("tests/pages/", "tests/browser/")
+# From a cold checkout, one worker compiles the loops through the pages while the other runs tests that need few of
+# them. The browser follows, since the longest part must not come last.
+NEED_FEW_LOOPS = ("training", "pgpr", "content", "reading", "guesses", "bad_input", "survey", "writing")
+FIRST = (FOLDERS[0], *(f"tests/test_{name}.py" for name in NEED_FEW_LOOPS), FOLDERS[1])
+
+
+def _part(test_id):
+    return next((folder for folder in FOLDERS if test_id.startswith(folder)), test_id.split("::")[0])
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    places = {part: place for place, part in enumerate(FIRST)}
+    items.sort(key=lambda item: places.get(_part(item.nodeid), len(FIRST)))
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker("browser")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    from xdist.scheduler import LoadScopeScheduling
+
+    class ByPart(LoadScopeScheduling):
+        def _split_scope(self, nodeid):
+            return _part(nodeid)
+
+    config.option.loadscopereorder = False
+    return ByPart(config, log)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes():
+    """Idle threads would spin on the other worker's core. Torch keeps its threads, since a test counts them."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 
 @pytest.fixture(autouse=True)
@@ -19,6 +59,12 @@ def tiny():
 @pytest.fixture(scope="session")
 def movies():
     return fairviz.load("movies")
+
+
+@pytest.fixture
+def short_er(monkeypatch):
+    """For tests of what ER promises however long it trains. On small data it would take its most steps."""
+    monkeypatch.setattr("fairviz.methods.er.presets.MOST_STEPS", 60)
 
 
 @pytest.fixture

@@ -32,7 +32,7 @@ def test_the_device_is_as_strict_as_a_real_one():
 
 
 @pytest.mark.parametrize("method", methods())
-def test_methods(data, method):
+def test_methods(data, method, short_er):
     cpu, other = (fairviz.mitigate(data, method, alpha=0.15, k=4, device=name) for name in ("cpu", DEVICE))
     assert np.array_equal(other.before.exposure.lists, cpu.before.exposure.lists)
     assert other.before.violating_pairs == cpu.before.violating_pairs > 0

@@ -21,6 +21,7 @@ sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", "tests/on_pretend_device.p
 """
 
 
+@pytest.mark.slow
 def test_nothing_mixes_devices():
     done = subprocess.run(
         [sys.executable, "-c", ON_PRETEND_DEVICE], cwd=Path(__file__).parents[1], capture_output=True, text=True

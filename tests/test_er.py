@@ -73,6 +73,7 @@ def test_the_closed_form_agrees_with_the_sampled_gradient():
     assert (expected_reward_gradient(slopes, values)[0] - sampled).norm() < 0.1 * sampled.norm()
 
 
+@pytest.mark.slow
 def test_lambda_gives_a_curve_whatever_the_order_of_the_users():
     shops, left = [small_shop(), shuffled(small_shop(), 1)], 1.0
     reduction = 0.0
@@ -119,6 +120,7 @@ def test_hiding_is_priced_against_the_target_pairs_and_not_the_catalogue():
     assert [objective.hiding_cost for objective in both] == pytest.approx([0.1 * 4 / 6, 0.1 * 4 / 2])
 
 
+@pytest.mark.slow
 def test_lambda_buys_fairness_and_hiding_is_held_back(movies):
     low, high = (fairviz.mitigate(movies, "er", lam=lam) for lam in (0.5, 8))
     assert 0 < low.bias_reduction < high.bias_reduction
@@ -126,6 +128,7 @@ def test_lambda_buys_fairness_and_hiding_is_held_back(movies):
     assert fairviz.mitigate(movies, "er", lam=8, allow_hiding=True).items_hidden > 5 * high.items_hidden
 
 
+@pytest.mark.slow
 def test_the_papers_network_learns():
     result = fairviz.mitigate(random_data(0, 600, 40), "er", preset="paper", lam=8, alpha=0.15, k=4)
     assert result.after.excess_disparity < result.before.excess_disparity

@@ -48,6 +48,7 @@ def test_a_small_catalogue_is_mended_when_fairness_counts_most(seed):
 
 
 @pytest.mark.parametrize("model", ["svd", "als"])
+@pytest.mark.slow
 def test_works_on_other_models_factors(movies, model):
     result = fairviz.mitigate(refactored(movies, model), lam=4)
     assert result.bias_reduction > 0.4

@@ -95,6 +95,7 @@ def test_stored_runs_are_bounded(monkeypatch):
     assert len(list(cache_folder("runs").iterdir())) == 2
 
 
+@pytest.mark.slow
 def test_a_damaged_layout_is_redone_and_layouts_are_bounded(monkeypatch):
     monkeypatch.setattr(layout, "LAYOUTS_KEPT", 1)
     vectors, folder = np.random.default_rng(0).normal(size=(12, 4)), cache_folder("layouts")

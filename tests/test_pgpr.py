@@ -67,6 +67,7 @@ def test_of_too_many_edges_the_best_for_the_user_are_kept_in_order():
     assert edges.targets[walks.actions()[0][0, 1:]].tolist() == sorted(best)
 
 
+@pytest.mark.slow
 def test_the_policy_learns_to_take_the_rewarded_path():
     rows = [(item, "by", maker) for maker, items in (("poor", "ab"), ("good", "ac")) for item in items]
     _, edges, vectors, _ = world(rows, "abc", "a", [0, 0, 1])

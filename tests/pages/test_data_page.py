@@ -6,6 +6,7 @@ import zipfile
 from unittest.mock import patch
 
 import pandas as pd
+import pytest
 
 import fairviz
 from tests.builders import random_tables, write_folder
@@ -97,6 +98,7 @@ def test_a_training_outlasts_a_reload_and_its_vectors_can_be_downloaded_and_adde
     assert "It is ready to audit" in page.finding
 
 
+@pytest.mark.slow
 def test_pgpr_is_trained_here_and_a_list_shows_its_paths(tmp_path):
     train = random_tables(0)["train"]
     ids = sorted(set(train["item_id"]))

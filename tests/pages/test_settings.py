@@ -56,6 +56,7 @@ def test_a_change_counts_even_if_the_next_request_cuts_its_run_short():
     assert page.finding == "What can each measure not see?"
 
 
+@pytest.mark.slow
 def test_every_page_takes_a_rank_weight():
     page = Page("/?data=tiny&method=boost&after=1")
     page.click("Geometric")

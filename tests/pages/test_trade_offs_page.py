@@ -1,3 +1,5 @@
+import pytest
+
 from tests.pages.dashboard import Page
 
 
@@ -11,6 +13,7 @@ def test_the_axis_switches_and_shortfall_has_a_proven_region():
     assert "proven out of reach" not in page.series("sweep")
 
 
+@pytest.mark.slow
 def test_items_are_set_against_the_worst_off_users():
     page = Page("/trade-offs?data=tiny")
     assert "Focus is how much more Boost weighs" in page.text
