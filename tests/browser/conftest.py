@@ -6,8 +6,7 @@ from playwright.sync_api import Error, expect, sync_playwright
 
 from benchmarks.driving import chromium, serving
 from fairviz.ui.warmup import compile_loops
-
-PATIENCE_MS = 60_000
+from tests.browser.steps import PATIENCE_MS, follow_requests
 
 
 @pytest.fixture(scope="session")
@@ -24,6 +23,7 @@ def browser():
 
 @pytest.fixture(scope="session")
 def url(browser, tmp_path_factory):
+    # Here, or else the server and its warm-up process would compile the same loops side by side.
     compile_loops()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FAIRVIZ_CACHE", str(tmp_path_factory.mktemp("server-cache")))
@@ -31,14 +31,27 @@ def url(browser, tmp_path_factory):
             yield address
 
 
-@pytest.fixture
-def page(browser):
-    """Every test also checks that nothing crashed, and that no other host was contacted."""
-    page, faults = browser.new_page(viewport={"width": 1366, "height": 768}), []
+@pytest.fixture(scope="session")
+def tab(browser):
+    """One for all tests: a new tab spends seconds on compiling Streamlit's and Plotly's scripts again."""
+    page, faults = browser.new_page(reduced_motion="reduce"), []
     page.set_default_timeout(PATIENCE_MS)
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("request", lambda sent: urlsplit(sent.url).hostname in ("localhost", None) or faults.append(sent.url))
+    follow_requests(page)
+    return page, faults
+
+
+@pytest.fixture
+def page(tab, url):
+    """A new visitor's. Every test also checks that nothing crashed, and that no other host was contacted."""
+    page, faults = tab
+    faults.clear()
+    page.set_viewport_size({"width": 1366, "height": 768})
     yield page
-    assert page.get_by_test_id("stException").all_inner_texts() == []
-    page.close()
+    faults += page.get_by_test_id("stException").all_inner_texts()
+    # A page without scripts ends the session, and one of the same site keeps what the tab has compiled.
+    page.goto(url + "/_stcore/health")
+    page.mouse.up()
+    page.context.clear_cookies()
     assert faults == []
