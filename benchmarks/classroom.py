@@ -46,7 +46,7 @@ class Visitor:
         if slider:
             widget, data = self.sliders[slider]
             index = data["index"] + (step if 0 <= data["index"] + step < len(data["stops"]) else -step)
-            moved = json.dumps({"moved": {"index": index, "sent": time.time()}})
+            moved = json.dumps({"event": {"index": index, "sent": time.time()}})
             state.widget_states.widgets.add(id=widget, json_value=moved)
         await self.socket.send(request.SerializeToString())
         while True:

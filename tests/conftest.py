@@ -5,12 +5,24 @@ import pytest
 
 import fairviz
 from fairviz.cli.main import main
+from fairviz.methods.run import run_mitigation
 
 # Each stays on one worker, which then starts one browser and one server, and loads each sample once.
 FOLDERS = ("tests/pages/", "tests/browser/")
 # From a cold checkout, one worker compiles the loops through the pages while the other runs tests that need few of
 # them. The browser follows, since the longest part must not come last.
-NEED_FEW_LOOPS = ("training", "pgpr", "content", "reading", "guesses", "bad_input", "survey", "writing")
+NEED_FEW_LOOPS = (
+    "training",
+    "pgpr",
+    "content",
+    "reading",
+    "guesses",
+    "bad_input",
+    "survey",
+    "writing",
+    "labels",
+    "loading",
+)
 FIRST = (FOLDERS[0], *(f"tests/test_{name}.py" for name in NEED_FEW_LOOPS), FOLDERS[1])
 
 
@@ -47,7 +59,10 @@ def pytest_xdist_setupnodes():
 
 
 @pytest.fixture(autouse=True)
-def own_cache(tmp_path_factory, monkeypatch):
+def own_cache(request, tmp_path_factory, monkeypatch):
+    """A test that repeats a run means to run it again, unless it is about the cache or the pages."""
+    if not (request.node.get_closest_marker("cached") or request.node.nodeid.startswith(FOLDERS)):
+        monkeypatch.setattr("fairviz.workspace.workspace.cached_fix", run_mitigation)
     monkeypatch.setenv("FAIRVIZ_CACHE", str(tmp_path_factory.mktemp("cache")))
 
 

@@ -79,6 +79,7 @@ def test_scores_that_all_tie_are_no_error():
 
 
 @pytest.mark.parametrize("model", ["svd", "als"])
+@pytest.mark.slow
 def test_near_ties_in_the_tail_of_factor_models(movies, model):
     data = refactored(movies, model)
     results = [fairviz.mitigate(data, "boost", lam=lam) for lam in (0.5, 1, 2)]
@@ -122,6 +123,7 @@ def test_a_budget_is_spent_on_shortfall(movies):
     assert 0.15 < small.shortfall_reduction < large.shortfall_reduction
 
 
+@pytest.mark.slow
 def test_no_run_enters_the_certified_region_and_boost_touches_it():
     data, runs = random_data(4, 120, 40), []
     fairviz.sweep(data, lambdas=[0.25, 1, 4], focus=0, **FREE, alpha=0.15, k=4, on_run=runs.append)
@@ -144,6 +146,7 @@ def test_named_pairs_are_closed(movies, method):
     assert verdicts.pair_story(result).endswith("This pair is fair.")
 
 
+@pytest.mark.slow
 def test_any_one_pair_can_be_mended(movies):
     for pair in fairviz.audit(movies).violations().sample(25, random_state=0).itertuples():
         assert fairviz.mitigate(movies, "boost", pairs=[(pair.other_item_id, pair.item_id)]).pairs_left_open == 0

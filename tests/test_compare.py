@@ -124,6 +124,7 @@ def test_the_interval_of_a_mean_is_the_paired_one(movies):
     assert result.audits["LightGCN"].to_dict() == fairviz.audit(movies).to_dict()
 
 
+@pytest.mark.slow
 def test_chance_is_seldom_called_a_change(tables):
     """Both models draw every list from one distribution."""
     random, verdicts = np.random.default_rng(0), []

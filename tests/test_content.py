@@ -51,6 +51,7 @@ def test_a_saved_run_keeps_its_likeness_and_both_sets_of_vectors(folder, tmp_pat
     assert (fairviz.audit(saved).likeness, saved.dataset.fingerprint) == ("model", data.fingerprint)
 
 
+@pytest.mark.slow
 def test_a_large_vocabulary_keeps_the_exact_cosines(movies):
     from sklearn.feature_extraction.text import TfidfVectorizer
 

@@ -7,7 +7,7 @@ import pytest
 import fairviz
 from fairviz.fairness.change import Change
 from fairviz.present.words import findings, verdicts
-from tests.builders import random_data, random_tables, vectors, with_coverage
+from tests.builders import pairs, random_data, random_tables, vectors, with_coverage
 from tests.test_limits import rules
 
 
@@ -16,10 +16,11 @@ def gaps(audit):
 
 
 def with_copies(seed):
-    """Each of the first 150 items is listed twice."""
+    """Each of the first 150 items is listed twice. Most users have seen the second listing, which is so hard to lift."""
     tables = random_tables(seed, 300, 300, 6)
     tables["item_embeddings"].iloc[150:, 1:] = tables["item_embeddings"].iloc[:150, 1:].to_numpy()
-    return fairviz.load(**tables)
+    seen = pairs([(f"u{user:03d}", f"i{item:03d}") for user in range(270) for item in range(150, 300)])
+    return fairviz.load(**tables | {"train": seen})
 
 
 def test_the_default_on_movies(movies):
@@ -39,14 +40,18 @@ def test_no_copies_end_more_than_one_list_wider(method, seed):
     guarded, free = (fairviz.mitigate(data, method, alpha=0.05, k=5, lam=2, keep_closest=n) for n in (100, 0))
     copies = guarded.before.pairs.distance == 0
     assert copies.sum() == 150
-    assert (gaps(guarded.after) - gaps(guarded.before))[copies].max() <= 1
+    assert (
+        (gaps(guarded.after) - gaps(guarded.before))[copies].max()
+        <= 1
+        < (gaps(free.after) - gaps(free.before))[copies].max()
+    )
     assert guarded.shortfall_reduction > 0.85 * free.shortfall_reduction > 0
 
 
 def test_an_item_is_not_lifted_away_from_its_duplicate():
-    """The first of two copies is in 10 lists. Its look-alike is in 60, and only that pair is worth mending."""
+    """The first of two copies is in 10 lists. Three look-alikes are in 20, and nobody may be offered the second."""
     seen = pd.DataFrame({"user_id": [f"u{user:03d}" for user in range(70)], "item_id": "i001"})
-    data = with_coverage([0, 0, 10], [10, 0, 60], train=seen)
+    data = with_coverage([0, 0, 10, 10, 10], [10, 0, 20, 20, 20], train=seen)
     guarded, free = (fairviz.mitigate(data, alpha=0.05, lam=16, keep_closest=n).after.coverage for n in (100, 0))
     assert guarded[0] - guarded[1] <= 11 < free[0] - free[1]
 

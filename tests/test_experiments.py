@@ -22,6 +22,7 @@ from tests.builders import random_data, random_tables, with_coverage, write_fold
 SWEEP = {"lambdas": [0.5, 1, 2, 4, 8], "alpha": 0.15, "k": 4}
 
 
+@pytest.mark.cached
 def test_an_interrupted_sweep_resumes_and_a_damaged_run_is_redone(monkeypatch):
     data, started, real = random_data(1), [], cache.run_mitigation
     monkeypatch.setattr(cache, "run_mitigation", lambda *given: started.append(given[1].lam) or real(*given))
@@ -47,6 +48,7 @@ def test_the_pareto_front_holds_the_unbeaten_runs():
     assert {point for point, marked in zip(points, table["pareto"], strict=True) if marked} == unbeaten
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_table_though_a_worker_dies(monkeypatch, tmp_path):
     data, killed = random_data(1), []
     expected = fairviz.sweep(data, ["flow", "gs", "mc"], **SWEEP)
@@ -118,6 +120,7 @@ def test_an_edited_graph_trains_a_new_model(tmp_path):
     assert len(list(tmp_path.glob("*.json"))) == 2
 
 
+@pytest.mark.cached
 def test_a_cached_run_names_items_by_their_present_titles():
     for title in ("Old", "New"):
         items = pd.DataFrame({"item_id": ["i000", "i001"], "title": [title, "Other"]})

@@ -61,6 +61,7 @@ def test_the_documented_method_reaches_flags_links_the_plot_and_the_repeat_comma
     assert "spotlight" in set(fairviz.sweep("tiny", lambdas=[0])["method"])
 
 
+@pytest.mark.slow
 def test_an_entry_point_is_found_and_a_broken_one_is_named(tmp_path):
     command = [sys.executable, "-m", "fairviz", "mitigate", "tiny", "--method", "spotlight", "--fans", "2", "--json"]
     path = os.pathsep.join([install_documented_method(tmp_path), *sys.path])
@@ -81,6 +82,7 @@ def test_a_saved_run_outlives_its_method(spotlight, tmp_path):
     assert fairviz.open_analysis(tmp_path / "b.fairviz").runs[0].maker == made.maker
 
 
+@pytest.mark.cached
 def test_a_new_version_is_not_answered_from_the_cache():
     reductions = []
     for version, change in ((1, lambda lists: lists), (1, np.zeros_like), (2, np.zeros_like)):
@@ -160,6 +162,7 @@ def test_an_option_that_is_not_used_is_named(tiny):
         fairviz.mitigate(tiny, lamda=2)
 
 
+@pytest.mark.usefixtures("short_er")
 def test_a_problem_is_sealed():
     data = random_data(1)
     for method in registry.methods():
@@ -186,6 +189,7 @@ def test_a_problem_is_sealed():
 
 
 @pytest.mark.parametrize("method", registry.methods())
+@pytest.mark.usefixtures("short_er")
 def test_a_chained_run_is_the_same_cold_and_warm(method):
     def chained(data):
         first = fairviz.mitigate(data, "gs", **SETTINGS)

@@ -77,12 +77,14 @@ def test_a_crash_is_not_called_unfair(run, monkeypatch, fault):
     assert "Failed: bias" not in run("audit", "tiny", "--fail-above", 0.5, code=3)
 
 
+@pytest.mark.slow
 def test_output_piped_in_a_windows_code_page():
     environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
     done = subprocess.run([sys.executable, "-m", "fairviz", "audit", "tiny"], env=environment, capture_output=True)
     assert (done.returncode, "“Espresso” is shown to 4 people" in done.stdout.decode("cp1252")) == (0, True)
 
 
+@pytest.mark.slow
 def test_the_exact_solver_leaves_ctrl_c_to_python():
     # A shell's background job starts with SIGINT ignored, so the script sets Python's own handler.
     script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
@@ -91,6 +93,7 @@ def test_the_exact_solver_leaves_ctrl_c_to_python():
 
 
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+@pytest.mark.usefixtures("short_er")
 def test_er_learns_whatever_mode_the_caller_is_in(mode):
     with mode():
         inside = fairviz.mitigate(random_data(1), "er", lam=8, alpha=0.15, k=4)

@@ -108,6 +108,7 @@ def test_intervals_are_paired_and_widen_with_the_number_of_groups():
 
 
 @pytest.mark.parametrize("method", [None, "mc"])
+@pytest.mark.slow
 def test_permuted_labels_seldom_give_a_headline(method):
     data = fairviz.load(**synthetic_shop(300, 240, dimensions=8))
     subject = fairviz.audit(data) if method is None else fairviz.mitigate(data, method)

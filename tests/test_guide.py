@@ -33,6 +33,7 @@ def by_sql(request):
 
 
 @pytest.mark.parametrize(("fitted_on", "served_from"), [("all", "all"), ("all", "some"), ("some", "some")])
+@pytest.mark.slow
 def test_the_sql_gives_the_lists_of_apply(by_sql, fitted_on, served_from):
     """With users of very different spreads, blocked items and copies."""
     tables = random_tables(3, 100, 60) | {"rules": pd.DataFrame({"item_id": ["i007", "i020"], "blocked": 1})}
@@ -56,6 +57,7 @@ def test_the_sql_gives_the_lists_of_apply(by_sql, fitted_on, served_from):
     assert lists_of(fairviz.apply(fairviz.load(**tables, candidates=scores[served_from]), boosts)) == lists
 
 
+@pytest.mark.slow
 def test_the_guide_runs_and_its_gate_passes_only_with_the_fix(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names, lines = {}, []
@@ -76,6 +78,7 @@ def test_the_guide_runs_and_its_gate_passes_only_with_the_fix(run, tmp_path, mon
     assert "is worse on NDCG" in run(*shlex.split(accuracy)[1:], code=1)
 
 
+@pytest.mark.slow
 def test_ease_is_fixed_through_its_candidates(movies, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     seen = movies.seen.astype(float).toarray()

@@ -11,7 +11,7 @@ from fairviz.core.progress import Step, silent
 from fairviz.fairness.similarity import layout
 from fairviz.ui import library, work
 from fairviz.ui.jobs import Jobs
-from fairviz.workspace import runs
+from fairviz.workspace import cache
 from fairviz.workspace.workspace import Workspace
 from tests.builders import random_data
 
@@ -47,7 +47,7 @@ def test_a_crash_shows_no_details(jobs):
 
 def test_uploads_are_unlisted_and_expire_and_no_path_opens(tiny, monkeypatch):
     shelf = library.Library()
-    token = shelf.add(Workspace(tiny))
+    token = shelf.add(Workspace(tiny), "visitor")
     assert shelf.open(token).dataset is tiny
     assert token not in shelf.public()
     later = time.monotonic() + library.UPLOAD_HOURS * 3600 + 1
@@ -60,7 +60,7 @@ def test_uploads_are_unlisted_and_expire_and_no_path_opens(tiny, monkeypatch):
 def test_the_oldest_upload_makes_room(tiny, monkeypatch):
     monkeypatch.setattr(library, "UPLOADS_KEPT", 2)
     shelf = library.Library()
-    oldest, *newer = (shelf.add(Workspace(tiny)) for _ in range(3))
+    oldest, *newer = (shelf.add(Workspace(tiny), "visitor") for _ in range(3))
     assert all(shelf.open(token).dataset is tiny for token in newer)
     with pytest.raises(fairviz.InputError, match="expired"):
         shelf.open(oldest)
@@ -89,8 +89,9 @@ def test_many_runs_of_one_method_do_not_push_out_another(tiny, monkeypatch):
     assert [(run.method, run.before.beta) for run in kept.runs] == [("flow", 0.1), ("gs", 0.3), ("gs", 0.4)]
 
 
+@pytest.mark.cached
 def test_stored_runs_are_bounded(monkeypatch):
-    monkeypatch.setattr(runs, "RUNS_KEPT", 2)
+    monkeypatch.setattr(cache, "RUNS_KEPT", 2)
     fairviz.sweep(random_data(1), ["flow"], lambdas=[1, 2, 4, 8], alpha=0.15, k=4)
     assert len(list(cache_folder("runs").iterdir())) == 2
 

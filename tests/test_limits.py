@@ -90,6 +90,7 @@ def test_rank_weights_by_hand():
 
 
 @pytest.mark.parametrize("method", methods())
+@pytest.mark.usefixtures("short_er")
 def test_other_methods_are_scored_under_a_rank_weight_and_say_that_they_ignore_it(method):
     data = fairviz.load(**random_tables(1))
     flat, ranked = (fairviz.mitigate(data, method, lam=4, rank_weight=name, **SETTINGS) for name in ("flat", "log"))
@@ -109,6 +110,7 @@ def test_boost_mends_a_pair_by_order_alone():
 
 
 @pytest.mark.parametrize("seed", range(18))
+@pytest.mark.slow
 def test_limits_hold_by_recount_and_the_lists_are_near_the_optimum(seed):
     tables, random, rank_weight = random_tables(seed, 60, 24), np.random.default_rng(seed), [*WEIGHTS][seed % 3]
     brands = pd.Series(random.choice(["a", "b", "c", "d", "e", "a|f", ""], 24), tables["item_embeddings"]["item_id"])
@@ -138,6 +140,7 @@ def test_limits_hold_by_recount_and_the_lists_are_near_the_optimum(seed):
 
 @pytest.mark.parametrize("method", methods())
 @pytest.mark.parametrize("name", ["vectors", "lists", "candidates"])
+@pytest.mark.usefixtures("short_er")
 def test_no_method_adds_a_blocked_item_or_moves_a_pinned_one(method, name):
     tables = variant(name)
     free = fairviz.mitigate(fairviz.load(**tables), method, lam=8, **SETTINGS)
@@ -166,6 +169,7 @@ def test_a_method_that_cannot_keep_a_limit_refuses(method):
 
 @pytest.mark.parametrize("method", ["boost", "boost-flow"])
 @pytest.mark.parametrize("goal", [{"lam": 0}, {"lam": 1}, {"lam": 1e6}, {"max_score_loss": 0.2}])
+@pytest.mark.slow
 def test_bounds_are_met_whatever_the_goal(movies, method, goal):
     coverage = fairviz.audit(movies).coverage
     ids = movies.item_ids[[coverage.argmin(), *np.argsort(-coverage)[:2]]]
@@ -283,6 +287,7 @@ def test_a_run_with_rules_and_a_rank_weight_is_saved_whole(run, tmp_path):
     assert "rank_weight" not in run("audit", saved, "--rank-weight", "flat", "--json")
 
 
+@pytest.mark.slow
 def test_a_looser_cap_on_users_buys_more_fairness(movies):
     runs = [fairviz.mitigate(movies, "boost", lam=4, focus=0, max_user_loss=cap) for cap in (0.01, 0.05, 0.2)]
     assert 0.1 < runs[0].shortfall_reduction < runs[1].shortfall_reduction - 0.2 < runs[2].shortfall_reduction - 0.4

@@ -33,6 +33,7 @@ print(fairviz.audit("tiny", device="cpu").violating_pairs)
 """
 
 
+@pytest.mark.slow
 def test_loops_compile_where_numba_can_write_no_cache(tiny):
     done = subprocess.run([sys.executable, "-c", WITHOUT_A_CACHE], capture_output=True, text=True)
     assert done.stdout.split() == [str(fairviz.audit(tiny).violating_pairs)], done.stderr

@@ -91,12 +91,12 @@ def test_no_coverage_within_the_quotas_breaks_a_fair_pair(fairness):
     (problem, _), random = setting(1, alpha=0.1, **fairness), np.random.default_rng(0)
     landscape, plan = landscape_of(problem), random.integers(10, 40, 150)
     _, low, high = quotas_around(landscape, plan)
-    planned = find_violations(plan, problem.pairs, problem.tolerance)
+    planned = find_violations(plan, problem.rule)
     assert count_violations(landscape, plan) == planned.count < len(problem.pairs)
     assert ((low <= plan) & (plan <= high)).all()
     assert (low < high).any()
     for _ in range(50):
-        strayed = find_violations(np.where(random.random(150) < 0.5, low, high), problem.pairs, problem.tolerance)
+        strayed = find_violations(np.where(random.random(150) < 0.5, low, high), problem.rule)
         assert not (strayed.mask & ~planned.mask).any()
 
 
@@ -109,7 +109,7 @@ def test_group_moves_on_bundles_lower_the_true_energy(fairness):
     def energy():
         starts = landscape.value_starts
         total = sum(worth(landscape.values, starts[item], starts[item + 1], level) for item, level in enumerate(plan))
-        return 0.1 * find_violations(plan, problem.pairs, problem.tolerance).count - total
+        return 0.1 * find_violations(plan, problem.rule).count - total
 
     bundles, energies = bundle(landscape, plan, 0), [energy()]
     assert len(bundles.degrees) < 120

@@ -51,6 +51,7 @@ def test_fast_forms_match_slow_ones(seed):
 
 
 @pytest.mark.parametrize(("m", "n", "k"), [(2, 3, 2), (2, 5, 2), (3, 3, 2), (6, 4, 2), (5, 3, 1), (2, 4, 3), (2, 4, 2)])
+@pytest.mark.slow
 def test_closed_form_ends_match_enumeration(m, n, k):
     rows = itertools.permutations(range(n), k)
     every = [measured(lists, n) for lists in itertools.combinations_with_replacement(rows, m)]

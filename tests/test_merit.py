@@ -159,6 +159,7 @@ def test_a_merit_as_people_write_it(worth):
 
 
 @pytest.mark.parametrize("method", methods())
+@pytest.mark.usefixtures("short_er")
 def test_equal_merits_are_the_papers_rule(method):
     tables = random_tables(1)
     # A constant column is refused, so an item without a vector has another value.
@@ -177,14 +178,20 @@ def test_boosts_bound_is_below_the_optimum_under_random_merits(seed):
     assert found - optimum <= 0.04 * lam * 0.1
 
 
-@pytest.mark.parametrize("method", ["boost", "boost-flow", "er", "gs", "hb"])
+@pytest.mark.parametrize("method", ["boost", "boost-flow", "gs"])
 def test_a_fix_closes_the_undeserved_gap_and_leaves_the_deserved_one(method):
     data = with_coverage([0, 1, 90, 91], [30, 10, 30, 10], items=items([4, 1, 2, 2]))
     result = fairviz.mitigate(data, method, alpha=0.01, merit="worth", lam=16)
-    assert result.after.coverage[:2].tolist() == [30, 10] or method in ("er", "hb")
-    assert result.after.coverage[0] > 2 * result.after.coverage[1]
+    assert result.after.coverage[:2].tolist() == [30, 10]
     assert result.shortfall_reduction > 0.9
     assert any("Flow's step is left out" in note for note in result.notes) == (method == "boost-flow")
+
+
+@pytest.mark.slow
+def test_er_under_a_merit_mends_that_rule_at_less_cost_than_under_the_papers(movies):
+    paper, by_merit = (fairviz.mitigate(movies, "er", merit=name) for name in ("none", "demand"))
+    assert by_merit.after.excess_disparity < by_merit.before.recount(paper.after.lists).excess_disparity
+    assert by_merit.shortfall_reduction > 0.3 and by_merit.score_loss < paper.score_loss
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -29,6 +29,7 @@ def variant(name):
 
 
 @pytest.mark.parametrize("name", ["vectors", "lists", "lists alone", "candidates"])
+@pytest.mark.usefixtures("short_er")
 def test_contract(method, name):
     tables = variant(name)
     data = fairviz.load(**tables)
@@ -54,6 +55,7 @@ def test_contract(method, name):
     assert result.user_losses.min() >= 0
 
 
+@pytest.mark.usefixtures("short_er")
 def test_repeats_under_a_seed_whatever_the_test_data_and_row_order(method):
     tables = random_tables(2)
     other = {role: table.sample(frac=1, random_state=0) for role, table in tables.items() if role != "test"}
@@ -79,6 +81,7 @@ def test_lambda_zero_turns_off_what_lambda_controls(method):
     assert unchanged == (method in ("flow", "boost", "boost-flow", "er"))
 
 
+@pytest.mark.usefixtures("short_er")
 def test_a_budget_is_kept(method):
     assert fairviz.mitigate(random_data(1), method, max_score_loss=0.02, **SETTINGS).score_loss <= 0.02
 

@@ -21,6 +21,7 @@ def tables():
 
 
 @pytest.mark.parametrize("model", MODELS)
+@pytest.mark.slow
 def test_learns_repeats_and_never_sees_test(model, tables):
     steps = []
     trained = fairviz.train(fairviz.load(**tables), model, epochs=40, device="cpu", progress=steps.append)
@@ -45,6 +46,7 @@ def test_can_be_cancelled(model, tables):
         fairviz.train(fairviz.load(**tables), model, progress=cancel)
 
 
+@pytest.mark.slow
 def test_stops_early(tables):
     assert fairviz.train(fairviz.load(**tables), "bpr", epochs=2000).epochs < 2000
 
@@ -89,6 +91,7 @@ def test_dates_in_both_orders_are_refused():
 
 
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode, lambda: torch.autocast("cpu")])
+@pytest.mark.slow
 def test_a_caller_s_mode_changes_nothing(tables, mode):
     log = fairviz.load(**tables)
     with mode():

@@ -33,6 +33,7 @@ def started(monkeypatch):
     return names
 
 
+@pytest.mark.cached
 def test_flags_keywords_and_links_do_the_same_work_once(run, tmp_path, started):
     folder = write_folder(tmp_path / "export", random_tables(1))
     by_flags = run("mitigate", folder, "--similar-share", 0.1, "--k", 4, "--lambda", 2, "--json")
@@ -44,6 +45,7 @@ def test_flags_keywords_and_links_do_the_same_work_once(run, tmp_path, started):
     assert started == ["boost-flow"] * 6
 
 
+@pytest.mark.cached
 def test_other_code_data_or_groups_are_not_answered_from_the_cache(started, monkeypatch):
     def fix(sellers):
         items = pd.DataFrame({"item_id": ["i000", "i001", "i002"], "seller": sellers})
@@ -61,6 +63,7 @@ def test_other_code_data_or_groups_are_not_answered_from_the_cache(started, monk
     ("method", "options"),
     [("boost", {"pairs": [("i000", "i001")]}), ("flow", {"strict": True}), ("boost", {"group_by": "Secret"})],
 )
+@pytest.mark.cached
 def test_the_disk_cache_holds_nothing_of_the_users_text(method, options):
     items = pd.DataFrame({"item_id": ["i000", "i001"], "title": ["Secret one", "Secret two"], "Secret": "Secret"})
     for each in ({}, options):

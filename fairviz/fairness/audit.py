@@ -166,9 +166,9 @@ class Audit:
 
     def worst_pairs(self, most: int | None = None, among: Array | None = None) -> Array:
         """Numbers of the violating pairs: the widest gap that the rule does not excuse first, then the nearest."""
-        return self._widest(np.flatnonzero(self.violating if among is None else self.violating & among), most)
+        return self.widest(np.flatnonzero(self.violating if among is None else self.violating & among), most)
 
-    def _widest(self, chosen: Array, most: int | None) -> Array:
+    def widest(self, chosen: Array, most: int | None) -> Array:
         gaps = np.abs(self.coverage[self.pairs.first[chosen]] - self.coverage[self.pairs.second[chosen]])
         gaps = gaps if self.rule.is_even else self.shortfalls(chosen)
         if most is not None and len(chosen) > most:
@@ -213,7 +213,7 @@ class Audit:
 
     def violations(self, most: int | None = None) -> pd.DataFrame:
         """The pairs that break the paper's rule, under their original ids and with their verdicts, worst first."""
-        return self.verdict_table(self._widest(np.flatnonzero(self.desert.verdicts != FAIR), most))
+        return self.verdict_table(self.widest(np.flatnonzero(self.desert.verdicts != FAIR), most))
 
     def verdict_table(self, chosen: Array) -> pd.DataFrame:
         merit, (more, less) = self.desert.merit, self.sides(chosen)

@@ -13,6 +13,8 @@ from fairviz.io.readers.sources import Source, from_bytes
 
 ROLE, ENCODING, DECIMAL, COLUMN, WHERE = "roles", "encoding", "decimal", "columns", "where"
 
+NAMELESS = "upload"
+
 
 class Topic(NamedTuple):
     """What an answer is about. `kind` is a field of `Choices`; `detail` is a column's meaning, or a header."""
@@ -47,7 +49,7 @@ class Upload:
             for source in from_bytes(name, content):
                 names.add(free := _free_name(source, names))
                 files[replace(source, name=free)] = content
-        only_name = next(iter(added))[0].removesuffix(".zip") if len(added) == 1 else "upload"
+        only_name = next(iter(added))[0].removesuffix(".zip") if len(added) == 1 else NAMELESS
         return replace(self, name=self.name or only_name, files=files)
 
     def without(self, file: Source) -> "Upload":

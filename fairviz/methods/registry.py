@@ -29,7 +29,7 @@ NAME = re.compile(r"[a-z][a-z0-9_-]*")
 RESERVED = re.compile(
     "after|against|as_json|axis|boosts_out|budget|cluster|colour|column|data|decimal|encoding|fail_if_worse|flags|"
     "frontier|goal|grid|help|item|item_group_by|json|lambdas?|lesson|likeness_of|lines|methods?|models|on_run|others|"
-    "out|pair|progress|save|scheduler|search|settings|share|"
+    "more|out|own_options|pair|progress|save|scheduler|search|settings|share|tab|"
     "beam|sort|user|user_group_by|vocd|where|"
     + "|".join([*ALL_ROLES, *SETTINGS, *(name for name in dir(Method) if name not in GOALS)])
 )

@@ -13,7 +13,19 @@ from fairviz.ui import downloads
 
 TABLE_ROWS = 500
 _PERCENT = ("disparity", "bias", "_loss", "_share", "_reduction", "_gap")
-_REACH = ("reach", "due", "shortfall", "coverage", "other_coverage", "before", "after", "change", "most", "least")
+_REACH = (
+    "lists",
+    "reach",
+    "due",
+    "shortfall",
+    "coverage",
+    "other_coverage",
+    "before",
+    "after",
+    "change",
+    "most",
+    "least",
+)
 _HEADINGS = {
     "alpha": "α",
     "beta": "β",
@@ -57,6 +69,15 @@ def figures(cards: Sequence[Figure]) -> None:
     st.html(f'<div class="fv-figures">{boxes}</div>')
 
 
+def text_table(frame: pd.DataFrame) -> None:
+    """For cells that are already text. They wrap, where a grid would clip them."""
+    head = "".join(f"<th>{escape(str(column))}</th>" for column in frame.columns)
+    rows = "".join(
+        "<tr>" + "".join(f"<td>{escape(str(cell))}</td>" for cell in row) + "</tr>" for row in frame.to_numpy()
+    )
+    st.html(f'<div class="fv-table"><table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table></div>')
+
+
 def table(
     frame: pd.DataFrame,
     *,
@@ -81,7 +102,7 @@ def table(
                 label, format="percent" if is_share else "%.1f" if column.startswith(_REACH) else "%.3g"
             )
         else:
-            config[column] = st.column_config.Column(label, width="medium" if "title" in column else None)
+            config[column] = st.column_config.Column(label, width=170 if "title" in column else None)
     if button is not None:
         frame = frame.assign(action=button[0])
         config["action"] = st.column_config.ButtonColumn(

@@ -27,6 +27,27 @@ def listen(key: str, apply: Callable[[Any], None]) -> Any:
     return listeners[key].known
 
 
+def on_event(key: str, apply: Callable[[dict[str, Any]], None]) -> float | None:
+    """For a component that keeps its last `event`. Returns when the last one that was applied was sent.
+
+    The browser repeats a component's state after a change of page, so each event has a time, and is applied once.
+    """
+    applied = st.session_state.setdefault("events_applied", {})
+
+    def once(value: dict[str, Any]) -> None:
+        if (event := value.get("event")) and event["sent"] > applied.get(key, 0):
+            apply(event)
+            applied[key] = event["sent"]
+
+    listen(key, once)
+    return applied.get(key)
+
+
+def are_waiting() -> bool:
+    """For a part of the page that runs by itself, and so may be the run that a click arrives with."""
+    return any(st.session_state.get(key, each.known) != each.known for key, each in _listeners().items())
+
+
 def tie(
     key: str, value: Any, apply: Callable[[Any], None], allowed: Container[Any] | None = None, *, optional: bool = False
 ) -> dict[str, Any]:

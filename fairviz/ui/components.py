@@ -45,23 +45,23 @@ def plot(
     *,
     on_click: Callable[[Any], None] | None = None,
     on_lasso: Callable[[list[int]], None] | None = None,
+    holds_still: bool = False,
 ) -> None:
-    """A callback gets the `customdata` of what was picked, or [row, column] of a heatmap's cell."""
+    """A callback gets the `customdata` of what was picked, or [row, column] of a heatmap's cell.
+
+    A chart that grows by itself `holds_still` under the pointer, so that a point can be clicked.
+    """
     # A component's key is a name in the session's state, where "runs" or "lasso" already mean something.
     key = f"chart_{key}"
 
-    def relay(event: str, callback: Callable[[Any], None] | None) -> Callable[[], None]:
-        def call() -> None:
-            if callback and (sent := st.session_state[key].get(event)):
-                callback(sent["picked"])
+    def picked(event: dict[str, Any]) -> None:
+        if callback := on_click if event["kind"] == "click" else on_lasso:
+            callback(event["picked"])
 
-        return call
-
+    changes.on_event(key, picked)
     data = {"figure": as_json(figure), "height": figure["layout"]["height"], "description": description}
-    data |= {"clickable": on_click is not None, "tools": on_lasso is not None}
-    _mount(
-        "plot", key=key, data=data, on_click_change=relay("click", on_click), on_lasso_change=relay("lasso", on_lasso)
-    )
+    data |= {"clickable": on_click is not None, "tools": on_lasso is not None, "holds_still": holds_still}
+    _mount("plot", key=key, data=data, on_event_change=lambda: None)
 
 
 def live_slider(
@@ -78,22 +78,20 @@ def live_slider(
 ) -> None:
     """`value` need not be a stop. `text` replaces its description once the server has answered."""
 
-    def moved(sent: dict[str, Any]) -> None:
-        if move := sent.get("moved"):
-            on_move(stops[min(max(int(move["index"]), 0), len(stops) - 1)])
-            st.session_state["held_slider"] = key if move.get("held") else None
+    def moved(move: dict[str, Any]) -> None:
+        on_move(stops[min(max(int(move["index"]), 0), len(stops) - 1)])
+        st.session_state["held_slider"] = key if move.get("held") else None
 
-    last = (changes.listen(key, moved) or {}).get("moved") or {}
     data = {
         "label": label,
         "help": help,
         "stops": [describe(stop) for stop in stops],
         "index": min(range(len(stops)), key=lambda index: abs(stops[index] - value)),
         "text": text or describe(value),
-        "answered": last.get("sent"),
+        "answered": changes.on_event(key, moved),
         "disabled": disabled,
     }
-    _mount("slider", key=key, data=data, on_moved_change=lambda: None)
+    _mount("slider", key=key, data=data, on_event_change=lambda: None)
 
 
 def is_dragging() -> bool:

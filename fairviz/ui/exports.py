@@ -6,7 +6,7 @@ from fairviz.fairness.audit import Audit
 from fairviz.fairness.change import Change
 from fairviz.fairness.comparing.result import Comparison
 from fairviz.present.report.report import render_report
-from fairviz.ui import downloads, session, state
+from fairviz.ui import downloads, models, session, state
 from fairviz.ui.views.groups import chosen_columns
 from fairviz.workspace.saved import SUFFIX, pack_analysis
 
@@ -16,12 +16,15 @@ def buttons(audit: Audit | None, result: Change | None) -> None:
     # The data's token is a secret of this server, and means nothing elsewhere.
     view = {name: value for name, value in state.as_query().items() if name != "data"}
     settings = audit.settings if audit else session.request().settings
-    workspace = replace(
-        session.workspace(),
-        settings=settings,
-        runs=tuple(run for run in runs if not isinstance(run, Comparison)),
-        view=view,
-    )
+    own_runs = tuple(run for run in runs if not isinstance(run, Comparison))
+    workspace, offer = replace(session.workspace(), settings=settings, runs=own_runs, view=view), models.offer()
+    if list(chosen := offer.chosen())[1:] != offer.by_default or session.work().name:
+        # The file holds the models themselves, under their names.
+        view = {name: value for name, value in view.items() if name not in ("models", "against", "likeness_of")}
+        judge = offer.name_for("likeness_of") or workspace.likeness_of
+        workspace = replace(
+            workspace, view=view, models=chosen, likeness_of=judge if judge in chosen and len(chosen) > 1 else None
+        )
     columns = chosen_columns()
     if audit is not None:
         downloads.button(
@@ -36,5 +39,5 @@ def buttons(audit: Audit | None, result: Change | None) -> None:
         lambda: pack_analysis(workspace),
         f"analysis{SUFFIX}",
         "save",
-        help="The data, settings and runs in one file. Drop it on the Data page to reopen it.",
+        help="The data, settings, runs and compared models in one file. Drop it on the Data page to reopen it.",
     )

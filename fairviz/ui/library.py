@@ -66,13 +66,18 @@ class Library:
         return token
 
     def open(self, key: str) -> Workspace:
+        if upload := self._uploads.get(key):
+            upload.used = time.monotonic()
+        return self.peek(key)
+
+    def peek(self, key: str) -> Workspace:
+        """Without counting as a use."""
         self.drop_old_uploads()
         if key in SAMPLES:
             return self._samples.get(key, lambda: Workspace(load_sample(key)))
         if key == SERVED and self._served:
             return self._served
         if upload := self._uploads.get(key):
-            upload.used = time.monotonic()
             return upload.workspace
         raise InputError("The data of this link has expired, or was never on this server. Upload it again.")
 

@@ -17,15 +17,15 @@ _SETTING_NAMES = {name: "share" if name == "similar_share" else name for name in
 
 _TEXT, _SWITCH = Option(), Option(low=0, high=1, kind=bool, default=False)
 _VIEW = {
-    **dict.fromkeys(["data", "method", "pair", "item", "user", "cluster"], _TEXT),
+    **dict.fromkeys(["data", "method", "pair", "item", "user", "cluster", "more", "tab"], _TEXT),
     **dict.fromkeys(["item_group_by", "user_group_by", "models", "against", "likeness_of", "frontier"], _TEXT),
-    **dict.fromkeys(["after", "lines", "vocd"], _SWITCH),
+    **dict.fromkeys(["after", "lines", "vocd", "own_options"], _SWITCH),
     "goal": Option(default="lambda", choices=tuple(GOAL_OPTIONS)),
     "search": Option(default=""),
     "sort": Option(default="", choices=tuple(PAIR_ORDERS)),
     "axis": Option(default="shortfall", choices=("shortfall", "count")),
     "colour": Option(default="cluster"),
-    "lesson": Option(low=1, high=8, kind=int, default=1),
+    "lesson": Option(low=1, high=9, kind=int, default=1),
 }
 
 

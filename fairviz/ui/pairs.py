@@ -9,12 +9,14 @@ import streamlit as st
 
 from fairviz.core.arrays import Array
 from fairviz.core.errors import InputError
+from fairviz.core.search import matching_pairs
 from fairviz.core.table import count
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import described_pairs, sorted_pairs
-from fairviz.fairness.named_pairs import pair_numbers, text_of
+from fairviz.fairness.named_pairs import as_text, pair_numbers, text_of
+from fairviz.present.words import merit
 from fairviz.present.words.findings import PAIR_ORDERS
-from fairviz.ui import blocks, pickers, session, state
+from fairviz.ui import blocks, session, state
 
 
 def followed(audit: Audit) -> int | None:
@@ -29,20 +31,29 @@ def follow(audit: Audit, pair: int) -> None:
     state.put("pair", text_of(audit, pair))
 
 
+def follow_items(audit: Audit, items: list[int]) -> None:
+    """From a chart, which may have been drawn at another α."""
+    state.put("pair", as_text([audit.dataset.item_ids[items]]))
+
+
 def mend(audit: Audit, pair: int) -> None:
     follow(audit, pair)
-    state.update(method="boost", goal="pair")
+    session.use_default_fix()
+    state.put("goal", "pair")
     session.go_to("mitigate")
 
 
-def show_on_map(audit: Audit, pair: int) -> None:
+def show_on_map(audit: Audit, pair: int, *, after: bool = False) -> None:
+    """With the figures that the visitor has just read."""
     follow(audit, pair)
-    state.put("item", None)
+    state.update(item=None, after=after)
     session.go_to("item_map")
 
 
 def table(audit: Audit, chosen: Array, key: str, **more: Any) -> None:
     rows = audit.pair_table(chosen).drop(columns=["item_id", "other_item_id"]).set_axis(chosen)
+    if audit.desert.merit is not None:
+        rows["verdict"] = [*map(merit.verdict_names(audit.desert.merit).get, audit.desert.verdicts[chosen])]
     blocks.table(rows, key=key, button=("Mend this pair", partial(mend, audit)), **more)
 
 
@@ -50,8 +61,7 @@ def browse(audit: Audit, name: str, on_pick: Callable[[int], None]) -> None:
     """Every violating pair. The server searches and sorts, so the table is the head of the download."""
     query, order, among, total = state.get("search").strip(), state.get("sort"), None, audit.violating_pairs
     if query:
-        found = pickers.matches(audit.dataset, query)
-        among = found[audit.pairs.first] | found[audit.pairs.second]
+        among = matching_pairs(audit.dataset, query, audit.pairs.first, audit.pairs.second)
         total = int((audit.violating & among).sum())
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input("Search the pairs by title", icon=":material/search:", **state.bound("search"))

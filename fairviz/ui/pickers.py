@@ -1,14 +1,14 @@
 """Controls that several pages use: finding an item, and switching to the lists after a fix."""
 
-import heapq
-import re
+from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
+from fairviz.core.search import best_matches
 from fairviz.fairness.change import Change
 from fairviz.ui import changes, session, state
 
@@ -19,28 +19,6 @@ def row_of(ids: pd.Index, setting: str) -> int | None:
     return int(ids.get_loc(state.get(setting))) if state.get(setting) in ids else None
 
 
-def matches(dataset: Dataset, query: str) -> Array:
-    """A mask of the items whose title holds every word of the query. Failing any, of the item whose id it is."""
-    titles = dataset.items["title"]
-    found = np.all([titles.str.contains(word, case=False, regex=False).to_numpy() for word in query.split()], axis=0)
-    return found if found.any() else dataset.item_ids == query.strip()
-
-
-def best_matches(dataset: Dataset, query: str, coverage: Array) -> list[int]:
-    """An exact title first, with or without its year; then whole words; then the most shown."""
-    if not (words := query.casefold().split()):
-        return []
-    found = np.flatnonzero(matches(dataset, query))
-    whole_words = [re.compile(rf"(?<!\w){re.escape(word)}(?!\w)") for word in words]
-
-    def rank(item: int) -> tuple[bool, bool, int]:
-        title = " ".join(dataset.titles[item].casefold().split())
-        is_exact = " ".join(words) in (title, re.sub(r" \(\d{4}\)$", "", title))
-        return is_exact, all(word.search(title) for word in whole_words), coverage[item]
-
-    return heapq.nlargest(MATCHES_OFFERED, found.tolist(), key=rank)
-
-
 def choose_item(dataset: Dataset, item: int) -> None:
     state.put("item", dataset.item_ids[item])
 
@@ -49,12 +27,12 @@ def item_search(dataset: Dataset, coverage: Array) -> None:
     """Searched on the server: a select box with a whole catalogue in it can freeze the browser."""
 
     def take_first(query: str) -> None:
-        for item in best_matches(dataset, query, coverage)[:1]:
+        for item in best_matches(dataset, query, coverage, 1):
             choose_item(dataset, item)
 
     query = st.text_input("Find an item by title", key="item_query", icon=":material/search:")
     changes.listen("item_query", take_first)
-    if len(found := best_matches(dataset, query, coverage)) > 1:
+    if len(found := best_matches(dataset, query, coverage, MATCHES_OFFERED)) > 1:
         # A select box tells its options apart by their labels.
         titles = pd.Series(dataset.titles[found], dataset.item_ids[found])
         labels = titles.mask(titles.duplicated(keep=False), titles + " · " + titles.index).to_dict()
@@ -79,6 +57,36 @@ def after_switch(label: str = "Show the lists after") -> Change | None:
     if job is not None:
         session.follow(job)
     if result is not None and "holdout" in result.options:
-        st.caption("That run is about held-out users alone. Empty its Holdout box to see it here.")
+        st.caption("That run is about held-out users alone. Empty its Holdout box, under More, to see it here.")
         return None
     return result
+
+
+def folded(page: str, label: str) -> DeltaGenerator | None:
+    """The rest of a page, if it is open. It is not drawn otherwise, which keeps the sliders quick."""
+    is_open = state.get("more") == page
+    tied = changes.tie(f"more_{page}", is_open, lambda opened: state.put("more", page if opened else None))
+    box = st.expander(label, on_change="rerun", **tied)
+    return box if is_open else None
+
+
+def tabs(names: Mapping[str, str], key: str) -> tuple[str, DeltaGenerator]:
+    """The open tab, and its name in the link. `names` maps those to labels."""
+    chosen, by_label = (
+        state.get("tab") if state.get("tab") in names else next(iter(names)),
+        {v: k for k, v in names.items()},
+    )
+    tied = changes.tie(key, names[chosen], lambda label: state.put("tab", by_label[label]), by_label)
+    return chosen, st.tabs(list(by_label), on_change="rerun", **tied)[list(names).index(chosen)]
+
+
+def benefit_switch() -> None:
+    labels = {"shortfall": "Shortfall", "count": "Count of unfair pairs"}
+    st.segmented_control(
+        "Benefit",
+        list(labels),
+        format_func=labels.__getitem__,
+        required=True,
+        label_visibility="collapsed",
+        **state.bound("axis"),
+    )

@@ -3,7 +3,6 @@
 import re
 import secrets
 from collections.abc import Callable, Hashable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +17,7 @@ from fairviz.fairness.change import COMPARISON, Change
 from fairviz.fairness.settings import Settings, view_for
 from fairviz.fairness.similarity.pairs import pair_finder
 from fairviz.methods.registry import methods
-from fairviz.ui import blocks, link, state
+from fairviz.ui import blocks, changes, link, state
 from fairviz.ui.components import is_dragging
 from fairviz.ui.jobs import JOBS, Job
 from fairviz.ui.library import LIBRARY
@@ -31,7 +30,7 @@ COOKIE = "fairviz_visitor"
 POLL_SECONDS = 0.3
 # Settings that name something in the data, and so do not carry over to other data.
 OF_THE_DATA = (
-    *("item", "user", "cluster", "pair", "search", "likeness", "across", "audience"),
+    *("item", "user", "cluster", "pair", "search", "likeness", "across", "audience", "merit", "merit_trials"),
     *("group_by", "min_group_share", "item_group_by", "user_group_by", "models", "against", "likeness_of"),
 )
 
@@ -112,6 +111,11 @@ def use_method_of(run: Change) -> None:
     state.update(**link.values_of_run(run))
 
 
+def use_default_fix() -> None:
+    """Without the options of whichever run was last opened."""
+    state.reset(["method", "goal", *link.options_in(state.values())])
+
+
 def request(*, recommended_only: bool = False) -> Request:
     k = (k := state.get("k")) and min(k, longest_k(dataset()))
     method = state.get("method") if state.get("method") in offered() else None
@@ -145,16 +149,6 @@ def work(key: str | None = None) -> Work:
     return SHELF.open(visitor(), key := key or data_key(), LIBRARY.open(key).runs)
 
 
-def own_data() -> dict[str, str]:
-    """Keys and names of the uploads that this visitor has opened."""
-    work()
-    names = dict[str, str]()
-    for key in (key for key in SHELF.data_of(visitor()) if key not in LIBRARY.public()):
-        with suppress(InputError):  # It has just expired.
-            names[key] = f"{LIBRARY.open(key).dataset.name} (#{len(names) + 1})"
-    return names
-
-
 def start(lane: str, key: Hashable, task: Callable[[Job], Any]) -> Job:
     return JOBS.join(lane, (data_key(), lane, key), task, _subscriber(lane))
 
@@ -168,7 +162,7 @@ def watch(job: Job, draw: Callable[[], None] | None = None, *, until: Callable[[
 
     @st.fragment(run_every=POLL_SECONDS)
     def poll() -> None:
-        if job.finished.is_set() or until():
+        if job.finished.is_set() or until() or changes.are_waiting():
             st.rerun()
         if step := job.step:
             st.progress(min(max(step.fraction, 0.0), 1.0), f"{step.stage}…")

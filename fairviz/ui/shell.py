@@ -7,37 +7,54 @@ from fairviz.ui import blocks, changes, downloads, link, session, sidebar, state
 from fairviz.ui.components import ASSETS, set_address
 from fairviz.ui.library import LIBRARY
 
-# The file under pages/, its title, and its path in the URL.
+# In the order of a visitor's questions. The file under pages/, its title, and its path in the URL.
 PAGES = (
+    # What is unequal?
     ("overview", "Overview", "overview"),
     ("item_map", "Item map", "map"),
     ("disparity", "Disparity", "disparity"),
     ("groups", "Groups", "groups"),
+    # Why?
+    ("merit", "Merit", "merit"),
+    # How is it mended?
     ("mitigate", "Mitigate", "mitigate"),
     ("tradeoffs", "Trade-offs", "trade-offs"),
-    ("measures", "Measures", "measures"),
+    # What then?
     ("compare", "Compare", "compare"),
+    # For reference.
+    ("measures", "Measures", "measures"),
     ("learn", "Learn", "learn"),
     ("data", "Data", "data"),
 )
+# A link that names one of these opens the folded part of the page that shows it.
+FOLDED = {
+    "disparity": ("search", "sort"),
+    "mitigate": ("item", "user", "search", "sort"),
+    "groups": ("user_group_by",),
+    "compare": ("against",),
+    "measures": ("frontier", "vocd"),
+}
 
 
 def main() -> None:
     st.set_page_config("fairviz", "⚖️", layout="wide")
     pages = {name: st.Page(session.page_path(name), title=title, url_path=path) for name, title, path in PAGES}
     page = st.navigation(list(pages.values()), position="top")
+    name = next(name for name, title, _ in PAGES if title == page.title)
     st.html(ASSETS / "page.css")
     try:
-        _open_session()
+        _open_session(name)
         changes.deliver()
         session.dataset()
     except InputError as error:
         return _no_data(str(error), page.title)
-    if next_page := st.session_state.pop("next_page", None):
+    # It is kept until that page runs, since another run may cut the switch short.
+    if (next_page := st.session_state.get("next_page", name)) != name:
         st.switch_page(pages[next_page])
+    st.session_state.pop("next_page", None)
     _write_address(page.title)
     if page.title == "Learn":
-        st.sidebar.caption("The lessons have examples and controls of their own. All but the last use synthetic data.")
+        st.sidebar.caption("The lessons have examples and controls of their own. All but lesson 8 use synthetic data.")
     else:
         sidebar.show()
     if page.title != "Trade-offs":
@@ -73,7 +90,7 @@ def _no_data(message: str, page: str) -> None:
     st.button("Go to the Data page", on_click=leave, type="primary")
 
 
-def _open_session() -> None:
+def _open_session(page: str) -> None:
     """The link is read once. It is kept until it has been, since a second run may cut the first one short."""
     query = dict(st.session_state.setdefault("link", st.query_params.to_dict()))
     if st.session_state.get("is_open"):
@@ -84,6 +101,8 @@ def _open_session() -> None:
     except InputError:
         state.adopt(query | {"data": key})
     else:
+        if "more" not in query and any(each in query for each in FOLDED.get(page, ())):
+            state.put("more", page)
         if "share" in query:
             state.put("alpha", None)
         if "beta" in query:

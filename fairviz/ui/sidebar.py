@@ -9,11 +9,12 @@ from fairviz.core.compute.device import available_devices, choose_device
 from fairviz.core.errors import InputError
 from fairviz.core.lists import longest_k, resolve_k
 from fairviz.core.views import LIKENESSES, audiences_of, default_likeness, likenesses_of
+from fairviz.fairness.merit import NONE, merits_of
 from fairviz.fairness.metrics.disparity import RANK_WEIGHTS
 from fairviz.fairness.settings import PAPER_BETAS, resolve_alpha
 from fairviz.fairness.similarity.pairs import pair_finder
-from fairviz.present.words import findings
-from fairviz.ui import blocks, changes, session, state
+from fairviz.present.words import findings, merit
+from fairviz.ui import blocks, changes, models, session, state
 from fairviz.ui.components import live_slider
 from fairviz.ui.library import LIBRARY
 from fairviz.ui.stops import PAIRS_AHEAD, share_stops
@@ -46,6 +47,7 @@ def show() -> None:
         if dataset.similarity_vectors is not None:
             _alpha()
             _tolerance()
+            _merit()
             _what_counts()
         if column := state.get("across"):
             blocks.text(f"Only pairs that differ in {column} count.", quiet=True)
@@ -67,7 +69,7 @@ def show() -> None:
 
 
 def _choose_data() -> None:
-    names = LIBRARY.public() | session.own_data()
+    names = LIBRARY.public() | models.own_data()
     st.selectbox(
         "Data set",
         list(names),
@@ -75,6 +77,18 @@ def _choose_data() -> None:
         help="The Data page takes your own.",
         **changes.tie("widget_data", session.data_key(), session.use_data, names),
     )
+
+
+def _merit() -> None:
+    chosen = state.get("merit")
+    if len(offered := list(dict.fromkeys([NONE, *merits_of(session.dataset()), chosen]))) > 1:
+        st.selectbox(
+            "Fair means",
+            offered,
+            format_func=merit.label,
+            help="Equal reach is the paper's rule. Under a merit, a lesser item is due less, in every count and fix.",
+            **changes.tie("widget_merit", chosen, lambda name: state.update(merit=name, merit_trials=""), offered),
+        )
 
 
 def _what_counts() -> None:

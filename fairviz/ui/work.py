@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from fairviz.fairness.change import Change
 from fairviz.io.survey import Survey
+from fairviz.training.training import Recipe
 from fairviz.ui.jobs import Job
 
 RUNS_KEPT = 60
@@ -18,7 +19,10 @@ WORK_KEPT, WORK_BYTES_KEPT = 500, 2 * 10**9
 @dataclass(eq=False)
 class Work:
     runs: list[Change]
+    # What this visitor calls the data.
+    name: str = ""
     training: Job | None = None
+    recipe: Recipe = field(default_factory=Recipe)
     # The visitor's own files. Whoever has the data's link sees the data, and not these.
     files: Survey | None = None
     begun: float = field(default_factory=time.monotonic)
@@ -57,11 +61,11 @@ class Shelf:
             work.used = time.monotonic()
             return work
 
-    def data_of(self, visitor: str) -> list[str]:
+    def work_of(self, visitor: str) -> dict[str, Work]:
+        """By data, in the order begun."""
         with self._lock:
-            return [
-                data for _, data in sorted((w.begun, data) for (who, data), w in self._work.items() if who == visitor)
-            ]
+            own = {data: work for (who, data), work in self._work.items() if who == visitor}
+        return dict(sorted(own.items(), key=lambda entry: entry[1].begun))
 
     def forget(self, data: str, visitor: str | None = None) -> None:
         with self._lock:

@@ -64,7 +64,7 @@ def pack_analysis(workspace: Workspace) -> bytes:
     others = list(workspace.models.values())[1:]
     manifest = {
         "format": FORMAT_VERSION,
-        **_details(dataset),
+        **_details(dataset) | ({} if others else {"name": next(iter(workspace.models), dataset.name)}),
         "settings": _portable(workspace.settings),
         "view": dict(workspace.view),
         "runs": [_portable(run.before.settings) for run in workspace.runs],

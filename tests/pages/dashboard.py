@@ -9,13 +9,13 @@ import json
 import re
 import sys
 from io import BytesIO
+from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 from urllib.parse import parse_qsl, urlsplit
 
 import pandas as pd
-from streamlit.components.v2.bidi_component.main import _make_trigger_id
 from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.proto.WidgetStates_pb2 import WidgetState, WidgetStates
 from streamlit.runtime.scriptrunner import StopException
@@ -28,6 +28,7 @@ from fairviz.ui.jobs import JOBS
 
 # Only a hang takes this long. A first run may compile for minutes.
 PATIENCE_SECONDS = 600
+_CLOCK = count(1)
 _WORDS = ("markdown", "caption", "code", "text", "title", "header", "subheader", "info", "warning", "error", "success")
 _CHOICES = ("selectbox", "button_group", "radio", "multiselect")
 
@@ -51,6 +52,11 @@ def _words(node):
     if node.type == "table":
         return node.value.to_string()
     return getattr(node, "label", "")
+
+
+def _text_table(markup):
+    head, *rows = ([text_of(cell) for cell in inside(row, "th") + inside(row, "td")] for row in inside(markup, "tr"))
+    return pd.DataFrame(rows, columns=head)
 
 
 def _only(name, named):
@@ -107,7 +113,16 @@ class Part:
 
     @property
     def tables(self):
-        return [node.value for node in self._nodes("dataframe", "table")]
+        nodes = [
+            node
+            for node in self._nodes("dataframe", "table", "html")
+            if node.type != "html" or "fv-table" in node.value
+        ]
+        return [
+            _text_table(node.value) if node.type == "html" else node.value
+            for node in nodes
+            if "<style" not in str(node.value)
+        ]
 
     @property
     def charts(self):
@@ -170,14 +185,14 @@ class Part:
         assert not data["disabled"]
         places = {None: data["index"], "first": 0, "last": len(data["stops"]) - 1}
         index = (places[to] if to in places else data["stops"].index(to)) + by
-        moved = {"index": index, "sent": (data["answered"] or 0) + 1, "held": False}
-        self._send(node.proto, {"json_value": json.dumps({"moved": moved})}, **how)
+        moved = {"index": index, "sent": next(_CLOCK), "held": False}
+        self._send(node.proto, {"json_value": json.dumps({"event": moved})}, **how)
 
     def click_point(self, chart, trace, point=0):
         [node] = [node for node, data in self._components("plot") if node.key == f"chart_{chart}" and data["clickable"]]
         picked = _only(trace, [(each.get("name", ""), each) for each in self.charts[chart]["data"]])["customdata"]
-        events = json.dumps([{"event": "click", "value": {"picked": picked[point]}}])
-        self._page.run(WidgetState(id=_make_trigger_id(node.proto.id, "events"), json_trigger_value=events))
+        event = {"kind": "click", "picked": picked[point], "sent": next(_CLOCK)}
+        self._send(node.proto, {"json_value": json.dumps({"event": event})})
 
     def add_files(self, *paths):
         [box] = self._nodes("file_uploader")
@@ -210,10 +225,13 @@ def _answer(widget, options):
 
 
 class Page(Part):
-    """One tab of a new visitor. It reads the main area and the sidebar together; `main` and `sidebar` read one."""
+    """One tab of a new visitor. It reads the main area and the sidebar together; `main` and `sidebar` read one.
 
-    def __init__(self, link="/"):
-        self._page, self._cookies = self, {}
+    The visitor opens each page's "More", unless it is to stay `folded`.
+    """
+
+    def __init__(self, link="/", *, folded=False):
+        self._page, self._cookies, self._stays_folded = self, {}, folded
         self.goto(link)
 
     @property
@@ -250,7 +268,8 @@ class Page(Part):
         """What the page has written in the address bar."""
         [(_, address)] = self._components("address")
         path = self._app._registered_pages[self._app._finished_page_script_hash]["url_pathname"]
-        return f"/{path}?{address['query']}".removesuffix("?")
+        query = address["query"] if self._stays_folded else re.sub(r"more=\w+&?", "", address["query"])
+        return f"/{path}?{query}".rstrip("?&")
 
     def goto(self, link):
         """A new session of the same visitor."""
@@ -277,11 +296,17 @@ class Page(Part):
             self._cut_short(changes)
         self._request(changes)
         for _ in range(20):
-            if not wait or not self._nodes("progress"):
+            if closed := [] if self._stays_folded else self._closed_folds():
+                self._request([WidgetState(id=closed[0].proto.id, bool_value=True)])
+            elif wait and self._nodes("progress"):
+                wait_for_jobs()
+                self._request(())
+            else:
                 return
-            wait_for_jobs()
-            self._request(())
         raise AssertionError("The page starts one job after another.")
+
+    def _closed_folds(self):
+        return [node for node in self._nodes("expander") if node.label.startswith("More:") and not node.proto.expanded]
 
     def _cut_short(self, changes):
         take, page = SessionState.set_widgets_from_proto, self._app._finished_page_script_hash

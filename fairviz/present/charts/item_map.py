@@ -79,9 +79,17 @@ def by_count(counts: Array, title: str, *, is_unfairness: bool, top: int) -> Col
 
 
 def item_map(
-    audit: Audit, layout: Array, colouring: Colouring, *, with_lines: bool, chosen: Array, near: Array, view: str
+    audit: Audit,
+    layout: Array,
+    colouring: Colouring,
+    *,
+    with_lines: bool,
+    chosen: Array,
+    is_picked: bool,
+    near: Array,
+    view: str,
 ) -> Chart:
-    """`chosen` is one item, or the two of a pair. Zoom is kept while `view` stays the same and they are in sight."""
+    """`chosen` is one item, or the two of a pair. Zoom is kept while `view` stays the same, but follows a pick."""
     dataset, coverage = audit.dataset, audit.coverage
     shown = np.arange(0, dataset.n_items, -(-dataset.n_items // MAX_POINTS))
     shown = shown[np.argsort(colouring.values[shown], kind="stable")]
@@ -133,7 +141,12 @@ def item_map(
         "itemdoubleclick": False,
         "font": {"size": 11},
     }
-    more = {"annotations": names, "meta": {"focus": _focus(layout, chosen)}, "legend": legend, "dragmode": "zoom"}
+    more = {
+        "annotations": names,
+        "meta": {"focus": _focus(layout, chosen, is_picked)},
+        "legend": legend,
+        "dragmode": "zoom",
+    }
     return chart(traces, axis(visible=False), axis(visible=False), HEIGHT, uirevision=view, **more)
 
 
@@ -157,12 +170,12 @@ def _group_names(layout: Array, colouring: Colouring, star: Array) -> list[dict[
     return labels
 
 
-def _focus(layout: Array, chosen: Array) -> dict[str, Any]:
+def _focus(layout: Array, chosen: Array, is_picked: bool) -> dict[str, Any]:
     """For the page's script, which alone knows the zoom. It frames a pair, and pans to an item that is out of sight."""
     low, high = layout[chosen].min(axis=0), layout[chosen].max(axis=0)
     margin = np.maximum(0.6 * (high - low), 0.06 * np.ptp(layout, axis=0)) + 1e-6
     frame = np.column_stack([low - margin, high + margin]).tolist() if len(chosen) == 2 else None
-    return {"items": str(chosen.tolist()), "centre": ((low + high) / 2).tolist(), "frame": frame}
+    return {"items": str(sorted(chosen.tolist())) * is_picked, "centre": ((low + high) / 2).tolist(), "frame": frame}
 
 
 @kept()

@@ -5,7 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairviz.core.arrays import Array
-from fairviz.present.charts.style import AFTER, BEFORE, MUTED, UNFAIRNESS_SCALE, Chart, axis, chart, line
+from fairviz.fairness.audit import Audit
+from fairviz.present.charts.style import (
+    AFTER,
+    BEFORE,
+    MUTED,
+    UNFAIRNESS_SCALE,
+    VIOLATING,
+    Chart,
+    axis,
+    chart,
+    dots,
+    line,
+    text,
+)
+from fairviz.present.words.figures import lists
 
 
 def curve_points(size: int) -> Array:
@@ -65,3 +79,29 @@ def bias_heatmap(grid: Array, shares: Sequence[float], tolerances: Sequence[floa
     }
     fixed = {"type": "category", "fixedrange": True, "showgrid": False}
     return chart([cells], axis("α, as a share of pairs", **fixed), axis(f"{symbol}, the gap allowed", **fixed), 270)
+
+
+def widest_pairs(audit: Audit, chosen: Array) -> Chart:
+    """A line for each pair, from the lesser item's reach to the greater's. `customdata` is its two items."""
+    (more, less), rows, titles = audit.sides(chosen), np.arange(len(chosen)), audit.dataset.titles
+    gaps = np.full(len(rows), np.nan)
+    x, y = np.column_stack([audit.coverage[less], audit.coverage[more], gaps]), np.column_stack([rows, rows, gaps])
+    traces = [line("gap", x.ravel(), y.ravel(), MUTED, hoverinfo="skip", showlegend=False)]
+    for name, items, colour in (("an item", less, VIOLATING), ("its look-alike", more, AFTER)):
+        hover = [f"{text(titles[item])}: {lists(audit.coverage[item])}" for item in items]
+        picked = np.column_stack([more, less]).tolist()
+        traces.append(dots(name, audit.coverage[items], rows, {"color": colour, "size": 11}, hover, customdata=picked))
+    traces[-1] |= {
+        "mode": "markers+text",
+        "text": [text(title, 32) for title in titles[more]],
+        "textposition": "middle right",
+    }
+    names = axis(
+        tickvals=rows,
+        ticktext=[text(title, 32) for title in titles[less]],
+        autorange="reversed",
+        showgrid=False,
+        zeroline=False,
+    )
+    top = float(audit.coverage[more].max())
+    return chart(traces, axis("lists that hold the item", range=[-0.03 * top, 1.5 * top]), names, 280)

@@ -14,11 +14,9 @@ from fairviz.methods.result import Mitigation
 from fairviz.present.charts.style import AFTER, BEFORE, MUTED, VIOLATING, Chart, axis, chart, dots, line, text
 from fairviz.present.words.figures import percent
 from fairviz.present.words.findings import rule
-from fairviz.present.words.verdicts import BENEFITS
+from fairviz.present.words.verdicts import BENEFITS, COSTS
 from fairviz.workspace.fronts import CAPPED, certified_ceiling, pareto_front
 
-COSTS = {"score_loss": "score loss", "standardised_loss": "loss of standardised score", "cost": "accuracy loss (NDCG)"}
-COSTS["worst_off_loss"] = "score loss of the worst-off tenth of users"
 OTHER_SETTINGS, FADED = "at other α, β or k", {"size": 7, "opacity": 0.35}
 
 
@@ -93,7 +91,7 @@ def trade_off_plot(
         axis(f"{name} → worse", tickformat="~%"),
         axis(f"{BENEFITS[benefit]} reduction → better", tickformat="~%"),
     )
-    return chart(traces, x_axis, y_axis, 420 if full else 300)
+    return chart(traces, x_axis, y_axis, 420 if full else 280)
 
 
 def _is_capped(run: Change) -> bool:

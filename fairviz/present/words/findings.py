@@ -39,10 +39,17 @@ def rule(audit: Audit) -> str:
 
 
 def headline(audit: Audit) -> str:
+    if not audit.similar_pairs and len(audit.all_pairs):
+        why = [f"lie within one group of {short(audit.across or '')}"] * bool(audit.across)
+        why += ["have an item that no one is shown"] * audit.settings.recommended_only
+        return f"No pair is left to compare. Those that are alike, {len(audit.all_pairs):,} in all, {' or '.join(why)}."
     if not audit.similar_pairs:
         return "No two items are alike enough to compare. Raise α to count more pairs as look-alikes."
     if audit.leading_pair is None:
-        return f"No violation: in {count(audit.similar_pairs, 'look-alike pair')}, reach is as even as the rule asks."
+        return (
+            among(audit.audience)
+            + f"No violation: in {count(audit.similar_pairs, 'look-alike pair')}, reach is as even as the rule asks."
+        )
     return f"{pair_sentence(audit, audit.leading_pair)} {merit.evidence_on(audit, audit.leading_pair)}".strip()
 
 
@@ -51,12 +58,16 @@ def _users_of(audience: str) -> str:
     return f"the users whose {short(column.strip())} is {short(value.strip())}"
 
 
+def among(users: str | None) -> str:
+    """Opens a headline that is about one audience."""
+    return f"Among {_users_of(users)}: " if users else ""
+
+
 def pair_sentence(audit: Audit, pair: int) -> str:
     (more,), (less,) = audit.sides(one := np.array([pair]))
     titles, coverage = audit.dataset.titles, audit.coverage
-    whom = f"Among {_users_of(audit.audience)}, " if audit.audience else ""
     return (
-        f"{whom}“{short(titles[more], 80)}” is shown to {audience(coverage[more])}, "
+        f"{among(audit.audience)}“{short(titles[more], 80)}” is shown to {audience(coverage[more])}, "
         f"{'but' if audit.violates(one)[0] else 'and'} its look-alike “{short(titles[less], 80)}” "
         f"to {audience(coverage[less])}."
     )
@@ -84,7 +95,9 @@ def hardly_alike(pairs: Pairs) -> list[str]:
 
 
 def neighbourhood(audit: Audit, item: int, near: pd.DataFrame) -> str:
-    opening = f"“{short(audit.dataset.titles[item], 80)}” is shown to {audience(audit.coverage[item])}"
+    opening = (
+        f"{among(audit.audience)}“{short(audit.dataset.titles[item], 80)}” is shown to {audience(audit.coverage[item])}"
+    )
     if near.empty:
         return f"{opening}, and has no look-alike at this α."
     return f"{opening}. That is unfairly far from {near['violates'].sum():,} of its {count(len(near), 'look-alike')}."
@@ -92,7 +105,7 @@ def neighbourhood(audit: Audit, item: int, near: pd.DataFrame) -> str:
 
 def cluster_sentence(cluster: pd.Series) -> str:
     return (
-        f"Among {cluster['items']} items that all look like “{short(cluster['name'])}”, one is shown to "
+        f"Of {cluster['items']} items that all look like “{short(cluster['name'])}”, one is shown to "
         f"{audience(cluster['most'])} and another to {audience(cluster['least'])}."
     )
 

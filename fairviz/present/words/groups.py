@@ -8,6 +8,7 @@ from fairviz.core.table import short
 from fairviz.fairness.grouping.result import Groups
 from fairviz.fairness.grouping.rows import judged
 from fairviz.present.words.figures import lists, percent, percent_range
+from fairviz.present.words.findings import among
 
 SHORTFALL = (
     "Shortfall sums each pair's unfair gap, so an item counts once for each look-alike: it is no count of lists. "
@@ -17,19 +18,24 @@ INTERVALS = "Intervals are bootstrapped over users, and hold for all the groups 
 
 
 def headline(groups: Groups) -> str:
+    return among(groups.before.audience) + _finding(groups)
+
+
+def _finding(groups: Groups) -> str:
     """Names a group only if it stands out from chance."""
     if found := [sentence for sentence in (_item_finding(groups), _user_finding(groups)) if sentence]:
         return found[0]
     if groups.item_groups.empty and groups.user_groups.empty:
         return "This data names no groups of items or of users."
-    return f"No group {_harm(groups)}."
+    is_compared = any(len(rows) > 1 and judged(rows).any() for rows in (groups.item_groups, groups.user_groups))
+    return f"No group {_harm(groups)}." if is_compared else "There are no two groups to compare."
 
 
 def details(groups: Groups) -> list[str]:
     """What the headline leaves to say of each side."""
     items, users = _item_finding(groups), _user_finding(groups)
     sentences = [_shortfall(groups) if items else _no_item_finding(groups), users or _no_user_finding(groups)]
-    return [sentence for sentence in sentences if sentence and sentence != headline(groups)]
+    return [sentence for sentence in sentences if sentence and sentence != _finding(groups)]
 
 
 def _harm(groups: Groups) -> str:
@@ -59,6 +65,8 @@ def _no_item_finding(groups: Groups) -> str:
     rows = groups.item_groups
     if rows.empty:
         return ""
+    if len(rows) == 1:
+        return f"By {groups.group_by}, all items are in one group, so there is none to set it against."
     if not judged(rows).any():
         return f"By {groups.group_by}, no group of items is large enough to judge."
     worst, role = rows.iloc[0], "lowest" if groups.result is None else "largest loser"
@@ -98,6 +106,8 @@ def _no_user_finding(groups: Groups) -> str:
     rows = groups.user_groups
     if rows.empty or rows[["ndcg", "score_loss"] if groups.result else ["ndcg"]].isna().all(axis=None):
         return ""
+    if len(rows) == 1:
+        return f"By {groups.user_group_by}, these users are all {_name(rows.iloc[0])}: no group is compared."
     if not judged(rows).any():
         return f"By {groups.user_group_by}, no group of users is large enough to judge."
     return f"By {groups.user_group_by}, no group of users {_harm(groups)}."

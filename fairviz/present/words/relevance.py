@@ -36,7 +36,7 @@ def relevance_table(before: Measures, after: Measures | None = None) -> pd.DataF
     def shown(measures: Measures, key: str | None) -> str:
         if key is None or (value := measures[key]) is None:
             return "undefined" if key else "none exists"
-        return f"{value:.3e}" if key.endswith("_ori") else f"{value:.4g}"
+        return f"{value:.4g}"
 
     rows = []
     for name, original, corrected, asks in ROWS if isinstance(before, JointMeasures) else ():

@@ -8,7 +8,7 @@ import pandas as pd
 from fairviz.core.table import count, short
 from fairviz.fairness.change import COMPARISON, WIDEST, Change
 from fairviz.present.words.figures import Figure, amount, audience, lists, percent, percent_range
-from fairviz.present.words.findings import headline
+from fairviz.present.words.findings import among, headline
 from fairviz.present.words.serving import on_new_users
 
 MANY_HIDDEN = 0.05
@@ -16,6 +16,12 @@ MODEST_COST = 0.05
 # A little under the ½ of handing slots over. A pair that closes from 0 with 85% of its reach is just above it.
 LEVELLING_UP = 0.4
 ROUNDING_ERROR = 1e-9
+COSTS = {
+    "cost": "accuracy loss",
+    "score_loss": "score loss",
+    "standardised_loss": "loss of standardised score",
+    "worst_off_loss": "score loss for the worst-off tenth of users",
+}
 BENEFITS = {"shortfall_reduction": "shortfall", "bias_reduction": "bias"}
 
 
@@ -45,7 +51,7 @@ def pair_story(result: Change, chosen: int | None = None) -> str:
         state += ", but mostly because the first is cut"
     titles = before.dataset.titles
     both = f"“{short(titles[more])}” {move(more)}, and its look-alike “{short(titles[less])}” {move(less)}."
-    return f"{'Weighted by rank, ' * bool(before.rank_weight)}{both} This pair {state}."
+    return f"{among(before.audience)}{'Weighted by rank, ' * bool(before.rank_weight)}{both} This pair {state}."
 
 
 def moves(what: str, fall: float) -> str:
@@ -62,13 +68,14 @@ def verdict(result: Change) -> str:
     before, after, label = result.before, result.after, result.label
     if not before.violating_pairs and not after.violating_pairs:
         return "There is nothing to mend. " + headline(before)
+    label += f", on {count(len(result.named_pairs), 'named pair')} alone," * bool(len(result.named_pairs))
     change = after.violating_pairs - before.violating_pairs
     counts = f"from {before.violating_pairs:,} to {after.violating_pairs:,}"
     subject = "The new lists take" if result.method == COMPARISON else f"{label} {'cuts' if change < 0 else 'raises'}"
     parts = [
         f"{subject} the unfair pairs {counts}"
         if change
-        else f"{label}: the unfair pairs stay at {after.violating_pairs:,}"
+        else f"{label.removesuffix(',')}: the unfair pairs stay at {after.violating_pairs:,}"
     ]
     if result.shortfall_reduction is not None:
         parts.append(moves("the shortfall", result.shortfall_reduction))
@@ -145,6 +152,16 @@ def mitigation_figures(result: Change) -> list[Figure]:
     ]
 
 
+def figures_named(result: Change, *labels: str) -> list[Figure]:
+    figures = {figure.label: figure for figure in mitigation_figures(result)}
+    return [figures[label] for label in labels]
+
+
+def main_figures(result: Change) -> list[Figure]:
+    cost = "Accuracy loss" if result.accuracy_loss else "Score loss"
+    return figures_named(result, "Shortfall reduction", "Bias reduction", cost, "Items hidden")
+
+
 def largest_loss(result: Change) -> str:
     for loser in result.largest_losers[:1]:
         title = short(loser["title"])
@@ -188,8 +205,7 @@ def best_trade_off(results: Sequence[Change], benefit: str, cost: str = "cost") 
     if (best := best_run(results, benefit, cost)) is None:
         return "Which method gives the most fairness for the least cost? Results appear as they arrive."
     modest = getattr(best, cost) <= MODEST_COST
-    loss = "accuracy loss" if best.accuracy_loss else "score loss"
-    loss = loss if cost == "cost" else "score loss for the worst-off tenth of users"
+    loss = COSTS["score_loss" if cost == "cost" and not best.accuracy_loss else cost]
     opening = (
         f"Within {MODEST_COST:.0%} {loss}, the best"
         if modest

@@ -14,7 +14,7 @@ function frameFocus(root, layout) {
   const { items, centre, frame } = layout.meta.focus, axes = ["xaxis", "yaxis"];
   const old = root.layout?.uirevision === layout.uirevision ? root.layout : undefined;
   let ranges = old && axes.some((name) => old[name].autorange === false) ? axes.map((name) => old[name].range) : null;
-  if (items !== old?.meta.focus.items) {
+  if (items && items !== old?.meta.focus.items) {
     const inSight = ranges?.every(([low, high], n) => low < centre[n] && centre[n] < high);
     const centred = ([low, high], n) => [centre[n] - (high - low) / 2, centre[n] + (high - low) / 2];
     ranges = frame ?? (inSight ? ranges : ranges?.map(centred));
@@ -22,15 +22,17 @@ function frameFocus(root, layout) {
   axes.forEach((name, n) => Object.assign(layout[name], { uirevision: 0 }, ranges && { range: [...ranges[n]], autorange: false }));
 }
 
-export default function ({ data, parentElement, setTriggerValue }) {
+export default function ({ data, parentElement, setStateValue }) {
   const root = parentElement.querySelector(".fv-plot");
   root.setAttribute("aria-label", data.description);
   root.style.height = `${data.height}px`;
-  root.send = setTriggerValue;
+  // State, and not a trigger, which is lost if another run cuts in.
+  root.send = (kind, { picked }) => setStateValue("event", { kind, picked, sent: Date.now() });
   root.latest = data;
   loadPlotly().then((Plotly) => {
     const draw = () => {
-      const { figure, tools } = root.latest;
+      const { figure, tools, holds_still } = root.latest;
+      if (holds_still && root.drawn && root.matches(":hover")) return;
       const { color, fontFamily } = getComputedStyle(root);
       if (!root.isConnected || (root.drawn === figure && root.ink === color)) return;
       Object.assign(root, { drawn: figure, ink: color });

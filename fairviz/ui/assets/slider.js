@@ -20,7 +20,7 @@ export default function ({ data, parentElement, setStateValue }) {
     const wait = Math.max((input.sent ?? 0) + THROTTLE_MS - Date.now(), 0);
     input.timer ||= setTimeout(() => {
       Object.assign(input, { timer: 0, sent: Date.now(), sentHeld: input.held });
-      setStateValue("moved", { index: Number(input.value), sent: input.sent, held: Boolean(input.held) });
+      setStateValue("event", { index: Number(input.value), sent: input.sent, held: Boolean(input.held) });
     }, wait);
   };
   input.oninput = () => {

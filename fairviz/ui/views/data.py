@@ -1,13 +1,16 @@
 """Data: what was read, your own files, and training a model."""
 
+import re
+
 import streamlit as st
 
 from fairviz.core.errors import InputError
+from fairviz.core.table import examples
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.change import Change
 from fairviz.fairness.intake import intake_report
 from fairviz.io.loading import SAMPLES
-from fairviz.ui import blocks, exports, session
+from fairviz.ui import blocks, changes, exports, models, session
 from fairviz.ui.library import LIBRARY
 from fairviz.ui.views import content, training, upload
 
@@ -27,8 +30,12 @@ def show() -> None:
     dataset = session.dataset()
     report = intake_report(dataset)
     lacks = report.features["audit"]
-    status = f"An audit needs {lacks}." if lacks else "It is ready to audit."
-    blocks.finding(f"{dataset.name} has {dataset.n_users:,} users and {dataset.n_items:,} items. {status}")
+    unused = [found[1] for note in report.notes if (found := re.match(r"(.+?) is not used\b", note))]
+    status = f"It can be audited, but without {examples(unused, 3)}: see below." if unused else "It is ready to audit."
+    size = f"{dataset.n_users:,} users and {dataset.n_items:,} items"
+    blocks.finding(f"{models.name_of_open_data()} has {size}. {f'An audit needs {lacks}.' if lacks else status}")
+    if session.data_key() not in LIBRARY.public():
+        _name_box()
     with st.container(key="files"):
         if LIBRARY.accepts_uploads:
             upload.table()
@@ -70,6 +77,16 @@ def show() -> None:
         content.show(dataset)
     if LIBRARY.accepts_uploads and not report.features["train"]:
         training.show(dataset, has_graph=not report.features["train_with_graph"], is_needed=bool(lacks))
+
+
+def _name_box() -> None:
+    work = session.work()
+
+    def rename(name: str) -> None:
+        work.name = name.strip()
+
+    tied = changes.tie(f"name_{session.data_key()}", work.name, rename)
+    st.text_input("Your name for this model", max_chars=60, placeholder=models.name_of_open_data(), width=320, **tied)
 
 
 def _fix_to_report(audit: Audit) -> Change | None:

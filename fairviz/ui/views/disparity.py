@@ -27,21 +27,35 @@ def show() -> None:
     chosen = before.clusters()[member] if member is not None else None
     cluster = int(chosen if chosen is not None and chosen in ranked.index else ranked.index[0])
     blocks.finding(
-        findings.cluster_sentence(ranked.loc[cluster]) if before.violating_pairs else findings.headline(before)
+        findings.among(before.audience) + findings.cluster_sentence(ranked.loc[cluster])
+        if before.violating_pairs
+        else findings.headline(before)
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         _choose_cluster(before, ranked, cluster)
         with st.container():
             result = pickers.after_switch("Compare with the lists after")
-    _heatmaps(result.before if result else before, result, ranked, cluster)
+    _heatmaps(result.before if result else before, result, cluster)
+    if more := pickers.folded("disparity", "More: the worst clusters, and every violating pair"):
+        with more:
+            blocks.heading("The worst clusters.", "Click one to open it.")
+            figure = charts.cluster_bars(ranked)
+            plot(
+                figure,
+                "clusters",
+                "Clusters ranked by violating pairs",
+                on_click=lambda number: state.put("cluster", dataset.item_ids[number]),
+            )
+            _all_pairs(result.after if result else before, result)
 
-    audit = result.after if result else before
+
+def _all_pairs(audit: Audit, result: Change | None) -> None:
     when = f"After {result.title}. " if result else ""
     drawn = len(charts.sampled_pairs(audit))
     sample = f"An even sample of {drawn:,} of {audit.similar_pairs:,} pairs." if drawn < audit.similar_pairs else ""
     cone, distance = st.columns(2)
     with cone:
-        blocks.heading("Fair pairs lie near the diagonal.", when + sample)
+        blocks.heading("Equal pairs lie on the diagonal.", when + sample)
         plot(charts.coverage_cone(audit), "cone", "Coverage of each item against its look-alike's")
     with distance:
         blocks.heading("Pairs above the line violate.", when + sample)
@@ -65,32 +79,22 @@ def _choose_cluster(audit: Audit, ranked: pd.DataFrame, cluster: int) -> None:
     )
 
 
-def _heatmaps(before: Audit, result: Change | None, ranked: pd.DataFrame, cluster: int) -> None:
+def _heatmaps(before: Audit, result: Change | None, cluster: int) -> None:
     members = np.flatnonzero(before.clusters() == cluster)
     items = charts.heatmap_items(members, before.coverage)
     thinned = f" Showing {len(items)} of {len(members)} items." if len(items) < len(members) else ""
-
-    def bars() -> None:
-        blocks.heading("The worst clusters.", "Click one to open it.")
-        plot(
-            charts.cluster_bars(ranked),
-            "clusters",
-            "Clusters ranked by violating pairs",
-            on_click=lambda number: state.put("cluster", before.dataset.item_ids[number]),
-        )
-
-    left, right = st.columns(2)
-    with left:
+    columns = st.columns(2 if result else 1)
+    with columns[0]:
         blocks.heading(
             "Before." if result else "Every pair in this cluster.", "Darker is a wider gap in reach." + thinned
         )
         plot(charts.cluster_heatmap(before, items), "heatmap_before", "Coverage gap of each pair in the cluster")
-    with right:
-        if result is None:
-            return bars()
-        blocks.heading(f"After {result.title}.", "The same items, in the same order.")
-        plot(charts.cluster_heatmap(result.after, items), "heatmap_after", "Coverage gap of each pair, after the fix")
-    bars()
+    if result:
+        with columns[1]:
+            blocks.heading(f"After {result.title}.", "The same items, in the same order.")
+            plot(
+                charts.cluster_heatmap(result.after, items), "heatmap_after", "Coverage gap of each pair, after the fix"
+            )
 
 
 def _pairs(audit: Audit, when: str) -> None:
@@ -98,4 +102,4 @@ def _pairs(audit: Audit, when: str) -> None:
         f"{count(audit.violating_pairs, 'violating pair')}.",
         f"{when}{findings.violation_split(audit)}. Tick one to see it on the map.",
     )
-    pairs.browse(audit, "violating-pairs", partial(pairs.show_on_map, audit))
+    pairs.browse(audit, "violating-pairs", partial(pairs.show_on_map, audit, after=bool(when)))

@@ -8,7 +8,7 @@ from fairviz.core.table import count
 from fairviz.fairness import effects
 from fairviz.fairness.change import Change
 from fairviz.present.charts.overview import long_tail
-from fairviz.present.charts.tradeoffs import loss_by_tenth, winners_and_losers
+from fairviz.present.charts.tradeoffs import er_curve, loss_by_tenth, winners_and_losers
 from fairviz.present.words import findings, verdicts
 from fairviz.present.words.figures import percent
 from fairviz.ui import blocks, pairs, pickers, state
@@ -17,19 +17,14 @@ from fairviz.ui.views import paths, serving
 
 
 def show(result: Change) -> None:
-    views = {"Items": _items, "Users": _users, "Swap log": _swaps, "Pairs that remain": _remaining}
-    views["Serve it"] = serving.show
-    # The tabs leave the page while a run is awaited, and Streamlit then forgets which was open.
-    st.session_state.setdefault("explanation", st.session_state.get("open_explanation", "Items"))
-    tabs = st.tabs(list(views), key="explanation", on_change="rerun")
-    for tab, (name, view) in zip(tabs, views.items(), strict=True):
-        if tab.open:
-            st.session_state["open_explanation"] = name
-            with tab:
-                view(result)
+    views = {"items": _items, "users": _users, "swaps": _swaps, "pairs": _remaining, "serve": serving.show}
+    labels = "Items", "Users", "Swap log", "Pairs that remain", "Boosts to serve"
+    name, tab = pickers.tabs(dict(zip(views, labels, strict=True)), "explanation")
+    with tab:
+        views[name](result)
 
 
-def winners(result: Change, changes: pd.DataFrame) -> None:
+def _winners(result: Change, changes: pd.DataFrame) -> None:
     blocks.heading("Winners and losers.", f"The largest of {len(changes):,} changes.")
     plot(
         winners_and_losers(changes),
@@ -41,14 +36,18 @@ def winners(result: Change, changes: pd.DataFrame) -> None:
 
 def _items(result: Change) -> None:
     dataset, changes = result.before.dataset, effects.item_changes(result)
+    shown = verdicts.main_figures(result)
+    blocks.figures([figure for figure in verdicts.mitigation_figures(result) if figure not in shown])
+    if result.curve:
+        blocks.heading(f"{result.label}'s training.", "The lists change only if that pays at this λ.")
+        plot(er_curve(result.curve), "curve", "ER's training curve")
     if changes.empty:
         return blocks.text("No item's coverage changed.")
     item = pickers.row_of(dataset.item_ids, "item")
     item = int(changes.index[0]) if item is None else item
     left, right = st.columns(2)
     with left:
-        if result.curve:
-            winners(result, changes)
+        _winners(result, changes)
         blocks.heading("Reach of each item, before and after.")
         plot(long_tail(result.before.coverage, result.after.coverage), "tails", "Coverage before and after")
         blocks.download("Download every change", lambda: changes, "coverage-changes")

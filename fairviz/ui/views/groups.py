@@ -49,16 +49,19 @@ def show() -> None:
         unknown = [state.get(setting) for setting in offered if state.get(setting) not in (None, *offered[setting])]
         blocks.notice([f"The link names the column '{name}', which this data lacks." for name in unknown], "warning")
     if group_by is not None:
-        _item_charts(groups)
-    if user_group_by is not None:
+        n_groups = len(groups.item_groups)
+        drawn = f"The {charts.GROUPS_DRAWN} worst off of {n_groups:,} groups." * (n_groups > charts.GROUPS_DRAWN)
+        blocks.heading("Reach against the catalogue.", drawn or "Worst off first.")
+        plot(charts.reach_bars(groups), "group_reach", "Each group's share of reach over its share of the catalogue")
+    elif user_group_by is not None:
         _users(groups)
-    if group_by is not None:
-        blocks.heading("Every group of items, worst off first.", words.SHORTFALL)
-        rows = groups.item_groups
-        reach, shortfall = (sorted(rows.filter(like=word)) for word in ("reach", "shortfall"))
-        columns = ["group", "size", *reach, "catalogue_share", "interaction_share", *shortfall, "note"]
-        blocks.table(rows.assign(note=words.marks(rows))[columns])
-        blocks.download("Download the item groups", lambda: rows, "item-groups")
+    if group_by is not None and (
+        more := pickers.folded("groups", "More: groups of users, who loses to whom, and every group")
+    ):
+        with more:
+            if user_group_by is not None:
+                _users(groups)
+            _items(groups)
     blocks.notice(
         [
             *(note for note in groups.notes if note not in audit.notes),
@@ -67,27 +70,27 @@ def show() -> None:
     )
 
 
-def _item_charts(groups: Groups) -> None:
-    left, right = st.columns(2)
-    with left:
-        n_groups = len(groups.item_groups)
-        drawn = f"The {charts.GROUPS_DRAWN} worst off of {n_groups:,} groups." * (n_groups > charts.GROUPS_DRAWN)
-        blocks.heading("Reach against the catalogue.", drawn or "Worst off first.")
-        plot(charts.reach_bars(groups), "group_reach", "Each group's share of reach over its share of the catalogue")
-    with right:
-        if not (between := groups.shortfall_between()):
-            return blocks.heading("No group loses to another.")
+def _items(groups: Groups) -> None:
+    if between := groups.shortfall_between():
         which = "After, on the scale of before." if groups.result else "The named groups with most shortfall."
         blocks.heading("Who loses to whom.", which)
-        heatmap = charts.shortfall_heatmap(between[-1], between)
-        plot(heatmap, "group_shortfall", "The shortfall of each group beside each other")
+        plot(
+            charts.shortfall_heatmap(between[-1], between),
+            "group_shortfall",
+            "The shortfall of each group beside each other",
+        )
+    else:
+        blocks.heading("No group loses to another.")
+    cut = f" The download has all {len(groups.item_groups):,}." * (len(groups.item_groups) > blocks.TABLE_ROWS)
+    blocks.heading("Every group of items, worst off first.", words.SHORTFALL + cut)
+    blocks.text_table(words.item_table(groups, blocks.TABLE_ROWS))
+    blocks.download("Download the item groups", lambda: groups.item_groups, "item-groups")
 
 
 def _users(groups: Groups) -> None:
     blocks.heading(f"Users by {groups.user_group_by}.", words.INTERVALS)
-    figures = charts.user_figures(groups)
-    for figure, column in zip(figures, st.columns(2), strict=False):
+    for figure, column in zip(charts.user_figures(groups), st.columns(2), strict=False):
         with column:
             plot(charts.user_intervals(groups, figure), f"group_{figure}", charts.USER_FIGURES[figure])
-    blocks.table(words.user_table(groups, len(groups.user_groups)))
+    blocks.text_table(words.user_table(groups, blocks.TABLE_ROWS))
     blocks.download("Download the user groups", lambda: groups.user_groups, "user-groups")

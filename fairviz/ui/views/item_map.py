@@ -23,7 +23,7 @@ def show() -> None:
     before = session.audit()
     dataset = before.dataset
     headline = st.container()
-    left, right = st.columns([5, 3])
+    left, right = st.columns([3, 2])
     with left:
         colours, switches = st.columns(2)
         columns = {f"column:{name}": name for name in dataset.items.columns if name != "title"}
@@ -39,9 +39,8 @@ def show() -> None:
     item = int(chosen[0])
     near = neighbours(audit, item)
     with headline:
-        blocks.finding(
-            findings.neighbourhood(audit, item, near) if pair is None else findings.pair_sentence(audit, pair)
-        )
+        sentence = findings.neighbourhood(audit, item, near) if pair is None else findings.pair_sentence(audit, pair)
+        blocks.finding(f"After {result.label}: {sentence}" if result else sentence)
         if pair is None and state.get("pair") and not state.get("item"):
             blocks.text("The two items that you followed are not look-alikes at this α.", quiet=True)
 
@@ -54,7 +53,16 @@ def show() -> None:
         ringed = near.index.to_numpy()[: None if state.get("item") else 0]
         view = f"{session.data_key()} {audit.likeness} {audit.audience} {kind}"
         plot(
-            charts.item_map(audit, layout, colouring, with_lines=with_lines, chosen=chosen, near=ringed, view=view),
+            charts.item_map(
+                audit,
+                layout,
+                colouring,
+                with_lines=with_lines,
+                chosen=chosen,
+                is_picked=pair is not None or bool(state.get("item")),
+                near=ringed,
+                view=view,
+            ),
             "map",
             "Map of the items; nearby points are alike",
             on_click=lambda picked: pickers.choose_item(dataset, picked),
@@ -65,7 +73,7 @@ def show() -> None:
         pickers.item_search(dataset, audit.coverage)
         blocks.heading(f"Look-alikes of “{short(dataset.titles[item], 40)}”,", "nearest first. Tick one to go to it.")
         key = f"near_{item}_{audit.alpha}_{audit.likeness}"
-        shown = near[["title", "coverage", "violates"]]
+        shown = near[["title", "coverage", "violates"]].set_axis(["title", "lists", "unfair"], axis=1)
         blocks.table(shown, key=key, on_pick=lambda other: pickers.choose_item(dataset, other), height=420)
     if lasso := st.session_state.get("lasso"):
         _lassoed(audit, np.array(lasso))
@@ -77,7 +85,8 @@ def _chosen(audit: Audit) -> tuple[Array, int | None]:
         return np.array([item]), None
     if (pair := pairs.followed(audit)) is not None:
         return np.concatenate(audit.sides(np.array([pair]))), pair
-    return audit.sides(audit.worst_pairs(1))[0] if audit.violating_pairs else np.array([audit.coverage.argmax()]), None
+    first = audit.leading_pair
+    return np.array([audit.coverage.argmax()]) if first is None else audit.sides(np.array([first]))[0], None
 
 
 def _caption(audit: Audit, kind: str, with_lines: bool) -> str:

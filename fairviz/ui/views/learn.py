@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import streamlit as st
 
 from fairviz.ui import blocks, state
-from fairviz.ui.views.lessons import challenge, definition, gaming, measures, methods
+from fairviz.ui.views.lessons import challenge, definition, gaming, measures, methods, proportion
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,8 @@ LESSONS = (
         "ER and λ",
         "What does a little more fairness cost?",
         "Try several λ from 0 to 16. Each leaves a point. Does a larger λ always buy more?",
-        "λ is an exchange rate: a larger one buys narrower gaps for more score, until none is left to close.",
+        "λ is the most score that you would pay for fairness, and not what you do pay. A larger one buys more until "
+        "no gap is left to close. Beyond that, the cost wanders.",
         methods.what_lambda_buys,
     ),
     Lesson(
@@ -76,6 +77,14 @@ LESSONS = (
         "A count rewards mending 2 against 1 as much as 169 against 0, and the first is cheaper. Read the size of the "
         "harm beside the count, and look at named items: a pair can also be closed by cutting the better shown one.",
         gaming.count_against_harm,
+    ),
+    Lesson(
+        "Equal, or in proportion?",
+        "Espresso is shown far more than its look-alikes. Is it simply better?",
+        "Flat white is new, and Instant is not much liked. Change what fair means, and see whose gap each rule allows.",
+        "Past demand excuses the newcomer's gap, since few have had the chance to buy it, and protects the poor item. "
+        "The ratings say the opposite of both. A merit is only as good as its evidence.",
+        proportion.equal_or_in_proportion,
     ),
 )
 

@@ -12,6 +12,7 @@ from fairviz.fairness.metrics.exposure import Measures
 from fairviz.fairness.metrics.frontier import ACCURACIES, FAIRNESSES
 from fairviz.present.charts.measures import frontier_plot, lorenz_curve, measures_against_k, range_tracks
 from fairviz.present.words import trust, verdicts
+from fairviz.present.words.findings import among
 from fairviz.present.words.measures import (
     ADVICE,
     agreement,
@@ -36,11 +37,7 @@ def show() -> None:
         request.but(vocd=request.vocd and workspace.dataset.similarity_vectors is not None),
     )
     if dataset.similarity_vectors is not None:
-        switch, vocd = st.columns(2)
-        with switch:
-            result = pickers.after_switch("Compare with the lists after")
-        help_text = "The authors count all pairs, with β = 0."
-        vocd.toggle("VoCD uses the sidebar's α and β", help=help_text, **state.bound("vocd"))
+        result = pickers.after_switch("Compare with the lists after")
     rule = session.audit().rule if request.vocd else None
     # A fix may be about some of the users only.
     old, new = (result.before.reach, result.after.reach) if result else (workspace.reach(request), None)
@@ -48,18 +45,26 @@ def show() -> None:
         before = measure_lists(old, rule) if result else workspace.measures(request)
         after = measure_lists(new, rule) if new else None
     with headline:
-        blocks.finding(f"{concentration(old.coverage)} {trust.advice(before)}")
+        blocks.finding(f"{among(request.settings.audience)}{concentration(old.coverage)} {trust.advice(before)}")
         blocks.figures(trust.trusted(before, after))
         if result and after:
             blocks.text(f"After {result.title}: {agreement(before, after, result.bias_reduction)}")
             blocks.text(why_less_fair(before, after) if verdicts.helps(result) else "", quiet=True)
 
-    left, right = st.columns(2)
-    with left:
-        blocks.heading("Lorenz curve.", "The further it sags, the less equal.")
-        plot(lorenz_curve(old.coverage, new.coverage if new else None), "lorenz", "Lorenz curve of coverage")
-    with right:
-        _frontier(before, after)
+    blocks.heading("Lorenz curve.", "The further it sags, the less equal.")
+    plot(lorenz_curve(old.coverage, new.coverage if new else None), "lorenz", "Lorenz curve of coverage")
+    if more := pickers.folded("measures", "More: DPFR's frontier, and every measure with its limits"):
+        with more:
+            _more(request, rule, before, after)
+
+
+def _more(request: Request, rule: PairRule | None, before: Measures, after: Measures | None) -> None:
+    dataset = session.dataset()
+    _frontier(before, after)
+    if dataset.similarity_vectors is not None:
+        st.toggle(
+            "VoCD uses the sidebar's α and β", help="The authors count all pairs, with β = 0.", **state.bound("vocd")
+        )
     nine, joint, joint_limits = measures_table(before, after), relevance_table(before, after), relevance_limits(before)
     with st.expander("The nine exposure measures, and their limits on this data"):
         blocks.heading(

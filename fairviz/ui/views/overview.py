@@ -9,9 +9,10 @@ from fairviz.fairness.audiences import own_pair_table, own_pairs
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import bias_grid
 from fairviz.fairness.similarity.pairs import PairFinder, pair_finder
-from fairviz.present.charts.overview import bias_heatmap, distance_histogram, long_tail
-from fairviz.present.words import findings
-from fairviz.ui import blocks, pairs, session, state
+from fairviz.present.charts.overview import bias_heatmap, distance_histogram, long_tail, widest_pairs
+from fairviz.present.words import findings, merit
+from fairviz.present.words.figures import Figure
+from fairviz.ui import blocks, pairs, pickers, session, state
 from fairviz.ui.components import plot
 from fairviz.ui.stops import PAIRS_AHEAD, share_stops
 
@@ -21,24 +22,53 @@ GRID_BETAS, GRID_SLOPES = (0.01, 0.05, 0.1, 0.25, 0.5, 0.9), (0.05, 0.1, 0.2, 0.
 def show() -> None:
     with st.spinner("Auditing…"):
         audit = session.audit(recommended_only=state.get("recommended_only"))
-    dataset, finder = audit.dataset, pair_finder(audit.dataset, audit.settings.device)
     blocks.finding(findings.headline(audit))
+    blocks.text(merit.whole_gap(audit))
     with st.container(horizontal=True, vertical_alignment="center"):
-        if audit.violating_pairs:
+        if (pair := audit.leading_pair) is not None:
+            st.button("Fix it", on_click=_fix, args=(audit,), type="primary", icon=":material/balance:")
+            st.button("Is it deserved?", on_click=_weigh, args=(audit, pair), icon=":material/star_half:")
             st.button(
                 "See this pair on the map",
-                on_click=lambda: pairs.show_on_map(audit, audit.worst_pairs(1)[0]),
+                on_click=pairs.show_on_map,
+                args=(audit, pair),
                 icon=":material/scatter_plot:",
             )
-            st.button("Fix it", on_click=_fix, args=(audit,), type="primary", icon=":material/balance:")
-        help_text = "Leave out pairs with an item that no one is shown. This changes the Overview alone."
-        st.toggle("Count only items that are shown", help=help_text, **state.bound("recommended_only"))
-    blocks.figures(findings.audit_figures(audit))
+        if audit.settings.recommended_only:
+            blocks.text("Only items that are shown count here.", quiet=True)
+    bias, violating, *others = findings.audit_figures(audit)
+    blocks.figures([bias, *others])
+    if audit.violating_pairs:
+        blocks.heading("The widest gaps,", "each item once. Click one to see whether it is deserved.")
+        figure = widest_pairs(audit, audit.varied_pairs(7))
+        plot(
+            figure,
+            "widest",
+            "The reach of both items of the widest pairs",
+            on_click=lambda items: _weigh_items(audit, items),
+        )
+    else:
+        _long_tail(audit)
+    if more := pickers.folded("overview", "More: every item's reach, other α and β, and the worst pairs"):
+        with more:
+            _more(audit, violating)
+    blocks.notice(audit.notes)
 
+
+def _long_tail(audit: Audit) -> None:
+    blocks.heading("Reach of each item.", f"{audit.n_items - audit.items_shown:,} are shown to no one.")
+    plot(long_tail(audit.coverage), "long_tail", "Coverage of every item, most shown first")
+
+
+def _more(audit: Audit, violating: Figure) -> None:
+    finder = pair_finder(audit.dataset, audit.settings.device)
+    help_text = "Leave out pairs with an item that no one is shown. This changes the Overview alone."
+    st.toggle("Count only items that are shown", help=help_text, **state.bound("recommended_only"))
+    blocks.figures([violating])
     tail, distances, grid = st.columns(3)
-    with tail:
-        blocks.heading("Reach of each item.", f"{dataset.n_items - audit.items_shown:,} are shown to no one.")
-        plot(long_tail(audit.coverage), "long_tail", "Coverage of every item, most shown first")
+    if audit.violating_pairs:
+        with tail:
+            _long_tail(audit)
     if finder.total:
         with distances:
             sampled = len(finder.sample) != finder.total
@@ -59,7 +89,16 @@ def show() -> None:
             "The items with most due.", "An item's due is the lists that it lacks beside its best shown look-alike."
         )
         blocks.table(pd.DataFrame(audit.most_due).drop(columns="item_id"))
-    blocks.notice(audit.notes)
+
+
+def _weigh(audit: Audit, pair: int) -> None:
+    pairs.follow(audit, pair)
+    session.go_to("merit")
+
+
+def _weigh_items(audit: Audit, items: list[int]) -> None:
+    pairs.follow_items(audit, items)
+    session.go_to("merit")
 
 
 def _own_pairs(audit: Audit) -> None:
@@ -71,9 +110,10 @@ def _own_pairs(audit: Audit) -> None:
 
 
 def _fix(audit: Audit) -> None:
-    state.update(method=None, pair=None, goal="budget" if state.get("goal") == "budget" else "lambda")
-    if audit.settings.recommended_only:
-        pairs.follow(audit, audit.worst_pairs(1)[0])
+    session.use_default_fix()
+    state.put("pair", None)
+    if audit.settings.recommended_only and audit.leading_pair is not None:
+        pairs.follow(audit, audit.leading_pair)
     session.go_to("mitigate")
 
 

@@ -18,7 +18,7 @@ def show(result: Change) -> None:
     if not job.finished.wait(0.15) or job.error:
         return session.follow(job)
     blocks.heading(serving.to_expect(job.result))
-    blocks.table(serving.table(job.result))
+    blocks.text_table(serving.table(job.result))
     blocks.notice(serving.misses(job.result))
     blocks.download("Download the boosts", result.boosts, "boosts")
     st.code("fairviz apply DATA --boosts boosts.csv --out lists.csv", "sh")

@@ -6,12 +6,12 @@ import pandas as pd
 import streamlit as st
 
 from fairviz.fairness.audit import Audit
-from fairviz.methods.registry import methods
+from fairviz.methods.registry import all_options, methods
 from fairviz.methods.result import Mitigation
 from fairviz.present.charts.tradeoffs import experiment_bars, trade_off_plot
 from fairviz.present.words import findings, verdicts
 from fairviz.training.training import MODELS
-from fairviz.ui import blocks, link, session, state
+from fairviz.ui import blocks, link, pickers, session, state
 from fairviz.ui.components import plot
 from fairviz.ui.jobs import Job
 from fairviz.ui.views.mitigate import load_run
@@ -22,7 +22,6 @@ from fairviz.workspace.sweep import LAMBDAS, left_out, paper_grid, plan, results
 
 COLUMNS = ["shortfall_reduction", "widest_reduction", "bias_reduction", "lifted_share", "items_hidden", "ndcg_loss"]
 COLUMNS += ["ndcg_loss_low", "ndcg_loss_high", "score_loss", "trade_off"]
-AXES = {"shortfall": "Shortfall", "count": "Count of unfair pairs"}
 TERMS = (
     "Shortfall sums the unfair gaps of all pairs. Uncapped, an item may lose any share of its reach. Focus is how much "
     "more Boost weighs the widest pairs: at focus 0, every lacking list counts alike."
@@ -32,19 +31,16 @@ DATASET_LABELS = {"amazon-beauty": "Amazon Beauty", "amazon-cellphones": "Amazon
 
 
 def show() -> None:
-    headline = st.container()
-    views = {
-        "All methods": _methods,
-        "Items against users": _two_sided,
-        "α × β grid": _grid,
-        "The paper's experiment": _experiment,
-    }
-    for tab, view in zip(st.tabs(list(views), key="tradeoff_view", on_change="rerun"), views.values(), strict=True):
-        if tab.open:
-            with tab:
-                finding = view()
-            with headline:
-                blocks.finding(finding)
+    headline, views = (
+        st.container(key="growing_headline"),
+        {"methods": _methods, "users": _two_sided, "grid": _grid, "paper": _experiment},
+    )
+    labels = "All methods", "Items against users", "α × β grid", "The paper's experiment"
+    name, tab = pickers.tabs(dict(zip(views, labels, strict=True)), "tradeoff_view")
+    with tab:
+        finding = views[name]()
+    with headline:
+        blocks.finding(finding)
 
 
 def _sweep(requests: Sequence[Request]) -> tuple[list[Mitigation], Job]:
@@ -69,6 +65,7 @@ def _progress(job: Job, n_drawn: int) -> None:
 
 def _open(result: Mitigation) -> None:
     load_run(result)
+    state.put("own_options", False)
     session.go_to("mitigate")
 
 
@@ -81,7 +78,8 @@ def _labelled(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _asked(audit: Audit) -> Request:
-    return Request(settings=audit.settings).but(**link.options_in(state.values()))
+    """Opening a point sets its options on Mitigate, so they hold here only if the visitor says so."""
+    return Request(settings=audit.settings).but(**(link.options_in(state.values()) if state.get("own_options") else {}))
 
 
 def _every_method(audit: Audit) -> list[Request]:
@@ -94,6 +92,9 @@ def _able(request: Request) -> list[str]:
 
 
 def _say_who_is_left_out(audit: Audit) -> None:
+    if options := link.options_in(state.values()):
+        label = f"Use the options from Mitigate ({', '.join(all_options()[name].label for name in options)})"
+        st.toggle(label, help="Otherwise every method runs at its defaults.", **state.bound("own_options"))
     blocks.notice(
         [f"{_label(name)} is left out. {why}" for name, why in left_out(_asked(audit), audit.dataset.rules).items()]
     )
@@ -104,14 +105,7 @@ def _methods() -> str:
     if not audit.violating_pairs:
         return "There is nothing to trade off. " + findings.headline(audit)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.segmented_control(
-            "Benefit",
-            list(AXES),
-            format_func=AXES.__getitem__,
-            required=True,
-            label_visibility="collapsed",
-            **state.bound("axis"),
-        )
+        pickers.benefit_switch()
         benefit, certified = state.benefit(), state.get("axis") == "shortfall"
         whiskers = "Whiskers are 95% intervals over users. " * bool(audit.accuracy)
         proof = "Boost proves that no re-ranker reaches the grey region without hiding an item. "
@@ -120,35 +114,38 @@ def _methods() -> str:
             f"{proof if certified else whiskers}Lines follow λ from 1/16 to 16. Click a point to load it.",
         )
     results, job = _sweep([*front_requests(audit.settings), *_every_method(audit)])
+    cost = "standardised_loss" if certified else "cost"
     plot(
         trade_off_plot(
             results,
-            verdicts.best_run(results, benefit),
+            verdicts.best_run(results, benefit, cost),
             benefit=benefit,
-            cost="standardised_loss" if certified else "cost",
+            cost=cost,
             full=True,
         ),
         "sweep",
         "Benefit against cost, for every method",
-        on_click=lambda place: _open(results[place]),
+        on_click=lambda place: _open(job.partial[place]),
+        holds_still=True,
     )
     _progress(job, len(results))
     blocks.text(TERMS, quiet=True)
     _say_who_is_left_out(audit)
-    if results:
-        table = results_table(results).sort_values(benefit, ascending=False)
-        names = [results[place].series for place in table.index]
-        blocks.heading(
-            "Every run.",
-            "Trade-off is the paper's T: bias reduction over NDCG loss. No run beats a Pareto one on those two.",
-        )
-        blocks.table(
-            table.assign(method=names)[["method", "lambda", *COLUMNS, "gini_after", "pareto"]],
-            key=f"sweep_{len(results)}",
-            on_pick=lambda place: _open(results[place]),
-        )
-        blocks.download("Download the table", lambda: table, "sweep")
-    return verdicts.best_trade_off(results, benefit)
+    if results and (more := pickers.folded("tradeoffs", "More: every run, as a table")):
+        with more:
+            table = results_table(results).sort_values(benefit, ascending=False)
+            names = [results[place].series for place in table.index]
+            blocks.heading(
+                "Every run.",
+                "Trade-off is the paper's T: bias reduction over NDCG loss. No run beats a Pareto one on those two.",
+            )
+            blocks.table(
+                table.assign(method=names)[["method", "lambda", *COLUMNS, "gini_after", "pareto"]],
+                key=f"sweep_{len(results)}",
+                on_pick=lambda place: _open(results[place]),
+            )
+            blocks.download("Download the table", lambda: table, "sweep")
+    return findings.among(audit.audience) + verdicts.best_trade_off(results, benefit, cost)
 
 
 def _two_sided() -> str:
@@ -165,21 +162,25 @@ def _two_sided() -> str:
         trade_off_plot(results, best, benefit=benefit, cost=WORST_OFF, full=True),
         "two_sided",
         "Shortfall reduction against the loss of the worst-off users, for every method",
-        on_click=lambda place: _open(results[place]),
+        on_click=lambda place: _open(job.partial[place]),
+        holds_still=True,
     )
     _progress(job, len(results))
     blocks.text(TERMS, quiet=True)
     _say_who_is_left_out(audit)
-    if front := pareto_front(results, benefit, WORST_OFF):
-        table = results_table(front).assign(method=[run.series for run in front])
-        blocks.heading("The Pareto front.", "No run removes more shortfall at less cost to the worst-off tenth.")
-        blocks.table(
-            table[["method", "lambda", benefit, WORST_OFF, "score_loss", "ndcg_loss", "items_hidden"]],
-            key=f"front_{len(results)}",
-            on_pick=lambda place: _open(front[place]),
-        )
-        blocks.download("Download the front", lambda: table, "two-sided-front")
-    return verdicts.best_trade_off(results, benefit, WORST_OFF)
+    if (front := pareto_front(results, benefit, WORST_OFF)) and (
+        more := pickers.folded("tradeoffs", "More: the Pareto front, as a table")
+    ):
+        with more:
+            table = results_table(front).assign(method=[run.series for run in front])
+            blocks.heading("The Pareto front.", "No run removes more shortfall at less cost to the worst-off tenth.")
+            blocks.table(
+                table[["method", "lambda", benefit, WORST_OFF, "score_loss", "ndcg_loss", "items_hidden"]],
+                key=f"front_{len(results)}",
+                on_pick=lambda place: _open(front[place]),
+            )
+            blocks.download("Download the front", lambda: table, "two-sided-front")
+    return findings.among(audit.audience) + verdicts.best_trade_off(results, benefit, WORST_OFF)
 
 
 def _grid() -> str:
@@ -195,6 +196,7 @@ def _grid() -> str:
     requests = plan(paper_grid(_asked(audit)), [str(name)], [state.get("lambda")])
     results, job = _sweep(requests)
     _progress(job, len(results))
+    _say_who_is_left_out(audit)
     if results:
         table = results_table(results)
         table.insert(0, "similar_share", [request.settings.similar_share for request in requests[: len(results)]])
@@ -227,11 +229,12 @@ def _experiment() -> str:
         "Our repeat of Wang and Wang's §6 on the Amazon reviews of McAuley et al. The sidebar does not apply here.",
         quiet=True,
     )
-    with st.expander("What each method does"):
-        for name in rows["method"].unique():
-            blocks.heading(f"{_label(name)}:", methods()[name].summary)
-    blocks.table(_labelled(rows)[["method", "lambda", "similar_share", "beta", *COLUMNS]])
-    blocks.download("Download all results", lambda: results, "paper-experiment")
+    if more := pickers.folded("tradeoffs", "More: what each method does, and every row"):
+        with more:
+            for name in rows["method"].unique():
+                blocks.heading(f"{_label(name)}:", methods()[name].summary)
+            blocks.table(_labelled(rows)[["method", "lambda", "similar_share", "beta", *COLUMNS]])
+            blocks.download("Download all results", lambda: results, "paper-experiment")
     means = rows.groupby("method")[["bias_reduction", "shortfall_reduction", "ndcg_loss"]].mean()
     bias, shortfall, accuracy = means.idxmax().map(_label)
     return (

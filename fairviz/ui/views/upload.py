@@ -3,21 +3,23 @@
 from collections.abc import Sequence
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from fairviz.core.errors import InputError
-from fairviz.core.schema import TITLE
+from fairviz.core.schema import CANDIDATES, ITEM_EMBEDDINGS, RECOMMENDATIONS, TITLE, TRAIN, USER_EMBEDDINGS
 from fairviz.core.table import count
 from fairviz.io.readers.choices import NONE, Choices
 from fairviz.io.survey import Cell, Row, survey
 from fairviz.io.upload import COLUMN, DECIMAL, ENCODING, ROLE, WHERE, Upload, require_upload_size
-from fairviz.ui import blocks, session
+from fairviz.ui import blocks, models, session, state
 from fairviz.ui.library import UPLOAD_HOURS
 from fairviz.ui.work import SHELF
 from fairviz.workspace.saved import SUFFIX, unpack_analysis
 from fairviz.workspace.workspace import Workspace
 
 LABELS = {ROLE: "Role", ENCODING: "Encoding", DECIMAL: "Decimal mark", WHERE: "Lists to use"}
+MODEL_ROLES = {ITEM_EMBEDDINGS, USER_EMBEDDINGS, RECOMMENDATIONS, CANDIDATES}
 UNCHANGED = "The data that was open is unchanged."
 
 
@@ -27,32 +29,62 @@ def show() -> None:
         blocks.heading("Add files.", "They join those in the table.")
     else:
         blocks.heading("Bring your own.", "Item vectors, with user vectors or lists. Train, test and titles help.")
+    # A new key empties the box, whether its files were taken or refused.
+    round_, message = st.session_state.get("upload", (0, None))
     files = st.file_uploader(
         "Files, a zip or a saved analysis",
         accept_multiple_files=True,
-        # Files that were taken are in the table, and a new key empties the box.
-        key=f"files_{session.data_key()}_{current and current.edition}",
+        key=f"files_{round_}",
         help="CSV, TSV, Parquet, xlsx, JSON, npy, npz, safetensors, word2vec text and more.",
     )
-    try:
-        if files:
-            _take(files, current.upload if current else Upload())
-    except InputError as error:
-        blocks.notice(f"{error} {UNCHANGED}", "error")
+    if files:
+        try:
+            text, kind = _take(files, current.upload if current else Upload()), "info"
+        except InputError as error:
+            text, kind = f"{error} {UNCHANGED}", "error"
+        st.session_state["upload"] = round_ + 1, text and (session.data_key(), text, kind)
+        _release(files)
+        st.rerun()
+    if message and message[0] == session.data_key():
+        blocks.notice(*message[1:])
     blocks.text(
         f"Whoever has an upload's link can see it; no one else can find it. It expires after {UPLOAD_HOURS} hours.",
         quiet=True,
     )
 
 
-def _take(files: Sequence[UploadedFile], upload: Upload) -> None:
-    if not any(file.name.endswith(SUFFIX) for file in files):
-        return _open(upload.with_files([(file.name, file.getvalue()) for file in files]))
-    if len(files) > 1:
-        raise InputError("A saved analysis is complete. Remove the other files.")
-    require_upload_size(files[0].size)
-    session.use_data(session.add_data(unpack_analysis(files[0].name, files[0].getvalue(), Choices())))
-    st.rerun()
+def _release(files: Sequence[UploadedFile]) -> None:
+    """Streamlit would keep their bytes until the session ends, outside the server's bounds on memory."""
+    if (context := get_script_run_ctx()) is not None:
+        for file in files:
+            context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[attr-defined]
+
+
+def _take(files: Sequence[UploadedFile], upload: Upload) -> str:
+    """Returns what the visitor should be told."""
+    if any(file.name.endswith(SUFFIX) for file in files):
+        if len(files) > 1:
+            raise InputError("A saved analysis is complete. Drop it by itself.")
+        require_upload_size(files[0].size)
+        session.use_data(session.add_data(unpack_analysis(files[0].name, files[0].getvalue(), Choices())))
+        return ""
+    added, first = [(file.name, file.getvalue()) for file in files], session.dataset()
+    if upload.files and len((alone := Upload().with_files(added)).files) > 1:
+        with st.spinner("Reading…"):
+            surveyed, second = survey(alone)
+        if (
+            second is not None
+            and second.has_lists
+            and first.has_lists
+            and MODEL_ROLES & first.tables.keys() & second.tables.keys()
+        ):
+            first_name = models.name_of_open_data()
+            session.work(key := session.add_data(Workspace(second))).files = surveyed
+            session.use_data(key)
+            state.put("models", models.identity(first))
+            return f"These files are a model of their own, so they were opened beside {first_name}. Compare has both."
+    _open(upload.with_files(added))
+    return ""
 
 
 def _open(upload: Upload) -> None:
@@ -62,14 +94,20 @@ def _open(upload: Upload) -> None:
         surveyed, dataset = survey(upload) if upload.files else (None, None)
     if dataset is None:
         old.files = surveyed
-    else:
-        key, visitor = session.add_data(Workspace(dataset)), session.visitor()
-        session.work(key).files = surveyed
-        session.use_data(key)
-        if old.files and not (old.runs or old.training):
-            SHELF.forget(old_key, visitor)
-        elif old.files and old.files.problem:
-            old.files = None
+        return
+    log, new = session.dataset().tables.get(TRAIN), session.work(key := session.add_data(Workspace(dataset)))
+    new.files, new.name = surveyed, old.name if old.files else ""
+    if log is not None and log.equals(dataset.tables.get(TRAIN)):
+        new.training, new.recipe, old.training = old.training, old.recipe, None
+    session.use_data(key)
+    if old.files and not (old.runs or old.training):
+        SHELF.forget(old_key, session.visitor())
+    elif old.files and old.files.problem:
+        old.files = None
+
+
+def _edit(upload: Upload) -> None:
+    _open(upload)
     st.rerun()
 
 
@@ -80,14 +118,14 @@ def table() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         blocks.heading("Your files,", "as they were understood. Change whatever is wrong.")
         if st.button("Remove all", help="Start again with other files."):
-            _open(Upload())
+            _edit(Upload())
     if current.problem:
         marked = [f"{row.name} needs a change, below." for row in current.rows if row.problem == current.problem]
         blocks.notice(f"{marked[0] if marked else current.problem} {UNCHANGED}", "error")
     for number, row in enumerate(current.rows):
         with st.container(key=f"file_{number}"):
             if edited := _row(row, upload, f"{current.edition}_{number}"):
-                _open(edited)
+                _edit(edited)
 
 
 def _row(row: Row, upload: Upload, key: str) -> Upload | None:

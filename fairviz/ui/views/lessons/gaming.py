@@ -29,9 +29,9 @@ def count_against_harm() -> None:
         }
         aim = st.radio("What to aim at", list(aims), **kept("gaming_aim"))
         result = movies.fix(Request.of(before.settings, aims[aim]))
-        blocks.heading(verdicts.pair_story(result))
+        blocks.heading(verdicts.pair_story(result, widest))
         blocks.text(verdicts.verdict(result))
         blocks.text(movies.dataset.description, quiet=True)
     with right:
         plot(pair_bars(result, widest), "widest_pair", "Coverage of the widest pair, before and after")
-    blocks.figures(verdicts.mitigation_figures(result))
+    blocks.figures(verdicts.main_figures(result))

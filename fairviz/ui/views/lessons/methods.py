@@ -69,8 +69,9 @@ def what_lambda_buys() -> None:
     tried = st.session_state.setdefault("lambdas_tried", {})
     tried[lam] = result
     with right:
-        blocks.text(f"A synthetic shop with {shop.n_items} items and {shop.n_users} users. {verdicts.verdict(result)}")
-    blocks.figures(verdicts.mitigation_figures(result))
+        blocks.text(f"A synthetic shop with {shop.n_items} items and {shop.n_users} users.")
+    # Accuracy on so few users is noise, so the lesson speaks of score alone.
+    blocks.figures(verdicts.figures_named(result, "Bias reduction", "Score loss", "Items hidden"))
     left, right = st.columns(2)
     with left:
         plot(

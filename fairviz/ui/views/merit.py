@@ -1,0 +1,59 @@
+"""Merit: whether the gaps are deserved."""
+
+from functools import partial
+
+import numpy as np
+import streamlit as st
+
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.desert import DESERVED, FAIR
+from fairviz.present.charts.merit import MAX_PAIRS, drawable_pairs, reach_against_merit
+from fairviz.present.words import findings, merit
+from fairviz.ui import blocks, pairs, pickers, session
+from fairviz.ui.components import plot
+
+HOW = (
+    "A lesser item is due less: (1 − β) times its look-alike's reach, times its ratio of merit. That ratio is "
+    "estimated, so a verdict needs its whole 90% interval on one side. A point can lie outside the band "
+    "and still be undecided."
+)
+
+
+def show() -> None:
+    audit = session.audit()
+    desert, followed = audit.desert, pairs.followed(audit)
+    if not desert.pairs[DESERVED:].any():
+        return blocks.finding(findings.headline(audit))
+    if desert.merit is None:
+        blocks.finding(merit.CANNOT_TELL)
+        return blocks.text("Add train, with ratings if you have them, or a column of items such as a conversion rate.")
+    pair = next(each for each in (followed, audit.leading_pair, int(desert.verdicts.argmax())) if each is not None)
+    blocks.finding(f"{findings.pair_sentence(audit, pair)} {merit.evidence_on(audit, pair)}")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        blocks.text(f"{merit.evidence_needed(audit, pair)} {merit.caveat(desert.merit)}", quiet=True)
+        if audit.violates(np.array([pair]))[0]:
+            st.button("Mend this pair", on_click=pairs.mend, args=(audit, pair))
+    blocks.figures(merit.gap_figures(audit))
+    if n_drawable := len(drawable_pairs(audit)):
+        sample = f" An even sample of {n_drawable:,} pairs." * (n_drawable > MAX_PAIRS)
+        blocks.heading("Reach against merit.", f"Click a pair to read its evidence.{sample}")
+        figure = reach_against_merit(audit, pair)
+        plot(
+            figure,
+            "merit",
+            "Each pair's ratio of reach against its ratio of merit",
+            on_click=partial(pairs.follow_items, audit),
+        )
+    if more := pickers.folded("merit", "More: how a verdict is reached, and the pairs under each"):
+        with more:
+            _more(audit)
+
+
+def _more(audit: Audit) -> None:
+    blocks.text(HOW)
+    names = merit.verdict_names(audit.desert.merit)
+    for verdict in (each for each in names if each != FAIR and audit.desert.pairs[each]):
+        blocks.heading(f"The widest of those that are {names[verdict]}.")
+        table = audit.verdict_table(audit.widest(np.flatnonzero(audit.desert.verdicts == verdict), 5))
+        blocks.table(table[["title", "coverage", "merit", "other_title", "other_coverage", "other_merit"]])
+    blocks.download("Download every verdict", audit.violations, "verdicts")

@@ -1,0 +1,3 @@
+from fairviz.ui.views.merit import show
+
+show()
