@@ -12,8 +12,12 @@ from playwright.sync_api import Page, sync_playwright
 from benchmarks.driving import chromium, move, painted, serving
 
 # Each page, and a chart on it that both α and β change.
-PAGES = {"overview": ("", "distances"), "map": ("map?colour=violations", "map"), "disparity": ("disparity", "gap")}
-PAGES["groups"] = "groups", "group_shortfall"
+PAGES = {
+    "overview": ("?more=overview", "distances"),
+    "map": ("map?colour=violations", "map"),
+    "disparity": ("disparity?more=disparity", "gap"),
+    "groups": ("groups?more=groups", "group_shortfall"),
+}
 
 
 def repaint_seconds(page: Page, symbol: str, chart: str) -> float:
@@ -37,8 +41,8 @@ def regroup_seconds(page: Page) -> float:
 
 
 def first_er_step_seconds(page: Page, url: str) -> float:
-    """Mitigate opens on Flow, whose result is awaited first."""
-    page.goto(f"{url}/mitigate?share=0.001")
+    """The default fix is awaited first."""
+    page.goto(f"{url}/mitigate?share=0.001&more=mitigate")
     page.get_by_role("button", name="Download the new lists").wait_for()
     started = time.perf_counter()
     page.get_by_role("radio", name="ER").click()
@@ -52,7 +56,7 @@ if __name__ == "__main__":
         launched = time.perf_counter()
         with serving(*sys.argv[1:2]) as url:
             page.goto(url)
-            painted(page, "long_tail")
+            painted(page, "widest")
             print(f"Launch to first chart: {time.perf_counter() - launched:.1f} s")
             page.wait_for_timeout(8000)
             for name in sys.argv[2:] or PAGES:

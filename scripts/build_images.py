@@ -74,12 +74,12 @@ if __name__ == "__main__":
         with serving() as url:
             dashboard = browser.new_page(viewport={"width": 1366, "height": 768})
             dashboard.goto(f"{url}/mitigate")
-            painted(dashboard, "winners")
-            for label in ("GS", "ER", "Flow", "Boost + Flow"):
+            for label in ("GS", "ER", "Boost + Flow"):
                 dashboard.get_by_role("radio", name=label, exact=True).click()
                 dashboard.locator(".fv-text", has_text=re.compile(f"^{re.escape(label)} (cuts|raises)")).wait_for(
                     timeout=60_000
                 )
+            painted(dashboard, "runs")
             dashboard.mouse.move(0, 0)
             dashboard.wait_for_timeout(2000)
             dashboard.screenshot(path=IMAGES / "dashboard.png")

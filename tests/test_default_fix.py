@@ -16,7 +16,7 @@ def gaps(audit):
 
 
 def with_copies(seed):
-    """Each of the first 150 items is listed twice. Most users have seen the second listing, which is so hard to lift."""
+    """Each of the first 150 items is listed twice. Most users have seen the second listing, so it is hard to lift."""
     tables = random_tables(seed, 300, 300, 6)
     tables["item_embeddings"].iloc[150:, 1:] = tables["item_embeddings"].iloc[:150, 1:].to_numpy()
     seen = pairs([(f"u{user:03d}", f"i{item:03d}") for user in range(270) for item in range(150, 300)])

@@ -36,7 +36,9 @@ def _holding(dataset: Dataset, query: str) -> list[Array]:
     """For each word, a mask of the items whose title holds it. A query of signs alone is taken as it is."""
     if not (words := _words(query)):
         return [dataset.items[TITLE].str.contains(query.strip(), regex=False).to_numpy()]
-    return [np.any([each.str.contains(word, regex=False) for each in _titles(dataset)], axis=0) for word in words]
+    # The 3 of Toy Story 3 is not the 3 of 1993.
+    patterns = (rf"\b{word}\b" if word.isascii() and word.isdigit() else re.escape(word) for word in words)
+    return [np.any([each.str.contains(pattern) for each in _titles(dataset)], axis=0) for pattern in patterns]
 
 
 def matching_items(dataset: Dataset, query: str) -> Array:

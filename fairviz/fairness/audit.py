@@ -1,5 +1,6 @@
 """The audit: which look-alike items get unequal reach."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -15,7 +16,7 @@ from fairviz.core.lists import resolve_k, top_lists
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, silent
 from fairviz.core.views import default_likeness
-from fairviz.fairness.desert import FAIR, VERDICTS, Desert, weigh
+from fairviz.fairness.desert import FAIR, VERDICTS, Desert, closest_of_widest, weigh
 from fairviz.fairness.merit import best_evidence
 from fairviz.fairness.metrics.accuracy import Accuracy
 from fairviz.fairness.metrics.disparity import PairRule, disparity, find_violations
@@ -107,8 +108,8 @@ class Audit:
 
     @cached_property
     def leading_pair(self) -> int | None:
-        """The one to name first: the widest that the evidence does not explain, else the widest."""
-        return next(iter(self.worst_pairs(1).tolist()), None) if self.desert.clearest is None else self.desert.clearest
+        """The one to name first: a wide gap that the evidence does not explain, else any wide gap."""
+        return closest_of_widest(self.shortfalls()) if self.desert.clearest is None else self.desert.clearest
 
     @cached_property
     def _chance(self) -> Chance | None:
@@ -176,10 +177,10 @@ class Audit:
             chosen, gaps = chosen[wide], gaps[wide]
         return chosen[np.argsort(-gaps, kind="stable")[:most]]
 
-    def varied_pairs(self, most: int, among: Array | None = None) -> Array:
-        """The worst pairs, with each item in at most one."""
+    def varied_pairs(self, most: int, among: Array | None = None, first: Sequence[int] = ()) -> Array:
+        """The worst pairs after these `first`, with each item in at most one."""
         used, found = set[int](), list[int]()
-        for ranked in (self.worst_pairs(limit, among) for limit in (200 * most, None)):
+        for ranked in (np.array([*first, *self.worst_pairs(limit, among)], np.int64) for limit in (200 * most, None)):
             for pair, *ends in np.column_stack([ranked, *self.sides(ranked)]).tolist():
                 if used.isdisjoint(ends):
                     used.update(ends)

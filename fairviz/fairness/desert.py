@@ -11,6 +11,8 @@ from fairviz.fairness.metrics.harm import shortfalls
 
 VERDICTS = ("fair", "deserved", "unknown", "undeserved")
 FAIR, DESERVED, UNKNOWN, UNDESERVED = range(4)
+# A gap of this share of the widest makes as good a headline.
+COMPARABLE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,7 @@ class Desert:
     explained: float
     unexplained: float
     unknown: float
-    # The pair that lacks most even at the low bound, if any does.
+    # A pair that lacks much even at the low bound, if any lacks anything.
     clearest: int | None
 
     def to_dict(self) -> dict[str, object]:
@@ -56,5 +58,14 @@ def weigh(coverage: Array, paper_rule: PairRule, merit: Merit | None) -> Desert:
         float(plain.sum() - high.sum()),
         float(low.sum()),
         float(high.sum() - low.sum()),
-        int(low.argmax()) if low.any() else None,
+        closest_of_widest(low),
     )
+
+
+def closest_of_widest(gaps: Array) -> int | None:
+    """Pairs are in order of distance. The widest gap of all tends to be between the least alike.
+
+    >>> closest_of_widest(np.array([1, 0, 9, 10])), closest_of_widest(np.zeros(2))
+    (2, None)
+    """
+    return int(np.argmax(gaps >= COMPARABLE * gaps.max())) if gaps.any() else None

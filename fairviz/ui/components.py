@@ -18,6 +18,7 @@ _MARKUP = {
     '<output></output><input type="range" min="0">',
     "address": "<span></span>",
     "download": "<span></span>",
+    "scroll": "<span></span>",
 }
 
 
@@ -106,3 +107,9 @@ def set_address(query: str, page: str, cookie: str) -> None:
 
 def start_download(token: str | None) -> None:
     _mount("download", key="downloader", data={"token": token})
+
+
+def scroll_to(selector: str, token: str | None) -> None:
+    """Once for each token."""
+    if token:
+        _mount("scroll", key="scroller", data={"selector": selector, "token": token})

@@ -1,5 +1,6 @@
 """Controls that several pages use: finding an item, and switching to the lists after a fix."""
 
+import secrets
 from collections.abc import Mapping
 
 import pandas as pd
@@ -11,6 +12,7 @@ from fairviz.core.dataset import Dataset
 from fairviz.core.search import best_matches
 from fairviz.fairness.change import Change
 from fairviz.ui import changes, session, state
+from fairviz.ui.components import scroll_to
 
 MATCHES_OFFERED = 30
 
@@ -67,7 +69,14 @@ def folded(page: str, label: str) -> DeltaGenerator | None:
     is_open = state.get("more") == page
     tied = changes.tie(f"more_{page}", is_open, lambda opened: state.put("more", page if opened else None))
     box = st.expander(label, on_change="rerun", **tied)
+    scroll_to(f".st-key-more_{page}", st.session_state.get("unfolded") if is_open else None)
     return box if is_open else None
+
+
+def unfold(page: str, tab: str) -> None:
+    """For a button, which may be a screen above what it opens."""
+    state.update(more=page, tab=tab)
+    st.session_state["unfolded"] = secrets.token_hex(8)
 
 
 def tabs(names: Mapping[str, str], key: str) -> tuple[str, DeltaGenerator]:

@@ -63,14 +63,18 @@ def view() -> Dataset:
 
 def complain(text: str) -> None:
     """Shown beside the controls, until a setting changes."""
-    st.session_state["complaint"] = text, state.query_string()
+    st.session_state["complaint"] = text, _settings_now()
+
+
+def _settings_now() -> dict[str, str]:
+    return {name: value for name, value in state.as_query().items() if name not in ("more", "tab")}
 
 
 def complaints() -> list[str]:
     text, query = st.session_state.get("complaint", ("", None))
-    if query != state.query_string():
+    if query != _settings_now():
         st.session_state.pop("complaint", None)
-    return [text] if query == state.query_string() else []
+    return [text] if query == _settings_now() else []
 
 
 def carry_share() -> None:

@@ -1,3 +1,4 @@
+import os
 import re
 import time
 from weakref import WeakKeyDictionary
@@ -10,7 +11,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from benchmarks.driving import painted
 
 # Only a fault takes this long, even on a busy machine.
-PATIENCE_MS = 120_000
+PATIENCE_MS = 1000 * int(os.environ.get("FAIRVIZ_TEST_PATIENCE", "120"))
 _last_request = WeakKeyDictionary()
 
 
@@ -28,7 +29,26 @@ def click(page, name):
 
 
 def visit(page, title):
-    page.get_by_role("link", name=title, exact=True).click()
+    """The menu folds what does not fit."""
+    link, more = page.get_by_role("link", name=title, exact=True), page.get_by_test_id("stTopNavSection")
+    expect(page.get_by_role("link", name="Overview", exact=True)).to_be_visible()
+    if not link.is_visible():
+        more.last.click()
+    link.click()
+
+
+def unfold(page):
+    settled(page)
+    page.locator('[class*="st-key-more_"] summary').first.click()
+    expect(page).to_have_url(re.compile("more="))
+    settled(page)
+
+
+def other_method(page, name):
+    page.get_by_test_id("stMain").get_by_test_id("stPopoverButton").filter(has_text="More").click()
+    page.get_by_test_id("stPopoverBody").get_by_role("radio", name=name, exact=True).click()
+    page.keyboard.press("Escape")
+    settled(page)
 
 
 def follow_requests(page):
@@ -163,8 +183,9 @@ def plots(page, key, name, n_points):
     )
 
 
-def click_point(page, chart, trace, point):
-    settled(page)
+def click_point(page, chart, trace, point, *, wait=True):
+    if wait:
+        settled(page)
     chart.scroll_into_view_if_needed()
     x, y = chart.evaluate(
         """(plot, [trace, point]) => {

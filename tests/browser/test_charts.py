@@ -5,15 +5,17 @@ import re
 from playwright.sync_api import expect
 
 from benchmarks.driving import move, painted
-from tests.browser.steps import click, click_point, figure, plots, says, settled, visit
+from tests.browser.steps import click, click_point, figure, plots, says, settled, unfold, visit
 
 
 def test_the_charts_of_the_reading_pages_are_drawn(page, url):
-    page.goto(url + "/groups?data=shop&method=fairrec&after=1")
+    page.goto(url + "/groups?data=shop&method=fairrec&after=1&more=groups")
     expect(painted(page, "group_shortfall")).to_contain_text("Seller A")
     for chart in ("group_ndcg_loss", "group_score_loss"):
         expect(painted(page, chart)).to_contain_text("occasional")
     visit(page, "Measures")
+    painted(page, "lorenz")
+    unfold(page)
     for chart in ("lorenz", "frontier"):
         painted(page, chart)
     page.get_by_text("Other list lengths").click()
@@ -21,16 +23,18 @@ def test_the_charts_of_the_reading_pages_are_drawn(page, url):
     page.get_by_text("The relevance-aware measures, and their limits").click()
     expect(page.get_by_text("accuracy in disguise")).to_be_visible()
     visit(page, "Compare")
+    painted(page, "models")
+    unfold(page)
     for chart in ("models", "agreement"):
         painted(page, chart)
 
 
 def test_the_open_tab_outlasts_a_run_and_a_point_brings_an_earlier_run_back(page, url):
-    page.goto(url + "/mitigate?method=flow")
+    page.goto(url + "/mitigate?method=flow&more=mitigate")
     page.get_by_role("tab", name="Pairs that remain").click()
     says(page, "Pairs that still violate")
     click(page, "ER")
-    painted(page, "curve")
+    says(page, "ER cuts the unfair pairs")
     says(page, "Pairs that still violate")
     expect(page.get_by_role("tab", name="Pairs that remain")).to_have_attribute("aria-selected", "true")
     click_point(page, painted(page, "runs"), 1, 0)
@@ -46,7 +50,7 @@ def test_ers_curve_draws_while_it_trains_and_a_stale_run_gives_way(page, url):
 
 
 def test_a_tied_point_opens_the_run_that_the_headline_names(page, url):
-    page.goto(url + "/trade-offs?data=tiny&beta=0.7")
+    page.goto(url + "/trade-offs?data=tiny&beta=0.7&more=tradeoffs")
     says(page, "Every run.")
     expect(page.get_by_test_id("stProgress")).to_have_count(0)
     settled(page)

@@ -11,18 +11,20 @@ from tests.browser.steps import (
     choose,
     click,
     figure,
+    other_method,
     plots,
     reported,
     says,
     series,
     settled,
     type_in,
+    unfold,
     visit,
 )
 
 
 def test_a_drag_repaints_before_release_and_the_link_reopens_the_view(page, url, movies):
-    page.goto(url)
+    page.goto(url + "/?more=overview")
     painted(page, "bias_grid")
     box = page.locator('input[type=range][aria-label^="β"]').bounding_box()
     page.mouse.move(box["x"] + box["width"] / 3, box["y"] + box["height"] / 2)
@@ -35,13 +37,14 @@ def test_a_drag_repaints_before_release_and_the_link_reopens_the_view(page, url,
     expected = f"{fairviz.audit(movies, similar_share=0.006, beta=0.05).violating_pairs:,}"
     expect(figure(page, "Violating pairs")).to_have_text(expected)
     visit(page, "Disparity")
-    expect(page).to_have_url(re.compile(r"disparity\?share=0.006&beta=0.05"))
+    expect(page).to_have_url(re.compile(r"disparity\?.*share=0.006&beta=0.05"))
     page.reload()
+    unfold(page)
     says(page, f"{expected} violating pairs")
 
 
 def test_the_chosen_cluster_outlasts_a_quick_drag(page, url):
-    page.goto(url + "/disparity?cluster=260")
+    page.goto(url + "/disparity?cluster=260&more=disparity")
     painted(page, "gap")
     for key in ["ArrowLeft"] * 8 + ["ArrowRight"] * 9:
         move(page, "α", key)
@@ -72,7 +75,7 @@ def test_a_drag_keeps_only_the_run_where_it_rests_and_only_for_its_visitor(page,
     page.mouse.up()
     settled(page)
     says(page, "Download the new lists")
-    click(page, "Flow")
+    other_method(page, "Flow")
     plots(page, "runs", "Flow", 1)
     others = {f"{method}at other α, β or k": 1 for method in ("Flow ", "GS ", "")}
     assert series(page, "runs") == {"as it is": 1, "this run": 1, "Flow": 1, "GS": 1} | others

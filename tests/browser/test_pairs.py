@@ -26,11 +26,11 @@ def stars_in_sight(page, title, n_stars):
 def test_search_sort_and_download_act_on_all_pairs_and_agree(page, url, movies, tmp_path):
     pairs = fairviz.audit(movies).violations()
     page.set_viewport_size({"width": 1280, "height": 720})
-    page.goto(url + "/disparity")
+    page.goto(url + "/disparity?more=disparity")
     choose(page, "Sort by", "Distance, lowest first")
     nearest = pairs.sort_values("distance", kind="stable")
     expect(grid(page).first).to_contain_text(nearest["other_title"].iloc[0])
-    for search in ("Toy Story 3", "Godfather", "Alien"):
+    for search in ("Shrek", "Godfather", "Alien"):
         page.get_by_label("Search the pairs by title", exact=True).fill(search)
         page.get_by_test_id("stDataFrame").hover()
         saved = pd.read_csv(download(page, "Download the pairs", tmp_path / "pairs.csv"), dtype=str)
@@ -62,7 +62,8 @@ def test_a_tables_button_mends_the_pair_of_its_row(page, url):
 
 
 def test_a_pair_is_marked_named_joined_and_in_the_link(page, url, movies):
-    worst = fairviz.audit(movies).violations(1).iloc[0]
+    audit = fairviz.audit(movies)
+    worst = audit.pair_table([audit.leading_pair]).iloc[0]
     page.goto(url)
     click(page, "See this pair on the map")
     expect(page).to_have_url(re.compile(f"/map.*pair={worst['item_id']}%2C{worst['other_item_id']}"))

@@ -16,7 +16,7 @@ def test_a_cold_server_under_a_path_prefix_has_deep_links_downloads_and_installe
     flags = ["--server.port", str(port), "--server.headless", "true", "--server.baseUrlPath", "tools/fair"]
     with running([sys.executable, "-m", "streamlit", "run", "app.py", *flags], port, str(APP_ROOT)) as root:
         with page.expect_response("**/fairviz/plotly.js") as script:
-            page.goto(f"{root}/tools/fair/map?data=tiny&method=spotlight")
+            page.goto(f"{root}/tools/fair/map?data=tiny&method=spotlight&more=disparity")
         assert script.value.url == f"{root}/tools/fair/fairviz/plotly.js"
         expect(painted(page, "map")).to_contain_text("Espresso")
         expect(page.get_by_test_id("stSidebar")).to_contain_text("6 users")

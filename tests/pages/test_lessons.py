@@ -1,5 +1,7 @@
 """Each lesson, driven as its "Try this" says."""
 
+import re
+
 from tests.pages.dashboard import Page
 
 
@@ -38,7 +40,8 @@ def test_lambda():
     assert page.figures["Score loss"] == "0.0%"
     page.slide("λ", "last")
     assert "lesson_curve" in page.charts
-    assert "ER cuts the unfair pairs" in page.text
+    assert float(page.figures["Bias reduction"].rstrip("%")) > 0
+    assert "costs more" not in page.text
 
 
 def test_levelling_down():
@@ -95,3 +98,12 @@ def test_lesson_8_lowers_the_count_leaves_the_pair_and_then_mends_it():
     assert "This pair is no better" in page.text
     page.click("Mend this pair")
     assert "This pair is fair" in page.text
+
+
+def test_demand_excuses_the_newcomers_gap_and_the_ratings_do_not():
+    page, allowed = Page("/learn?lesson=9"), r"Allowed\. “Espresso”[^“]*“([\w ]+)”"
+    assert re.findall(allowed, page.text) == []
+    page.click("in proportion to past demand")
+    assert re.findall(allowed, page.text) == ["Flat white"]
+    page.click("in proportion to ratings")
+    assert re.findall(allowed, page.text) == ["Instant"]

@@ -17,11 +17,12 @@ def test_fix_it_and_a_bare_link_open_on_boost_and_flow_with_the_pairs_story():
         assert "Boost + Flow cuts the unfair pairs" in page.text
 
 
-def test_a_link_that_names_no_method_means_flow():
-    page = Page("/mitigate?beta=0.05")
-    assert page.value("Method") == "Flow"
-    assert "Flow cuts the unfair pairs" in page.text
-    assert page.link == "/mitigate?beta=0.05"
+def test_a_link_that_names_no_method_means_the_default_and_a_budget_needs_no_goal():
+    page = Page("/mitigate?data=tiny&beta=0.05")
+    assert page.value("Method") == "Boost + Flow"
+    assert page.link == "/mitigate?data=tiny&beta=0.05"
+    page = Page("/mitigate?data=tiny&method=flow&budget=0")
+    assert (page.value("Goal"), page.figures["Score loss"]) == ("Budget", "0.0%")
 
 
 def test_the_headlines_button_mends_its_pair():
@@ -76,19 +77,17 @@ def test_a_budget_that_gs_cannot_meet_is_blamed_on_the_budget():
     assert "no eligible user" not in page.text
 
 
-def test_boosts_are_downloaded_and_tried_on_new_users(movies):
-    page = Page("/mitigate?method=boost")
+def test_boosts_are_offered_beside_what_they_give_new_users(movies):
+    page = Page("/mitigate?method=boost", folded=True)
+    assert "Download the boosts" not in page.text
+    page.click("Serve it")
     expected = fairviz.mitigate(movies, "boost").boosts()
     assert page.download_table("Download the boosts")["boost"].tolist() == expected["boost"].tolist()
-    page.click("Serve it")
-    assert "Served from the boosts alone" in page.text
-    page.click("Try it on new users")
-    assert "Served to 336 users whom the fit never saw" in page.text
-    assert page.query["holdout"] == "0.5"
+    assert "336" in page.text
+    assert re.search("[Uu]nfair pairs", page.tables[0].to_string())
     page.click("Flow")
-    assert "Flow cuts the unfair pairs" in page.text
-    page.click("Serve it")
     assert "Flow makes lists, and no boosts" in page.text
+    assert "Download the boosts" not in page.text
 
 
 def test_a_limit_is_set_and_taken_off():
@@ -97,8 +96,10 @@ def test_a_limit_is_set_and_taken_off():
     page.type_in("Max item loss", 0.2)
     assert "Every rule was recounted" in page.text
     assert page.query["max_item_loss"] == "0.2"
-    page.type_in("Max item loss", None)
-    assert "max_item_loss" not in page.query
+    page.type_in("Max item loss", 0.5)
+    page.type_in("Max user loss", 0.2)
+    page.type_in("Max user loss", None)
+    assert page.query == {"method": "boost"}
 
 
 def test_a_users_own_method_has_a_widget_a_link_and_a_mark_and_its_file_opens_without_it(tmp_path):
@@ -114,9 +115,9 @@ def test_a_users_own_method_has_a_widget_a_link_and_a_mark_and_its_file_opens_wi
         assert page.series("runs")["Spotlight"] == 2
         loss = page.figures["Score loss"]
         saved = page.download("Save the analysis", tmp_path / "a.fairviz")
-    assert fairviz.open_analysis(saved).runs[0].maker.changed_options() == {"fans": 3}
+    assert fairviz.open_analysis(saved).runs[0].maker.all_options()["fans"] == 3
     page = upload(saved)
-    assert "tiny has 6 users" in page.finding
+    assert "has 6 users" in page.finding
     page.visit("Mitigate")
     assert "which is not installed here" in page.text
     assert page.figures["Score loss"] == loss

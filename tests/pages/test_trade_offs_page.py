@@ -45,5 +45,5 @@ def test_a_method_that_cannot_run_is_named_and_the_other_tabs_still_open():
     assert "Boost + Flow the most shortfall" in page.finding
     assert page.series("experiment")["Boost + Flow"] == 2
     assert "MC costs the most accuracy" in page.finding
-    assert "What each method does" in page.text
+    assert "what each method does" in page.text
     assert "MC: Minimum coverage lifts every item" in page.text

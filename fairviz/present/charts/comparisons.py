@@ -36,7 +36,7 @@ def against_shortfall(comparison: Comparison, measure: str) -> Chart:
         cliponaxis=False,
     )
     widest = max(row["shortfall"] for row in rows) or 1
-    x = axis("shortfall, in lists; lower is fairer", range=[-0.03 * widest, 1.25 * widest])
+    x = axis("summed shortfall; lower is fairer", range=[-0.03 * widest, 1.25 * widest])
     return chart([trace], x, axis(LABELS[measure]), 290, margin={"l": 8, "r": 8, "t": 20, "b": 8})
 
 

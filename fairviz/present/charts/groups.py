@@ -60,7 +60,7 @@ def shortfall_heatmap(cells: pd.DataFrame, scale: list[pd.DataFrame]) -> Chart:
     trace = {"type": "heatmap", "z": cells.to_numpy(), "hovertext": hover, "hoverinfo": "text", "zmin": 0}
     trace["zmax"] = max(each.to_numpy().max() for each in scale)
     trace |= {"colorscale": UNFAIRNESS_SCALE, "xgap": 1, "ygap": 1}
-    trace["colorbar"] = {"title": {"text": "shortfall, in lists", "side": "right"}, "thickness": 10}
+    trace["colorbar"] = {"title": {"text": "summed shortfall", "side": "right"}, "thickness": 10}
     x_axis = _names(cells.columns, showgrid=False, tickangle=-35) | {"title": {"text": "causes it", "standoff": 4}}
     y_axis = _names(cells.index, showgrid=False, autorange="reversed") | {
         "title": {"text": "suffers it", "standoff": 4}

@@ -10,6 +10,7 @@ from fairviz.fairness.change import COMPARISON, WIDEST, Change
 from fairviz.present.words.figures import Figure, amount, audience, lists, percent, percent_range
 from fairviz.present.words.findings import among, headline
 from fairviz.present.words.serving import on_new_users
+from fairviz.workspace.fronts import is_free
 
 MANY_HIDDEN = 0.05
 MODEST_COST = 0.05
@@ -192,10 +193,9 @@ def why_it_moved(result: Change, item: int, near: pd.DataFrame) -> str:
 
 
 def best_run(results: Sequence[Change], benefit: str, cost: str = "cost") -> Change | None:
-    """The most benefit at a modest cost, else the cheapest that helps."""
-    helpful = [
-        result for result in results if getattr(result, cost) is not None and (getattr(result, benefit) or 0) > 0
-    ]
+    """The most benefit at a modest cost, else the cheapest that helps. The uncapped front is a yardstick alone."""
+    helpful = [run for run in results if getattr(run, cost) is not None and (getattr(run, benefit) or 0) > 0]
+    helpful = [run for run in helpful if not is_free(run)] or helpful
     if modest := [result for result in helpful if getattr(result, cost) <= MODEST_COST]:
         return max(modest, key=lambda result: (getattr(result, benefit), -getattr(result, cost)))
     return min(helpful, key=lambda result: getattr(result, cost), default=None)

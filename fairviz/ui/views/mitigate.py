@@ -65,7 +65,7 @@ def _take_away(before: Audit, result: Change) -> None:
         label, name = HELD_OUT_LISTS if "holdout" in result.options else ("Download the new lists", "recommendations")
         blocks.download(label, result.recommendations, name, type="primary")
         if not result.why_no_boosts:
-            st.button("Serve it", on_click=state.update, kwargs={"more": "mitigate", "tab": "serve"})
+            st.button("Serve it", on_click=pickers.unfold, args=("mitigate", "serve"))
         exports.buttons(before, result)
     with st.container(key="warnings"):
         blocks.notice(verdicts.warnings(result), "warning" if result.blocking_items or result.items_hidden else "info")

@@ -39,8 +39,8 @@ def show() -> None:
     bias, violating, *others = findings.audit_figures(audit)
     blocks.figures([bias, *others])
     if audit.violating_pairs:
-        blocks.heading("The widest gaps,", "each item once. Click one to see whether it is deserved.")
-        figure = widest_pairs(audit, audit.varied_pairs(7))
+        blocks.heading("This gap and the widest others,", "each item once. Click one to see whether it is deserved.")
+        figure = widest_pairs(audit, audit.varied_pairs(7, first=[] if pair is None else [pair]))
         plot(
             figure,
             "widest",
