@@ -10,7 +10,7 @@ import pandas as pd
 import fairviz
 from benchmarks.measuring import Table, fresh_run, timed
 from fairviz.fairness.desert import DESERVED, FAIR, UNDESERVED, UNKNOWN, weigh
-from fairviz.fairness.merit import merit_of
+from fairviz.fairness.evidence import merit_of
 from fairviz.fairness.metrics.disparity import PairRule
 from fairviz.fairness.similarity.pairs import pair_finder
 from fairviz.present.words import findings
@@ -46,7 +46,7 @@ def coat(folder: str) -> None:
     chosen, random = rated("train"), rated("test")
     for name, alpha in (("the same features", 0), ("at most one other feature", 0.25)):
         rule, reach = PairRule.constant(pair_finder(chosen, "cpu").within(alpha), 0.1), chosen.seen.sum(axis=0)
-        own, check = (weigh(reach, rule, merit_of(data, "rating", "")).verdicts for data in (chosen, random))
+        own, check = (weigh(reach, rule, merit_of(data, "rating", "", None)).verdicts for data in (chosen, random))
         print(f"Coats with {name}: {len(own):,} pairs, of which {(own != FAIR).sum():,} break the rule")
         for verdict, opposite, word in ((UNDESERVED, DESERVED, "undeserved"), (DESERVED, UNDESERVED, "deserved")):
             counts = [int((check[own == verdict] == each).sum()) for each in (verdict, opposite, UNKNOWN)]

@@ -4,10 +4,12 @@ The names in `__all__` are public, and stay compatible. Everything in the subpac
 """
 
 from fairviz.api import (
+    alike,
     apply,
     audit,
     compare,
     embed,
+    explain,
     groups,
     load,
     measures,
@@ -24,6 +26,8 @@ from fairviz.core.errors import Cancelled, InputError
 from fairviz.core.options import Lambda, Option
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.comparing.result import Comparison
+from fairviz.fairness.comparing.timeline import Timeline
+from fairviz.fairness.explaining.result import Explanation
 from fairviz.fairness.grouping.result import Groups
 from fairviz.fairness.metrics.exposure import Measures
 from fairviz.methods.method import Method
@@ -38,6 +42,7 @@ __all__ = [
     "Cancelled",
     "Comparison",
     "Dataset",
+    "Explanation",
     "Groups",
     "InputError",
     "Lambda",
@@ -48,10 +53,13 @@ __all__ = [
     "Outcome",
     "Problem",
     "Reranker",
+    "Timeline",
+    "alike",
     "apply",
     "audit",
     "compare",
     "embed",
+    "explain",
     "groups",
     "load",
     "measures",

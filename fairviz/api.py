@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 import pandas as pd
 
@@ -18,10 +18,13 @@ from fairviz.core.errors import InputError
 from fairviz.core.files import write_files
 from fairviz.core.progress import Progress, silent
 from fairviz.core.schema import ITEMS, TRAIN
+from fairviz.fairness.alike import Alike, alike_in
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.change import Change
 from fairviz.fairness.comparing.entrants import labels_of, named, run_as_model
 from fairviz.fairness.comparing.result import Comparison
+from fairviz.fairness.comparing.timeline import Timeline
+from fairviz.fairness.explaining.result import Explanation
 from fairviz.fairness.grouping.result import Groups, find_groups
 from fairviz.fairness.measuring import measure_lists
 from fairviz.fairness.metrics.exposure import Measures
@@ -106,6 +109,19 @@ def audit(data: Data, *, progress: Progress = silent, **settings: Any) -> Audit:
     return workspace.audit(request, progress)
 
 
+def explain(
+    data: Data, item: object, *, against: object = None, progress: Progress = silent, **settings: Any
+) -> Explanation:
+    """Why an item is shown as much as it is, and what would change that. `item` is an id, or words of a title."""
+    workspace, request = _ask(data, settings)
+    return workspace.explain(request.but(item=str(item), against=None if against is None else str(against)), progress)
+
+
+def alike(data: Data, *, progress: Progress = silent, **settings: Any) -> Alike:
+    """Help in choosing α: a `ladder` of named pairs at rising distances, and the likely `duplicates`."""
+    return alike_in(audit(data, progress=progress, **settings))
+
+
 def mitigate(
     data: Data,
     method: str | None = None,
@@ -180,18 +196,30 @@ def measures(data: Data | Audit, *, progress: Progress = silent, **settings: Any
     return workspace.measures(request.but(vocd=has_rule), progress)
 
 
+@overload
+def compare(data: Data, *, every: str, **settings: Any) -> Timeline: ...
+@overload
 def compare(
-    data: Data | Change | Mapping[str, Data | Change],
+    data: Data | Change | Mapping[str, Data | Change], *others: Data | Change, **settings: Any
+) -> Comparison: ...
+def compare(
+    data: Any,
     *others: Data | Change,
     likeness_of: str | None = None,
+    every: str | None = None,
     progress: Progress = silent,
     **settings: Any,
-) -> Comparison:
+) -> Comparison | Timeline:
     """Set each model against the first, on the users that they share and under one model's likeness.
 
     A model is a data set, a saved analysis or a fix, and a mapping gives them names. One data set alone is set against
-    its `new_recommendations`.
+    its `new_recommendations`. With `every`, a log's last day, week or month is set against its earlier ones.
     """
+    if every is not None:
+        if others or likeness_of or isinstance(data, Mapping):
+            raise InputError("--every follows one log through time, so it takes no other model.")
+        workspace, request = _ask(data, settings)
+        return workspace.timeline(request.but(every=every), progress)
     if isinstance(data, Mapping) and (others or not data):
         raise InputError("Give the models either in one mapping, by name, or one after another.")
     given = [*data.values()] if isinstance(data, Mapping) else [data, *others]
@@ -234,12 +262,17 @@ def report(
     runs: Sequence[Change] = (),
     group_by: str | None = None,
     user_group_by: str | None = None,
+    title: str = "",
+    example: object = "",
+    against: object = "",
 ) -> None:
-    """Write a self-contained HTML report. More `runs` join its trade-off plot."""
+    """Write an HTML report: one page about an `example` item, and an appendix. More `runs` join its trade-off plot."""
     from fairviz.present.report.report import render_report
 
     subject = result if isinstance(result, Audit) else as_change(result)
-    write_files({Path(path): render_report(subject, runs, group_by, user_group_by).encode()})
+    write_files(
+        {Path(path): render_report(subject, runs, group_by, user_group_by, title, str(example), str(against)).encode()}
+    )
 
 
 def serve(subject: Data | Result = "movies", *, port: int = 8501, browser: bool = True) -> None:

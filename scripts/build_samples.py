@@ -14,6 +14,7 @@ from fairviz.fairness.similarity.layout import umap_layout
 from fairviz.io.loading import load_dataset, load_sample
 from fairviz.io.readers.choices import Choices
 from fairviz.io.shop import synthetic_shop
+from fairviz.io.shop_log import synthetic_log
 from fairviz.io.writing import write_table
 from fairviz.training.training import Recipe, train_model
 
@@ -77,6 +78,11 @@ def shop() -> Tables:
     return synthetic_shop(3000, 1200)
 
 
+def shop_log() -> Tables:
+    tables = synthetic_shop(1000, 200, seed=1)
+    return tables | {schema.IMPRESSIONS: synthetic_log(tables, 40_000)}
+
+
 def tiny() -> Tables:
     """Vectors are Pythagorean triples, so that every cosine is a short decimal."""
     items = {
@@ -118,7 +124,7 @@ def tiny() -> Tables:
 def build(name: str) -> None:
     if name == "movies-models":
         return movies_models()
-    tables = {"movies": movies, "shop": shop, "tiny": tiny}[name]()
+    tables = {"movies": movies, "shop": shop, "shop-log": shop_log, "tiny": tiny}[name]()
     vectors = tables[schema.ITEM_EMBEDDINGS].set_index("item_id")
     tables[schema.LAYOUT] = vector_table("item_id", vectors.index, umap_layout(vectors.to_numpy()).round(4))
     (FOLDER / name).mkdir(exist_ok=True)
@@ -127,5 +133,5 @@ def build(name: str) -> None:
 
 
 if __name__ == "__main__":
-    for sample in sys.argv[1:] or ("tiny", "shop", "movies", "movies-models"):
+    for sample in sys.argv[1:] or ("tiny", "shop", "shop-log", "movies", "movies-models"):
         build(sample)

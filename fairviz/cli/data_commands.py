@@ -115,7 +115,7 @@ def sample(
     shipped = load_sample(name)
     size = shipped.n_users if users is None else users, shipped.n_items if items is None else items
     readme = {"README.md": (APP_ROOT / "sample_data" / name / "README.md").read_bytes()}
-    write_folder(synthetic_shop(*size, seed=seed) if generated else shipped.tables, folder, readme)
+    write_folder(synthetic_shop(*size, seed=seed) if generated else shipped.tables_to_write(), folder, readme)
     output.say(f"Wrote {folder}.")
 
 

@@ -35,6 +35,7 @@ Save = Annotated[
 GroupBy = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="A column of items, such as brand. --min-group-share uses it too.")
 ]
+Against = Annotated[str, typer.Option(metavar="OTHER", help="The item to set it against. Default: a look-alike.")]
 UserGroupBy = Annotated[str | None, typer.Option(metavar="COLUMN", help="A column of users, or activity or taste.")]
 
 # `--help` opens on these. The others follow in panels of their own.

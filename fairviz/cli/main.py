@@ -3,13 +3,13 @@
 import io
 import sys
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import typer
 
 from fairviz.cli import output
-from fairviz.cli.audit_commands import audit, compare, groups, intake, measures
+from fairviz.cli.audit_commands import alike, audit, compare, explain, groups, intake, measures
 from fairviz.cli.data_commands import embed, experiment, sample, train
 from fairviz.cli.flags import READING, Flags, option_flags, setting_flags, with_flags
 from fairviz.cli.mitigation_commands import apply, mitigate, report, sweep
@@ -37,15 +37,17 @@ def build_app() -> typer.Typer:
     app = typer.Typer(help=summary, add_completion=False, pretty_exceptions_enable=False)
     auditing = setting_flags("recommended_only") | READING
     fixing = option_flags() | auditing
-    commands: dict[str, dict[Callable[..., None], Mapping[str, Any]]] = {
+    commands: dict[str, dict[Any, Mapping[str, Any]]] = {
         "See what is unequal": {
             serve: READING,
             audit: setting_flags() | READING,
+            alike: auditing,
             groups: fixing,
             measures: auditing,
             compare: auditing,
             report: fixing,
         },
+        "Ask why": {explain: auditing},
         "Mend it": {mitigate: fixing, apply: READING, sweep: option_flags(*GOALS) | auditing},
         "Data": {intake: READING, embed: READING, train: READING, sample: {}, experiment: {}},
     }

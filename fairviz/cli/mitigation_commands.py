@@ -9,7 +9,7 @@ import typer
 
 from fairviz import api
 from fairviz.cli import output
-from fairviz.cli.flags import Device, Flags, GroupBy, Json, Save, Scheduler, UserGroupBy
+from fairviz.cli.flags import Against, Device, Flags, GroupBy, Json, Save, Scheduler, UserGroupBy
 from fairviz.core.errors import InputError
 from fairviz.core.table import count
 from fairviz.fairness.change import Change
@@ -125,12 +125,26 @@ def report(
     group_by: GroupBy = None,
     user_group_by: UserGroupBy = None,
     out: Annotated[Path, _file("The HTML file to write.")] = Path("fairviz-report.html"),
+    title: Annotated[str, typer.Option(help="The report's title.")] = "",
+    example: Annotated[
+        str, typer.Option(metavar="ITEM", help="The item to lead with: an id, or words of a title.")
+    ] = "",
+    against: Against = "",
 ) -> None:
-    """Write one self-contained HTML file with the finding, the charts and the cost of a fix."""
+    """Write one HTML file: a page with the finding, its cause and the fix, and then an appendix."""
     with output.progress_bar() as progress:
         workspace = flags.open(out)
         request = workspace.request(method=method, **flags.asked()).grouped(group_by, user_group_by)
         result = workspace.subject(request, progress)
         front = front_around(workspace, result, progress) if isinstance(result, Change) else []
-    api.report(result, out, runs=(*workspace.runs, *front), group_by=group_by, user_group_by=user_group_by)
+    api.report(
+        result,
+        out,
+        runs=(*workspace.runs, *front),
+        group_by=group_by,
+        user_group_by=user_group_by,
+        title=title,
+        example=example,
+        against=against,
+    )
     output.say(f"Wrote {out}.")

@@ -1,6 +1,7 @@
 """Results on stdout, progress on stderr."""
 
 import json
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -14,16 +15,19 @@ from rich.table import Table
 
 from fairviz.core.files import write_files
 from fairviz.core.progress import Progress
-from fairviz.core.table import short
+from fairviz.core.table import count, short
+from fairviz.fairness.alike import Alike
 from fairviz.fairness.audiences import own_pairs
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.change import Change
 from fairviz.fairness.comparing.result import Comparison
+from fairviz.fairness.comparing.timeline import Timeline
+from fairviz.fairness.explaining.result import Explanation
 from fairviz.fairness.grouping.result import Groups
 from fairviz.fairness.metrics.exposure import Measures
 from fairviz.io.writing import table_bytes
 from fairviz.methods.result import Mitigation
-from fairviz.present.words import comparisons, findings, groups, merit, serving, trust, verdicts
+from fairviz.present.words import causes, comparisons, findings, groups, merit, over_time, serving, trust, verdicts
 from fairviz.present.words.figures import Figure, lists
 from fairviz.present.words.measures import limits_that_apply, measures_table
 from fairviz.present.words.relevance import relevance_limits, relevance_table
@@ -84,15 +88,45 @@ def show_audit(audit: Audit) -> None:
     show_notes([*audit.notes, *findings.hardly_alike(audit.pairs)])
     say(f"{audit.dataset.name}: {findings.rule(audit)}")
     say(findings.headline(audit), style="bold")
-    say(*filter(None, [merit.whole_gap(audit)]))
+    say(*filter(None, [merit.whole_gap(audit), merit.on_clicks(audit), causes.whole_gap(audit)]))
     show_figures(findings.audit_figures(audit))
     if audit.audience and audit.violating_pairs:
         say(findings.for_audience_only(audit, own_pairs(audit)), "")
     if due := audit.most_due[:3]:
         say(
-            "Most due: " + "; ".join(f"“{short(str(each['title']))}” lacks {lists(each['due'])}" for each in due) + ".",
+            "Most due: "
+            + "; ".join(f"“{short(str(each['title']))}” lacks {lists(each['due'], audit.reach.unit)}" for each in due)
+            + ".",
             "",
         )
+
+
+def show_explanation(found: Explanation) -> None:
+    say(causes.headline(found), style="bold")
+    say(*filter(None, [causes.verdict(found), causes.why(found)]), "")
+    if found.causes:
+        say(*(f"  {causes.LABELS[name]:<28}{causes.signed(value):>10}" for name, value in found.causes.items()), "")
+    say(causes.near_misses(found))
+    if len(price := found.price):
+        say(*(causes.price(found, n) for n in price["lists"].iloc[sorted({len(price) // 4, len(price) - 1})]))
+        say("For that, give it a min_reach in rules, and mitigate --method boost --lambda 0 --keep-closest 0.")
+    if len(table := causes.look_alike_table(found)):
+        say("", f"Of its {count(len(table), 'look-alike')}, furthest ahead first:")
+        show_table(table.head(5))
+    show_notes(found.notes)
+
+
+def show_alike(found: Alike) -> None:
+    say(
+        f"α is {found.alpha:.3g}. Read down, and give the last distance that you would call alike as --alpha.",
+        style="bold",
+    )
+    # Rounded up, so that the pair counts at the α that is read off.
+    distances = [f"{math.ceil(each * 10**4) / 10**4:.4f}" for each in found.ladder["distance"]]
+    show_table(found.ladder.assign(distance=distances).drop(columns=["item_id", "other_item_id"]))
+    say("", causes.duplicates(found))
+    if len(found.duplicates):
+        show_table(found.duplicates.head(GROUPS_SHOWN))
 
 
 def show_mitigation(result: Mitigation) -> None:
@@ -139,6 +173,13 @@ def show_comparison(result: Comparison, differences: list[dict[str, Any]]) -> No
         show_table(comparisons.differences_table(differences, name))
     if isinstance(result, Change):
         say("", verdicts.verdict(result), verdicts.largest_loss(result))
+
+
+def show_timeline(timeline: Timeline) -> None:
+    show_notes(timeline.notes)
+    say(over_time.headline(timeline), style="bold")
+    say(over_time.opened(timeline), "", over_time.METHOD)
+    show_table(over_time.table(timeline))
 
 
 def write(*outputs: tuple[Path | None, Callable[[], pd.DataFrame | Workspace]]) -> None:

@@ -11,8 +11,9 @@ import pandas as pd
 from scipy import sparse
 
 from fairviz.core.arrays import EMPTY, Array
+from fairviz.core.log import Log
 from fairviz.core.rules import Rules
-from fairviz.core.schema import TITLE, TRAIN
+from fairviz.core.schema import IMPRESSIONS, TITLE, TRAIN
 
 # On a command line, in place of a folder whose path is not known.
 UNKNOWN_FOLDER = "DATA"
@@ -70,6 +71,8 @@ class Dataset:
     tables: Mapping[str, pd.DataFrame]
     sources: Mapping[str, str]
     notes: tuple[str, ...]
+    # Its source is among the `sources`, and its rows are not among the `tables`.
+    log: Log | None = None
     description: str = ""
     default_alpha: float | None = None
     # The words that name this data on a command line.
@@ -111,7 +114,11 @@ class Dataset:
     @cached_property
     def size(self) -> int:
         """Of its tables, in bytes."""
-        return sum(int(table.memory_usage().sum()) for table in self.tables.values())
+        of_log = sum(table.nbytes for table in self.log.rows.tables.values()) if self.log else 0
+        return of_log + sum(int(table.memory_usage().sum()) for table in self.tables.values())
+
+    def tables_to_write(self) -> dict[str, pd.DataFrame]:
+        return {**self.tables, **({IMPRESSIONS: self.log.as_table()} if self.log else {})}
 
     @cached_property
     def titles(self) -> Array:
@@ -150,9 +157,10 @@ class Dataset:
 
     @cached_property
     def details_hash(self) -> str:
-        """Of what the fingerprint leaves out: the columns that describe the items and the users, and train's rows."""
+        """Of what the fingerprint leaves out: the columns that describe the items and the users, train and the log."""
         train = self.tables.get(TRAIN, self.users).reset_index(drop=True)
         digest = hashlib.sha256(repr([[*table.columns] for table in (self.items, self.users)]).encode())
+        digest.update(str(self.log.fingerprint).encode() if self.log else b"")
         for table in (self.items, self.users, train):
             digest.update(pd.util.hash_pandas_object(table).to_numpy().data)
         return digest.hexdigest()[:32]

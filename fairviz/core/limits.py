@@ -19,6 +19,9 @@ TEXT_BYTES_A_CELL = 256
 SCORE_MATRIX_CELLS = 20_000_000
 PAIRS = 50_000_000
 LIST_LENGTH = 100
+LOG_POSITION = 100_000
+SAVED_IMPRESSIONS = 20_000_000
+PERIODS = 400
 
 
 def require_within(amount: int, limit: int, what: str, place: str, remedy: str) -> None:

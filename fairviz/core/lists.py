@@ -45,6 +45,11 @@ def top_lists(dataset: Dataset, k: int, device: str, progress: Progress = silent
     """The supplied lists, else the best candidates, else the best dot products; seen items left out."""
     if not dataset.has_lists:
         remedy = " Or learn vectors from its interactions with `fairviz train`." if dataset.seen.nnz else ""
+        if dataset.log:
+            raise InputError(
+                f"{dataset.name} has a log, which says what was shown, but no model, whose lists a fix could change. "
+                "Add user_embeddings with item_embeddings, or candidates."
+            )
         raise InputError(
             f"{dataset.name} has no lists to audit: it lacks recommendations, or user_embeddings together "
             f"with item_embeddings. Add one of the two.{remedy}"

@@ -9,6 +9,9 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 
 from fairviz.core.errors import InputError
 
+# Names that Python keeps for itself, and what stands for them in code.
+_KEYWORDS = {"lam": "lambda", "since": "from"}
+
 
 @dataclass(frozen=True)
 class Option:
@@ -29,7 +32,7 @@ class Option:
 
     @property
     def flag(self) -> str:
-        return "--lambda" if self.name == "lam" else "--" + self.name.replace("_", "-")
+        return "--" + _KEYWORDS.get(self.name, self.name).replace("_", "-")
 
     @property
     def label(self) -> str:

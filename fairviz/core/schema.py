@@ -11,6 +11,9 @@ TIMESTAMP = "timestamp"
 HEAD, RELATION, TAIL = "head", "relation", "tail"
 # Why a candidate was reached: an item of the user's, a relation, a node, and the relation from there to the candidate.
 PATH_COLUMNS = ("path_item_id", "path_out", "path_node", "path_back")
+REQUEST_ID, POSITION, CLICKED, RANDOM, PROPENSITY = "request_id", "position", "clicked", "random", "propensity"
+LOG_COLUMNS = (ITEM_ID, USER_ID, REQUEST_ID, POSITION, TIMESTAMP, CLICKED, RANDOM, PROPENSITY)
+AVAILABLE_FROM, AVAILABLE_UNTIL = "available_from", "available_until"
 BLOCKED, PINNED, MIN_REACH, MAX_REACH = RULE_COLUMNS = "blocked", "pinned", "min_reach", "max_reach"
 
 ITEM_EMBEDDINGS = "item_embeddings"
@@ -26,6 +29,7 @@ KNOWLEDGE_GRAPH = "knowledge_graph"
 LAYOUT = "layout"
 USERS = "users"
 RULES = "rules"
+IMPRESSIONS = "impressions"
 
 # The columns that hold ids. They are text, and may not be blank.
 ID_COLUMNS: dict[str, tuple[str, ...]] = {
@@ -42,6 +46,7 @@ ID_COLUMNS: dict[str, tuple[str, ...]] = {
     LAYOUT: (ITEM_ID,),
     USERS: (USER_ID,),
     RULES: (ITEM_ID,),
+    IMPRESSIONS: (ITEM_ID,),
 }
 ROLES = tuple(ID_COLUMNS)
 VECTOR_ROLES = (ITEM_EMBEDDINGS, USER_EMBEDDINGS, SIMILARITY_EMBEDDINGS, LAYOUT)

@@ -62,7 +62,18 @@ def best_matches(dataset: Dataset, query: str, coverage: Array, most: int) -> li
     titles = dict(zip(found.tolist(), _titles(dataset)[0].iloc[found], strict=True))
 
     def rank(item: int) -> tuple[bool, bool, int]:
-        is_exact = " ".join(words) in (titles[item], re.sub(r" \d{4}$", "", titles[item]))
-        return is_exact, set(words) <= set(titles[item].split()), coverage[item]
+        return _is_exact(words, titles[item]), set(words) <= set(titles[item].split()), coverage[item]
 
     return heapq.nlargest(most, titles, key=rank)
+
+
+def exact_matches(dataset: Dataset, query: str, among: list[int]) -> list[int]:
+    return [item for item in among if _is_exact(_words(query), _titles(dataset)[0].iloc[item])]
+
+
+def _is_exact(words: list[str], title: str) -> bool:
+    return " ".join(words) in (title, re.sub(r" \d{4}$", "", title))
+
+
+def plain_titles(dataset: Dataset) -> pd.Series:
+    return _titles(dataset)[0]

@@ -8,6 +8,7 @@ from fairviz.core import schema
 from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
+from fairviz.core.log import Log
 from fairviz.core.memo import kept
 from fairviz.core.table import count, examples
 from fairviz.core.taste import taste_vectors
@@ -59,6 +60,14 @@ def for_audience(dataset: Dataset, audience: str) -> Dataset:
             f"for it. Choose one of at least {LEAST_AUDIENCE}."
         )
     return with_users(dataset, users)
+
+
+@kept()
+def log_of(view: Dataset) -> Log:
+    """For its own users, if it is an audience."""
+    if view.log is None:
+        raise InputError(f"{view.name} has no impressions, the log of what was shown. Add it, or leave this out.")
+    return view.log if view.n_users == view.whole.n_users else view.log.of_users(view.user_ids)
 
 
 @kept()

@@ -7,7 +7,6 @@ import pandas as pd
 
 from fairviz.core.arrays import Array, unit_rows
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.reach import model_reach
 from fairviz.fairness.settings import view_for
 from fairviz.fairness.similarity.pairs import distances_between
 
@@ -29,10 +28,10 @@ def own_pairs(audit: Audit) -> OwnPairs:
     settings, pairs = replace(audit.settings, audience=""), audit.pairs
     everyone = view_for(audit.dataset, settings)
     assert everyone.similarity_vectors is not None
-    coverage = model_reach(everyone, audit.k, settings.device, settings.rank_weight).coverage
+    coverage = (reach := settings.reach_in(everyone)).coverage
     distance = distances_between(unit_rows(everyone.similarity_vectors), pairs.first, pairs.second)
     is_uneven = settings.rule(everyone, replace(pairs, distance=distance)).broken_by(
-        coverage[pairs.first], coverage[pairs.second]
+        *reach.beside(pairs.first, pairs.second)
     )
     is_alike, violating = distance <= audit.alpha, audit.violating
     return OwnPairs(violating & ~is_alike, violating & is_alike & ~is_uneven, distance, coverage)

@@ -11,18 +11,21 @@ import pandas as pd
 from fairviz.core.arrays import Array
 from fairviz.core.compute.device import choose_device, explain_full_device
 from fairviz.core.dataset import Dataset
+from fairviz.core.errors import InputError
 from fairviz.core.labels import item_labels
-from fairviz.core.lists import resolve_k, top_lists
+from fairviz.core.lists import resolve_k
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, silent
 from fairviz.core.views import default_likeness
-from fairviz.fairness.desert import FAIR, VERDICTS, Desert, closest_of_widest, weigh
-from fairviz.fairness.merit import best_evidence
+from fairviz.fairness.causes import PAIRS_SAMPLED, causes_of_all, why_no_causes
+from fairviz.fairness.clicks import Clicks
+from fairviz.fairness.desert import FAIR, UNKNOWN, VERDICTS, Desert, closest_of_widest, weigh
+from fairviz.fairness.evidence import best_evidence
 from fairviz.fairness.metrics.accuracy import Accuracy
 from fairviz.fairness.metrics.disparity import PairRule, disparity, find_violations
 from fairviz.fairness.metrics.harm import Chance, Harm, chance, harm, shortfalls
-from fairviz.fairness.reach import Reach, model_reach
-from fairviz.fairness.settings import Settings, resolve_alpha, view_for
+from fairviz.fairness.reach import Reach
+from fairviz.fairness.settings import LOG, Settings, resolve_alpha, view_for
 from fairviz.fairness.similarity.clusters import alpha_clusters
 from fairviz.fairness.similarity.pairs import Pairs, pair_finder
 
@@ -54,6 +57,8 @@ class Audit:
     likeness: str | None = None
     across: str | None = None
     audience: str | None = None
+    since: str | None = None
+    until: str | None = None
     _: KW_ONLY
     # Internal. `settings` has α, k and the device resolved; `all_pairs` ignores `recommended_only` and `across`.
     settings: Settings = field(repr=False)
@@ -91,7 +96,9 @@ class Audit:
     @cached_property
     def desert(self) -> Desert:
         """By the merit that was chosen, else by the best evidence that the data holds."""
-        merit = self.settings.merit_in(self.witness) or best_evidence(self.witness)
+        merit = self.settings.merit_in(self.witness) or best_evidence(
+            self.witness, self.settings.log_in(self.witness.whole)
+        )
         return weigh(self.coverage, self.settings.paper_rule(self.pairs), merit)
 
     @property
@@ -105,6 +112,15 @@ class Audit:
     @property
     def gap(self) -> object:
         return self.desert.to_dict()["gap"]
+
+    @cached_property
+    def causes(self) -> dict[str, float] | None:
+        """Each one's share of the whole gap, from pairs that are drawn evenly in proportion to their shortfall."""
+        if not (self.reach.is_original and self.violating_pairs) or why_no_causes(self.reach):
+            return None
+        totals = self.shortfalls().cumsum()
+        chosen = np.searchsorted(totals, (np.arange(PAIRS_SAMPLED) + 0.5) * totals[-1] / PAIRS_SAMPLED)
+        return causes_of_all(self.reach, self.settings.device, *self.sides(chosen))
 
     @cached_property
     def leading_pair(self) -> int | None:
@@ -158,19 +174,20 @@ class Audit:
         keys = ["alpha", "beta", *(["lipschitz"] if self.lipschitz is not None else []), "k", "n_users"]
         keys += ["n_items", "similar_pairs", "violating_pairs", "violating_never_shown", "bias"]
         keys += ["excess_disparity", "items_shown", "gini", "shortfall", "shortfall_share", "chance_bias"]
-        keys += ["violating_beyond_chance", "most_due", "evidence", "verdicts", "gap"]
+        keys += ["violating_beyond_chance", "most_due", "evidence", "verdicts", "gap", "causes"]
         accuracy = self.accuracy and asdict(self.accuracy)
-        return {key: getattr(self, key) for key in [*keys, *self.settings.words]} | {
-            "accuracy": accuracy,
-            "notes": list(self.notes),
-        }
+        found = {key: getattr(self, key) for key in keys} | self.settings.words
+        if log := self.reach.log:
+            found |= {"k": self.k or None, "n_users": self.n_users or None, "n_impressions": log.n_rows}
+        of_merit = self.desert.merit.details() if self.desert.merit else {}
+        return found | of_merit | {"accuracy": accuracy, "notes": list(self.notes)}
 
     def worst_pairs(self, most: int | None = None, among: Array | None = None) -> Array:
         """Numbers of the violating pairs: the widest gap that the rule does not excuse first, then the nearest."""
         return self.widest(np.flatnonzero(self.violating if among is None else self.violating & among), most)
 
     def widest(self, chosen: Array, most: int | None) -> Array:
-        gaps = np.abs(self.coverage[self.pairs.first[chosen]] - self.coverage[self.pairs.second[chosen]])
+        gaps = np.subtract(*self.reach_of(chosen))
         gaps = gaps if self.rule.is_even else self.shortfalls(chosen)
         if most is not None and len(chosen) > most:
             wide = gaps >= np.partition(gaps, -most)[-most]
@@ -192,22 +209,27 @@ class Audit:
     def sides(self, chosen: Array) -> tuple[Array, Array]:
         """The better and the worse covered item of each chosen pair."""
         first, second = self.pairs.first[chosen], self.pairs.second[chosen]
-        swap = self.coverage[first] < self.coverage[second]
+        swap = np.less(*self.pairs.reach_in(self.coverage, chosen))
         return np.where(swap, second, first), np.where(swap, first, second)
+
+    def reach_of(self, chosen: Array) -> tuple[Array, Array]:
+        """Of those two items, as the pair is judged."""
+        both = self.pairs.reach_in(self.coverage, chosen)
+        return np.maximum(*both), np.minimum(*both)
 
     def pair_table(self, chosen: Array) -> pd.DataFrame:
         more, less = self.sides(chosen)
-        ids, titles, coverage = self.dataset.item_ids, self.dataset.titles, self.coverage
+        ids, titles, (high, low) = self.dataset.item_ids, self.dataset.titles, self.reach_of(chosen)
         return pd.DataFrame(
             {
                 "item_id": ids[more],
                 "title": titles[more],
-                "coverage": coverage[more],
+                "coverage": high,
                 "other_item_id": ids[less],
                 "other_title": titles[less],
-                "other_coverage": coverage[less],
+                "other_coverage": low,
                 "distance": self.pairs.distance[chosen],
-                "disparity": disparity(coverage[more], coverage[less]),
+                "disparity": disparity(high, low),
                 "shortfall": self.shortfalls(chosen),
             }
         )
@@ -218,20 +240,33 @@ class Audit:
 
     def verdict_table(self, chosen: Array) -> pd.DataFrame:
         merit, (more, less) = self.desert.merit, self.sides(chosen)
-        values = np.full(self.n_items, np.nan) if merit is None else merit.values
+        high, low = (np.nan, np.nan) if merit is None else merit.of_pairs(more, less)
         verdicts = np.array(VERDICTS)[self.desert.verdicts[chosen]]
         return self.pair_table(chosen).assign(
-            merit=values[more], other_merit=values[less], verdict=verdicts, evidence=merit.name if merit else ""
+            merit=high, other_merit=low, verdict=verdicts, evidence=merit.name if merit else ""
         )
+
+    def experiment(self) -> pd.DataFrame:
+        """For each pair that clicks cannot yet decide, the random impressions of each item that would settle it."""
+        if not isinstance(merit := self.desert.merit, Clicks):
+            raise InputError("An experiment is planned from a log with clicks. Give one, and say --merit clicks.")
+        chosen = self.widest(np.flatnonzero(self.desert.verdicts == UNKNOWN), None)
+        table = self.pair_table(chosen).drop(columns=["distance", "disparity", "shortfall"])
+        return table.assign(random_impressions_each=merit.to_settle(*self.sides(chosen), self.least_merit(chosen)))
+
+    def least_merit(self, chosen: Array) -> Array:
+        """Of each pair, the ratio of merits above which its gap is undeserved."""
+        high, low = self.reach_of(chosen)
+        return low / (self.settings.paper_rule(self.pairs.select(chosen, self.alpha)).ratios()[0] * high)
 
     def gaps(self, ones: Array, others: Array) -> Array:
         """CD between any items. Under a merit, only the part of it that merit does not excuse."""
-        one, other = self.coverage[ones], self.coverage[others]
+        one, other = self.reach.beside(ones, others)
         if (merit := self.settings.merit_in(self.witness)) is None:
             return disparity(one, other)
         more, less = np.where(one > other, ones, others), np.where(one > other, others, ones)
         due = np.maximum(one, other) * np.minimum(merit.upper(more, less), 1)
-        return disparity(due, np.minimum(self.coverage[less], due))
+        return disparity(due, np.minimum(np.minimum(one, other), due))
 
     def of_reach(self, reach: Reach, notes: tuple[str, ...] = ()) -> "Audit":
         """Other reach of the same items, under the same rule."""
@@ -251,20 +286,22 @@ def named_items(dataset: Dataset, sizes: Array, **figures: Array) -> list[dict[s
 
 def run_audit(dataset: Dataset, settings: Settings, progress: Progress = silent) -> Audit:
     """Settings that mean the same give the same object, and so share all that is kept on it."""
-    view, device, k = view_for(dataset, settings), choose_device(settings.device), resolve_k(dataset, settings.k)
+    view, device = view_for(dataset, settings), choose_device(settings.device)
+    reach = (settings.reach or LOG) if settings.log_in(dataset.whole) else None
+    k = settings.k if reach == LOG else resolve_k(dataset, settings.k)
     with explain_full_device(device):
         alpha, notes = resolve_alpha(view, pair_finder(view, device), settings, progress)
     likeness = None if settings.likeness == default_likeness(dataset) else settings.likeness
-    resolved = replace(settings, alpha=alpha, similar_share=None, k=k, likeness=likeness, device=device)
+    resolved = replace(settings, alpha=alpha, similar_share=None, k=k, likeness=likeness, reach=reach, device=device)
     return _audit(view, resolved, notes, progress)
 
 
 @kept(32)
 def _audit(view: Dataset, settings: Settings, alpha_notes: tuple[str, ...], progress: Progress) -> Audit:
-    assert settings.alpha is not None and settings.k is not None
+    assert settings.alpha is not None
     all_pairs = pair_finder(view, settings.device).within(settings.alpha, progress)
-    reach = model_reach(view, settings.k, settings.device, settings.rank_weight, progress)
-    notes = view.notes + top_lists(view, settings.k, settings.device).notes + alpha_notes
+    reach = settings.reach_in(view, progress)
+    notes = view.notes + reach.notes + alpha_notes
     return judge(reach, rule_for(reach, all_pairs, settings), all_pairs, settings, notes)
 
 
@@ -272,6 +309,8 @@ def rule_for(reach: Reach, pairs: Pairs, settings: Settings) -> PairRule:
     """For those of the pairs that count."""
     if settings.across:
         pairs = _across(reach.dataset, pairs, settings.across)
+    if reach.windows:
+        pairs = reach.windows.judged(pairs)
     return settings.rule(reach.dataset, pairs.among(reach.coverage > 0) if settings.recommended_only else pairs)
 
 
@@ -293,7 +332,7 @@ def judge(reach: Reach, rule: PairRule, all_pairs: Pairs, settings: Settings, no
         beta=settings.beta if settings.lipschitz is None else None,
         lipschitz=settings.lipschitz,
         k=reach.k,
-        n_users=reach.dataset.n_users,
+        n_users=reach.n_users,
         n_items=reach.dataset.n_items,
         similar_pairs=n_pairs,
         violating_pairs=found.count,
@@ -303,7 +342,7 @@ def judge(reach: Reach, rule: PairRule, all_pairs: Pairs, settings: Settings, no
         items_shown=int(np.count_nonzero(reach.coverage)),
         accuracy=reach.accuracy,
         notes=notes,
-        **settings.words,
+        **{name: word for name, word in settings.words.items() if name != "reach"},
         settings=settings,
         reach=reach,
         all_pairs=all_pairs,

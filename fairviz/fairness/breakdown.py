@@ -56,7 +56,7 @@ def neighbours(audit: Audit, item: int) -> pd.DataFrame:
             "title": audit.dataset.titles[others],
             "coverage": coverage[others],
             "distance": pairs.distance[chosen],
-            "disparity": disparity(coverage[others], coverage[item]),
+            "disparity": disparity(*audit.reach_of(chosen)),
             "violates": audit.violates(chosen),
         },
         index=others,
@@ -68,13 +68,13 @@ def sorted_pairs(audit: Audit, among: Array | None, order: str, most: int | None
     if not order:
         return audit.worst_pairs(most, among)
     chosen, column = audit.worst_pairs(among=among), order.removeprefix("-")
-    more, less = audit.sides(chosen)
-    item, coverage = less if column.startswith("other_") else more, audit.coverage
+    is_other, reach = column.startswith("other_"), audit.reach_of(chosen)
+    item = audit.sides(chosen)[is_other]
     keys = {
         "title": lambda: pd.factorize(audit.dataset.items["title"].str.casefold(), sort=True)[0][item],
-        "coverage": lambda: coverage[item],
+        "coverage": lambda: reach[is_other],
         "distance": lambda: audit.pairs.distance[chosen],
-        "disparity": lambda: disparity(coverage[more], coverage[less]),
+        "disparity": lambda: disparity(*reach),
         "shortfall": lambda: audit.shortfalls(chosen),
     }[column.removeprefix("other_")]()
     return chosen[np.argsort(keys if column == order else -keys, kind="stable")[:most]]

@@ -43,7 +43,7 @@ def gate_failures(audit: Audit, most_bias: float | None, most_shortfall: float |
     unjudged = audit.reach.share_without_vector
     if not failures and (most_bias, most_shortfall) != (None, None) and unjudged > MOST_WITHOUT_VECTOR:
         raise InputError(
-            f"{unjudged:.1%} of the list slots hold an item without a vector, which no audit can judge. A gate "
+            f"{unjudged:.1%} of the slots hold an item without a vector, which no audit can judge. A gate "
             f"passes only up to {MOST_WITHOUT_VECTOR:.0%}. Give every listed item a vector, with --item-embeddings."
         )
     return failures

@@ -64,6 +64,17 @@ def intake_report(dataset: Dataset) -> Intake:
         }
         for role, table in dataset.tables.items()
     ]
+    if log := dataset.log:
+        found = matched(pd.DataFrame({schema.ITEM_ID: log.item_ids}), schema.ITEM_ID, judged)
+        rows.append(
+            {
+                "role": schema.IMPRESSIONS,
+                "source": log.source,
+                "rows": log.n_rows,
+                "users_matched": "",
+                "items_matched": found,
+            }
+        )
     lists = "" if dataset.has_lists else "recommendations, or user_embeddings with item_embeddings"
     vectors = "" if dataset.similarity_vectors is not None else schema.ITEM_EMBEDDINGS
 
@@ -71,15 +82,17 @@ def intake_report(dataset: Dataset) -> Intake:
         return "" if role in dataset.tables else role
 
     features = {
-        "audit": vectors or lists,
+        "audit": vectors or ("" if log else lists),
         "mitigate": vectors or lists,
         "exact_scores": vectors or lists or (schema.USER_EMBEDDINGS if scores_are_estimated(dataset) else ""),
-        "measures": lists,
+        "measures": "" if log else lists,
         "accuracy": lists or lacking(schema.TEST),
         "compare": vectors or lists or lacking(schema.NEW_RECOMMENDATIONS),
         "train": lacking(schema.TRAIN),
         "train_with_graph": lacking(schema.TRAIN) or lacking(schema.KNOWLEDGE_GRAPH),
     }
+    for name, column in {"clicks": schema.CLICKED, "over_time": schema.TIMESTAMP}.items() if log else ():
+        features[name] = vectors or ("" if log and column in log.has else f"{column} in {schema.IMPRESSIONS}")
     copies = () if vectors else pair_finder(dataset, "cpu").copies.notes(dataset.item_ids)
     return Intake(pd.DataFrame(rows), dataset.notes + copies, _reproduced(dataset), features)
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy import sparse
 
 from fairviz.core.arrays import Array, positions_in_group
 from fairviz.core.compute.full_ranks import full_ranks
@@ -12,8 +13,9 @@ from fairviz.core.lists import score_factors, scores_are_estimated
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, Step, silent
 from fairviz.core.table import count
+from fairviz.fairness.logged import rows_in
 from fairviz.fairness.metrics.disparity import PairRule
-from fairviz.fairness.metrics.exposure import Measures, exposure_measures
+from fairviz.fairness.metrics.exposure import KEYS, Measures, exposure_measures, measures_of_slots
 from fairviz.fairness.metrics.frontier import (
     ACCURACIES,
     FAIRNESSES,
@@ -25,6 +27,8 @@ from fairviz.fairness.metrics.frontier import (
 from fairviz.fairness.metrics.relevance import Judged, relevance_measures
 from fairviz.fairness.reach import Reach
 from fairviz.io.assemble import CATALOGUE_ROLES
+
+_BY_PLACE = ("Gini-w", "II-D", "AI-D")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +53,8 @@ class JointMeasures(Measures):
 @kept(4)
 def measure_lists(reach: Reach, rule: PairRule | None = None, progress: Progress = silent) -> Measures:
     """Without a rule, VoCD takes the authors' α = 2 and β = 0."""
+    if reach.log:
+        return _measure_log(reach, rule)
     dataset, lists = reach.dataset, reach.lists
     nine = exposure_measures(lists, dataset.n_items, rule)
     if dataset.relevant is None:
@@ -75,6 +81,26 @@ def measure_lists(reach: Reach, rule: PairRule | None = None, progress: Progress
     return JointMeasures(**vars(joined), judged=judged, frontier=frontier, left_out=notes, position=position)
 
 
+def _measure_log(reach: Reach, rule: PairRule | None) -> Measures:
+    """Each request counts as one user's list. There are as many as the fullest place has impressions."""
+    assert reach.log is not None
+    tally, k = reach.log.tally, reach.k or 1
+    cells = rows_in(reach.dataset, reach.log)[tally.item[tally.place < k]], tally.place[tally.place < k]
+    slots = sparse.coo_array((tally.n[tally.place < k], cells), (reach.dataset.n_items, k))
+    nine = measures_of_slots(slots, int(slots.sum(axis=0).max()), rule)
+    note = "A log has no test, so the relevance-aware measures are left out."
+    if reach.k:
+        return replace(nine, notes=(*nine.notes, note))
+    placed = {key: "The log has no position." for key in KEYS if key.endswith("_our") or key.startswith(_BY_PLACE)}
+    return replace(
+        nine,
+        values={**nine.values, **dict.fromkeys(placed)},
+        reasons={**nine.reasons, **placed},
+        ranges={},
+        notes=(note,),
+    )
+
+
 @kept(3)
 def _frontier(dataset: Dataset, k: int) -> Frontier:
     assert dataset.relevant is not None
@@ -84,6 +110,8 @@ def _frontier(dataset: Dataset, k: int) -> Frontier:
 
 @kept()
 def measures_by_k(reach: Reach, rule: PairRule | None, ks: tuple[int, ...]) -> dict[int, Measures]:
+    if reach.log:
+        return {k: _measure_log(replace(reach, k=k), rule) for k in ks}
     return {k: exposure_measures(reach.lists[:, :k], reach.dataset.n_items, rule) for k in ks}
 
 

@@ -1,6 +1,6 @@
 """How much each item was shown. An audit needs no more, so reach need not come from lists."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,8 +10,10 @@ from fairviz.core.compute.device import explain_full_device
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.lists import top_lists
+from fairviz.core.log import Log
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, silent
+from fairviz.fairness.availability import Windows
 from fairviz.fairness.metrics.accuracy import Accuracy, per_user_accuracy
 from fairviz.fairness.metrics.disparity import coverage_of, rank_weights
 from fairviz.fairness.metrics.exposure import gini
@@ -29,6 +31,12 @@ class Reach:
     from_lists: Array | None = None
     # The items that count. In a comparison, one that came or went is not taken for a starved one.
     counted: Array | None = None
+    # Where reach comes from a log. Without positions, `k` is 0.
+    log: Log | None = None
+    windows: Windows | None = None
+    notes: tuple[str, ...] = ()
+    # Whether these are the data's own lists, and not a change of them.
+    is_original: bool = False
 
     @classmethod
     def of_lists(cls, dataset: Dataset, lists: Array, rank_weight: str, counted: Array | None = None) -> "Reach":
@@ -39,8 +47,20 @@ class Reach:
     @property
     def lists(self) -> Array:
         if self.from_lists is None:
-            raise InputError(f"This needs one list for each user, and the reach of {self.dataset.name} has none.")
+            raise InputError("This needs one list for each user, which a log cannot give. Use --reach lists.")
         return self.from_lists
+
+    @property
+    def unit(self) -> str:
+        return "impression" if self.log else "list"
+
+    @property
+    def n_users(self) -> int:
+        return self.log.n_users if self.log else self.dataset.n_users
+
+    def beside(self, ones: Array, others: Array) -> tuple[Array, Array]:
+        """Of any two items, while both were on offer."""
+        return self.windows.reach(ones, others) if self.windows else (self.coverage[ones], self.coverage[others])
 
     @property
     def weights(self) -> Array | None:
@@ -73,4 +93,5 @@ class Reach:
 def model_reach(dataset: Dataset, k: int, device: str, rank_weight: str, progress: Progress = silent) -> Reach:
     """Of the model's own lists."""
     with explain_full_device(device):
-        return Reach.of_lists(dataset, top_lists(dataset, k, device, progress).items, rank_weight)
+        top = top_lists(dataset, k, device, progress)
+    return replace(Reach.of_lists(dataset, top.items, rank_weight), notes=top.notes, is_original=True)

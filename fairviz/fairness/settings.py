@@ -6,15 +6,23 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from fairviz.core import limits
+from fairviz.core.compute.device import choose_device
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
+from fairviz.core.lists import resolve_k
+from fairviz.core.log import Log
 from fairviz.core.options import Option, changed, options_of
 from fairviz.core.progress import Progress, silent
-from fairviz.core.views import LIKENESSES, for_audience, under_likeness
-from fairviz.fairness.merit import NONE, Merit, merit_of
+from fairviz.core.times import moment
+from fairviz.core.views import LIKENESSES, for_audience, log_of, under_likeness
+from fairviz.fairness.evidence import merit_of
+from fairviz.fairness.logged import log_reach
+from fairviz.fairness.merit import NONE, Merit
 from fairviz.fairness.metrics.disparity import RANK_WEIGHTS, PairRule
+from fairviz.fairness.reach import Reach, model_reach
 from fairviz.fairness.similarity.pairs import PairFinder, Pairs
 
+LOG, LISTS = "log", "lists"
 DEFAULT_SHARE = 0.005
 PAPER_BETAS = (0.01, 0.05, 0.1)
 # Two ways to say one thing. To give either is to drop the other.
@@ -29,9 +37,12 @@ class Settings:
     similar_share: Annotated[float | None, Option(f"α as a share of all pairs. Default: {DEFAULT_SHARE}.", 0, 1)] = None
     beta: Annotated[float, Option("β: the gap in reach that is allowed.", 0, 1)] = 0.1
     lipschitz: Annotated[float | None, Option("Allow a gap of this times the distance, not β.", 0)] = None
-    k: Annotated[int | None, Option("The length of a list. Default: 10.", 1, limits.LIST_LENGTH)] = None
+    k: Annotated[int | None, Option("The length of a list. Default: 10, or all of a log.", 1, limits.LIST_LENGTH)] = (
+        None
+    )
     merit: Annotated[
-        str, Option("Fair means in proportion to this. none means equal.", placeholder="none|demand|rating|COLUMN")
+        str,
+        Option("Fair means in proportion to this. none means equal.", placeholder="none|demand|rating|clicks|COLUMN"),
     ] = NONE
     merit_trials: Annotated[
         str, Option("The column of items with the trials that the merit is a share of.", placeholder="COLUMN")
@@ -45,6 +56,13 @@ class Settings:
         str, Option("Count only pairs from different groups of this column of items.", placeholder="COLUMN")
     ] = ""
     audience: Annotated[str, Option("Count only the users of this group.", placeholder="COLUMN=VALUE")] = ""
+    reach: Annotated[
+        str | None, Option("Count the log, or the model's lists. Default: the log, if any.", choices=(LOG, LISTS))
+    ] = None
+    since: Annotated[
+        str, Option("The log's first day or time that counts. In UTC, unless it names a zone.", placeholder="DATE")
+    ] = ""
+    until: Annotated[str, Option("The last day that counts, or the time at which to stop.", placeholder="DATE")] = ""
     device: Annotated[str, Option("auto, cpu, cuda, cuda:N or mps.")] = "auto"
 
     def but(self, given: Mapping[str, Any]) -> "Settings":
@@ -67,7 +85,22 @@ class Settings:
     def merit_in(self, dataset: Dataset) -> Merit | None:
         if self.merit == NONE and self.merit_trials:
             raise InputError("--merit-trials needs --merit, with the column that is a share of those trials.")
-        return None if self.merit == NONE else merit_of(dataset, self.merit, self.merit_trials)
+        return (
+            None if self.merit == NONE else merit_of(dataset, self.merit, self.merit_trials, self.log_in(dataset.whole))
+        )
+
+    def log_in(self, view: Dataset) -> Log | None:
+        """In the period that was chosen."""
+        if view.log is None and not (self.since or self.until or self.reach == LOG):
+            return None
+        start = moment(self.since, "--from") if self.since else None
+        stop = moment(self.until, "--until", is_end=True) if self.until else None
+        return log_of(view).during(start, stop, "A period") if self.since or self.until else log_of(view)
+
+    def reach_in(self, view: Dataset, progress: Progress = silent) -> Reach:
+        if (log := self.log_in(view.whole if self.reach == LISTS else view)) and self.reach != LISTS:
+            return log_reach(view, log, self.k, self.rank_weight)
+        return model_reach(view, resolve_k(view, self.k), choose_device(self.device), self.rank_weight, progress)
 
     def rule(self, dataset: Dataset, pairs: Pairs) -> PairRule:
         """Under a merit it takes the high bound, so an item without evidence is owed what the paper owes."""

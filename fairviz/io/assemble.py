@@ -12,6 +12,7 @@ from fairviz.core.arrays import EMPTY, Array, pack_lists, slots
 from fairviz.core.dataset import Dataset, Embeddings, Model
 from fairviz.core.errors import InputError
 from fairviz.core.lists import note_on_missing_vectors
+from fairviz.core.log import LogTable
 from fairviz.core.rules import Rules
 from fairviz.core.schema import BIAS, ITEM_ID, RANK, SCORE, TITLE, USER_ID
 from fairviz.core.table import Table, count, examples
@@ -61,7 +62,8 @@ def assemble(name: str, tables: Mapping[str, Table], catalogue: pd.Index | None 
         relevant=aligner.interactions(schema.TEST),
         relevant_counts=aligner.relevant_counts(),
         layout=layout.values if layout and layout.present.all() and layout.values.shape[1] == 2 else None,
-        tables={role: table.frame for role, table in tables.items()},
+        tables={role: table.frame for role, table in tables.items() if role != schema.IMPRESSIONS},
+        log=logged.log if isinstance(logged := tables.get(schema.IMPRESSIONS), LogTable) else None,
         sources={role: table.source for role, table in tables.items()},
         notes=tuple(notes + _missing_role_notes(tables)),
     )
@@ -79,6 +81,14 @@ def assemble_frames(name: str, frames: Mapping[str, pd.DataFrame]) -> Dataset:
     return assemble(name, {role: Table(frame, role) for role, frame in frames.items()})
 
 
+def tables_of(dataset: Dataset) -> dict[str, Table]:
+    """To assemble it again, with others."""
+    tables = {role: Table(frame, dataset.sources[role]) for role, frame in dataset.tables.items()}
+    if log := dataset.log:
+        tables[schema.IMPRESSIONS] = LogTable(pd.DataFrame({ITEM_ID: log.item_ids}), log.source, log=log)
+    return tables
+
+
 def _ids(tables: Mapping[str, Table], roles: tuple[str, ...], column: str) -> pd.Index:
     found = [tables[role].frame[column] for role in roles if role in tables]
     if not found:
@@ -91,14 +101,14 @@ def _users(tables: Mapping[str, Table]) -> pd.Index:
     for role in (schema.RECOMMENDATIONS, schema.CANDIDATES, schema.USER_EMBEDDINGS):
         if role in tables:
             return _ids(tables, (role,), USER_ID)
-    return _ids(tables, (schema.TRAIN, schema.TEST), USER_ID)
+    return _ids(tables, (schema.TRAIN, schema.TEST, *[schema.USERS] * (schema.IMPRESSIONS in tables)), USER_ID)
 
 
 def _catalogue(tables: Mapping[str, Table]) -> pd.Index:
     for role in CATALOGUE_ROLES:
         if role in tables:
-            return _ids(tables, (role, *schema.LIST_ROLES), ITEM_ID)
-    item_ids = _ids(tables, (*schema.LIST_ROLES, schema.TRAIN, schema.TEST), ITEM_ID)
+            return _ids(tables, (role, *schema.LIST_ROLES, schema.IMPRESSIONS), ITEM_ID)
+    item_ids = _ids(tables, (*schema.LIST_ROLES, schema.IMPRESSIONS, schema.TRAIN, schema.TEST), ITEM_ID)
     if item_ids.empty:
         raise InputError("The data names no items. Add item_embeddings, recommendations or train.")
     return item_ids

@@ -39,6 +39,9 @@ SAMPLES = {
         "2015); not for commercial use."
     ),
     "shop": Sample("A synthetic shop: invented products in planted look-alike groups, with a popularity skew."),
+    "shop-log": Sample(
+        "Eight weeks of a synthetic shop's impressions, with a planted quality and a planted bad last week.", alpha=0.08
+    ),
     "tiny": Sample("A synthetic café with six items and six guests, small enough to check by hand.", alpha=0.05),
 }
 

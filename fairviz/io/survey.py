@@ -29,6 +29,7 @@ _MEANINGS = {
     **dict.fromkeys(schema.LIST_ROLES, (USER_ID, ITEM_ID, schema.RANK, schema.SCORE)),
     schema.TRAIN: (USER_ID, ITEM_ID, schema.RATING, schema.TIMESTAMP, names.RELEVANCE),
     schema.TEST: (USER_ID, ITEM_ID, names.RELEVANCE),
+    schema.IMPRESSIONS: schema.LOG_COLUMNS,
     schema.ITEMS: (ITEM_ID, schema.TITLE),
     schema.RULES: (ITEM_ID, *schema.RULE_COLUMNS),
     names.ITEM_LINKS: (ITEM_ID, names.ENTITY_ID),
@@ -190,6 +191,6 @@ def _column_options(headers: list[str], role: str, meaning: str) -> dict[str, st
     options = {header: header for header in headers[:OPTIONS_OFFERED]}
     if meaning == schema.SCORE:
         options |= {f"-{header}": f"'{header}', lowest first" for header in options}
-    if meaning == ITEM_ID and USER_ID in _MEANINGS.get(role, ()):
+    if meaning == ITEM_ID and USER_ID in _MEANINGS.get(role, ()) and role != schema.IMPRESSIONS:
         options[REST] = "(all after the user)"
     return options | {NONE: "(none)"}

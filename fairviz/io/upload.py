@@ -35,7 +35,9 @@ class Upload:
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Upload":
-        files = [(f"{role}.parquet", table.to_parquet(index=False)) for role, table in dataset.tables.items()]
+        files = [
+            (f"{role}.parquet", table.to_parquet(index=False)) for role, table in dataset.tables_to_write().items()
+        ]
         return replace(cls().with_files(files), name=dataset.name)
 
     @property

@@ -1,6 +1,7 @@
 """Text on the pages. Anything that may hold a user's words goes through here, never through Markdown."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from html import escape
 from typing import Any
 
@@ -15,6 +16,9 @@ TABLE_ROWS = 500
 _PERCENT = ("disparity", "bias", "_loss", "_share", "_reduction", "_gap")
 _REACH = (
     "lists",
+    "impressions",
+    "other_before",
+    "other_after",
     "reach",
     "due",
     "shortfall",
@@ -85,10 +89,10 @@ def table(
     key: str | None = None,
     on_pick: Callable[[int], None] | None = None,
     on_sort: Callable[[str], None] | None = None,
-    button: tuple[str, Callable[[int], None]] | None = None,
+    buttons: Mapping[str, Callable[[int], None]] | None = None,
     height: int | None = None,
 ) -> None:
-    """`on_pick`, and the callback of each row's `button`, get the row's index label, however the table is sorted.
+    """`on_pick`, and the callback of each of a row's `buttons`, get the row's index label, however the table is sorted.
 
     With a `total`, these are the first of that many rows. The browser then may not sort, search or download them as if
     they were all, and a click on a header goes to `on_sort`.
@@ -103,11 +107,13 @@ def table(
             )
         else:
             config[column] = st.column_config.Column(label, width=170 if "title" in column else None)
-    if button is not None:
-        frame = frame.assign(action=button[0])
-        config["action"] = st.column_config.ButtonColumn(
-            "", key=f"{key}_button", on_click=lambda: button[1](int(frame.index[st.session_state[f"{key}_button"].row]))
-        )
+
+    def clicked(name: str, act: Callable[[int], None]) -> None:
+        act(int(frame.index[st.session_state[name].row]))
+
+    for number, (label, act) in enumerate((buttons or {}).items()):
+        frame, name = frame.assign(**{f"action {number}": label}), f"{key}_button_{number}"
+        config[f"action {number}"] = st.column_config.ButtonColumn("", key=name, on_click=partial(clicked, name, act))
 
     def picked() -> None:
         selection = st.session_state[str(key)].selection

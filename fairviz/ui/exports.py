@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+import streamlit as st
+
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.change import Change
 from fairviz.fairness.comparing.result import Comparison
 from fairviz.present.report.report import render_report
-from fairviz.ui import downloads, models, session, state
+from fairviz.ui import downloads, models, pairs, session, state
 from fairviz.ui.views.groups import chosen_columns
 from fairviz.workspace.saved import SUFFIX, pack_analysis
 
@@ -25,15 +27,23 @@ def buttons(audit: Audit | None, result: Change | None) -> None:
         workspace = replace(
             workspace, view=view, models=chosen, likeness_of=judge if judge in chosen and len(chosen) > 1 else None
         )
-    columns = chosen_columns()
+    (group_by, user_group_by), title = chosen_columns(), state.get("title")
+    example = (
+        audit.dataset.item_ids[[each for each in pairs.chosen(audit) if each is not None]]
+        if audit and (state.get("item") or state.get("pair"))
+        else []
+    )
     if audit is not None:
         downloads.button(
             "Download the report",
-            lambda: render_report(result or audit, runs, *columns),
+            lambda: render_report(result or audit, runs, group_by, user_group_by, title, *example),
             "fairviz-report.html",
             "description",
             help="One HTML file that works offline and prints.",
         )
+        with st.popover("Title"):
+            help_text = "Its example is the item or the pair that you last picked."
+            st.text_input("The report's title", max_chars=120, help=help_text, **state.bound("title"))
     downloads.button(
         "Save the analysis",
         lambda: pack_analysis(workspace),

@@ -6,6 +6,7 @@ from typing import Any
 
 from fairviz.core.options import GOALS, Option
 from fairviz.fairness.change import Change
+from fairviz.fairness.comparing.timeline import PERIOD_DAYS
 from fairviz.fairness.settings import SETTINGS, Settings
 from fairviz.methods.registry import all_options, methods
 from fairviz.present.words.findings import PAIR_ORDERS
@@ -13,7 +14,7 @@ from fairviz.workspace.request import Request
 
 # Each goal, and the option that it sets. All but strict have a parameter of their own name.
 GOAL_OPTIONS = {"lambda": "lam", "budget": "max_score_loss", "strict": "strict", "pair": "pairs"}
-_SETTING_NAMES = {name: "share" if name == "similar_share" else name for name in SETTINGS}
+_SETTING_NAMES = {name: name for name in SETTINGS} | {"similar_share": "share", "since": "from"}
 
 _TEXT, _SWITCH = Option(), Option(low=0, high=1, kind=bool, default=False)
 _VIEW = {
@@ -21,6 +22,9 @@ _VIEW = {
     **dict.fromkeys(["item_group_by", "user_group_by", "models", "against", "likeness_of", "frontier"], _TEXT),
     **dict.fromkeys(["after", "lines", "vocd", "own_options"], _SWITCH),
     "goal": Option(default="lambda", choices=tuple(GOAL_OPTIONS)),
+    "every": Option(default=Request.every, choices=tuple(PERIOD_DAYS)),
+    "lists": Option(low=1, kind=int),
+    "title": Option(default=""),
     "search": Option(default=""),
     "sort": Option(default="", choices=tuple(PAIR_ORDERS)),
     "axis": Option(default="shortfall", choices=("shortfall", "count")),
@@ -56,7 +60,10 @@ def request_of(values: Mapping[str, Any]) -> Request:
         settings.pop("similar_share", None)
     if "lipschitz" in settings:
         settings.pop("beta", None)
-    request, method = Request().but(**settings, vocd=values["vocd"], method=values["method"]), values["method"] or ""
+    request, method = (
+        Request().but(**settings, vocd=values["vocd"], every=values["every"], method=values["method"]),
+        values["method"] or "",
+    )
     if method and method not in methods():
         return request
     goal = values["goal"] if values["goal"] in goals(method, values) else "lambda"

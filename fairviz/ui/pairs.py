@@ -1,10 +1,12 @@
 """The pair that a visitor follows, and tables of pairs to follow or to mend."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import streamlit as st
 
 from fairviz.core.arrays import Array
@@ -13,10 +15,10 @@ from fairviz.core.search import matching_pairs
 from fairviz.core.table import count
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import described_pairs, sorted_pairs
-from fairviz.fairness.named_pairs import as_text, pair_numbers, text_of
+from fairviz.fairness.named_pairs import as_text, pair_numbers, rows_of, text_of
 from fairviz.present.words import merit
 from fairviz.present.words.findings import PAIR_ORDERS
-from fairviz.ui import blocks, session, state
+from fairviz.ui import blocks, pickers, session, state
 
 
 def followed(audit: Audit) -> int | None:
@@ -50,11 +52,29 @@ def show_on_map(audit: Audit, pair: int, *, after: bool = False) -> None:
     session.go_to("item_map")
 
 
+def explain(item_id: str, rival_id: str | None = None) -> None:
+    state.update(item=item_id, pair=None if rival_id is None else as_text([(rival_id, item_id)]), lists=None)
+    session.go_to("item")
+
+
+def explain_pair(audit: Audit, pair: int) -> None:
+    explain(*audit.dataset.item_ids[np.concatenate(audit.sides(np.array([pair]))[::-1])])
+
+
+def named(
+    rows: pd.DataFrame, key: str, buttons: Mapping[str, Callable[[int], None]] | None = None, **more: Any
+) -> None:
+    """A table of items, or of pairs with the better shown item first. Its ids become a link to the Item page."""
+    ids = rows[[name for name in ("other_item_id", "item_id") if name in rows]]
+    links = {"Why?": lambda row: explain(*ids.loc[row])}
+    blocks.table(rows.drop(columns=ids.columns), key=key, buttons={**links, **(buttons or {})}, **more)
+
+
 def table(audit: Audit, chosen: Array, key: str, **more: Any) -> None:
-    rows = audit.pair_table(chosen).drop(columns=["item_id", "other_item_id"]).set_axis(chosen)
+    rows = audit.pair_table(chosen).set_axis(chosen)
     if audit.desert.merit is not None:
         rows["verdict"] = [*map(merit.verdict_names(audit.desert.merit).get, audit.desert.verdicts[chosen])]
-    blocks.table(rows, key=key, button=("Mend this pair", partial(mend, audit)), **more)
+    named(rows, key, {"Mend this pair": partial(mend, audit)} if audit.dataset.has_lists else {}, **more)
 
 
 def browse(audit: Audit, name: str, on_pick: Callable[[int], None]) -> None:
@@ -78,3 +98,18 @@ def browse(audit: Audit, name: str, on_pick: Callable[[int], None]) -> None:
     chosen = sorted_pairs(audit, among, order, blocks.TABLE_ROWS)
     # A new key drops the tick, which would now mark another pair.
     table(audit, chosen, f"{name}_{hash((query, order))}", total=total, on_pick=on_pick, on_sort=sort_by)
+
+
+def chosen(audit: Audit) -> tuple[int, int | None]:
+    """The item, and the other of the followed pair if it is in it. With neither, the headline's lesser item."""
+    item, pair = pickers.row_of(audit.dataset.item_ids, "item"), []
+    with suppress(InputError):
+        pair = [
+            each for row in rows_of(state.get("pair") or "")[:1] for each in audit.dataset.item_ids.get_indexer(row)
+        ]
+    if len({*pair} - {-1}) != 2 or len(pair) != 2:
+        is_led = item is None and audit.leading_pair is not None
+        pair = [*np.concatenate(audit.sides(np.array([audit.leading_pair])))] if is_led else []
+    if item is None:
+        item = int(pair[1] if pair else audit.coverage.argmin())
+    return item, int(sum(pair) - item) if item in pair else None

@@ -52,6 +52,8 @@ def item_search(dataset: Dataset, coverage: Array) -> None:
 
 def after_switch(label: str = "Show the lists after") -> Change | None:
     """The fix chosen on the Mitigate page, once it is switched on and has finished."""
+    if session.is_of_log():
+        return None
     help_text = "Uses the method and λ chosen on the Mitigate page."
     if not st.toggle(f"{label} {session.offered()[session.method()]}", help=help_text, **state.bound("after")):
         return None
@@ -73,7 +75,7 @@ def folded(page: str, label: str) -> DeltaGenerator | None:
     return box if is_open else None
 
 
-def unfold(page: str, tab: str) -> None:
+def unfold(page: str, tab: str | None = None) -> None:
     """For a button, which may be a screen above what it opens."""
     state.update(more=page, tab=tab)
     st.session_state["unfolded"] = secrets.token_hex(8)

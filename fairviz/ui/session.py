@@ -14,7 +14,7 @@ from fairviz.core.files import APP_ROOT
 from fairviz.core.lists import longest_k
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.change import COMPARISON, Change
-from fairviz.fairness.settings import Settings, view_for
+from fairviz.fairness.settings import LISTS, Settings, view_for
 from fairviz.fairness.similarity.pairs import pair_finder
 from fairviz.methods.registry import methods
 from fairviz.ui import blocks, changes, link, state
@@ -32,6 +32,7 @@ POLL_SECONDS = 0.3
 OF_THE_DATA = (
     *("item", "user", "cluster", "pair", "search", "likeness", "across", "audience", "merit", "merit_trials"),
     *("group_by", "min_group_share", "item_group_by", "user_group_by", "models", "against", "likeness_of"),
+    *("reach", "from", "until", "lists", "title"),
 )
 
 
@@ -90,7 +91,7 @@ def use_data(key: str) -> None:
     is_too_wide = not _slider_reaches(analysis.dataset, state.get("share"))
     if is_too_wide or analysis.dataset.default_alpha is not None:
         state.put("share", None)
-    state.reset(OF_THE_DATA)
+    state.reset(OF_THE_DATA + ("k", "rank_weight") * bool(analysis.dataset.log))
     if analysis.settings != Settings():
         state.update(**link.values_of_settings(analysis.settings))
     if analysis.runs:
@@ -130,6 +131,16 @@ def audit(*, recommended_only: bool = False) -> Audit:
     # What is in use stays in the cache, however far other visitors drag their sliders.
     st.session_state["audit"] = found = workspace().audit(request(recommended_only=recommended_only))
     return found
+
+
+def audit_of_lists() -> Audit:
+    """What a fix starts from, whether or not there is a log."""
+    st.session_state["audit"] = found = workspace().audit(request().but(reach=LISTS))
+    return found
+
+
+def is_of_log() -> bool:
+    return dataset().log is not None and state.get("reach") != LISTS
 
 
 def add_data(opened: Workspace) -> str:
@@ -201,7 +212,7 @@ def kept_run(before: Audit) -> Change | None:
 
 def mitigation() -> tuple[Change | None, Job | None]:
     """The result for the current settings, or else the job that is making it or failed to."""
-    before, own = audit(), Workspace(dataset())
+    before, own = audit_of_lists(), Workspace(dataset())
     if (result := kept_run(before)) is None:
         asked, stored = replace(request(), settings=before.settings, vocd=False), workspace().runs
 

@@ -16,6 +16,7 @@ PAGES = (
     ("groups", "Groups", "groups"),
     # Why?
     ("merit", "Merit", "merit"),
+    ("item", "Item", "item"),
     # How is it mended?
     ("mitigate", "Mitigate", "mitigate"),
     ("tradeoffs", "Trade-offs", "trade-offs"),
@@ -30,6 +31,7 @@ PAGES = (
 FOLDED = {
     "disparity": ("search", "sort"),
     "mitigate": ("item", "user", "search", "sort"),
+    "item": ("lists",),
     "groups": ("user_group_by",),
     "compare": ("against",),
     "measures": ("frontier", "vocd"),

@@ -6,15 +6,20 @@ from collections.abc import Callable
 import streamlit as st
 
 from fairviz.core.compute.device import available_devices, choose_device
+from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
+from fairviz.core.limits import LIST_LENGTH
 from fairviz.core.lists import longest_k, resolve_k
+from fairviz.core.log import Log
+from fairviz.core.schema import TIMESTAMP
 from fairviz.core.views import LIKENESSES, audiences_of, default_likeness, likenesses_of
-from fairviz.fairness.merit import NONE, merits_of
+from fairviz.fairness.evidence import merits_of
+from fairviz.fairness.merit import NONE
 from fairviz.fairness.metrics.disparity import RANK_WEIGHTS
-from fairviz.fairness.settings import PAPER_BETAS, resolve_alpha
+from fairviz.fairness.settings import LISTS, LOG, PAPER_BETAS, resolve_alpha
 from fairviz.fairness.similarity.pairs import pair_finder
 from fairviz.present.words import findings, merit
-from fairviz.ui import blocks, changes, models, session, state
+from fairviz.ui import blocks, changes, models, pickers, session, state
 from fairviz.ui.components import live_slider
 from fairviz.ui.library import LIBRARY
 from fairviz.ui.stops import PAIRS_AHEAD, share_stops
@@ -52,19 +57,22 @@ def show() -> None:
         if column := state.get("across"):
             blocks.text(f"Only pairs that differ in {column} count.", quiet=True)
             st.button("Count all pairs", on_click=state.put, args=("across", ""))
-        st.number_input(
-            "k: items in each list",
-            1,
-            longest_k(dataset),
-            None,
-            help="Each user is shown their top k items.",
-            **state.bound("k", shown=resolve_k(dataset, session.request().settings.k)),
-        )
+        if dataset.log:
+            _log(dataset, dataset.log)
+        if not session.is_of_log():
+            k = resolve_k(dataset, session.request().settings.k)
+            help_text = "Each user is shown their top k items."
+            st.number_input(
+                "k: items in each list", 1, longest_k(dataset), None, help=help_text, **state.bound("k", shown=k)
+            )
+        elif dataset.log and dataset.log.n_places:
+            tied = state.bound("k", optional=True)
+            st.number_input("k: the places that count", 1, LIST_LENGTH, None, placeholder="all", **tied)
         if len(available_devices()) > 1 or state.get("device") != "auto":
             devices = list(dict.fromkeys(["auto", *available_devices(), state.get("device")]))
             st.selectbox("Device", devices, **state.bound("device"))
         device = choose_device() if state.get("device") == "auto" else state.get("device")
-        blocks.text(f"{dataset.n_users:,} users · {dataset.n_items:,} items · on {device}", quiet=True)
+        blocks.text(f"{findings.size(dataset, ' · ')} · on {device}", quiet=True)
         blocks.text(dataset.description, quiet=True)
 
 
@@ -77,6 +85,17 @@ def _choose_data() -> None:
         help="The Data page takes your own.",
         **changes.tie("widget_data", session.data_key(), session.use_data, names),
     )
+
+
+def _log(dataset: Dataset, log: Log) -> None:
+    if dataset.has_lists:
+        sources = {LOG: "The log", LISTS: "The model's lists"}
+        tied = state.bound("reach", list(sources))
+        st.segmented_control("Reach from", list(sources), format_func=sources.__getitem__, required=True, **tied)
+    if TIMESTAMP in log.has:
+        for column, name in zip(st.columns(2), ("from", "until"), strict=True):
+            help_text = "A day counts in full, in UTC." if name == "until" else None
+            column.text_input(name.capitalize(), placeholder="YYYY-MM-DD", help=help_text, **state.bound(name))
 
 
 def _merit() -> None:
@@ -166,7 +185,8 @@ def _alpha() -> None:
         if pairs is not None:
             blocks.text(findings.least_alike(dataset, pairs), quiet=True)
             blocks.notice(findings.hardly_alike(pairs), "warning")
-    with st.popover("Type α or β", width="stretch"):
+    with st.popover("Choose α, or type α or β", width="stretch"):
+        st.button("Show me pairs at rising distances", on_click=_show_ladder)
         _number("α as a cosine distance", "typed_alpha", alpha, 2, lambda typed: state.update(alpha=typed, share=None))
         _number(
             "α as a percentage of pairs",
@@ -176,6 +196,11 @@ def _alpha() -> None:
             lambda typed: state.update(share=typed / 100, alpha=None),
         )
         _number("β", "typed_beta", state.get("beta"), 1, lambda typed: state.update(beta=typed, lipschitz=None))
+
+
+def _show_ladder() -> None:
+    pickers.unfold("map")
+    session.go_to("item_map")
 
 
 def _number(label: str, key: str, value: float, top: float, apply: Callable[[float], None]) -> None:

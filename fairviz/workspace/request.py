@@ -28,6 +28,11 @@ class Request:
     item_group_by: str = ""
     user_group_by: str = ""
     likeness_of: str = ""
+    # What is to be explained, and beside what: each an id, or words of a title.
+    item: str = ""
+    against: str = ""
+    # The periods in which a log is followed through time.
+    every: str = "week"
     # Whether VoCD takes the settings' pairs and β, and not its authors'.
     vocd: bool = False
 
@@ -83,4 +88,4 @@ class Request:
         return replace(self, settings=settings), tuple(f"{option.flag} is not used: {why}." for option in unused)
 
 
-_FIELDS = ("method", "item_group_by", "user_group_by", "likeness_of", "vocd")
+_FIELDS = ("method", "item_group_by", "user_group_by", "likeness_of", "item", "against", "every", "vocd")

@@ -15,6 +15,7 @@ from fairviz.core.arrays import EMPTY
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.progress import Progress
+from fairviz.core.schema import IMPRESSIONS
 from fairviz.fairness.audit import Audit, run_audit
 from fairviz.fairness.change import COMPARISON, Change
 from fairviz.fairness.settings import SETTINGS, Settings
@@ -75,7 +76,7 @@ def pack_analysis(workspace: Workspace) -> bytes:
     with zipfile.ZipFile(stream, "w") as archive:
         archive.writestr("analysis.json", json.dumps(manifest, indent=1))
         for number, model in enumerate([dataset, *others]):
-            for role, table in model.tables.items():
+            for role, table in model.tables_to_write().items():
                 content = table.to_parquet(index=False, compression="zstd")
                 archive.writestr(f"{_folder(number)}tables/{role}.parquet", content)
         for number, run in enumerate(workspace.runs):
@@ -147,8 +148,13 @@ def _stored_dataset(archive: zipfile.ZipFile, folder: str, details: Mapping[str,
     if missing := [folder + table for table in tables if folder + table not in archive.namelist()]:
         raise ValueError(f"{missing[0]} is missing from it")
     sources = [source for table in tables for source in from_bytes(table, archive.read(folder + table))]
+    dataset = open_sources(str(details["name"]), sources, {}, choices)
+    log = dataset.log and replace(
+        dataset.log, rows=replace(dataset.log.rows, source=str(details["sources"][IMPRESSIONS]))
+    )
     return replace(
-        open_sources(str(details["name"]), sources, {}, choices),
+        dataset,
+        log=log,
         description=str(details["description"]),
         default_alpha=_settings({"alpha": details["default_alpha"]}).alpha,
         sources={role: str(source) for role, source in details["sources"].items()},

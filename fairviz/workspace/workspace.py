@@ -4,11 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from fairviz.core.compute.device import choose_device
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.labels import item_labels
-from fairviz.core.lists import resolve_k, top_lists
 from fairviz.core.memo import kept
 from fairviz.core.options import Option
 from fairviz.core.progress import Progress, Step, silent, within
@@ -16,11 +14,13 @@ from fairviz.fairness.audit import Audit, run_audit
 from fairviz.fairness.change import COMPARISON, Change
 from fairviz.fairness.comparing.entrants import Models, models_within, named, run_as_model
 from fairviz.fairness.comparing.result import Comparison, compare_models
+from fairviz.fairness.comparing.timeline import PERIOD_DAYS, Timeline, timeline_of
+from fairviz.fairness.explaining.result import Explanation, explanation_of
 from fairviz.fairness.grouping.result import Groups, find_groups
 from fairviz.fairness.measuring import catalogue_caveat, measure_lists
 from fairviz.fairness.metrics.exposure import Measures
-from fairviz.fairness.reach import Reach, model_reach
-from fairviz.fairness.settings import Settings, view_for
+from fairviz.fairness.reach import Reach
+from fairviz.fairness.settings import LISTS, Settings, view_for
 from fairviz.methods.result import Mitigation
 from fairviz.workspace.cache import cached_fix
 from fairviz.workspace.on_dask import run_on_dask
@@ -63,7 +63,7 @@ class Workspace:
         return run_audit(self.dataset, request.settings, progress)
 
     def fix(self, request: Request, progress: Progress = silent) -> Mitigation:
-        (request, notes), maker = _on_all_pairs(request), request.maker
+        (request, notes), maker = self._on_lists(request), request.maker
         return _noted(cached_fix(self.audit(request, progress), maker, progress), *request.notes_on_method(), *notes)
 
     def change(self, request: Request, progress: Progress = silent) -> Change:
@@ -75,7 +75,8 @@ class Workspace:
 
     def subject(self, request: Request, progress: Progress = silent) -> Audit | Change:
         """What a report, or a result by groups, is about."""
-        if request.method != NO_FIX:
+        is_of_log = self.dataset.log and request.settings.reach != LISTS and not (request.method or request.options)
+        if request.method != NO_FIX and not is_of_log:
             return self.change(request, progress)
         _require_no_options(request)
         return self.audit(request, progress)
@@ -85,9 +86,7 @@ class Workspace:
 
     def reach(self, request: Request, progress: Progress = silent) -> Reach:
         """It needs no vectors, as an audit does."""
-        settings, view = request.settings, view_for(self.dataset, request.settings)
-        k, device = resolve_k(view, settings.k), choose_device(settings.device)
-        return model_reach(view, k, device, settings.rank_weight, progress)
+        return request.settings.reach_in(view_for(self.dataset, request.settings), progress)
 
     def measures(self, request: Request, progress: Progress = silent) -> Measures:
         request, unused = request.without("rank_weight", why="each measure has its own weights")
@@ -102,9 +101,8 @@ class Workspace:
             unused += of_pairs
         reach = self.reach(request, progress)
         found = measure_lists(reach, self.audit(request, progress).rule if request.vocd else None, progress)
-        of_lists = top_lists(reach.dataset, reach.k, choose_device(request.settings.device)).notes
         return replace(
-            found, notes=(*reach.dataset.notes, *of_lists, *catalogue_caveat(self.dataset), *found.notes, *unused)
+            found, notes=(*reach.dataset.notes, *reach.notes, *catalogue_caveat(self.dataset), *found.notes, *unused)
         )
 
     def own_models(self) -> Models:
@@ -116,15 +114,32 @@ class Workspace:
         if len(models := models or self.own_models()) == 1:
             models = named([*models.items(), *((run.title, run_as_model(run)) for run in self.runs)])
         alike_by = request.likeness_of or (self.likeness_of if self.likeness_of in models else None)
-        request, notes = _on_all_pairs(request)
+        request, notes = self._on_lists(request)
         return _noted(_compared(self.dataset, tuple(models.items()), request.settings, alike_by, progress), *notes)
+
+    def explain(self, request: Request, progress: Progress = silent) -> Explanation:
+        return explanation_of(self.audit(request, progress), request.item, request.against)
+
+    def timeline(self, request: Request, progress: Progress = silent) -> Timeline:
+        return timeline_of(
+            self.audit(request, progress), Option(name="every", choices=(*PERIOD_DAYS,)).read(request.every)
+        )
+
+    def _on_lists(self, request: Request) -> tuple[Request, tuple[str, ...]]:
+        """For a change of lists, with a note on what it cannot take from the request."""
+        request, notes = request.without(
+            "recommended_only", why="a change of lists would change the pairs that are counted"
+        )
+        if self.dataset.log is None or request.settings.reach == LISTS:
+            return request, notes
+        return request.but(reach=LISTS), (*notes, "This is about the model's lists, so reach is not that of the log.")
 
     def sweep(
         self, requests: Sequence[Request], progress: Progress = silent, scheduler: str | None = None
     ) -> Iterator[tuple[Request, Mitigation]]:
         """Results as they arrive: in order in this process, in any order from a Dask scheduler."""
         if scheduler is not None:
-            audits = {request: self.audit(_on_all_pairs(request)[0]) for request in requests}
+            audits = {request: self.audit(self._on_lists(request)[0]) for request in requests}
             yield from run_on_dask(self.dataset, audits, scheduler, progress)
             return
         for done, request in enumerate(requests):
@@ -144,10 +159,6 @@ def _compared(
     _: Dataset, models: tuple[tuple[str, Dataset], ...], settings: Settings, likeness_of: str | None, progress: Progress
 ) -> Comparison:
     return compare_models(dict(models), settings, likeness_of, progress)
-
-
-def _on_all_pairs(request: Request) -> tuple[Request, tuple[str, ...]]:
-    return request.without("recommended_only", why="a change of lists would change the pairs that are counted")
 
 
 def _require_no_options(request: Request) -> None:

@@ -9,6 +9,7 @@ from fairviz.core.table import plain
 from fairviz.fairness.comparing.bootstrap import FEWEST_USERS, OF_PAIRS, SIGNS
 from fairviz.fairness.comparing.joint import JOINT_SIGNS, joint_differences
 from fairviz.fairness.comparing.result import Comparison
+from fairviz.fairness.comparing.timeline import Timeline
 from fairviz.fairness.gate import MOST_WITHOUT_VECTOR, ceilings
 
 MOST_WITHOUT_LIST = 0.05
@@ -49,6 +50,20 @@ class Gate:
         for row in rows:
             self._require_judged(comparison, row["model"], row["measure"], is_defined=row["verdict"] != "undefined")
         return []
+
+    def fails_over_time(self, timeline: Timeline) -> bool:
+        if others := [name for name in self.measures if name != "shortfall"]:
+            raise InputError(f"Over a log's periods the gate takes shortfall, and not {others[0]}.")
+        if self.measures and timeline.change["low"] > self.tolerance * timeline.change["before"]:
+            return True
+        if self.measures and not ceilings(timeline.audit).get("bias"):
+            raise InputError("shortfall cannot be judged: the rule binds no pair.")
+        if self.measures and (unjudged := timeline.audit.reach.share_without_vector) > MOST_WITHOUT_VECTOR:
+            raise InputError(
+                f"{unjudged:.1%} of the impressions are of an item without a vector, which no audit can judge. "
+                f"A gate passes only up to {MOST_WITHOUT_VECTOR:.0%}."
+            )
+        return False
 
     def _require_judged(self, comparison: Comparison, name: str, measure: str, *, is_defined: bool) -> None:
         unjudged, missing = comparison.lineup.unjudged[name], comparison.lineup.missing[name]

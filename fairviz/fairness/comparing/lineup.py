@@ -21,7 +21,7 @@ from fairviz.fairness.audit import Audit, judge, rule_for, run_audit
 from fairviz.fairness.comparing.entrants import is_new_lists_of
 from fairviz.fairness.merit import NONE
 from fairviz.fairness.reach import Reach, model_reach
-from fairviz.fairness.settings import Settings, resolve_alpha
+from fairviz.fairness.settings import LISTS, Settings, resolve_alpha
 from fairviz.fairness.similarity.pairs import Pairs, pair_finder
 from fairviz.io.assemble import CATALOGUE_ROLES, NO_TRAIN, assemble
 
@@ -61,7 +61,7 @@ def audit_models(
     alike_by = likeness_of or next(with_vectors, next(iter(models)))
     wanted, (k, limiter) = resolve_k(first, settings.k), min((longest_k(model), name) for name, model in models.items())
     notes = [f"The lists of {limiter} hold {k} items, so all are compared at k = {k}."] * (k < wanted)
-    judged = run_audit(models[alike_by], settings.but({"k": min(wanted, k), "merit": NONE}), progress)
+    judged = run_audit(models[alike_by], settings.but({"k": min(wanted, k), "merit": NONE, "reach": LISTS}), progress)
     lineup = _line_up(judged.reach, tuple(models.items()), judged.settings.device, progress)
     some, pairs = next(iter(lineup.reaches.values())), judged.all_pairs
     rows = some.dataset.item_ids.get_indexer(judged.dataset.item_ids).astype(np.int32)
@@ -106,7 +106,7 @@ def _line_up(judged: Reach, entrants: tuple[tuple[str, Dataset], ...], device: s
     for name, view in views.items():
         own_notes = (*view.notes, *top_lists(widened[name], k, device).notes)
         scorer = replace(view.model, item_vectors=view.item_vectors or likeness)
-        dataset = replace(view, **common, model=scorer, notes=own_notes, view_of=models[name])
+        dataset = replace(view, **common, model=scorer, notes=own_notes, log=models[name].log, view_of=models[name])
         reaches[name] = Reach.of_lists(dataset, listed := lists[name][rows[name]], judged.rank_weight, shared)
         unjudged[name] = float(np.mean(~has_vector[listed[listed != EMPTY]]))
         churn[name] = Churn(

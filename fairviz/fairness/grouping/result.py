@@ -74,7 +74,10 @@ def find_groups(subject: Audit | Change, group_by: str | None = None, user_group
         if named:
             raise
         group_by, notes = None, [str(question)]
-    if user_group_by is None:
+    if before.reach.log:
+        user_group_by = None
+        notes.append("A log gives no accuracy, so there are no user groups. --audience audits one group's impressions.")
+    elif user_group_by is None:
         notes.append("There are no user groups: add a users table, or train.")
     else:
         labels = user_labels(dataset, user_group_by := user_column(dataset, user_group_by))

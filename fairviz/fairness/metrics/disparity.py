@@ -74,13 +74,11 @@ class PairRule:
     def broken_by(self, of_first: Array, of_second: Array) -> Array:
         return breaks(of_first, of_second, np.where(of_first > of_second, self.to_second, self.to_first), self.scale)
 
-    @property
-    def arrays(self) -> tuple[Array, Array, Array, Array, int]:
+    def arrays(self, coverage: Array) -> tuple[Array, Array, Array, Array, Array, int]:
         """For compiled loops, which unsigned items spare the test for negative indices."""
-        first, second = (
-            end.astype(np.int32, copy=False).view(np.uint32) for end in (self.pairs.first, self.pairs.second)
-        )
-        return first, second, self.to_second, self.to_first, self.scale
+        levels, *ends = self.pairs.levels(coverage)
+        first, second = (end.astype(np.int32, copy=False).view(np.uint32) for end in ends)
+        return levels, first, second, self.to_second, self.to_first, self.scale
 
 
 @register_jitable
@@ -163,7 +161,7 @@ def disparity(one: Array, other: Array) -> Array:
 
 def find_violations(coverage: Array, rule: PairRule) -> Violations:
     """The pairs with CD > β, and the sum of CD − β over them."""
-    return Violations(*_violations(coverage, *rule.arrays))
+    return Violations(*_violations(*rule.arrays(coverage)))
 
 
 @kernel

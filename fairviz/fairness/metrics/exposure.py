@@ -10,10 +10,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy import sparse
 
 from fairviz.core.arrays import EMPTY, Array
 from fairviz.fairness.metrics.accuracy import discounts
-from fairviz.fairness.metrics.disparity import PATIENCE, PairRule, coverage_of, find_violations
+from fairviz.fairness.metrics.disparity import PATIENCE, PairRule, find_violations
 
 KEYS = (
     *("Jain_ori", "Jain_our", "QF_ori", "QF_our", "Ent_ori", "Ent_def", "Ent_our", "Gini_ori", "Gini_our"),
@@ -97,8 +98,7 @@ def vocd(coverage: Array, rule: PairRule | None = None) -> float | None:
         if len(shown) < 2:
             return None
         return float(1 - (np.cumsum(shown)[:-1] / shown[1:]).sum() / math.comb(len(shown), 2))
-    pairs = rule.pairs
-    both = np.flatnonzero((coverage[pairs.first] > 0) & (coverage[pairs.second] > 0))
+    both = np.flatnonzero(np.minimum(*rule.pairs.reach_in(coverage)) > 0)
     if not len(both):
         return None
     return find_violations(coverage, rule.select(both)).excess / len(both)
@@ -132,23 +132,29 @@ def achievable_ranges(m: int, n: int, k: int) -> dict[str, Range]:
 
 
 def exposure_measures(lists: Array, n_items: int, rule: PairRule | None = None) -> Measures:
-    """All nine, in time and memory linear in the slots. `similar` gives VoCD its α and β."""
-    lengths = (lists != EMPTY).sum(axis=1)
-    m, n, k = len(lists), n_items, int(lengths.max(initial=0))
-    coverage = coverage_of(lists, n)
+    """All nine, in time and memory linear in the slots. `rule` gives VoCD its α and β."""
+    is_filled = lists != EMPTY
+    items, places = lists[is_filled], np.nonzero(is_filled)[1]
+    slots = sparse.coo_array((np.ones(len(items), np.int64), (items, places)), (n_items, lists.shape[1]))
+    return measures_of_slots(slots, len(lists), rule)
+
+
+def measures_of_slots(slots: sparse.coo_array, m: int, rule: PairRule | None) -> Measures:
+    """`slots` says how often each item is in each place, over `m` lists."""
+    n, k, coverage = slots.shape[0], int(slots.col.max(initial=-1)) + 1, slots.sum(axis=1)
     shown = int(np.count_nonzero(coverage))
     if n < 2 or k == 0:
         reason = "The measures need two items in the catalogue, and one in a list."
         return Measures(dict.fromkeys(KEYS), dict.fromkeys(KEYS, reason), m, n, k, {}, shown)
 
-    values = _originals(lists[:, :k], coverage) | {"VoCD_ori": vocd(coverage, rule)}
+    values = _originals(slots, m, k, coverage) | {"VoCD_ori": vocd(coverage, rule)}
     reasons, notes = {}, []
     if shown < n:
         reasons["Ent_ori"] = f"{n - shown:,} of {n:,} items are never shown, and log 0 is undefined."
     if values["VoCD_ori"] is None:
         reasons["VoCD_ori"] = "No two shown items count as similar."
     corrected_keys = [key for key in KEYS if key.endswith("_our")]
-    if short := int((lengths < k).sum()):
+    if short := m - int(slots.sum(axis=0)[:k].min()):
         ranges = {}
         reason = f"{short:,} of {m:,} lists are shorter than {k}, and the correction needs lists of one length."
         reasons |= dict.fromkeys(corrected_keys, reason)
@@ -160,27 +166,26 @@ def exposure_measures(lists: Array, n_items: int, rule: PairRule | None = None) 
                 reasons[key] = reason
             else:
                 values[key] = _corrected(key.removesuffix("_our"), values, ranges, m * k < n, k / n)
-    if k < lists.shape[1]:
+    if k < slots.shape[1]:
         notes.append(f"No list is longer than {k}, so the measures use k = {k}.")
     final = {key: None if key in reasons else values[key] for key in KEYS}
     return Measures(final, reasons, m, n, k, ranges, shown, tuple(notes))
 
 
-def _originals(lists: Array, coverage: Array) -> dict[str, float | None]:
-    (m, k), n, filled = lists.shape, len(coverage), lists != EMPTY
-    items, ranks = lists[filled], np.nonzero(filled)[1]
+def _originals(slots: sparse.coo_array, m: int, k: int, coverage: Array) -> dict[str, float | None]:
+    n, items, ranks, filled = len(coverage), slots.row, slots.col, slots.sum(axis=0)[:k] / m
     attention = PATIENCE ** np.arange(k)
     target = attention.sum() / n
-    attended = np.bincount(items, attention[ranks], n) / m
+    attended = np.bincount(items, slots.data * attention[ranks], n) / m
     return {
         "Jain_ori": jain(coverage),
         "QF_ori": float(np.count_nonzero(coverage) / n),
         "Ent_ori": entropy(coverage),
         "Ent_def": entropy(coverage),
         "Gini_ori": gini(coverage),
-        "Gini-w_ori": gini(np.bincount(items, discounts(k)[ranks], n)),
-        "FSat_ori": float(np.mean(coverage >= len(items) // n)),
-        "II-D_ori": float((filled.mean(axis=0) @ attention**2) / n - 2 * target * attended.mean() + target**2),
+        "Gini-w_ori": gini(np.bincount(items, slots.data * discounts(k)[ranks], n)),
+        "FSat_ori": float(np.mean(coverage >= coverage.sum() // n)),
+        "II-D_ori": float((filled @ attention**2) / n - 2 * target * attended.mean() + target**2),
         "AI-D_ori": float(np.mean((attended - target) ** 2)),
     }
 

@@ -32,7 +32,7 @@ def shortfalls(coverage: Array, rule: PairRule) -> Array:
     >>> shortfalls(np.array([10, 9, 2]), PairRule.constant(pairs, 0.1)).tolist()
     [0.0, 7.0]
     """
-    return _shortfalls(coverage, *rule.arrays)
+    return _shortfalls(*rule.arrays(coverage))
 
 
 @kernel
@@ -51,7 +51,11 @@ def _shortfall(one: float, other: float, ratio: int, scale: int) -> float:
 
 
 def harm(coverage: Array, rule: PairRule) -> Harm:
-    return Harm(*_harm(coverage, *rule.arrays))
+    total, greater, dues = _harm(*rule.arrays(coverage))
+    if (pairs := rule.pairs).own_reach is not None:
+        of_ends, dues = dues, np.zeros(len(coverage))
+        np.maximum.at(dues, np.column_stack([pairs.first, pairs.second]).ravel(), of_ends)
+    return Harm(total, greater, dues)
 
 
 @kernel
@@ -79,10 +83,12 @@ def chance(coverage: Array, rule: PairRule) -> Chance:
     """
     if not rule.is_even:
         return _chance_by_merit(coverage, rule)
-    (levels, places), pairs = np.unique(coverage, return_inverse=True), rule.pairs
-    tally = _tally(places.astype(np.uint32), len(levels), *rule.arrays[:2])
-    kinds = np.nonzero(tally)
-    counts, low, total = tally[kinds], levels[kinds[1]], levels[kinds[0]] + levels[kinds[1]]
+    pairs, (reach, first, second) = rule.pairs, rule.arrays(coverage)[:3]
+    levels, places = np.unique(reach, return_inverse=True)
+    of_pairs = _kinds(places, len(levels), first, second)
+    kinds, counts = _tally(of_pairs, len(levels) ** 2)
+    low = levels[kinds % len(levels)]
+    total = low + levels[kinds // len(levels)]
     # By Hoeffding's bound the others pass at any rank, which spares the dearest tests.
     doubtful = (total - 2 * low) ** 2 <= 2 * total * np.log(2 * len(pairs) / FALSE_DISCOVERIES)
     p_values = np.zeros(len(total))
@@ -93,9 +99,8 @@ def chance(coverage: Array, rule: PairRule) -> Chance:
     if len(rule.to_second) == 1:
         violating = counts * rule.broken_by(total - low, low)
     else:
-        broken = rule.select(find_violations(coverage, rule).mask)
-        violating = _tally(places.astype(np.uint32), len(levels), *broken.arrays[:2])[kinds]
-        total, counts = coverage[pairs.first] + coverage[pairs.second], np.ones(1)
+        violating = np.bincount(np.searchsorted(kinds, of_pairs), find_violations(coverage, rule).mask, len(kinds))
+        total, counts = reach[first] + reach[second], np.ones(1)
     cases, which = np.unique(total << 32 | least_fair_part(total, rule.to_second, rule.scale), return_inverse=True)
     unfair = _either_tail((cases & 0xFFFFFFFF) - 1, cases >> 32)[which]
     return Chance(float((counts * unfair).sum() / len(pairs)), int(violating[significant].sum()))
@@ -104,7 +109,7 @@ def chance(coverage: Array, rule: PairRule) -> Chance:
 def _chance_by_merit(coverage: Array, rule: PairRule) -> Chance:
     """The coin favours each item by what it is due, so it is fair where the merits may be equal."""
     log_factorials = special.gammaln(np.arange(2 * coverage.max() + 1) + 1.0)
-    unfair, p_values = _weighted_coins(coverage, *rule.arrays, log_factorials)
+    unfair, p_values = _weighted_coins(*rule.arrays(coverage), log_factorials)
     small = np.sort(p_values[p_values <= FALSE_DISCOVERIES])
     level = small[small <= FALSE_DISCOVERIES * np.arange(1, len(small) + 1) / len(p_values)].max(initial=-1)
     return Chance(unfair / len(p_values), int((find_violations(coverage, rule).mask & (p_values <= level)).sum()))
@@ -142,13 +147,20 @@ def _tail(most: int, total: int, share: float, log_factorials: Array) -> float:
 
 
 @kernel
-def _tally(places: Array, n_levels: int, first: Array, second: Array) -> Array:
-    """The pairs at each level of hi and of lo. Levels are few, since together they share the slots there are."""
-    tally = np.zeros((n_levels, n_levels), np.int32)
+def _kinds(places: Array, n_levels: int, first: Array, second: Array) -> Array:
+    """One number for each pair's two levels of reach."""
+    kinds = np.empty(len(first), np.int64)
     for pair in range(len(first)):
         one, other = places[first[pair]], places[second[pair]]
-        tally[max(one, other), min(one, other)] += 1
-    return tally
+        kinds[pair] = max(one, other) * n_levels + min(one, other)
+    return kinds
+
+
+def _tally(kinds: Array, n_possible: int) -> tuple[Array, Array]:
+    """Lists have few levels, since together they share the slots there are. A log may have thousands."""
+    if n_possible > 4 * len(kinds):
+        return np.unique(kinds, return_counts=True)
+    return (found := np.flatnonzero(counts := np.bincount(kinds))), counts[found]
 
 
 def _either_tail(most: Array, total: Array) -> Array:

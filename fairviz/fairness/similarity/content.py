@@ -14,7 +14,7 @@ from fairviz.core.progress import Progress, Step
 from fairviz.core.table import Table, vector_table
 from fairviz.fairness.similarity.sentences import sentence_vectors
 from fairviz.fairness.similarity.words import prose_of, tf_idf_vectors
-from fairviz.io.assemble import assemble
+from fairviz.io.assemble import assemble, tables_of
 
 
 def text_columns(dataset: Dataset) -> list[str]:
@@ -54,9 +54,6 @@ def content_vectors(
 
 def with_content(dataset: Dataset, vectors: pd.DataFrame) -> Dataset:
     """The same data, with these as its similarity_embeddings."""
-    frames, role = dataset.tables, schema.SIMILARITY_EMBEDDINGS
-    tables = {name: Table(frame, dataset.sources[name]) for name, frame in frames.items()}
-    made = assemble(
-        dataset.name, tables | {role: Table(vectors, "content vectors", list(vectors.attrs.get("notes", ())))}
-    )
+    table = Table(vectors, "content vectors", list(vectors.attrs.get("notes", ())))
+    made = assemble(dataset.name, tables_of(dataset) | {schema.SIMILARITY_EMBEDDINGS: table})
     return replace(made, description=dataset.description)

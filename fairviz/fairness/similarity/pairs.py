@@ -43,6 +43,8 @@ class Pairs:
     second: Array
     distance: Array
     n_items: int
+    # Pairs × 2, where a pair is judged only on the reach that its items had while both were on offer.
+    own_reach: Array | None = None
 
     def __post_init__(self) -> None:
         seal(self)
@@ -54,7 +56,19 @@ class Pairs:
         return self.select(slice(int(np.searchsorted(self.distance, alpha, side="right"))), alpha)
 
     def select(self, chosen: slice | Array, alpha: float) -> "Pairs":
-        return Pairs(alpha, self.first[chosen], self.second[chosen], self.distance[chosen], self.n_items)
+        own_reach = None if self.own_reach is None else self.own_reach[chosen]
+        return Pairs(alpha, self.first[chosen], self.second[chosen], self.distance[chosen], self.n_items, own_reach)
+
+    def levels(self, coverage: Array) -> tuple[Array, Array, Array]:
+        """The reach that counts, and where in it each pair's first and second item are found."""
+        if self.own_reach is None:
+            return coverage, self.first, self.second
+        firsts = np.arange(0, 2 * len(self), 2, dtype=np.int32)
+        return self.own_reach.ravel(), firsts, firsts + 1
+
+    def reach_in(self, coverage: Array, chosen: Array | slice = slice(None)) -> tuple[Array, Array]:
+        levels, first, second = self.select(chosen, self.alpha).levels(coverage)
+        return levels[first], levels[second]
 
     def among(self, items: Array) -> "Pairs":
         """The pairs of which both items are in this mask."""

@@ -36,7 +36,7 @@ def require_joins(tables: Mapping[str, Table]) -> None:
             continue
         used = pd.Series(table.frame[ITEM_ID].unique(), name=ITEM_ID)
         rounded = _rounded(used)
-        for catalogue in catalogues if role in schema.LIST_ROLES else []:
+        for catalogue in catalogues if role in (*schema.LIST_ROLES, schema.IMPRESSIONS) else []:
             known = pd.Index(catalogue.frame[ITEM_ID])
             theirs = f"those of {catalogue.source} ({examples(known, 3)})"
             if (strangers := rounded[known.get_indexer(rounded) < 0]).size:

@@ -9,6 +9,7 @@ from fairviz.core.table import plain
 ITEM_IDS, USER_IDS, ITEM_BIAS, USER_BIAS = "item_ids", "user_ids", "item_bias", "user_bias"
 LIST_SCORES, VECTOR, ITEM_LIST, SYSTEM, ANY_ID = "list_scores", "vector", "item_list", "system", "id"
 ITEM_LINKS, ENTITY_ID, RELEVANCE, RECOMMENDED = "item_links", "entity_id", "relevance", "recommended"
+SHOWN_LIST, SLOT, LOG_TIME, EVENT = "shown_list", "slot", "log_time", "event"
 # Roles that go with an array that has no ids of its own.
 COMPANIONS = (ITEM_IDS, USER_IDS, ITEM_BIAS, USER_BIAS)
 ALL_ROLES = (*schema.ROLES, *COMPANIONS, ITEM_LINKS)
@@ -34,6 +35,15 @@ _COLUMNS = {
     schema.PINNED: ("pinned", "ispinned|pin"),
     schema.MIN_REACH: ("minreach", "minimumreach"),
     schema.MAX_REACH: ("maxreach", "maximumreach"),
+    schema.REQUEST_ID: ("requestid", "(impression|slate|pageview|req)id|request"),
+    schema.POSITION: ("position",),
+    SLOT: ("pos|rank|slot|place|(item|display|slot)(position|rank|index)",),
+    LOG_TIME: ("(impression|event|request|served|shown|logged|created)(time|timestamp|date|at)|ts", "day|dt"),
+    schema.CLICKED: ("clicked", f"(is|was|has)?click(ed|s)?|({_ITEMS})(id)?s?clicked|clicked({_ITEMS}|id)(id)?s?"),
+    schema.RANDOM: ("random", "(is)?(rand|random|randomi[sz]ed)"),
+    schema.PROPENSITY: ("propensity", "propensityscore|pscore"),
+    SHOWN_LIST: (f"({_ITEMS})(id)?s(inview|shown)|shown(({_ITEMS})(id)?s|ids)|inview|slate",),
+    EVENT: ("event|event(type|name)|action(type)?",),
     ANY_ID: ("id", "key|token|word|node"),
     VECTOR: (f"(({_ITEMS}|user)?(features?|embeddings?|emb|vectors?|factors?))",),
     ITEM_LIST: (f"(recommended)?({_ITEMS})(id)?(s|list)|recommendations|recs|topk",),
@@ -41,7 +51,8 @@ _COLUMNS = {
     SYSTEM: ("algorithm|algo|model|method|system|run|recommender|fold|partition",),
 }
 # "Target" or "rel" in a first row may well be data.
-_SURE_HEADERS = [pattern for name, each in _COLUMNS.items() if name not in (RELEVANCE, ENTITY_ID) for pattern in each]
+_UNSURE = (RELEVANCE, ENTITY_ID, SLOT, LOG_TIME, SHOWN_LIST, EVENT, schema.CLICKED, schema.RANDOM, schema.REQUEST_ID)
+_SURE_HEADERS = [pattern for name, each in _COLUMNS.items() if name not in _UNSURE for pattern in each]
 
 _VECTORS = r"(emb|embeds?|embeddings?|factors?|vecs?|vectors?|tensors?|features|weights?)"
 _LISTS = r"(recs?|recommendations?|topk|topn|top|lists?|predictions?|rankings?)"
@@ -54,6 +65,7 @@ _FILES = (
     (ITEM_BIAS, ("items?", "bias(es)?")),
     (schema.USER_EMBEDDINGS, ("users?|u", _VECTORS)),
     (schema.ITEM_EMBEDDINGS, (_VECTORS,)),
+    (schema.IMPRESSIONS, ("impressions?",)),
     (schema.TEST, ("test|truth|holdout|heldout|qrels",)),
     (schema.NEW_RECOMMENDATIONS, ("new|challenger", _LISTS)),
     (schema.CANDIDATES, ("candidates",)),

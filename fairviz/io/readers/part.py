@@ -10,6 +10,7 @@ from scipy import sparse
 from fairviz.core import limits
 from fairviz.core.arrays import Array
 from fairviz.core.errors import InputError
+from fairviz.core.query import Query
 from fairviz.core.table import Table
 
 INDEX_COLUMN = "(index)"
@@ -36,6 +37,8 @@ class Part(Table):
     is_surely_one: bool = True
     # For each meaning that a reader looked for, the header that it took.
     taken: dict[str, str | None] = field(default_factory=dict)
+    # A log's rows, of which the frame then holds only the first.
+    on_disk: Query | None = None
 
     def piece_of(self, rows: Array) -> Array:
         return np.searchsorted(list(self.pieces.values()), rows) - 1

@@ -16,6 +16,7 @@ from fairviz.io.readers.formats import READABLE, read_source
 from fairviz.io.readers.header import is_number
 from fairviz.io.readers.items import read_users
 from fairviz.io.readers.json_text import is_keyed_by_words, maps_ids_to_lists
+from fairviz.io.readers.log_files import read_log_files
 from fairviz.io.readers.part import NotATable, Part
 from fairviz.io.readers.shards import join_shards
 from fairviz.io.readers.sources import Source
@@ -29,6 +30,11 @@ _CHOSEN, _NAMED, _HINTED, _GUESSED = range(4)
 
 def read_for_role(sources: Sequence[Source], role: str, encoding: str) -> dict[str, Part]:
     """The part that a flag or an argument points at, with any list scores that lie beside it."""
+    if role == schema.IMPRESSIONS and sources and all(source.read for source in sources):
+        # Whatever a log's parts are called, they are all meant.
+        whole = sources[0] if len(sources) == 1 else Source(f"{role}/", pieces=tuple(sources))
+        if len(parts := read_log_files(whole, encoding)) == 1:
+            return {role: parts[0]}
     one_column = role in _ONE_COLUMN_ROLES
     # A single file is meant as it is, even if its name says that it has siblings.
     tables = sources if len(sources) == 1 else join_shards(sources)
@@ -146,6 +152,8 @@ def read_parts(source: Source, choices: Choices, taken: Collection[str], unused:
         unused.append(f"{source.name} is not used.")
         return []
     try:
+        if role == schema.IMPRESSIONS:
+            return read_log_files(source, choices.encoding)
         return read_source(source, choices.encoding, one_column=role in _ONE_COLUMN_ROLES)
     except InputError as error:
         looks_like_data = source.suffix in READABLE and (role or source.suffix not in (".txt", ".json"))
@@ -212,6 +220,9 @@ def _claim(part: Part, choices: Choices) -> tuple[int, str | None]:
         role = schema.USER_EMBEDDINGS
     if role and not (is_interactions and role in (schema.ITEMS, *schema.VECTOR_ROLES)):
         return _HINTED, role
+    is_placed = has(schema.POSITION, names.SLOT) and has(schema.CLICKED, schema.PROPENSITY)
+    if has(names.SHOWN_LIST) or (has(schema.ITEM_ID) and is_placed):
+        return _GUESSED, schema.IMPRESSIONS
     if is_interactions:
         is_ranked = has(schema.RANK, names.RECOMMENDED) or (has(schema.SCORE) and not has(schema.RATING))
         is_held_out = "val" in names.stem(name).lower()

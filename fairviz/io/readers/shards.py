@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from fairviz.core.errors import InputError
+from fairviz.core.schema import IMPRESSIONS
 from fairviz.core.table import examples
 from fairviz.io.readers import names
 from fairviz.io.readers.sources import PART_FILE, Source, is_partition
@@ -13,6 +14,7 @@ from fairviz.io.readers.sources import PART_FILE, Source, is_partition
 _TABLES = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".json", ".jsonl", ".ndjson")
 # As Dask, DuckDB, Hive, BigQuery and Arrow name the files of a folder.
 _NUMBERED_FILE = re.compile(r"((data|chunk|shard|batch)[-_.]?)?\d+([-_]\d+)*(\..*)?|[0-9a-f]{32}-\d+\..*")
+_DATE = re.compile(r"(?<!\d)20\d\d[-_]?(W?\d\d)")
 _SHARD = re.compile(
     r"(?P<table>[^/]*?)[-_. ]?(?P<word>part|shard|chunk|batch)?[-_. ]?(?P<number>\d+)(-of-(?P<total>\d+))?"
     r"(?P<suffix>(\.[a-z]+)+)",
@@ -63,6 +65,10 @@ def _is_named_as_table(folder: str, files: list[Source]) -> bool:
 
 def _join_neighbours(folder: str, files: list[Source]) -> list[Source]:
     families, alone = defaultdict(list), []
+    days = [file for file in files if _DATE.search(file.base_name) and names.likely_role(file.name) == IMPRESSIONS]
+    if len(days) > 1:
+        alone.append(Source(f"{folder}{IMPRESSIONS}-*{days[0].suffix}", pieces=tuple(days)))
+        files = [file for file in files if file not in days]
     for file in files:
         if (match := _SHARD.fullmatch(file.base_name)) and file.suffix in (*_TABLES, ".npy"):
             families[f"{folder}{match['table']}*{match['suffix']}"].append((file, match))

@@ -14,6 +14,7 @@ from fairviz.io.assemble import GROUPS_BY_COLUMN, assemble
 from fairviz.io.readers.cells import Cells
 from fairviz.io.readers.choices import Choices
 from fairviz.io.readers.details import with_answers
+from fairviz.io.readers.impressions import read_log
 from fairviz.io.readers.parquet import read_parquet
 from fairviz.io.readers.part import Part
 from fairviz.io.readers.rules import read_rules
@@ -52,6 +53,8 @@ def _reads_anew(cells: pd.Series) -> bool:
 
 
 def _checked(role: str, part: Part) -> Table:
+    if role == schema.IMPRESSIONS:
+        return read_log(Cells(part, role, Choices()), is_settled=True)
     keys = list(schema.ID_COLUMNS[role])
     frame = part.frame.astype("str" if role in (schema.ITEMS, schema.USERS) else dict.fromkeys(keys, "str"))
     numbers = [RANK, SCORE][: 1 + (role == schema.CANDIDATES)] if role in schema.LIST_ROLES else []

@@ -11,6 +11,7 @@ from fairviz.io.readers import names
 from fairviz.io.readers.cells import Cells
 from fairviz.io.readers.choices import Choices, Settleable
 from fairviz.io.readers.details import one_row_each
+from fairviz.io.readers.impressions import read_log
 from fairviz.io.readers.interactions import read_interactions
 from fairviz.io.readers.items import follow_vectors, named_id_column, order_is_doubtful, read_items, read_users
 from fairviz.io.readers.joins import require_joins
@@ -42,6 +43,8 @@ def build_tables(parts: Mapping[str, Part], choices: Choices) -> dict[str, Table
     own_ids = [id_lists.get(ITEM_ID), item_vectors.ids if item_vectors else None]
 
     tables = _interactions(cells, id_lists, vectors.get(schema.USER_EMBEDDINGS), item_vectors)
+    if schema.IMPRESSIONS in cells:
+        tables[schema.IMPRESSIONS] = read_log(cells[schema.IMPRESSIONS])
     items = None
     if schema.ITEMS in cells:
         items = read_items(cells[schema.ITEMS], _distinct([*own_ids, *_used(tables, ITEM_ID)]))
@@ -72,7 +75,8 @@ def _distinct(columns: Iterable[pd.Series | None]) -> pd.Index:
 
 
 def _used(tables: Mapping[str, Table], column: str) -> list[pd.Series]:
-    return [tables[role].frame[column] for role in _INTERACTION_ROLES if role in tables]
+    frames = (tables[role].frame for role in (*_INTERACTION_ROLES, schema.IMPRESSIONS) if role in tables)
+    return [frame[column] for frame in frames if column in frame]
 
 
 def _user_ids(tables: Mapping[str, Table], id_lists: Mapping[str, pd.Series], vectors: Vectors | None) -> pd.Index:

@@ -62,7 +62,7 @@ def programme_of(limits: Limits, guards: Guards, costs: Array) -> Programme:
     rows = sparse.vstack([items[least > 0], -items[capped], groups, guards.matrix(len(shown))], "csr", float)
     levels = np.concatenate([least[least > 0], -limits.most[capped], limits.group_floors[floored], guards.levels])
     floors = Floors(rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), rows.data, levels)
-    first, second, *_ = problem.rule.arrays
+    _, first, second, *_ = problem.rule.arrays(problem.coverage)
     return Programme(
         first, second, *problem.rule.ratios(), costs, floors, shown, problem.coverage * (1.0 - movable), unit
     )

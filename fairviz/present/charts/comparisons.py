@@ -5,8 +5,10 @@ from typing import Any
 import pandas as pd
 
 from fairviz.fairness.comparing.result import Comparison
+from fairviz.fairness.comparing.timeline import Timeline
 from fairviz.present.charts.style import AFTER, BEFORE, VIOLATING, Chart, axis, chart, dots, line, text
 from fairviz.present.words.comparisons import LABELS, amount, measure_name
+from fairviz.present.words.over_time import table
 
 
 def _errors(comparison: Comparison, rows: list[dict[str, Any]], measure: str) -> dict[str, Any]:
@@ -71,3 +73,24 @@ def agreement_heatmap(taus: pd.DataFrame) -> Chart:
         "hovertemplate": "%{y} and %{x}: τ = %{z:.2f}<extra></extra>",
     }
     return chart([cells], axis(showgrid=False, dtick=1), axis(showgrid=False, dtick=1, autorange="reversed"), 480)
+
+
+def by_period(timeline: Timeline) -> Chart:
+    rows, is_worse = timeline.periods, timeline.change["verdict"] == "worse"
+    hover = [
+        f"From {row['from']}: {row['shortfall share']} ({row['interval']})" for _, row in table(timeline).iterrows()
+    ]
+    trace = line(
+        "at equal volume",
+        rows["start"],
+        rows["shortfall_share"],
+        AFTER,
+        mode="lines+markers",
+        marker={"size": 9, "color": [AFTER] * (len(rows) - 1) + [VIOLATING if is_worse else AFTER]},
+        error_y={"array": rows["high"] - rows["shortfall_share"], "color": BEFORE, "thickness": 1},
+        hovertext=hover,
+        hoverinfo="text",
+    )
+    ends = rows["start"].iloc[[0, -1]]
+    usual = line("mean of the earlier ones", ends, [timeline.change["before"]] * 2, BEFORE, "dash", hoverinfo="skip")
+    return chart([trace, usual], axis(type="date"), axis("shortfall share", tickformat=".1%"), 320)

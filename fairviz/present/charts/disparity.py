@@ -21,6 +21,7 @@ from fairviz.present.charts.style import (
     chart,
     dots,
     line,
+    reach_title,
     text,
 )
 
@@ -38,7 +39,7 @@ def cluster_bars(ranked: pd.DataFrame) -> Chart:
         "marker": {"color": CLUSTER_COLOURS},
         "hoverinfo": "text",
         "hovertext": [
-            f"{text(row['name'])}<br>{row['items']} items, in {row['least']} to {count(row['most'], 'list')}<br>"
+            f"{text(row['name'])}<br>{row['items']} items, with a reach of {row['least']} to {row['most']}<br>"
             f"{row['never_shown']:,} one never shown, {row['violations'] - row['never_shown']:,} both shown"
             for row in top.to_dict("records")
         ],
@@ -56,7 +57,8 @@ def heatmap_items(members: Array, coverage: Array) -> Array:
 def cluster_heatmap(audit: Audit, items: Array) -> Chart:
     coverage, places = audit.coverage[items], list(range(len(items)))
     names = [
-        f"{text(title, 50)}: {count(n, 'list')}" for title, n in zip(audit.dataset.titles[items], coverage, strict=True)
+        f"{text(title, 50)}: {count(n, audit.reach.unit)}"
+        for title, n in zip(audit.dataset.titles[items], coverage, strict=True)
     ]
     cells = {
         "type": "heatmap",
@@ -77,7 +79,7 @@ def cluster_heatmap(audit: Audit, items: Array) -> Chart:
     # Few enough to fit a phone.
     marked = slice(None, None, -(-len(places) // 8))
     x = axis(
-        "lists that hold the item",
+        reach_title(audit.reach.unit),
         tickvals=places[marked],
         ticktext=coverage[marked].round(1),
         showgrid=False,
@@ -90,7 +92,7 @@ def cluster_heatmap(audit: Audit, items: Array) -> Chart:
 
 def _pair_dots(audit: Audit, x: Array, y: Array, chosen: Array) -> list[dict[str, Any]]:
     more, less = audit.sides(chosen)
-    coverage, violating = audit.coverage, audit.violates(chosen)
+    coverage, violating, low = audit.coverage, audit.violates(chosen), audit.reach_of(chosen)[1]
     items, labels = np.union1d(more, less), np.empty(audit.n_items, object)
     labels[items] = [
         f"{text(title, 45)}: {n}"
@@ -98,8 +100,8 @@ def _pair_dots(audit: Audit, x: Array, y: Array, chosen: Array) -> list[dict[str
     ]
     hover = labels[more] + "<br>" + labels[less]
     kinds = (
-        ("violates, both shown", violating & (coverage[less] > 0), VIOLATING, "circle"),
-        ("violates, one never shown", violating & (coverage[less] == 0), NEVER_SHOWN, "diamond"),
+        ("violates, both shown", violating & (low > 0), VIOLATING, "circle"),
+        ("violates, one never shown", violating & (low == 0), NEVER_SHOWN, "diamond"),
         ("fair", ~violating, FAIR, "square"),
     )
     style = {"size": 5, "opacity": 0.55} if len(chosen) > 50 else {"size": 12}
@@ -118,14 +120,14 @@ def sampled_pairs(audit: Audit) -> Array:
 def coverage_cone(audit: Audit) -> Chart:
     """Axes are log(1 + coverage), so that items with none stay in view."""
     chosen, top = sampled_pairs(audit), max(int(audit.coverage.max()), 1)
-    x, y = (np.log1p(audit.coverage[side[chosen]]).round(3) for side in (audit.pairs.first, audit.pairs.second))
+    x, y = (np.log1p(side).round(3) for side in audit.pairs.reach_in(audit.coverage, chosen))
     traces = _pair_dots(audit, x, y, chosen)
     if audit.beta is not None and audit.rule.is_even:
         high = np.linspace(0, np.log1p(top), 40)
         low = np.log1p(np.expm1(high) * (1 - audit.beta))
         cone = line("β cone", np.r_[high, low[::-1]], np.r_[low, high[::-1]], FAIR, fill="toself", hoverinfo="skip")
         traces.append(cone | {"line": {"color": FAIR, "width": 1}, "fillcolor": "rgba(0,158,115,0.18)"})
-    ticks = [tick for tick in (0, 1, 3, 10, 30, 100, 300, 1000, 3000, 10_000) if tick <= top]
+    ticks = [tick for tick in (0, 1, 3, 10, 30, 100, 300, 1000, 3000, 10**4, 10**5, 10**6) if tick <= top]
     scale = {"tickvals": np.log1p(ticks), "ticktext": ticks}
     return chart(traces, axis("coverage of one item", **scale), axis("coverage of its look-alike", **scale), 360)
 

@@ -125,7 +125,7 @@ def item_map(
     names = []
     if is_pair:
         for item, offset in zip(chosen[np.argsort(layout[chosen, 1])], (45, -45), strict=True):
-            words = f"<b>{text(dataset.titles[item], 40)}</b><br>in {count(coverage[item], 'list')}"
+            words = f"<b>{text(dataset.titles[item], 40)}</b><br>in {count(coverage[item], audit.reach.unit)}"
             names.append(_label(words, layout[item], STAR, 0, offset))
     if colouring.is_compact and not is_pair and kind == "scattergl":
         names += _group_names(layout, colouring, layout[chosen[0]])

@@ -25,7 +25,7 @@ def drawable_pairs(audit: Audit) -> Array:
     """Those with a shown item, and with evidence on both."""
     assert audit.desert.merit is not None
     known, first, second = ~np.isnan(audit.desert.merit.values), audit.pairs.first, audit.pairs.second
-    return np.flatnonzero(known[first] & known[second] & (audit.coverage[first] + audit.coverage[second] > 0))
+    return np.flatnonzero(known[first] & known[second] & (np.add(*audit.pairs.reach_in(audit.coverage)) > 0))
 
 
 def reach_against_merit(audit: Audit, followed: int | None = None) -> Chart:
@@ -34,16 +34,17 @@ def reach_against_merit(audit: Audit, followed: int | None = None) -> Chart:
     assert merit is not None
 
     def points(name: str, chosen: Array, marker: dict[str, object]) -> dict[str, object]:
-        (more, less), coverage, titles = audit.sides(chosen), audit.coverage, audit.dataset.titles
-        ratios = (merit.values[less] + 1e-12) / (merit.values[more] + 1e-12)
+        (more, less), reach, titles = audit.sides(chosen), audit.reach_of(chosen), audit.dataset.titles
+        values = merit.of_pairs(more, less)
+        ratios = (values[1] + 1e-12) / (values[0] + 1e-12)
         hover = [
             "<br>".join(
-                f"{text(titles[item], 45)}: reach {amount(coverage[item])}, merit {merit.values[item]:.3g}"
-                for item in pair
+                f"{text(titles[item], 45)}: reach {amount(reach[side][place])}, merit {values[side][place]:.3g}"
+                for side, item in enumerate(pair)
             )
-            for pair in zip(more, less, strict=True)
+            for place, pair in enumerate(zip(more, less, strict=True))
         ]
-        x, y = ratios.clip(1 / WIDEST, WIDEST).round(3), (coverage[less] / coverage[more]).round(3)
+        x, y = ratios.clip(1 / WIDEST, WIDEST).round(3), (reach[1] / reach[0]).round(3)
         return dots(name, x, y, marker, hover, type="scattergl", customdata=np.column_stack([more, less]).tolist())
 
     drawn, traces = drawable[:: -(-len(drawable) // MAX_PAIRS)], []

@@ -17,6 +17,7 @@ from fairviz.present.charts.style import (
     chart,
     dots,
     line,
+    reach_title,
     text,
 )
 from fairviz.present.words.figures import lists
@@ -27,15 +28,15 @@ def curve_points(size: int) -> Array:
     return np.unique(np.concatenate([np.geomspace(1, size, 120), np.linspace(1, size, 120)]).round().astype(int)) - 1
 
 
-def long_tail(before: Array, after: Array | None = None) -> Chart:
+def long_tail(before: Array, after: Array | None = None, unit: str = "list") -> Chart:
     places = curve_points(len(before))
-    hover = "Lists that hold the item in place %{x:,}: %{y:,.1~f}<extra></extra>"
+    hover = "The item in place %{x:,}: %{y:,.1~f}<extra></extra>"
     traces = [
         line(name, places + 1, np.sort(coverage)[::-1][places], colour, hovertemplate=hover, fill="tozeroy")
         for name, coverage, colour in (("before", before, BEFORE), ("after", after, AFTER))
         if coverage is not None
     ]
-    return chart(traces, axis("items, most shown first"), axis("lists that hold the item", rangemode="tozero"), 270)
+    return chart(traces, axis("items, most shown first"), axis(reach_title(unit), rangemode="tozero"), 270)
 
 
 def distance_histogram(sorted_distances: Array, alpha: float) -> Chart:
@@ -84,13 +85,13 @@ def bias_heatmap(grid: Array, shares: Sequence[float], tolerances: Sequence[floa
 def widest_pairs(audit: Audit, chosen: Array) -> Chart:
     """A line for each pair, from the lesser item's reach to the greater's. `customdata` is its two items."""
     (more, less), rows, titles = audit.sides(chosen), np.arange(len(chosen)), audit.dataset.titles
-    gaps = np.full(len(rows), np.nan)
-    x, y = np.column_stack([audit.coverage[less], audit.coverage[more], gaps]), np.column_stack([rows, rows, gaps])
+    gaps, (high, low) = np.full(len(rows), np.nan), audit.reach_of(chosen)
+    x, y = np.column_stack([low, high, gaps]), np.column_stack([rows, rows, gaps])
     traces = [line("gap", x.ravel(), y.ravel(), MUTED, hoverinfo="skip", showlegend=False)]
-    for name, items, colour in (("an item", less, VIOLATING), ("its look-alike", more, AFTER)):
-        hover = [f"{text(titles[item])}: {lists(audit.coverage[item])}" for item in items]
+    for name, items, reach, colour in (("an item", less, low, VIOLATING), ("its look-alike", more, high, AFTER)):
+        hover = [f"{text(titles[item])}: {lists(n, audit.reach.unit)}" for item, n in zip(items, reach, strict=True)]
         picked = np.column_stack([more, less]).tolist()
-        traces.append(dots(name, audit.coverage[items], rows, {"color": colour, "size": 11}, hover, customdata=picked))
+        traces.append(dots(name, reach, rows, {"color": colour, "size": 11}, hover, customdata=picked))
     traces[-1] |= {
         "mode": "markers+text",
         "text": [text(title, 32) for title in titles[more]],
@@ -103,5 +104,5 @@ def widest_pairs(audit: Audit, chosen: Array) -> Chart:
         showgrid=False,
         zeroline=False,
     )
-    top = float(audit.coverage[more].max())
-    return chart(traces, axis("lists that hold the item", range=[-0.03 * top, 1.5 * top]), names, 280)
+    top = float(high.max())
+    return chart(traces, axis(reach_title(audit.reach.unit), range=[-0.03 * top, 1.5 * top]), names, 280)

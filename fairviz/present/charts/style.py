@@ -38,6 +38,10 @@ def text(title: str, length: int = 70) -> str:
     return html.escape(short(title, length), quote=False).replace("%{", "%&#123;")
 
 
+def reach_title(unit: str) -> str:
+    return "lists that hold the item" if unit == "list" else f"{unit}s of the item"
+
+
 def axis(title: str = "", **more: Any) -> dict[str, Any]:
     return {
         "title": {"text": title, "standoff": 6},

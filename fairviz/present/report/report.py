@@ -5,25 +5,31 @@ from importlib.metadata import version
 from typing import Any
 
 import jinja2
+import numpy as np
 import pandas as pd
 from plotly.offline import get_plotlyjs
 
+from fairviz.core.errors import InputError
+from fairviz.core.table import short
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import ranked_clusters
 from fairviz.fairness.change import Change
 from fairviz.fairness.effects import item_changes
+from fairviz.fairness.explaining.result import Explanation, explain_item, explanation_of
 from fairviz.fairness.grouping.result import Groups, find_groups
 from fairviz.fairness.intake import intake_report
+from fairviz.fairness.measuring import measure_lists
 from fairviz.fairness.metrics.exposure import exposure_measures
 from fairviz.present.charts import disparity, overview, tradeoffs
 from fairviz.present.charts import groups as group_charts
+from fairviz.present.charts.causes import waterfall
 from fairviz.present.charts.merit import drawable_pairs, reach_against_merit
 from fairviz.present.charts.style import Chart, as_json
-from fairviz.present.words import figures, findings, serving, verdicts
+from fairviz.present.words import causes, figures, findings, serving, verdicts
 from fairviz.present.words import groups as group_words
 from fairviz.present.words.commands import repeat_command, where_to_run
 from fairviz.present.words.measures import measures_table, why_less_fair
-from fairviz.present.words.summary import summary
+from fairviz.present.words.summary import WHY, summary
 from fairviz.workspace.paper import accuracy_loss_table
 from fairviz.workspace.promise import promise_of
 
@@ -49,7 +55,19 @@ def _group_charts(groups: Groups) -> dict[str, Chart]:
     return {
         f"Who loses to whom, by {groups.group_by}{when}": group_charts.shortfall_heatmap(cells, between)
         for when, cells in zip((": before", ": after") if groups.result else ("",), between, strict=False)
+        if cells.size > 1 and between[0].to_numpy().any()
     }
+
+
+def _example(audit: Audit, example: str, against: str) -> Explanation | None:
+    if example:
+        return explanation_of(audit, example, against)
+    if against:
+        raise InputError("--against needs --example, the item to set against it.")
+    if audit.leading_pair is None:
+        return None
+    (more,), (less,) = audit.sides(np.array([audit.leading_pair]))
+    return explain_item(audit, int(less), int(more))
 
 
 def render_report(
@@ -57,38 +75,47 @@ def render_report(
     others: Sequence[Change] = (),
     group_by: str | None = None,
     user_group_by: str | None = None,
+    title: str = "",
+    example: str = "",
+    against: str = "",
 ) -> str:
     """`others` are more runs. All are listed, and those at the same settings join the trade-off plot."""
     audit, result = (subject, None) if isinstance(subject, Audit) else (subject.before, subject)
     coverage_after = result.after.coverage if result else None
-    charts = {"How often each item is shown": overview.long_tail(audit.coverage, coverage_after)}
-    if audit.similar_pairs:
+    charts = {"How often each item is shown": overview.long_tail(audit.coverage, coverage_after, audit.reach.unit)}
+    if audit.shortfall_share is not None:
         drawn = len(disparity.sampled_pairs(audit))
         charts[f"Coverage of look-alikes ({drawn:,} of {audit.similar_pairs:,} pairs)"] = disparity.coverage_cone(audit)
-    if audit.desert.merit and len(drawable_pairs(audit)):
+    if audit.violating_pairs and audit.desert.merit and len(drawable_pairs(audit)):
         charts["Reach against merit"] = reach_against_merit(audit)
-    if audit.violating_pairs:
-        charts["Clusters with the most violations"] = disparity.cluster_bars(ranked_clusters(audit))
+    if audit.violating_pairs and ((clusters := ranked_clusters(audit))["violations"] > 0).sum() > 1:
+        charts["Clusters with the most violations"] = disparity.cluster_bars(clusters)
     audit_charts, every = list(charts), [*others, *filter(None, [result])]
     runs = list({(run.title, run.before.settings): run for run in every}.values())
-    if comparable := [run for run in runs if run.before.settings == audit.settings]:
+    comparable = [run for run in runs if run.before.settings == audit.settings]
+    if any(run.shortfall_reduction for run in comparable):
         charts["Benefit against cost"] = tradeoffs.trade_off_plot(comparable, result, full=True)
     if result is not None and len(changes := item_changes(result)):
         charts["Who gains and who loses most"] = tradeoffs.winners_and_losers(changes)
-    before = exposure_measures(audit.lists, audit.n_items)
+    before = measure_lists(audit.reach) if audit.reach.log else exposure_measures(audit.lists, audit.n_items)
     after = exposure_measures(result.after.lists, audit.n_items) if result else None
     groups = find_groups(result or audit, group_by, user_group_by)
     by_group, promise = _group_charts(groups), promise_of(result) if result else None
+    found = _example(audit, example, against)
+    first_page = {WHY: waterfall(found, 170)} if found and found.causes and any(found.causes.values()) else {}
     return _render(
         "report.html",
-        charts | by_group,
+        first_page | charts | by_group,
+        title=short(title.strip(), 120) or "Does this recommender treat look-alike items alike?",
+        finding=f"{causes.headline(found)} {causes.verdict(found)}" if found and example else findings.headline(audit),
+        why=WHY,
         groups=groups,
         group_charts=list(by_group),
         group_words=group_words,
         groups_listed=GROUPS_LISTED,
         audit=audit,
         result=result,
-        summary=summary(audit, result, promise),
+        summary=summary(audit, result, promise, found),
         promise=promise,
         serving=serving,
         runs=sorted(runs, key=lambda run: (run not in comparable, run.method, run.lam or 0)),

@@ -151,13 +151,13 @@ def worst_pair(change: Change, pair: int) -> str:
     return f"The worst: {', and its look-alike '.join(moves)}."
 
 
-def pairs_table(change: Change, pairs: Array, *, with_ids: bool = False) -> pd.DataFrame:
+def pairs_table(change: Change, pairs: Array) -> pd.DataFrame:
     (more, less), old = change.after.sides(pairs), change.before.coverage
     table = change.after.pair_table(pairs).drop(columns=["distance", "disparity"])
     for column, before in (("coverage", old[more]), ("other_coverage", old[less])):
         table.insert(table.columns.get_loc(column), f"{column}_before", before)
     table.insert(len(table.columns) - 1, "shortfall_before", change.before.shortfalls(pairs))
-    return table if with_ids else table.drop(columns=["item_id", "other_item_id"])
+    return table
 
 
 def grouped_by(groups: Groups) -> str:

@@ -36,5 +36,18 @@ def audience(coverage: float) -> str:
     return "no one" if coverage == 0 else "1 person" if coverage == 1 else f"{coverage:,} people"
 
 
-def lists(reach: float) -> str:
-    return "1 list" if reach == 1 else f"{amount(reach)} lists"
+def shown(reach: float, unit: str) -> str:
+    """Follows the word "shown"."""
+    if unit == "list" or not reach:
+        return f"to {audience(reach)}"
+    return (
+        f"a rank-weighted {amount(reach)} times"
+        if isinstance(reach, float)
+        else "once"
+        if reach == 1
+        else f"{reach:,} times"
+    )
+
+
+def lists(reach: float, unit: str = "list") -> str:
+    return f"1 {unit}" if reach == 1 else f"{amount(reach)} {unit}s"

@@ -12,7 +12,7 @@ from fairviz.fairness.audiences import OwnPairs
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.similarity.pairs import Pairs
 from fairviz.present.words import merit
-from fairviz.present.words.figures import Figure, audience, lists, percent
+from fairviz.present.words.figures import Figure, lists, percent, shown
 
 # Beyond this distance, two vectors are more than 60° apart.
 HARDLY_ALIKE = 0.5
@@ -35,12 +35,13 @@ PAIR_ORDERS = {"": "Widest gap first"} | {
 def rule(audit: Audit) -> str:
     tolerance = f"β = {audit.beta:g}" if audit.lipschitz is None else f"L = {audit.lipschitz:g}"
     words = [f", {name.replace('_', ' ')} {short(word)}" for name, word in audit.settings.words.items()]
-    return f"α = {audit.alpha:.3g}, {tolerance}, k = {audit.k}{''.join(words)}"
+    return f"α = {audit.alpha:.3g}, {tolerance}{f', k = {audit.k}' * bool(audit.k)}{''.join(words)}"
 
 
 def headline(audit: Audit) -> str:
     if not audit.similar_pairs and len(audit.all_pairs):
         why = [f"lie within one group of {short(audit.across or '')}"] * bool(audit.across)
+        why += ["were never on offer together"] * bool(audit.reach.windows)
         why += ["have an item that no one is shown"] * audit.settings.recommended_only
         return f"No pair is left to compare. Those that are alike, {len(audit.all_pairs):,} in all, {' or '.join(why)}."
     if not audit.similar_pairs:
@@ -65,12 +66,18 @@ def among(users: str | None) -> str:
 
 def pair_sentence(audit: Audit, pair: int) -> str:
     (more,), (less,) = audit.sides(one := np.array([pair]))
-    titles, coverage = audit.dataset.titles, audit.coverage
+    titles, (high, low) = audit.dataset.titles, (shown(each[0], audit.reach.unit) for each in audit.reach_of(one))
+    is_partial = audit.reach.windows is not None and audit.reach.windows.is_partial[[more, less]].any()
     return (
-        f"{among(audit.audience)}“{short(titles[more], 80)}” is shown to {audience(coverage[more])}, "
+        f"{among(audit.audience)}“{short(titles[more], 80)}” is shown {high}, "
         f"{'but' if audit.violates(one)[0] else 'and'} its look-alike “{short(titles[less], 80)}” "
-        f"to {audience(coverage[less])}."
+        f"{low}{', while both were on offer' * bool(is_partial)}."
     )
+
+
+def size(dataset: Dataset, joint: str = " and ") -> str:
+    first = f"{dataset.log.n_rows:,} impressions" if dataset.log else f"{dataset.n_users:,} users"
+    return f"{first}{joint}{dataset.n_items:,} items"
 
 
 def least_alike(dataset: Dataset, pairs: Pairs) -> str:
@@ -95,18 +102,17 @@ def hardly_alike(pairs: Pairs) -> list[str]:
 
 
 def neighbourhood(audit: Audit, item: int, near: pd.DataFrame) -> str:
-    opening = (
-        f"{among(audit.audience)}“{short(audit.dataset.titles[item], 80)}” is shown to {audience(audit.coverage[item])}"
-    )
+    reach = shown(audit.coverage[item], audit.reach.unit)
+    opening = f"{among(audit.audience)}“{short(audit.dataset.titles[item], 80)}” is shown {reach}"
     if near.empty:
         return f"{opening}, and has no look-alike at this α."
     return f"{opening}. That is unfairly far from {near['violates'].sum():,} of its {count(len(near), 'look-alike')}."
 
 
-def cluster_sentence(cluster: pd.Series) -> str:
+def cluster_sentence(cluster: pd.Series, unit: str) -> str:
     return (
-        f"Of {cluster['items']} items that all look like “{short(cluster['name'])}”, one is shown to "
-        f"{audience(cluster['most'])} and another to {audience(cluster['least'])}."
+        f"Of {cluster['items']} items that all look like “{short(cluster['name'])}”, one is shown "
+        f"{shown(cluster['most'], unit)} and another {shown(cluster['least'], unit)}."
     )
 
 
@@ -126,6 +132,7 @@ def violation_split(audit: Audit) -> str:
 
 def audit_figures(audit: Audit) -> list[Figure]:
     accuracy, dues = audit.accuracy, audit.harm.dues
+    most_due = lists(dues.max(), audit.reach.unit)
     unequal = "unfair" if audit.merit else "unequal"
     by_chance = f"; chance alone gives {percent(audit.chance_bias)}" if audit.chance_bias is not None else ""
     beyond = "" if audit.violating_beyond_chance is None else f" · {audit.violating_beyond_chance:,} beyond chance"
@@ -145,16 +152,18 @@ def audit_figures(audit: Audit) -> list[Figure]:
         Figure(
             "Shortfall",
             percent(audit.shortfall_share),
-            f"{count(int(np.count_nonzero(dues)), 'item')} behind a look-alike, by up to {lists(dues.max())}",
+            f"{count(int(np.count_nonzero(dues)), 'item')} behind a look-alike, by up to {most_due}",
             "What the less shown item of each pair lacks to be fair, as a share of what the better shown ones have.",
         ),
         Figure(
             "Items shown",
             f"{audit.items_shown:,}",
-            f"of {audit.n_items:,}, to {count(audit.n_users, 'user')}",
+            f"of {audit.n_items:,}" + f", to {count(audit.n_users, 'user')}" * bool(audit.n_users),
             "Items that are in at least one user's list.",
         ),
-        Figure(
+        Figure("Impressions", f"{log.n_rows:,}", "a log gives no NDCG", "The rows of the log that were counted.")
+        if (log := audit.reach.log)
+        else Figure(
             f"Accuracy (NDCG@{audit.k})",
             f"{accuracy.ndcg:.4f}" if accuracy else "unknown",
             f"precision {accuracy.precision:.3f} · recall {accuracy.recall:.3f}"
@@ -173,11 +182,11 @@ def caveats(audit: Audit) -> list[str]:
         "item far from its popular twin. Likeness by content gives an independent view."
         if own_space
         else "Look-alikes come from the separate similarity vectors, and the finding is only as good as they are.",
-        f"Coverage counts lists, not clicks or sales, and {places}.",
+        f"Coverage counts {audit.reach.unit}s, not clicks or sales, and {places}.",
         *filter(None, [merit.caveat(audit.desert.merit)]),
         *[TASTE_MEANS] * (audit.likeness == TASTE),
         "Equal reach for look-alikes is not equal reach for all: a best-seller with no look-alike is left alone.",
     ]
-    if audit.accuracy is None:
+    if audit.accuracy is None and not audit.reach.log:
         found.append("There is no test data, so score loss stands in for accuracy loss.")
     return [*hardly_alike(audit.pairs), *found]

@@ -4,12 +4,26 @@ import numpy as np
 
 from fairviz.core.table import count, short
 from fairviz.fairness.audit import Audit
+from fairviz.fairness.clicks import PROPENSITIES, RANDOM_ROWS, SHARED_USERS, Clicks
 from fairviz.fairness.desert import DESERVED, FAIR, UNDESERVED, UNKNOWN
-from fairviz.fairness.merit import COLUMN, DEMAND, NONE, RATING, Demand, Merit
+from fairviz.fairness.merit import CLICKS, COLUMN, DEMAND, NONE, RATING, Demand, Merit
 from fairviz.present.words.figures import Figure, percent
 
-CANNOT_TELL = "The data holds no ratings and no history, so fairviz cannot tell whether the gap is deserved."
-_LABELS = {NONE: "equal reach", DEMAND: "in proportion to past demand", RATING: "in proportion to ratings"}
+CANNOT_TELL = "The data holds no ratings, clicks or history, so fairviz cannot tell whether the gap is deserved."
+_LABELS = {
+    NONE: "equal reach",
+    DEMAND: "in proportion to past demand",
+    RATING: "in proportion to ratings",
+    CLICKS: "in proportion to clicks",
+}
+_SUBJECTS = {DEMAND: "past demand", RATING: "the ratings", CLICKS: "the clicks"}
+_BASES = {
+    RANDOM_ROWS: "Only lists drawn at random count, so neither position nor targeting can flatter an item.",
+    PROPENSITIES: "Clicks are weighted by the propensities, so targeting cannot flatter an item.",
+    SHARED_USERS: "Only users who were shown both items count, and a lower place counts as less of a look.",
+    "": "An item that is shown at the top, or to its keenest users, gets more clicks. To see past that takes random "
+    "rows, sound propensities, or user_id with position, and the log has none of these.",
+}
 
 
 def label(name: str) -> str:
@@ -18,13 +32,7 @@ def label(name: str) -> str:
 
 
 def subject(merit: Merit) -> str:
-    return (
-        f"the column {short(merit.name, 30)}"
-        if merit.is_column
-        else "past demand"
-        if merit.name == DEMAND
-        else "the ratings"
-    )
+    return f"the column {short(merit.name, 30)}" if merit.is_column else _SUBJECTS[merit.name]
 
 
 def verdict_names(merit: Merit | None) -> dict[int, str]:
@@ -33,8 +41,8 @@ def verdict_names(merit: Merit | None) -> dict[int, str]:
     return names | {UNKNOWN: "not yet known", FAIR: "fair"}
 
 
-def evidence_on(audit: Audit, pair: int) -> str:
-    """Follows a sentence that names the better shown item first."""
+def evidence_on(audit: Audit, pair: int, *, is_lesser_first: bool = False) -> str:
+    """Follows a sentence that names both items."""
     merit, verdict = audit.desert.merit, int(audit.desert.verdicts[pair])
     if merit is None or verdict == FAIR:
         return ""
@@ -42,7 +50,43 @@ def evidence_on(audit: Audit, pair: int) -> str:
     does, explains = ("does", "explains") if merit.is_column or merit.name == DEMAND else ("do", "explain")
     verb = {UNDESERVED: f"{does} not explain", DESERVED: explains, UNKNOWN: "cannot yet decide"}[verdict]
     opening = subject(merit)[0].upper() + subject(merit)[1:]
-    return f"{opening} {verb} that: the first {_record(merit, more)}, and the second {_record(merit, less)}."
+    records = (
+        _click_rates(merit, more, less)
+        if isinstance(merit, Clicks)
+        else [_record(merit, each) for each in (more, less)]
+    )
+    if not records:
+        return f"{opening} {verb} that."
+    first, second = records[::-1] if is_lesser_first else records
+    return f"{opening} {verb} that: the first {first}, and the second {second}."
+
+
+def _click_rates(merit: Clicks, more: int, less: int) -> list[str]:
+    rates = np.concatenate(merit.of_pairs(np.array([more]), np.array([less])))
+    return (
+        [f"is clicked at {percent(rate)} of looks" for rate in rates]
+        if merit.basis and np.isfinite(rates).all()
+        else []
+    )
+
+
+def on_clicks(audit: Audit) -> str:
+    """How far the clicks can be trusted, with the position weights."""
+    if not isinstance(merit := audit.desert.merit, Clicks) or not audit.desert.pairs[DESERVED:].any():
+        return ""
+    if not merit.basis:
+        return _BASES[""]
+    weights = merit.weights.known
+    places = ", ".join("unknown" if each is None else f"{each:.2f}" for each in weights[1:10]) + ", …" * (
+        len(weights) > 10
+    )
+    is_thin = audit.desert.pairs[UNKNOWN] > audit.desert.pairs[DESERVED:].sum() / 2
+    sentences = (
+        f"With {count(merit.n_clicks, 'click')} to go by, there are too few for most verdicts." * bool(is_thin),
+        f"Beside the first place, the next are looked at this much: {places}." * any(weights[1:]),
+        "The log does not show how much each place is looked at." * (len(weights) > 1 and not any(weights[1:])),
+    )
+    return " ".join(filter(None, sentences))
 
 
 def _record(merit: Merit, item: int) -> str:
@@ -61,11 +105,11 @@ def evidence_needed(audit: Audit, pair: int) -> str:
     merit, (more, less) = audit.desert.merit, audit.sides(one := np.array([pair]))
     if merit is None or audit.desert.verdicts[pair] != UNKNOWN:
         return ""
-    due = audit.settings.paper_rule(audit.pairs.select(one, audit.alpha)).ratios()[0] * audit.coverage[more]
+    if isinstance(merit, Clicks):
+        needed = merit.to_settle(more, less, audit.least_merit(one))[0]
+        return f"About {needed:,} more random impressions of each would settle it."
     with np.errstate(divide="ignore", invalid="ignore"):
-        high, low, own = np.log(
-            [merit.upper(more, less), 1 / merit.upper(less, more), audit.coverage[less] / due]
-        ).ravel()
+        high, low, own = np.log([merit.upper(more, less), 1 / merit.upper(less, more), audit.least_merit(one)]).ravel()
         times = ((high - low) / (high + low - 2 * own)) ** 2
     if not np.isfinite(times):
         return "Only showing the item will tell."
@@ -119,6 +163,8 @@ def caveat(merit: Merit | None) -> str:
             if merit is None or merit.trials is not None
             else f"The column {short(merit.name, 30)} is taken as exact."
         )
+    if isinstance(merit, Clicks):
+        return _BASES[merit.basis] + merit.remark
     if merit.name == DEMAND:
         return "An item that was never shown has no demand, so demand can excuse a newcomer's gap."
     return "Raters choose what they rate, so an item that only its fans find can look better than it is."

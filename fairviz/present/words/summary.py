@@ -1,24 +1,32 @@
-"""The half page that opens a report. It names no setting, and no term that it does not explain."""
+"""The page that opens a report. It names no setting, and no term that it does not explain."""
 
 from fairviz.core.lists import scores_are_estimated
 from fairviz.core.table import count, short
 from fairviz.core.views import CONTENT, default_likeness
 from fairviz.fairness.audit import Audit
+from fairviz.fairness.causes import why_no_causes
 from fairviz.fairness.change import COMPARISON, Change
-from fairviz.present.words import findings, merit, serving, verdicts
-from fairviz.present.words.figures import audience, percent, percent_range
+from fairviz.fairness.explaining.result import Explanation
+from fairviz.present.words import causes, findings, merit, serving, verdicts
+from fairviz.present.words.figures import percent, percent_range, shown
 from fairviz.workspace.promise import Promise
 
 ITEMS_NAMED = 3
+WHY = "Why"
 
 
-def summary(audit: Audit, result: Change | None, promise: Promise | None) -> dict[str, str]:
+def summary(
+    audit: Audit, result: Change | None, promise: Promise | None, example: Explanation | None
+) -> dict[str, str]:
     """A paragraph under each heading."""
     paragraphs = {
         "What was found": _found(audit),
-        "Is it deserved": [merit.whole_gap(audit)] * bool(merit.whole_gap(audit)),
+        "Is it deserved": [merit.whole_gap(audit), merit.caveat(audit.desert.merit)] * bool(merit.whole_gap(audit)),
+        WHY: _why(audit, example) if example else [],
         "Who is hurt": _hurt(audit),
-        "What the fix gains": _gains(result) if result else ["No fix is chosen here."] * bool(audit.violating_pairs),
+        "What the fix gains": _gains(result, example)
+        if result
+        else ["No fix is chosen here."] * bool(audit.violating_pairs),
         "What it costs": _costs(result) if result else [],
         "What to expect when it is live": [serving.to_expect(promise)] if promise else [],
         "What is uncertain": _uncertain(audit, result),
@@ -29,8 +37,10 @@ def summary(audit: Audit, result: Change | None, promise: Promise | None) -> dic
 def _found(audit: Audit) -> list[str]:
     if not audit.similar_pairs:
         return []
+    log = audit.reach.log
+    offered = f"in {count(log.n_rows, 'impression')}" if log else f"offered to {count(audit.n_users, 'user')}"
     return [
-        f"Among {count(audit.n_items, 'item')} offered to {count(audit.n_users, 'user')}, we compared "
+        f"Among {count(audit.n_items, 'item')} {offered}, we compared "
         f"{count(audit.similar_pairs, 'pair')} of items that are much alike.",
         f"In {audit.violating_pairs:,} of them ({percent(audit.bias, 0)}), one item is recommended to unfairly "
         "fewer people than the other."
@@ -39,12 +49,23 @@ def _found(audit: Audit) -> list[str]:
     ]
 
 
+def _why(audit: Audit, example: Explanation) -> list[str]:
+    if why_no_causes(audit.reach):
+        return [
+            "Only the model's own vectors of users and items could show why, and this report does not rest on them."
+        ]
+    whole = causes.whole_gap(audit)
+    return [*filter(None, [causes.why(example), whole and f"Over all pairs, {whole[0].lower()}{whole[1:]}"])]
+
+
 def _hurt(audit: Audit) -> list[str]:
     if not audit.violating_pairs:
         return []
     behind = audit.harm.dues > 0
     unseen = int((behind & (audit.coverage == 0)).sum())
-    named = [f"“{short(item['title'], 45)}”, shown to {audience(item['coverage'])}" for item in audit.most_due]
+    named = [
+        f"“{short(item['title'], 45)}”, shown {shown(item['coverage'], audit.reach.unit)}" for item in audit.most_due
+    ]
     return [
         f"The makers of {count(int(behind.sum()), 'item')} with a better shown look-alike, and people who would have "
         "liked them.",
@@ -53,7 +74,7 @@ def _hurt(audit: Audit) -> list[str]:
     ]
 
 
-def _gains(result: Change) -> list[str]:
+def _gains(result: Change, example: Explanation | None) -> list[str]:
     before, after, fall = result.before, result.after, result.shortfall_reduction
     subject = "the new lists" if result.method == COMPARISON else f"the lists re-ranked by {result.label}"
     return [
@@ -61,7 +82,7 @@ def _gains(result: Change) -> list[str]:
         verdicts.moves("The reach that the neglected items lack, their shortfall,", fall) + "."
         if fall is not None
         else "",
-        verdicts.pair_story(result) if before.violating_pairs else "",
+        verdicts.pair_story(result, example.pair if example else None) if before.violating_pairs else "",
     ]
 
 
@@ -86,7 +107,7 @@ def _uncertain(audit: Audit, result: Change | None) -> list[str]:
         f"Chance alone would leave {percent(audit.chance_bias, 0)} of the pairs unfair."
         if audit.violating_pairs and audit.chance_bias is not None
         else "",
-        f"Items in {percent(unjudged, 0)} of the lists' slots could not be judged." if unjudged else "",
+        f"Items in {percent(unjudged, 0)} of the slots could not be judged." if unjudged else "",
         f"With other users, the accuracy lost would likely be {percent_range(*interval)}." if interval else "",
         "There is no test data to check the cost against." if result and not audit.accuracy else "",
         "The model's scores had to be estimated." if result and scores_are_estimated(dataset) else "",

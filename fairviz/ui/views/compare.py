@@ -15,6 +15,8 @@ from fairviz.present.words.findings import among
 from fairviz.ui import blocks, changes, downloads, pickers, session, state
 from fairviz.ui import models as own
 from fairviz.ui.components import plot
+from fairviz.ui.pairs import named as named_table
+from fairviz.ui.views import over_time
 from fairviz.workspace.saved import SUFFIX, pack_analysis
 from fairviz.workspace.workspace import Workspace
 
@@ -27,6 +29,8 @@ ADD_MODELS = (
 
 
 def show() -> None:
+    if session.is_of_log():
+        return over_time.show()
     headline, workspace, offer = st.container(), session.workspace(), own.offer()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         _choose_models(offer)
@@ -133,5 +137,5 @@ def _what_got_worse(comparison: Comparison, offer: own.Offer) -> None:
     if not len(pairs):
         return blocks.heading("No pair of look-alikes got worse.")
     blocks.heading(f"{count(len(pairs), 'pair')} got worse.", words.worst_pair(change, pairs[0]))
-    blocks.table(words.pairs_table(change, pairs[:PAIRS_LISTED]), total=len(pairs), key="worse_pairs", height=250)
-    blocks.download("Download the pairs", lambda: words.pairs_table(change, pairs, with_ids=True), "worse-pairs")
+    named_table(words.pairs_table(change, pairs[:PAIRS_LISTED]), "worse_pairs", total=len(pairs), height=250)
+    blocks.download("Download the pairs", lambda: words.pairs_table(change, pairs), "worse-pairs")

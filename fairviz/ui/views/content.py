@@ -1,10 +1,12 @@
 """The form of the Data page that makes content vectors."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import streamlit as st
 
 from fairviz.core.dataset import Dataset
+from fairviz.core.errors import InputError
 from fairviz.core.progress import silent
 from fairviz.fairness.settings import Settings, resolve_alpha
 from fairviz.fairness.similarity.content import content_vectors, text_columns, with_content
@@ -36,7 +38,8 @@ def show(dataset: Dataset) -> None:
                 Workspace(made, replace(session.request().settings, alpha=alpha, similar_share=None, likeness=None))
             )
             # As files, so that more can be added.
-            session.work(key).files = survey(Upload.of(made))[0]
+            with suppress(InputError):  # A log may be too large for that.
+                session.work(key).files = survey(Upload.of(made))[0]
         session.use_data(key)
-        session.go_to("overview" if made.has_lists else "data")
+        session.go_to("overview" if made.has_lists or made.log else "data")
         st.rerun()

@@ -10,6 +10,7 @@ from fairviz.fairness.audit import Audit
 from fairviz.fairness.change import Change
 from fairviz.fairness.intake import intake_report
 from fairviz.io.loading import SAMPLES
+from fairviz.present.words import findings
 from fairviz.ui import blocks, changes, exports, models, session
 from fairviz.ui.library import LIBRARY
 from fairviz.ui.views import content, training, upload
@@ -21,6 +22,8 @@ FEATURES = {
     "measures": "the exposure measures",
     "accuracy": "accuracy (NDCG)",
     "compare": "new lists set against today's",
+    "clicks": "merit from clicks",
+    "over_time": "the log over time",
     "train": "training BPR or LightGCN",
     "train_with_graph": "training CKE, KGAT or PGPR",
 }
@@ -32,8 +35,9 @@ def show() -> None:
     lacks = report.features["audit"]
     unused = [found[1] for note in report.notes if (found := re.match(r"(.+?) is not used\b", note))]
     status = f"It can be audited, but without {examples(unused, 3)}: see below." if unused else "It is ready to audit."
-    size = f"{dataset.n_users:,} users and {dataset.n_items:,} items"
-    blocks.finding(f"{models.name_of_open_data()} has {size}. {f'An audit needs {lacks}.' if lacks else status}")
+    blocks.finding(
+        f"{models.name_of_open_data()} has {findings.size(dataset)}. {f'An audit needs {lacks}.' if lacks else status}"
+    )
     if session.data_key() not in LIBRARY.public():
         _name_box()
     with st.container(key="files"):
@@ -71,7 +75,7 @@ def show() -> None:
         blocks.heading("Or open a sample.")
         for name, sample in SAMPLES.items():
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                st.button(name, on_click=session.use_data, args=(name,), width=80)
+                st.button(name, on_click=session.use_data, args=(name,), width=100)
                 blocks.text(sample.description, quiet=True)
     if LIBRARY.accepts_uploads:
         content.show(dataset)

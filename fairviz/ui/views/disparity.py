@@ -27,7 +27,7 @@ def show() -> None:
     chosen = before.clusters()[member] if member is not None else None
     cluster = int(chosen if chosen is not None and chosen in ranked.index else ranked.index[0])
     blocks.finding(
-        findings.among(before.audience) + findings.cluster_sentence(ranked.loc[cluster])
+        findings.among(before.audience) + findings.cluster_sentence(ranked.loc[cluster], before.reach.unit)
         if before.violating_pairs
         else findings.headline(before)
     )

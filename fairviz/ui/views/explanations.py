@@ -52,10 +52,12 @@ def _items(result: Change) -> None:
         plot(long_tail(result.before.coverage, result.after.coverage), "tails", "Coverage before and after")
         blocks.download("Download every change", lambda: changes, "coverage-changes")
         blocks.heading("The largest losers.")
-        blocks.table(pd.DataFrame(result.largest_losers, columns=["title", "before", "after"]), height=220)
+        pairs.named(
+            pd.DataFrame(result.largest_losers, columns=["item_id", "title", "before", "after"]), "losers", height=220
+        )
         if result.items_hidden:
             blocks.heading("Items hidden.", "They were shown before, and to no one now.")
-            blocks.table(changes[changes["hidden"]][["title", "before"]], height=220)
+            pairs.named(changes[changes["hidden"]][["item_id", "title", "before"]], "hidden", height=220)
     with right:
         pickers.item_search(dataset, result.before.coverage)
         near = effects.binding_neighbours(result, item)

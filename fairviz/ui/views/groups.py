@@ -12,7 +12,10 @@ from fairviz.ui.components import plot
 
 
 def _offered() -> dict[str, list[str]]:
-    return {"item_group_by": item_columns(session.dataset()), "user_group_by": user_columns(session.dataset())}
+    return {
+        "item_group_by": item_columns(session.dataset()),
+        "user_group_by": [] if session.is_of_log() else user_columns(session.dataset()),
+    }
 
 
 def chosen_columns() -> list[str | None]:

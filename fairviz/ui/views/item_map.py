@@ -8,11 +8,12 @@ from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
 from fairviz.core.memo import kept
 from fairviz.core.table import count, short
+from fairviz.fairness.alike import alike_in
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import neighbours, ranked_clusters
 from fairviz.fairness.similarity.layout import MIN_POINTS, cached_umap_layout, pca_layout
 from fairviz.present.charts import item_map as charts
-from fairviz.present.words import findings
+from fairviz.present.words import causes, findings
 from fairviz.ui import blocks, pairs, pickers, session, state
 from fairviz.ui.components import plot
 
@@ -71,12 +72,31 @@ def show() -> None:
         blocks.text(_caption(audit, kind, with_lines), quiet=True)
     with right:
         pickers.item_search(dataset, audit.coverage)
+        rival = dataset.item_ids[chosen[0]] if len(chosen) > 1 else None
+        st.button("Why this reach?", on_click=pairs.explain, args=(dataset.item_ids[chosen[-1]], rival))
         blocks.heading(f"Look-alikes of “{short(dataset.titles[item], 40)}”,", "nearest first. Tick one to go to it.")
         key = f"near_{item}_{audit.alpha}_{audit.likeness}"
-        shown = near[["title", "coverage", "violates"]].set_axis(["title", "lists", "unfair"], axis=1)
-        blocks.table(shown, key=key, on_pick=lambda other: pickers.choose_item(dataset, other), height=420)
+        shown = near[["title", "coverage", "violates"]].set_axis(["title", f"{audit.reach.unit}s", "unfair"], axis=1)
+        blocks.table(shown, key=key, on_pick=lambda other: pickers.choose_item(dataset, other), height=370)
     if lasso := st.session_state.get("lasso"):
         _lassoed(audit, np.array(lasso))
+    if more := pickers.folded("map", "More: where “alike” ends, and likely duplicate listings"):
+        with more:
+            _alike(before)
+
+
+def _alike(audit: Audit) -> None:
+    found = alike_in(audit)
+    blocks.heading("Where does “alike” end?", "Read down, and stop at the last pair that you would call alike.")
+    ladder = found.ladder.drop(columns=["item_id", "other_item_id"]).assign(
+        counts_now=found.ladder["distance"] <= audit.alpha
+    )
+    choose = {"Alike up to here": lambda row: state.update(alpha=float(ladder["distance"][row]), share=None)}
+    blocks.table(ladder, key="ladder", buttons=choose, height=36 * (len(ladder) + 1))
+    blocks.heading("Likely duplicates.", causes.duplicates(found))
+    if len(rows := found.duplicates):
+        pairs.named(rows.head(blocks.TABLE_ROWS), "duplicates", total=len(rows), height=250)
+        blocks.download("Download the duplicates", lambda: rows, "duplicates")
 
 
 def _chosen(audit: Audit) -> tuple[Array, int | None]:
@@ -120,7 +140,9 @@ def _colouring(colour: str, before: Audit, audit: Audit) -> charts.Colouring:
     if colour == "cluster":
         return charts.by_cluster(before.clusters(), ranked_clusters(before))
     if colour == "coverage":
-        return charts.by_count(audit.coverage, "lists", is_unfairness=False, top=int(before.coverage.max()))
+        return charts.by_count(
+            audit.coverage, f"{audit.reach.unit}s", is_unfairness=False, top=int(before.coverage.max())
+        )
     if colour == "violations":
         counts, original = (each.pairs.per_item(each.violating) for each in (audit, before))
         return charts.by_count(counts, "violating pairs", is_unfairness=True, top=int(original.max()))
@@ -144,5 +166,5 @@ def _lassoed(audit: Audit, items: Array) -> None:
     table = pd.DataFrame(columns | {"violating_pairs": audit.pairs.per_item(audit.violating)[items]}).set_axis(items)
     table = table.sort_values("coverage", ascending=False, kind="stable")
     blocks.heading(f"{count(len(items), 'item')} in the lasso.")
-    blocks.table(table, key=f"lasso_{hash(items.tobytes())}", on_pick=lambda item: pickers.choose_item(dataset, item))
+    pairs.named(table, f"lasso_{hash(items.tobytes())}", on_pick=lambda item: pickers.choose_item(dataset, item))
     blocks.download("Download these items", lambda: table, "items")

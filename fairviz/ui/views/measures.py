@@ -106,7 +106,10 @@ def _frontier(before: Measures, after: Measures | None) -> None:
 
 
 def _against_k(request: Request, k: int, rule: PairRule | None) -> None:
-    longest = session.workspace().reach(request.but(k=min(max(K_VALUES[-1], k), longest_k(session.dataset()))))
+    most = min(max(K_VALUES[-1], k), longest_k(session.dataset()))
+    longest = session.workspace().reach(request if session.is_of_log() else request.but(k=most))
+    if not longest.k:
+        return blocks.text("The log has no position.")
     by_k = measures_by_k(longest, rule, tuple(sorted({each for each in (*K_VALUES, k) if 0 < each <= longest.k})))
     for column, corrected in zip(st.columns(2), (False, True), strict=True):
         with column:

@@ -6,6 +6,7 @@ import numpy as np
 import streamlit as st
 
 from fairviz.fairness.audit import Audit
+from fairviz.fairness.clicks import Clicks
 from fairviz.fairness.desert import DESERVED, FAIR
 from fairviz.present.charts.merit import MAX_PAIRS, drawable_pairs, reach_against_merit
 from fairviz.present.words import findings, merit
@@ -31,7 +32,8 @@ def show() -> None:
     blocks.finding(f"{findings.pair_sentence(audit, pair)} {merit.evidence_on(audit, pair)}")
     with st.container(horizontal=True, vertical_alignment="center"):
         blocks.text(f"{merit.evidence_needed(audit, pair)} {merit.caveat(desert.merit)}", quiet=True)
-        if audit.violates(np.array([pair]))[0]:
+        st.button("Why?", on_click=pairs.explain_pair, args=(audit, pair))
+        if audit.violates(np.array([pair]))[0] and audit.dataset.has_lists:
             st.button("Mend this pair", on_click=pairs.mend, args=(audit, pair))
     blocks.figures(merit.gap_figures(audit))
     if n_drawable := len(drawable_pairs(audit)):
@@ -44,6 +46,7 @@ def show() -> None:
             "Each pair's ratio of reach against its ratio of merit",
             on_click=partial(pairs.follow_items, audit),
         )
+    blocks.text(merit.on_clicks(audit), quiet=True)
     if more := pickers.folded("merit", "More: how a verdict is reached, and the pairs under each"):
         with more:
             _more(audit)
@@ -55,5 +58,17 @@ def _more(audit: Audit) -> None:
     for verdict in (each for each in names if each != FAIR and audit.desert.pairs[each]):
         blocks.heading(f"The widest of those that are {names[verdict]}.")
         table = audit.verdict_table(audit.widest(np.flatnonzero(audit.desert.verdicts == verdict), 5))
-        blocks.table(table[["title", "coverage", "merit", "other_title", "other_coverage", "other_merit"]])
+        columns = [prefix + name for prefix in ("", "other_") for name in ("item_id", "title", "coverage", "merit")]
+        pairs.named(table[columns], f"verdict_{verdict}")
     blocks.download("Download every verdict", audit.violations, "verdicts")
+    if isinstance(audit.desert.merit, Clicks) and len(plan := audit.experiment()):
+        blocks.heading(
+            "An experiment that would settle the rest.", "Show each item this often, to random users in random places."
+        )
+        pairs.named(
+            plan.head(blocks.TABLE_ROWS),
+            "plan",
+            total=len(plan),
+            height=250,
+        )
+        blocks.download("Download the experiment", lambda: plan, "experiment")

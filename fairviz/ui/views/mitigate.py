@@ -32,7 +32,11 @@ LAMBDA_HELP = "0 leaves the lists as they are. A larger λ gives up more of the 
 
 
 def show() -> None:
-    before, headline = session.audit(), st.container(key="growing_headline")
+    before, headline = session.audit_of_lists(), st.container(key="growing_headline")
+    if session.is_of_log():
+        blocks.text(
+            "A fix changes the model's lists, so reach here is counted in those, and not in the log.", quiet=True
+        )
     _controls()
     result, job = session.mitigation()
     shown = result or (None if job and job.error else st.session_state.get("last_result"))
@@ -78,6 +82,7 @@ def _headline(result: Change) -> None:
     if pair is not None:
         with st.container(horizontal=True, vertical_alignment="center"):
             blocks.text(verdicts.verdict(result))
+            st.button("Why?", on_click=pairs.explain_pair, args=(before, pair))
             if not len(result.named_pairs) and all(
                 audit.violates(np.array([pair]))[0] for audit in (before, result.after)
             ):
@@ -90,7 +95,7 @@ def _headline(result: Change) -> None:
 
 
 def load_run(result: Change) -> None:
-    if result.before.settings != session.audit().settings:
+    if result.before.settings != session.audit_of_lists().settings:
         state.update(**link.values_of_settings(result.before.settings))
     session.use_method_of(result)
 

@@ -8,9 +8,11 @@ import streamlit as st
 from fairviz.fairness.audiences import own_pair_table, own_pairs
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import bias_grid
+from fairviz.fairness.causes import length_follows_history
 from fairviz.fairness.similarity.pairs import PairFinder, pair_finder
+from fairviz.present.charts.causes import reach_against
 from fairviz.present.charts.overview import bias_heatmap, distance_histogram, long_tail, widest_pairs
-from fairviz.present.words import findings, merit
+from fairviz.present.words import causes, findings, merit
 from fairviz.present.words.figures import Figure
 from fairviz.ui import blocks, pairs, pickers, session, state
 from fairviz.ui.components import plot
@@ -23,11 +25,13 @@ def show() -> None:
     with st.spinner("Auditing…"):
         audit = session.audit(recommended_only=state.get("recommended_only"))
     blocks.finding(findings.headline(audit))
-    blocks.text(merit.whole_gap(audit))
+    blocks.text(f"{merit.whole_gap(audit)} {causes.whole_gap(audit)}")
     with st.container(horizontal=True, vertical_alignment="center"):
         if (pair := audit.leading_pair) is not None:
-            st.button("Fix it", on_click=_fix, args=(audit,), type="primary", icon=":material/balance:")
+            if audit.dataset.has_lists:
+                st.button("Fix it", on_click=_fix, args=(audit,), type="primary", icon=":material/balance:")
             st.button("Is it deserved?", on_click=_weigh, args=(audit, pair), icon=":material/star_half:")
+            st.button("Why?", on_click=pairs.explain_pair, args=(audit, pair), icon=":material/help:")
             st.button(
                 "See this pair on the map",
                 on_click=pairs.show_on_map,
@@ -39,17 +43,19 @@ def show() -> None:
     bias, violating, *others = findings.audit_figures(audit)
     blocks.figures([bias, *others])
     if audit.violating_pairs:
-        blocks.heading("This gap and the widest others,", "each item once. Click one to see whether it is deserved.")
+        blocks.heading("This gap and the widest others,", "each item once. Click one to see why.")
         figure = widest_pairs(audit, audit.varied_pairs(7, first=[] if pair is None else [pair]))
         plot(
             figure,
             "widest",
             "The reach of both items of the widest pairs",
-            on_click=lambda items: _weigh_items(audit, items),
+            on_click=lambda items: pairs.explain(*audit.dataset.item_ids[items[::-1]]),
         )
     else:
         _long_tail(audit)
-    if more := pickers.folded("overview", "More: every item's reach, other α and β, and the worst pairs"):
+    if more := pickers.folded(
+        "overview", "More: every item's reach and its causes, other α and β, and the worst pairs"
+    ):
         with more:
             _more(audit, violating)
     blocks.notice(audit.notes)
@@ -57,7 +63,7 @@ def show() -> None:
 
 def _long_tail(audit: Audit) -> None:
     blocks.heading("Reach of each item.", f"{audit.n_items - audit.items_shown:,} are shown to no one.")
-    plot(long_tail(audit.coverage), "long_tail", "Coverage of every item, most shown first")
+    plot(long_tail(audit.coverage, unit=audit.reach.unit), "long_tail", "Coverage of every item, most shown first")
 
 
 def _more(audit: Audit, violating: Figure) -> None:
@@ -77,18 +83,20 @@ def _more(audit: Audit, violating: Figure) -> None:
         with grid:
             blocks.heading("Bias at other settings.", "Click a cell to use it.")
             _grid(audit, finder)
+    if audit.causes:
+        _causes(audit)
     if audit.violating_pairs and audit.audience:
         _own_pairs(audit)
     if audit.violating_pairs:
         weighted = ", with a lower place counted for less" if audit.rank_weight else ""
         blocks.heading(
-            "The worst pairs,", f"each item once. Coverage is the number of lists that hold an item{weighted}."
+            "The worst pairs,", f"each item once. Coverage is the number of an item's {audit.reach.unit}s{weighted}."
         )
         pairs.table(audit, audit.varied_pairs(10), "worst")
         blocks.heading(
-            "The items with most due.", "An item's due is the lists that it lacks beside its best shown look-alike."
+            "The items with most due.", "An item's due is the reach that it lacks beside its best shown look-alike."
         )
-        blocks.table(pd.DataFrame(audit.most_due).drop(columns="item_id"))
+        pairs.named(pd.DataFrame(audit.most_due), "most_due")
 
 
 def _weigh(audit: Audit, pair: int) -> None:
@@ -96,16 +104,27 @@ def _weigh(audit: Audit, pair: int) -> None:
     session.go_to("merit")
 
 
-def _weigh_items(audit: Audit, items: list[int]) -> None:
-    pairs.follow_items(audit, items)
-    session.go_to("merit")
+def _causes(audit: Audit) -> None:
+    follows = length_follows_history(audit.dataset)
+    tie = "" if follows is None else f"The rank correlation of length with history is {follows:.2f}. "
+    blocks.heading(
+        "Reach against length and history.", f"Likeness ignores length, and scores do not. {tie}Click an item."
+    )
+    for column, what in zip(st.columns(2), ["length", *["history"] * (follows is not None)], strict=False):
+        with column:
+            plot(
+                reach_against(audit, what),
+                what,
+                f"Each item's reach against its {what}",
+                on_click=lambda item: pairs.explain(audit.dataset.item_ids[item]),
+            )
 
 
 def _own_pairs(audit: Audit) -> None:
     own = own_pairs(audit)
     blocks.heading("Unfair for this audience only.", findings.for_audience_only(audit, own))
     if own.mask.any():
-        blocks.table(own_pair_table(audit, own, 10).drop(columns=["item_id", "other_item_id"]))
+        pairs.named(own_pair_table(audit, own, 10), "own_pairs")
         blocks.download("Download these pairs", lambda: own_pair_table(audit, own), "audience-pairs")
 
 

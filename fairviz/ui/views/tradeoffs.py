@@ -101,7 +101,7 @@ def _say_who_is_left_out(audit: Audit) -> None:
 
 
 def _methods() -> str:
-    audit = session.audit()
+    audit = session.audit_of_lists()
     if not audit.violating_pairs:
         return "There is nothing to trade off. " + findings.headline(audit)
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -149,7 +149,7 @@ def _methods() -> str:
 
 
 def _two_sided() -> str:
-    audit, benefit = session.audit(), "shortfall_reduction"
+    audit, benefit = session.audit_of_lists(), "shortfall_reduction"
     if not audit.violating_pairs:
         return "There is nothing to trade off. " + findings.headline(audit)
     blocks.heading(
@@ -184,7 +184,7 @@ def _two_sided() -> str:
 
 
 def _grid() -> str:
-    audit = session.audit()
+    audit = session.audit_of_lists()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         names = _able(paper_grid(_asked(audit))[0])
         name = st.segmented_control(

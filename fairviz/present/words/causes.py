@@ -1,0 +1,128 @@
+"""Why a gap arises, and what would change it, in plain words."""
+
+import pandas as pd
+
+from fairviz.core.table import count, short
+from fairviz.fairness.alike import Alike
+from fairviz.fairness.audit import Audit
+from fairviz.fairness.causes import BIAS, DIRECTION, LENGTH, RERANKING, SEEN, history_of, length_follows_history
+from fairviz.fairness.desert import VERDICTS
+from fairviz.fairness.explaining.result import Explanation
+from fairviz.present.words import findings, merit
+from fairviz.present.words.figures import Figure, amount, lists, percent, shown
+
+# From this rank correlation on, length is said to follow history.
+FOLLOWS = 0.5
+LABELS = {
+    LENGTH: "vector length",
+    DIRECTION: "direction (whom it suits)",
+    BIAS: "bias and ties",
+    SEEN: "who has already seen it",
+    RERANKING: "re-ranking after the model",
+}
+_MAINLY = {
+    LENGTH: "the model gives the better shown one a longer vector, which lifts its score for all who like either",
+    DIRECTION: "the better shown one points at the tastes of more users",
+    BIAS: "the model adds more to every score of the better shown one, or their scores tie and the lower id wins",
+    SEEN: "more users have already seen the less shown one, or may not be offered it",
+    RERANKING: "the supplied lists differ from the model's own",
+}
+
+
+def signed(value: float) -> str:
+    return f"{value:+,.1f}".removesuffix(".0").replace("-", "−")
+
+
+def whole_gap(audit: Audit) -> str:
+    if not audit.causes:
+        return ""
+    main, *others = sorted(audit.causes, key=audit.causes.__getitem__, reverse=True)
+    rest = [f"{LABELS[name]} {percent(audit.causes[name], 0)}" for name in others if abs(audit.causes[name]) >= 0.05]
+    follows = main == LENGTH and (length_follows_history(audit.dataset) or 0) >= FOLLOWS
+    return (
+        f"The main cause is {LABELS[main]}, at about {percent(audit.causes[main], 0)} of the gap"
+        + f" ({'; '.join(rest)})" * bool(rest)
+        + (", and length follows how much the model has seen of an item." if follows else ".")
+    )
+
+
+def headline(found: Explanation) -> str:
+    audit, titles = found.audit, found.audit.dataset.titles
+    own, theirs = (shown(reach, audit.reach.unit) for reach in found.reaches)
+    opening = f"{findings.among(audit.audience)}“{short(titles[found.item], 80)}” is shown {own}"
+    if found.rival is None:
+        return f"{opening}, and has no look-alike at this α."
+    return f"{opening}, and {'its look-alike ' * (found.pair is not None)}“{short(titles[found.rival], 80)}” {theirs}."
+
+
+def verdict(found: Explanation) -> str:
+    if found.pair is None:
+        return ""
+    if found.audit.desert.merit is None and found.audit.desert.verdicts[found.pair]:
+        return merit.CANNOT_TELL
+    own, theirs = found.reaches
+    return merit.evidence_on(found.audit, found.pair, is_lesser_first=own < theirs) or "That is within the rule."
+
+
+def why(found: Explanation) -> str:
+    own, theirs = found.reaches
+    if not found.causes or found.rival is None or own == theirs:
+        return ""
+    causes, dataset = (
+        {name: value if own < theirs else -value for name, value in found.causes.items()},
+        found.audit.dataset,
+    )
+    main = max(causes, key=causes.__getitem__)
+    sentence = f"The gap of {lists(abs(theirs - own))} arises mainly because {_MAINLY[main]}."
+    less, more = history_of(dataset)[[found.item, found.rival] if own < theirs else [found.rival, found.item]]
+    if main == LENGTH and more > less and (length_follows_history(dataset) or 0) >= FOLLOWS:
+        sentence += f" The model has seen {count(more, 'interaction')} with the one and {less:,} with the other."
+    return sentence
+
+
+def near_misses(found: Explanation) -> str:
+    (best, below), k = found.near_misses, found.audit.k
+    if best is None:
+        return "It has no rank for any user." * (below is not None)
+    missed = (
+        "" if below is None else f" For {count(below, 'user')} it is just below the cut, in places {k + 1} to {2 * k}."
+    )
+    return f"Its best place in any user's ranking is {best:,}.{missed}"
+
+
+def price(found: Explanation, n_lists: int) -> str:
+    loss, losers = found.price.set_index("lists")["standardised_loss"][n_lists], found.giving_way(n_lists)[:3]
+    named = ", ".join(f"“{short(each['title'], 40)}” ({each['lists_lost']:,})" for each in losers)
+    cost = f"Reaching {lists(n_lists)} would cost {percent(loss, 2)} of the model's standardised score."
+    return f"{cost} Those that give way most: {named}."
+
+
+def figures(found: Explanation) -> list[Figure]:
+    table, unit, (best, below) = found.look_alikes, found.audit.reach.unit, found.near_misses
+    ahead = int(((table["verdict"] != "fair") & (table["reach"] > found.audit.coverage[found.item])).sum())
+    cards = [
+        Figure("Reach", amount(found.audit.coverage[found.item]), f"{unit}s", "How much it is shown."),
+        Figure("Look-alikes", f"{len(table):,}", f"{ahead:,} of them well ahead of it", "The items within α of it."),
+    ]
+    cards += (
+        [Figure("Best place", f"{best:,}", "in any user's ranking", "Among the items that the user has not seen.")]
+        if best
+        else []
+    )
+    meaning = "Users for whom it is within one list's length below the cut."
+    return cards + (
+        [] if below is None else [Figure("Near misses", f"{below:,}", "users have it just below the cut", meaning)]
+    )
+
+
+def look_alike_table(found: Explanation) -> pd.DataFrame:
+    names = dict(
+        zip(VERDICTS, map(merit.verdict_names(found.audit.desert.merit).get, range(len(VERDICTS))), strict=True)
+    )
+    return found.look_alikes.assign(verdict=found.look_alikes["verdict"].map(names))
+
+
+def duplicates(found: Alike) -> str:
+    if found.duplicates.empty:
+        return "No listing seems to be a duplicate of another."
+    return f"{count(len(found.duplicates), 'listing')} with the same title, words or vector as another."

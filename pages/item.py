@@ -1,0 +1,3 @@
+from fairviz.ui.views.item import show
+
+show()
