@@ -18,6 +18,7 @@ from fairviz.api import (
     report,
     save_analysis,
     serve,
+    simulate,
     sweep,
     train,
 )
@@ -36,6 +37,7 @@ from fairviz.methods.problem import Problem
 from fairviz.methods.registry import register_method
 from fairviz.methods.result import Mitigation
 from fairviz.serving.reranker import Reranker
+from fairviz.simulation.result import Simulation
 
 __all__ = [
     "Audit",
@@ -53,6 +55,7 @@ __all__ = [
     "Outcome",
     "Problem",
     "Reranker",
+    "Simulation",
     "Timeline",
     "alike",
     "apply",
@@ -69,6 +72,7 @@ __all__ = [
     "report",
     "save_analysis",
     "serve",
+    "simulate",
     "sweep",
     "train",
 ]

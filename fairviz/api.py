@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -36,6 +37,8 @@ from fairviz.io.readers.choices import Choices
 from fairviz.methods.result import Mitigation
 from fairviz.serving.batch import Served, serve_all
 from fairviz.serving.table import BoostSource
+from fairviz.simulation.result import Simulation
+from fairviz.simulation.scenario import SCENARIO, Scenario
 from fairviz.training.training import Recipe, Training, train_model
 from fairviz.workspace.request import NO_FIX, Request
 from fairviz.workspace.saved import SUFFIX, pack_analysis, read_analysis, require_saved_name
@@ -155,6 +158,12 @@ def sweep(
         on_run(result)
     (table := results_table(results)).attrs["notes"] = notes
     return table
+
+
+def simulate(data: Data, *, scheduler: str | None = None, progress: Progress = silent, **settings: Any) -> Simulation:
+    """Play the feedback loop under each of the `policies`. Keywords are as the command's flags, such as `rounds`."""
+    workspace, scenario = _workspace(data), Scenario().but({name: settings.pop(name, None) for name in SCENARIO})
+    return deque(workspace.simulate(workspace.request(scenario=scenario, **settings), progress, scheduler), 1)[0]
 
 
 def apply(

@@ -22,6 +22,7 @@ from fairviz.io.readers.names import ALL_ROLES
 from fairviz.io.writing import require_safe_output
 from fairviz.methods.registry import all_options, methods
 from fairviz.methods.result import Mitigation
+from fairviz.simulation.scenario import SCENARIO
 from fairviz.workspace.request import Request
 from fairviz.workspace.saved import SUFFIX, Absent, require_saved_name
 from fairviz.workspace.workspace import Workspace
@@ -86,7 +87,9 @@ class Flags:
         **how: Any,
     ) -> Workspace:
         """The data. What can be refused without it is refused first, and then any output that would harm it."""
-        Request().but(**self.asked())
+        Request().but(
+            **{name: value for name, value in self.asked().items() if name not in SCENARIO or name in all_options()}
+        )
         require_outputs(*outputs, save=save)
         workspace = api.open_data(self.values.get("data"), self.roles, self.choices, **how)
         other_inputs = [Path(each) for each in (also_read, self.values.get("pairs")) if each]
@@ -140,6 +143,10 @@ def _flag(option: Option, panel: str, more_help: str = "") -> Any:
 
 def setting_flags(*left_out: str) -> dict[str, Any]:
     return {name: _flag(option, "What counts") for name, option in SETTINGS.items() if name not in left_out}
+
+
+def scenario_flags() -> dict[str, Any]:
+    return {name: _flag(option, "The simulation") for name, option in SCENARIO.items()}
 
 
 def option_flags(*left_out: str) -> dict[str, Any]:

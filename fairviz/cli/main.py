@@ -11,8 +11,8 @@ import typer
 from fairviz.cli import output
 from fairviz.cli.audit_commands import alike, audit, compare, explain, groups, intake, measures
 from fairviz.cli.data_commands import embed, experiment, sample, train
-from fairviz.cli.flags import READING, Flags, option_flags, setting_flags, with_flags
-from fairviz.cli.mitigation_commands import apply, mitigate, report, sweep
+from fairviz.cli.flags import READING, Flags, option_flags, scenario_flags, setting_flags, with_flags
+from fairviz.cli.mitigation_commands import apply, mitigate, report, simulate, sweep
 from fairviz.core.errors import InputError
 from fairviz.core.options import GOALS
 
@@ -49,6 +49,7 @@ def build_app() -> typer.Typer:
         },
         "Ask why": {explain: auditing},
         "Mend it": {mitigate: fixing, apply: READING, sweep: option_flags(*GOALS) | auditing},
+        "See what happens next": {simulate: scenario_flags() | option_flags("seed", "pairs", "holdout") | auditing},
         "Data": {intake: READING, embed: READING, train: READING, sample: {}, experiment: {}},
     }
     for panel, members in commands.items():

@@ -13,6 +13,7 @@ from fairviz.cli.flags import Against, Device, Flags, GroupBy, Json, Save, Sched
 from fairviz.core.errors import InputError
 from fairviz.core.table import count
 from fairviz.fairness.change import Change
+from fairviz.io.writing import require_new_folder, require_safe_output, write_folder
 from fairviz.methods.registry import methods
 from fairviz.methods.result import Mitigation, require_servable
 from fairviz.workspace.promise import promise_of
@@ -115,6 +116,31 @@ def sweep(
     columns = ["method", "lambda", *["alpha", "beta"] * grid, "shortfall_reduction", "bias_reduction", "items_hidden"]
     table = table.sort_values(["alpha", "beta", "method", "lambda"])
     output.show_table(table[[*columns, "ndcg_loss", "score_loss", "pareto"]])
+
+
+def simulate(
+    flags: Flags,
+    log_out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER|FILE", help="Write the impressions. A folder has the twins' vectors too, for an audit."
+        ),
+    ] = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Simulate the feedback loop in a world fitted to this model. Finished seeds are cached, so it resumes."""
+    folder, file = (None, log_out) if log_out and log_out.suffix in (".csv", ".gz", ".parquet") else (log_out, None)
+    with output.progress_bar() as progress:
+        workspace = flags.open(file)
+        if folder:
+            require_new_folder(folder)
+            require_safe_output(folder, workspace.dataset)
+        result = api.simulate(workspace, scheduler=scheduler, progress=progress, **flags.asked())
+    output.write((file, result.log))
+    if folder:
+        write_folder(result.log_tables(), folder)
+    output.show_json(result.to_dict()) if as_json else output.show_simulation(result)
 
 
 def report(

@@ -27,10 +27,22 @@ from fairviz.fairness.grouping.result import Groups
 from fairviz.fairness.metrics.exposure import Measures
 from fairviz.io.writing import table_bytes
 from fairviz.methods.result import Mitigation
-from fairviz.present.words import causes, comparisons, findings, groups, merit, over_time, serving, trust, verdicts
+from fairviz.present.words import (
+    causes,
+    comparisons,
+    findings,
+    groups,
+    merit,
+    over_time,
+    serving,
+    simulation,
+    trust,
+    verdicts,
+)
 from fairviz.present.words.figures import Figure, lists
 from fairviz.present.words.measures import limits_that_apply, measures_table
 from fairviz.present.words.relevance import relevance_limits, relevance_table
+from fairviz.simulation.result import Simulation
 from fairviz.workspace.promise import Promise
 from fairviz.workspace.saved import pack_analysis
 from fairviz.workspace.workspace import Workspace
@@ -180,6 +192,13 @@ def show_timeline(timeline: Timeline) -> None:
     say(over_time.headline(timeline), style="bold")
     say(over_time.opened(timeline), "", over_time.METHOD)
     show_table(over_time.table(timeline))
+
+
+def show_simulation(result: Simulation) -> None:
+    say(simulation.headline(result, simulation.first_pair(result)), style="bold")
+    say(*simulation.verdicts(result), "")
+    show_table(simulation.table(result))
+    show_notes([*simulation.assumptions(result), *result.notes])
 
 
 def write(*outputs: tuple[Path | None, Callable[[], pd.DataFrame | Workspace]]) -> None:

@@ -22,6 +22,7 @@ LIST_LENGTH = 100
 LOG_POSITION = 100_000
 SAVED_IMPRESSIONS = 20_000_000
 PERIODS = 400
+SIMULATED_SLOTS = 300_000_000
 
 
 def require_within(amount: int, limit: int, what: str, place: str, remedy: str) -> None:

@@ -9,7 +9,8 @@ from itertools import product
 from math import factorial
 
 import numpy as np
-from scipy import sparse, stats
+import pandas as pd
+from scipy import sparse
 
 from fairviz.core.arrays import EMPTY, Array
 from fairviz.core.dataset import Dataset
@@ -62,7 +63,11 @@ def history_of(dataset: Dataset) -> Array:
 def length_follows_history(dataset: Dataset) -> float | None:
     """Spearman's correlation, over the items that have a vector."""
     lengths, history = (each[lengths_of(dataset) > 0] for each in (lengths_of(dataset), history_of(dataset)))
-    return float(stats.spearmanr(lengths, history).statistic) if np.ptp(lengths) and np.ptp(history) else None
+    return (
+        float(pd.Series(lengths).rank().corr(pd.Series(history).rank()))
+        if np.ptp(lengths) and np.ptp(history)
+        else None
+    )
 
 
 @dataclass(frozen=True, eq=False)

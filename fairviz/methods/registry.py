@@ -29,7 +29,7 @@ NAME = re.compile(r"[a-z][a-z0-9_-]*")
 RESERVED = re.compile(
     "after|against|as_json|axis|boosts_out|budget|cluster|colour|column|data|decimal|encoding|fail_if_worse|flags|"
     "frontier|goal|grid|help|item|item_group_by|json|lambdas?|lesson|likeness_of|lines|methods?|models|on_run|others|"
-    "more|out|own_options|pair|progress|save|scheduler|search|settings|share|tab|"
+    "every|example|from|more|sim_.*|title|wanted_lists|out|own_options|pair|progress|save|scheduler|search|settings|share|tab|"
     "beam|sort|user|user_group_by|vocd|where|"
     + "|".join([*ALL_ROLES, *SETTINGS, *(name for name in dir(Method) if name not in GOALS)])
 )
@@ -51,7 +51,13 @@ def register_method(method: Registered) -> Registered:
     """Offer a subclass of `Method` wherever fairviz's own methods are offered. It works as a decorator."""
     # The same class again, as when a notebook's cell is rerun, replaces itself.
     rivals = [other for other in _methods.values() if repr(other) != repr(method) or other.name != method.name]
-    if not NAME.fullmatch(method.name) or method.name in (COMPARISON, "none", *(other.name for other in rivals)):
+    if not NAME.fullmatch(method.name) or method.name in (
+        COMPARISON,
+        "none",
+        "random",
+        "share",
+        *(other.name for other in rivals),
+    ):
         raise InputError(f"{method.__name__} needs a name of its own, in lower case, not '{method.name}'.")
     for name, option in method.options().items():
         if RESERVED.fullmatch(name) or any(other.options().get(name, option) != option for other in rivals):

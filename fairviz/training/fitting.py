@@ -51,14 +51,17 @@ def fit(
     curve: list[dict[str, float]] = []
 
     def run_epoch(edges: torch.Tensor, stage: str, fraction: float, *, check: bool) -> dict[str, float]:
-        point = {"epoch": len(curve) + 1.0, "loss": _epoch(model, optimiser, edges, Step(stage, fraction), progress)}
+        point = {
+            "epoch": len(curve) + 1.0,
+            "loss": run_one_epoch(model, optimiser, edges, Step(stage, fraction), progress),
+        }
         if check:
-            point["validation_ndcg"] = validation_ndcg(*_vectors(model), learning, validation, device)
+            point["validation_ndcg"] = validation_ndcg(*vectors_of(model), learning, validation, device)
         curve.append(point)
         progress(Step(stage, fraction, point))
         return point
 
-    edges, best_ndcg, best_epoch, best_state = _show(model, learning), None, max_epochs, None
+    edges, best_ndcg, best_epoch, best_state = show_to(model, learning), None, max_epochs, None
     for epoch in range(1, max_epochs + 1):
         check = validation.nnz > 0 and (epoch % CHECK_EVERY == 0 or epoch == max_epochs)
         ndcg = run_epoch(edges, "Training", epoch / max_epochs, check=check).get("validation_ndcg")
@@ -71,11 +74,11 @@ def fit(
         model.load_state_dict(best_state)
 
     # Smaller steps settle the noise of the last large ones.
-    edges, last_epochs = _show(model, interactions), max(best_epoch // 3, 1)
+    edges, last_epochs = show_to(model, interactions), max(best_epoch // 3, 1)
     for epoch in range(last_epochs):
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - epoch / last_epochs)
         run_epoch(edges, "Finishing on all of train", epoch / last_epochs, check=False)
-    return Fit(*_vectors(model), len(curve), best_ndcg, tuple(curve))
+    return Fit(*vectors_of(model), len(curve), best_ndcg, tuple(curve))
 
 
 def hold_out(interactions: sparse.csr_array, seed: int) -> tuple[sparse.csr_array, sparse.csr_array]:
@@ -89,14 +92,16 @@ def hold_out(interactions: sparse.csr_array, seed: int) -> tuple[sparse.csr_arra
     return learning, validation
 
 
-def _show(model: BPR, interactions: sparse.csr_array) -> torch.Tensor:
+def show_to(model: BPR, interactions: sparse.csr_array) -> torch.Tensor:
     """Give the model its graph. Returns the interactions as sorted user * n_items + item."""
     model.see(interactions)
     users, items = interactions.nonzero()
     return torch.as_tensor(users.astype(np.int64) * model.n_items + items, device=model.device)
 
 
-def _epoch(model: BPR, optimiser: torch.optim.Optimizer, edges: torch.Tensor, step: Step, progress: Progress) -> float:
+def run_one_epoch(
+    model: BPR, optimiser: torch.optim.Optimizer, edges: torch.Tensor, step: Step, progress: Progress
+) -> float:
     model.start_epoch()
     shuffled = edges[torch.randperm(len(edges), generator=model.random, device=model.device)]
     users, taken = shuffled // model.n_items, shuffled % model.n_items
@@ -117,7 +122,7 @@ def _epoch(model: BPR, optimiser: torch.optim.Optimizer, edges: torch.Tensor, st
 
 
 @torch.no_grad()
-def _vectors(model: BPR) -> tuple[Array, Array]:
+def vectors_of(model: BPR) -> tuple[Array, Array]:
     vectors = model.vectors().detach().cpu().numpy().copy()
     return vectors[: model.n_users], vectors[model.n_users :]
 

@@ -12,7 +12,7 @@ from fairviz.core.errors import Cancelled, InputError
 from fairviz.core.progress import Step
 
 # Long work has lanes of its own, so that it never holds up a slider.
-LANES = {"run": 2, "promise": 1, "sweep": 1, "train": 1, "layout": 1}
+LANES = {"run": 2, "promise": 1, "sweep": 1, "train": 1, "layout": 1, "simulate": 1}
 FINISHED_KEPT = 48
 
 

@@ -10,6 +10,8 @@ from fairviz.fairness.comparing.timeline import PERIOD_DAYS
 from fairviz.fairness.settings import SETTINGS, Settings
 from fairviz.methods.registry import all_options, methods
 from fairviz.present.words.findings import PAIR_ORDERS
+from fairviz.present.words.simulation import CURVES
+from fairviz.simulation.scenario import SCENARIO, Scenario
 from fairviz.workspace.request import Request
 
 # Each goal, and the option that it sets. All but strict have a parameter of their own name.
@@ -23,13 +25,15 @@ _VIEW = {
     **dict.fromkeys(["after", "lines", "vocd", "own_options"], _SWITCH),
     "goal": Option(default="lambda", choices=tuple(GOAL_OPTIONS)),
     "every": Option(default=Request.every, choices=tuple(PERIOD_DAYS)),
-    "lists": Option(low=1, kind=int),
+    "wanted_lists": Option(low=1, kind=int),
     "title": Option(default=""),
+    "sim_curve": Option(default="pair", choices=tuple(CURVES)),
+    **{f"sim_{name}": option for name, option in SCENARIO.items()},
     "search": Option(default=""),
     "sort": Option(default="", choices=tuple(PAIR_ORDERS)),
     "axis": Option(default="shortfall", choices=("shortfall", "count")),
     "colour": Option(default="cluster"),
-    "lesson": Option(low=1, high=9, kind=int, default=1),
+    "lesson": Option(low=1, high=10, kind=int, default=1),
 }
 
 
@@ -70,6 +74,12 @@ def request_of(values: Mapping[str, Any]) -> Request:
     aim = {GOAL_OPTIONS[goal]: goal == "strict" or values[goal]}
     own = request.but(**aim).maker.options()
     return request.but(**{name: value for name, value in (options_in(values) | aim).items() if name in own})
+
+
+def scenario_of(values: Mapping[str, Any]) -> Scenario:
+    """An end that the rounds no longer reach is none."""
+    given = {name: values[f"sim_{name}"] for name in SCENARIO}
+    return Scenario().but(given | ({"stop_after": None} if (given["stop_after"] or 0) >= given["rounds"] else {}))
 
 
 def values_of_settings(settings: Settings) -> dict[str, Any]:

@@ -53,7 +53,7 @@ def show_on_map(audit: Audit, pair: int, *, after: bool = False) -> None:
 
 
 def explain(item_id: str, rival_id: str | None = None) -> None:
-    state.update(item=item_id, pair=None if rival_id is None else as_text([(rival_id, item_id)]), lists=None)
+    state.update(item=item_id, pair=None if rival_id is None else as_text([(rival_id, item_id)]), wanted_lists=None)
     session.go_to("item")
 
 

@@ -32,7 +32,7 @@ POLL_SECONDS = 0.3
 OF_THE_DATA = (
     *("item", "user", "cluster", "pair", "search", "likeness", "across", "audience", "merit", "merit_trials"),
     *("group_by", "min_group_share", "item_group_by", "user_group_by", "models", "against", "likeness_of"),
-    *("reach", "from", "until", "lists", "title"),
+    *("reach", "from", "until", "wanted_lists", "title", "sim_twins"),
 )
 
 
@@ -98,7 +98,7 @@ def use_data(key: str) -> None:
         use_method_of(analysis.runs[0])
     state.adopt({name: value for name, value in analysis.view.items() if name not in ("data", "device")})
     st.session_state.update(last_result=None, lasso=[])
-    for lane in ("run", "sweep", "layout"):
+    for lane in ("run", "sweep", "layout", "simulate"):
         leave(lane)
     state.put("data", None if key == LIBRARY.default else key)
     if is_too_wide and state.get("alpha") is None and state.get("share") is None:
@@ -179,12 +179,12 @@ def watch(job: Job, draw: Callable[[], None] | None = None, *, until: Callable[[
     def poll() -> None:
         if job.finished.is_set() or until() or changes.are_waiting():
             st.rerun()
+        if draw:
+            draw()
         if step := job.step:
             st.progress(min(max(step.fraction, 0.0), 1.0), f"{step.stage}…")
         else:
             st.progress(0.0, f"Waiting for the server: number {JOBS.place_in_queue(job)} in the queue…")
-        if draw:
-            draw()
 
     poll()
 

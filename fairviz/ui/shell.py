@@ -21,6 +21,7 @@ PAGES = (
     ("mitigate", "Mitigate", "mitigate"),
     ("tradeoffs", "Trade-offs", "trade-offs"),
     # What then?
+    ("simulate", "Simulate", "simulate"),
     ("compare", "Compare", "compare"),
     # For reference.
     ("measures", "Measures", "measures"),
@@ -31,7 +32,7 @@ PAGES = (
 FOLDED = {
     "disparity": ("search", "sort"),
     "mitigate": ("item", "user", "search", "sort"),
-    "item": ("lists",),
+    "item": ("wanted_lists",),
     "groups": ("user_group_by",),
     "compare": ("against",),
     "measures": ("frontier", "vocd"),
@@ -56,11 +57,13 @@ def main() -> None:
     st.session_state.pop("next_page", None)
     _write_address(page.title)
     if page.title == "Learn":
-        st.sidebar.caption("The lessons have examples and controls of their own. All but lesson 8 use synthetic data.")
+        st.sidebar.caption("The lessons have examples and controls of their own. All but 8 and 10 use synthetic data.")
     else:
         sidebar.show()
     if page.title != "Trade-offs":
         session.leave("sweep")
+    if page.title not in ("Simulate", "Learn"):
+        session.leave("simulate")
     if page.title != "Item map":
         st.session_state["lasso"] = []
     # One container whether or not there is a complaint, so that the charts below keep their place and zoom.

@@ -9,6 +9,7 @@ from fairviz.core.options import GOALS, changed
 from fairviz.fairness.settings import SETTINGS, Settings
 from fairviz.methods.method import Method
 from fairviz.methods.registry import all_options, method_named, unmet_promise
+from fairviz.simulation.scenario import Scenario
 
 # Where no method is named, the first of these that can do what is asked.
 DEFAULT_METHODS = ("boost-flow", "flow")
@@ -33,6 +34,7 @@ class Request:
     against: str = ""
     # The periods in which a log is followed through time.
     every: str = "week"
+    scenario: Scenario = field(default_factory=Scenario)
     # Whether VoCD takes the settings' pairs and β, and not its authors'.
     vocd: bool = False
 
@@ -88,4 +90,4 @@ class Request:
         return replace(self, settings=settings), tuple(f"{option.flag} is not used: {why}." for option in unused)
 
 
-_FIELDS = ("method", "item_group_by", "user_group_by", "likeness_of", "item", "against", "every", "vocd")
+_FIELDS = ("method", "item_group_by", "user_group_by", "likeness_of", "item", "against", "every", "scenario", "vocd")

@@ -22,9 +22,12 @@ from fairviz.fairness.metrics.exposure import Measures
 from fairviz.fairness.reach import Reach
 from fairviz.fairness.settings import LISTS, Settings, view_for
 from fairviz.methods.result import Mitigation
-from fairviz.workspace.cache import cached_fix
-from fairviz.workspace.on_dask import run_on_dask
+from fairviz.simulation.result import Simulation
+from fairviz.simulation.scenario import PLAIN_POLICIES
+from fairviz.simulation.stage import stage_of
+from fairviz.workspace.cache import cached_fix, fixes_on_dask
 from fairviz.workspace.request import NO_FIX, Request
+from fairviz.workspace.simulating import run_seeds
 
 Noted = TypeVar("Noted", Mitigation, Comparison)
 
@@ -125,6 +128,21 @@ class Workspace:
             self.audit(request, progress), Option(name="every", choices=(*PERIOD_DAYS,)).read(request.every)
         )
 
+    def simulate(
+        self, request: Request, progress: Progress = silent, scheduler: str | None = None
+    ) -> Iterator[Simulation]:
+        """As it grows. The last is the whole."""
+        (request, notes), scenario = self._on_lists(request), request.scenario
+        audit, names = self.audit(request, progress), scenario.policy_names
+        policies = {name: name if name in PLAIN_POLICIES else request.but(method=name).maker for name in names}
+        makers = [policy for policy in policies.values() if not isinstance(policy, str)]
+        if any(maker.held_out_share for maker in makers):
+            raise InputError("--holdout would leave users out of the simulation. Leave it out.")
+        unused = [name for name, _ in request.options if not any(name in maker.options() for maker in makers)]
+        notes += tuple(f"No policy has {Option(name=name).flag}, so it is not used." for name in unused)
+        for runs in run_seeds(audit, scenario, policies, progress, scheduler):
+            yield Simulation(scenario, notes, stage_of(audit, scenario.twins), runs)
+
     def _on_lists(self, request: Request) -> tuple[Request, tuple[str, ...]]:
         """For a change of lists, with a note on what it cannot take from the request."""
         request, notes = request.without(
@@ -140,7 +158,7 @@ class Workspace:
         """Results as they arrive: in order in this process, in any order from a Dask scheduler."""
         if scheduler is not None:
             audits = {request: self.audit(self._on_lists(request)[0]) for request in requests}
-            yield from run_on_dask(self.dataset, audits, scheduler, progress)
+            yield from fixes_on_dask(self.dataset, audits, scheduler, progress)
             return
         for done, request in enumerate(requests):
             report = within(progress, f"Run {done + 1} of {len(requests)}, {request.maker.label}", done / len(requests))

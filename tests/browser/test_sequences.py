@@ -121,3 +121,18 @@ def test_a_page_opens_on_one_finding_and_one_picture(page, url, path):
     if path == "mitigate":
         click(page, "Serve it")
         expect(page.get_by_role("tab", name="Boosts to serve")).to_be_in_viewport()
+
+
+def test_a_simulations_curves_grow_and_it_stops_and_resumes(page, url):
+    page.goto(url + "/simulate?sim_rounds=150&sim_seeds=9")
+    chart, n_points = painted(page, "rounds"), "plot => plot.data[1].x.length"
+    page.wait_for_function(
+        f"([plot, n]) => ({n_points})(plot) > n", arg=[chart.element_handle(), chart.evaluate(n_points)]
+    )
+    click(page, "Stop")
+    expect(page.get_by_test_id("stProgress")).to_have_count(0)
+    says(page, "of this simulation")
+    click(page, "Resume")
+    expect(page.get_by_test_id("stProgress")).to_have_count(1)
+    click(page, "Stop")
+    says(page, "Resume")

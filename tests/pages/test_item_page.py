@@ -1,3 +1,5 @@
+import re
+
 import fairviz
 from tests.pages.dashboard import Page
 
@@ -15,7 +17,7 @@ def test_why_leads_from_the_headline_to_its_causes_and_a_search_to_another_item(
 
 
 def test_one_click_makes_the_price_a_rule(movies):
-    page = Page("/item?item=1090&pair=296,1090&lists=40")
+    page = Page("/item?item=1090&pair=296,1090&wanted_lists=40")
     assert "Reaching 40 lists would cost" in page.text
     assert page.download_table("Download the rule")[["item_id", "min_reach"]].to_numpy().tolist() == [[1090, 40]]
     page.click("Make it a rule")
@@ -59,3 +61,17 @@ def test_every_page_opens_on_a_log():
     assert "Chance could explain that" in page.finding
     page.click("The model's lists")
     assert "Against “shop-log”" in page.finding
+
+
+def test_a_simulation_opens_on_one_twin_and_follows_any_pair():
+    page = Page("/simulate?sim_rounds=4&sim_seeds=2")
+    assert re.match(
+        "In round 4 of this simulation, under no policy, “.*” is in .* its twin.* Under sharing", page.finding
+    )
+    assert "It is no forecast" in page.text
+    page.type_in("End them after round", 2)
+    assert "Its effect on the twins' share does not last" in page.text
+    page.type_in("Find an item by title", "platoon")
+    assert "“Platoon (1986)” in" in page.finding
+    page.choose("Show", "Clicks a user")
+    assert page.series("rounds")["No policy"] == 4

@@ -107,3 +107,10 @@ def test_demand_excuses_the_newcomers_gap_and_the_ratings_do_not():
     assert re.findall(allowed, page.text) == ["Flat white"]
     page.click("in proportion to ratings")
     assert re.findall(allowed, page.text) == ["Instant"]
+
+
+def test_the_rich_get_richer():
+    page = Page("/learn?lesson=10")
+    assert page.charts["lesson_rounds"]["data"][1]["name"] == "No policy"
+    page.click("Share for ten rounds, then stop")
+    assert "does not last" in page.text

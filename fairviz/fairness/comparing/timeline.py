@@ -23,7 +23,8 @@ from fairviz.fairness.reach import Reach
 PERIOD_DAYS = {"day": 1, "week": 7, "month": 30}
 # Users, else requests, else rows are dealt into this many lots, which are what is sampled.
 LOTS, HALVES, THINNINGS = 128, 80, 24
-RISK = 0.05
+# The last period is judged more strictly, since a gate does that every week.
+RISK, ALARM_RISK = 0.05, 0.01
 # A period is too quiet to judge below this share of the usual one's impressions, or with fewer lots than this.
 QUIET, FEWEST_LOTS = 0.1, 25
 # An item is taken for new if it would have had this many impressions before its first, at its later rate.
@@ -147,7 +148,11 @@ def timeline_of(audit: Audit, every: str) -> Timeline:
     table["shortfall_share_as_logged"] = [shares(lots, draw(1, LOTS))[0] for lots in periods]
 
     contrast = np.append(np.full(len(periods) - 1, -1 / (len(periods) - 1)), 1)
-    rise, margin = contrast @ values, quantile * np.sqrt((contrast @ halved).var() + contrast**2 @ of_thinning)
+    rise, margin = (
+        contrast @ values,
+        special.stdtrit(HALVES / 2, 1 - ALARM_RISK / 2)
+        * np.sqrt((contrast @ halved).var() + contrast**2 @ of_thinning),
+    )
     ends = {
         "before": values[-1] - rise,
         "after": values[-1],

@@ -18,6 +18,7 @@ class Copies:
     n_items: int
     n_pairs: int
     largest_group: Array
+    groups: Array
 
     @classmethod
     def of(cls, groups: Array) -> "Copies":
@@ -28,7 +29,7 @@ class Copies:
         sizes[numbers < 0] = 1
         largest = np.flatnonzero(groups == numbers[sizes.argmax()])
         n_pairs = int((sizes * (sizes - 1) // 2).sum())
-        return cls(is_first, int((sizes - 1).sum()), int(sizes[sizes > 1].sum()), n_pairs, largest)
+        return cls(is_first, int((sizes - 1).sum()), int(sizes[sizes > 1].sum()), n_pairs, largest, groups)
 
     def notes(self, item_ids: pd.Index) -> tuple[str, ...]:
         if not self.n_spare:

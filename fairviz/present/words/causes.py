@@ -15,7 +15,7 @@ from fairviz.present.words.figures import Figure, amount, lists, percent, shown
 FOLLOWS = 0.5
 LABELS = {
     LENGTH: "vector length",
-    DIRECTION: "direction (whom it suits)",
+    DIRECTION: "direction of taste",
     BIAS: "bias and ties",
     SEEN: "who has already seen it",
     RERANKING: "re-ranking after the model",
@@ -41,7 +41,7 @@ def whole_gap(audit: Audit) -> str:
     follows = main == LENGTH and (length_follows_history(audit.dataset) or 0) >= FOLLOWS
     return (
         f"The main cause is {LABELS[main]}, at about {percent(audit.causes[main], 0)} of the gap"
-        + f" ({'; '.join(rest)})" * bool(rest)
+        + f" ({', '.join(rest)})" * bool(rest)
         + (", and length follows how much the model has seen of an item." if follows else ".")
     )
 

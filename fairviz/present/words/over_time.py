@@ -9,7 +9,7 @@ from fairviz.present.words.findings import among
 
 METHOD = (
     "Fewer impressions look less fair, so each period is thinned to the volume of the quietest. Intervals are 95%, "
-    "over users where the log names them. Days are in UTC, and weeks begin on Monday."
+    "over users where the log names them, and a change is clear at 99%. Days are in UTC, and weeks begin on Monday."
 )
 
 

@@ -26,11 +26,15 @@ def show() -> None:
         blocks.notice(found.notes)
     with right:
         pickers.item_search(audit.dataset, audit.coverage)
+        if len(found.price):
+            blocks.heading("What would change it.", words.price(found, _wanted(found)))
         with st.container(horizontal=True):
             if found.pair is not None and audit.violates(np.array([found.pair]))[0] and audit.dataset.has_lists:
                 st.button("Mend this pair", on_click=pairs.mend, args=(audit, found.pair), type="primary")
+            if found.causes:
+                st.button("What happens next?", on_click=session.go_to, args=("simulate",))
             st.button("See it on the map", on_click=_on_map, args=(audit, found.item))
-    if more := pickers.folded("item", "More: what would change it, and all its look-alikes"):
+    if more := pickers.folded("item", "More: the price of more lists, a rule that buys them, and all its look-alikes"):
         with more:
             if len(found.price):
                 _price(found)
@@ -43,15 +47,18 @@ def _on_map(audit: Audit, item: int) -> None:
     session.go_to("item_map")
 
 
-def _price(found: Explanation) -> None:
+def _wanted(found: Explanation) -> int:
     fewest, most = found.price["lists"].iloc[[0, -1]].tolist()
-    wanted = min(max(state.get("lists") or (fewest + most) // 2, fewest), most)
-    blocks.heading("What would change it.", words.price(found, wanted))
+    return min(max(state.get("wanted_lists") or (fewest + most) // 2, fewest), most)
+
+
+def _price(found: Explanation) -> None:
+    (fewest, most), wanted = found.price["lists"].iloc[[0, -1]].tolist(), _wanted(found)
     left, right = st.columns([3, 2])
     with left:
         plot(price_curve(found, wanted), "price", "The price of each number of lists")
     with right:
-        tied = changes.tie("widget_lists", wanted, lambda n: state.put("lists", n))
+        tied = changes.tie("widget_lists", wanted, lambda n: state.put("wanted_lists", n))
         st.number_input("Lists to reach", fewest, most, None, **tied)
         if LIBRARY.accepts_uploads and not found.audit.audience:
             help_text = "Opens a copy of the data with this min_reach, and meets it at the least cost."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import streamlit as st
 
 from fairviz.ui import blocks, state
-from fairviz.ui.views.lessons import challenge, definition, gaming, measures, methods, proportion
+from fairviz.ui.views.lessons import challenge, definition, feedback, gaming, measures, methods, proportion
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,14 @@ LESSONS = (
         "Past demand excuses the newcomer's gap, since few have had the chance to buy it, and protects the poor item. "
         "The ratings say the opposite of both. A merit is only as good as its evidence.",
         proportion.equal_or_in_proportion,
+    ),
+    Lesson(
+        "The rich get richer",
+        "A hit is listed a second time, and people like the copy exactly as much. Does the copy catch up?",
+        "Forty films get such a twin, with a tenth of the history. Guess first, then try each policy in turn.",
+        "What is not shown is not clicked, and what is not clicked is not shown. A fix may have to stay on for good. "
+        "This is a simulation, in a world fitted to the movies model.",
+        feedback.rich_get_richer,
     ),
 )
 

@@ -1,0 +1,1 @@
+"""The feedback loop: what is shown is clicked, and what is clicked is shown."""

@@ -1,0 +1,118 @@
+"""A round: learn from the history, make lists, apply the policy, draw clicks, and add them to the history."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from fairviz.core import schema
+from fairviz.core.arrays import EMPTY, Array, slots
+from fairviz.core.dataset import Dataset, Embeddings, Model
+from fairviz.core.progress import Progress
+from fairviz.fairness.metrics.harm import harm
+from fairviz.fairness.reach import Reach, model_reach
+from fairviz.methods.method import Method
+from fairviz.methods.run import run_mitigation
+from fairviz.simulation.scenario import NO_POLICY, RANDOM, SHARE, Scenario
+from fairviz.simulation.stage import Stage
+from fairviz.simulation.truth import truth_of, uniform
+from fairviz.training.learners import new_learner
+
+RANDOM_SLOTS = 0.1
+# What a random number is for, so that no two uses share one.
+_CLICK, _LIST, _SLOT, _ITEM, _COPY = range(5)
+_TRIES = 20
+Policy = str | Method
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    """What was shown and clicked, as users × k; whose list was drawn at random; and the figures that follow."""
+
+    lists: Array
+    clicked: Array
+    is_random: Array
+    coverage: Array
+    figures: dict[str, float]
+
+    @classmethod
+    def of(cls, stage: Stage, lists: Array, clicked: Array, is_random: Array) -> "Round":
+        coverage = Reach.of_lists(stage.dataset, lists, stage.settings.rank_weight).coverage
+        found, of_twins = harm(coverage, stage.rule), coverage[stage.twins].sum()
+        joint = of_twins + coverage[stage.originals].sum()
+        figures = {
+            "clicks": clicked.sum() / len(lists),
+            "shortfall_share": found.shortfall / found.greater if found.greater else np.nan,
+            "twin_share": of_twins / joint if joint else np.nan,
+            "twin_reach": joint,
+            "items_shown": np.count_nonzero(coverage),
+        }
+        return cls(lists, clicked, is_random, coverage, {name: float(value) for name, value in figures.items()})
+
+
+def play(stage: Stage, scenario: Scenario, policy: Policy, seed: int, progress: Progress) -> Iterator[Round]:
+    base, settings, truth = stage.dataset, stage.settings, truth_of(stage.source)
+    assert settings.k is not None
+    facts = stage.source.tables.get(schema.KNOWLEDGE_GRAPH)
+    learner, history = (
+        new_learner(scenario.learner, seed, base.n_users, base.item_ids, facts, settings.device),
+        base.seen,
+    )
+    looks = np.log2(np.arange(settings.k) + 2) ** -scenario.position_bias
+    for number in range(1, scenario.rounds + 1):
+        users, items = (Embeddings(each, np.ones(len(each), bool)) for each in learner.learn(history, progress))
+        today = replace(base, model=Model(items, users, None, None), seen=stage.taken(history))
+        reach = model_reach(today, settings.k, settings.device, settings.rank_weight)
+        in_force = policy if number <= (scenario.stop_after or number) else NO_POLICY
+        lists = _under(in_force, stage, reach, (seed, number), progress)
+        is_random = uniform(seed, number, _LIST, np.arange(base.n_users)) < scenario.random_share
+        lists = _at_random(today, lists, is_random[:, None] & (lists != EMPTY), (seed, number, _LIST))
+
+        (who, what), clicked = slots(lists), np.zeros(lists.shape, bool)
+        chances = truth.chance(who, stage.origins[what], scenario.noise, seed) * looks[np.nonzero(lists != EMPTY)[1]]
+        clicked[lists != EMPTY] = is_hit = uniform(seed, number, _CLICK, who, stage.origins[what]) < chances
+        history = history + sparse.csr_array((np.ones(is_hit.sum(), bool), (who[is_hit], what[is_hit])), history.shape)
+        yield Round.of(stage, lists, clicked, is_random)
+
+
+def _under(policy: Policy, stage: Stage, reach: Reach, keys: tuple[int, int], progress: Progress) -> Array:
+    lists, today = reach.lists, reach.dataset
+    if isinstance(policy, Method):
+        return run_mitigation(stage.audit(reach), policy, progress).after.lists
+    everyone, places = np.arange(len(lists))[:, None], np.arange(lists.shape[1])
+    is_free = (lists != EMPTY) & ~today.rules.pinned[lists]
+    if policy == RANDOM:
+        n_slots = np.floor(RANDOM_SLOTS * len(places) + uniform(*keys, _SLOT, everyone))
+        return _at_random(today, lists, is_free & (places >= len(places) - n_slots), (*keys, _SLOT))
+    if policy == SHARE:
+        order = np.argsort(stage.copies, kind="stable")
+        start, stop = (np.searchsorted(stage.copies[order], stage.copies[lists], side) for side in ("left", "right"))
+        picks = order[start + (uniform(*keys, _COPY, everyone, places) * (stop - start)).astype(int)]
+        lists = lists.copy()
+        for place in places.tolist():
+            _offer(today, lists, np.flatnonzero(is_free[:, place]), place, picks[:, place])
+    return lists
+
+
+def _offer(today: Dataset, lists: Array, users: Array, place: int, picks: Array) -> Array:
+    """Puts each user's pick in this place, if it may be offered. Returns the users for whom it may not."""
+    if not len(users):
+        return users
+    items = picks[users]
+    is_refused = today.seen[users, items] | today.rules.blocked[items] | (lists[users] == items[:, None]).any(axis=1)
+    lists[users[~is_refused], place] = items[~is_refused]
+    return users[is_refused]
+
+
+def _at_random(today: Dataset, lists: Array, chosen: Array, keys: tuple[int, ...]) -> Array:
+    """A list for which no free item turns up stays as it was."""
+    mixed = np.where(chosen, EMPTY, lists)
+    for place in range(lists.shape[1]):
+        users = np.flatnonzero(chosen[:, place])
+        for attempt in range(_TRIES):
+            if len(users):
+                picks = (uniform(*keys, _ITEM, place, attempt, np.arange(len(lists))) * today.n_items).astype(np.int32)
+                users = _offer(today, mixed, users, place, picks)
+    is_stuck = (chosen & (mixed == EMPTY)).any(axis=1)
+    return np.where(is_stuck[:, None], lists, mixed)

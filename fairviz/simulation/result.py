@@ -1,0 +1,94 @@
+"""A simulation's curves, and the log that it leaves."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairviz.core import schema
+from fairviz.core.arrays import EMPTY
+from fairviz.simulation.loop import Round
+from fairviz.simulation.scenario import Scenario
+from fairviz.simulation.stage import Stage
+from fairviz.simulation.truth import truth_of
+
+# In the log, each round is a week from this Monday.
+FIRST_WEEK = pd.Timestamp("2026-01-05")
+Runs = Mapping[tuple[str, int], Sequence[Round]]
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """The result of `fairviz.simulate`. `curves` has a row for each policy and round, and `log()` the impressions."""
+
+    scenario: Scenario
+    notes: tuple[str, ...]
+    # Internal. The rounds so far, by policy and seed.
+    stage: Stage = field(repr=False)
+    runs: Runs = field(repr=False)
+
+    def over_seeds(self, figures: Callable[[Round], Mapping[str, Any]]) -> pd.DataFrame:
+        """Each figure's mean, with its lowest and highest, over the seeds that have reached that round."""
+        rows = pd.DataFrame(
+            {"policy": policy, "round": number, **figures(each)}
+            for (policy, _), rounds in self.runs.items()
+            for number, each in enumerate(rounds, 1)
+        )
+        table = rows.groupby(["policy", "round"], sort=False).agg(["mean", "min", "max"])
+        ends = {"mean": "", "min": "_low", "max": "_high"}
+        return table.set_axis([name + ends[end] for name, end in table.columns], axis=1).reset_index()
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        return self.over_seeds(lambda each: each.figures)
+
+    def pair_curves(self, one: int, other: int) -> pd.DataFrame:
+        return self.over_seeds(lambda each: {"one": each.coverage[one], "other": each.coverage[other]})
+
+    @property
+    def is_complete(self) -> bool:
+        scenario = self.scenario
+        return sum(map(len, self.runs.values())) == scenario.rounds * scenario.seeds * len(scenario.policy_names)
+
+    def log(self) -> pd.DataFrame:
+        """Every impression, with its policy, seed and round."""
+        dataset, parts = self.stage.dataset, list[pd.DataFrame]()
+        for (policy, seed), rounds in self.runs.items():
+            for number, each in enumerate(rounds, 1):
+                users, places = np.nonzero(each.lists != EMPTY)
+                columns = {
+                    schema.REQUEST_ID: len(parts) * dataset.n_users + users,
+                    schema.USER_ID: dataset.user_ids[users],
+                    schema.ITEM_ID: dataset.item_ids[each.lists[users, places]],
+                    schema.POSITION: (places + 1).astype(np.int8),
+                    schema.CLICKED: each.clicked[users, places].astype(np.int8),
+                    schema.RANDOM: each.is_random[users].astype(np.int8),
+                    schema.TIMESTAMP: FIRST_WEEK + pd.Timedelta(weeks=number - 1),
+                }
+                parts.append(pd.DataFrame(columns | {"policy": policy, "seed": seed, "round": number}))
+        return pd.concat(parts, ignore_index=True)
+
+    def log_tables(self) -> dict[str, pd.DataFrame]:
+        """A data set that can be audited: the log, with the vectors, titles and first history of the twins too."""
+        tables = self.stage.dataset.tables
+        return {role: tables[role] for role in tables if role != schema.USER_EMBEDDINGS} | {
+            schema.IMPRESSIONS: self.log()
+        }
+
+    def to_dict(self) -> dict[str, object]:
+        truth, ids, rows = truth_of(self.stage.source), self.stage.dataset.item_ids, self.curves
+        by_policy = rows.astype(object).where(rows.notna(), None).groupby("policy", sort=False)
+        return {
+            "policies": [
+                {"policy": policy, "rounds": own.drop(columns="policy").to_dict("records")} for policy, own in by_policy
+            ],
+            "scenario": asdict(self.scenario) | {"twins": len(self.stage.twins)},
+            "alpha": self.stage.settings.alpha,
+            "k": self.stage.settings.k,
+            "world": {"slope": truth.slope, "intercept": truth.intercept},
+            "twins": dict(zip(ids[self.stage.originals], ids[self.stage.twins], strict=True)),
+            "notes": list(self.notes),
+        }

@@ -1,0 +1,3 @@
+from fairviz.ui.views.simulate import show
+
+show()
