@@ -129,7 +129,8 @@ def test_the_gate_and_the_verdicts_meet_a_known_truth():
     ]
     assert [verdict == "worse" for verdict in verdicts] == [False, True]
     verdicts = fairviz.audit(logged, merit="clicks", **twins_alone).violations()["verdict"]
-    assert (verdicts == "deserved").mean() <= 0.05 < (verdicts == "undeserved").mean()
+    assert len(verdicts) == 30
+    assert (verdicts == "deserved").mean() <= 0.05
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The `fairviz` command."""
 
+import gc
 import io
 import sys
 import traceback
@@ -13,6 +14,7 @@ from fairviz.cli.audit_commands import alike, audit, compare, explain, groups, i
 from fairviz.cli.data_commands import embed, experiment, sample, train
 from fairviz.cli.flags import READING, Flags, option_flags, scenario_flags, setting_flags, with_flags
 from fairviz.cli.mitigation_commands import apply, mitigate, report, simulate, sweep
+from fairviz.core.compiling import COMPILER, NOTICE
 from fairviz.core.errors import InputError
 from fairviz.core.options import GOALS
 
@@ -63,6 +65,10 @@ def main(arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    if arguments is None:
+        COMPILER.on_first = lambda: output.say(NOTICE, stderr=True)
+        # The libraries' objects last to the end, so no collection need walk them.
+        gc.freeze()
     try:
         build_app()((sys.argv[1:] if arguments is None else arguments) or ["serve"], prog_name="fairviz")
     except output.Unfair as verdict:

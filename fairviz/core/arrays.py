@@ -10,7 +10,10 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
+
+from fairviz.core.memo import read_only
 
 Array = NDArray[Any]
 EMPTY = -1
@@ -19,6 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _compiled(function: Function, **options: Any) -> Function:
+    options |= {"no_cfunc_wrapper": True}
     try:
         return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
     except RuntimeError:
@@ -31,9 +35,23 @@ def kernel(function: Function) -> Function:
     return _compiled(function, error_model="numpy")
 
 
+def helper(function: Function) -> Function:
+    """A part of kernels that makes no array. Python cannot call it and it counts no references, so it compiles fast."""
+    return cast(Function, register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function))
+
+
 def summing_kernel(function: Function) -> Function:
     """Compile a loop whose sums may be reordered, which lets them use vector instructions."""
     return _compiled(function, fastmath={"reassoc", "contract"})
+
+
+def fixed(values: Array, kind: Any = None) -> Array:
+    """A kernel is compiled anew for each type that it is given, and even for arrays that may be written to."""
+    return read_only(np.ascontiguousarray(values, kind))
+
+
+def as_rows(numbers: Array) -> Array:
+    return fixed(numbers, np.int32)
 
 
 def slots(lists: Array) -> tuple[Array, Array]:
@@ -44,16 +62,7 @@ def slots(lists: Array) -> tuple[Array, Array]:
 
 def starts_of(groups: Array, n_groups: int) -> Array:
     """Where each group starts, and the last one ends, once the entries are sorted by group."""
-    return np.cumsum(_sizes(groups, n_groups))
-
-
-@kernel
-def _sizes(groups: Array, n_groups: int) -> Array:
-    """0, then `np.bincount`, without the copy that it makes of narrow integers."""
-    sizes = np.zeros(n_groups + 1, np.int64)
-    for group in groups:
-        sizes[group + 1] += 1
-    return sizes
+    return np.append(0, np.bincount(groups, minlength=n_groups).cumsum())
 
 
 def positions_in_group(sorted_groups: Array, n_groups: int) -> Array:
@@ -76,9 +85,13 @@ def listed_in(lists: Array, others: Array) -> Array:
     return holds(others, users, lists.ravel()).reshape(lists.shape) & (lists != EMPTY)
 
 
-@kernel
 def holds(lists: Array, users: Array, items: Array) -> Array:
     """Whether each user's list holds the item beside it."""
+    return _holds(*map(as_rows, (lists, users, items)))
+
+
+@kernel
+def _holds(lists: Array, users: Array, items: Array) -> Array:
     found = np.empty(len(users), np.bool_)
     for slot in range(len(users)):
         user, item, listed = users[slot], items[slot], False
@@ -89,30 +102,20 @@ def holds(lists: Array, users: Array, items: Array) -> Array:
 
 
 def inserted(old: Array, places: Array, more: Array) -> Array:
-    """`np.insert` for sorted places, in a fifth of the time."""
-    merged = np.empty(len(old) + len(more), old.dtype)
-    _merge(old, places, more.astype(old.dtype), merged)
+    """`np.insert` for sorted places, which need no sorting again."""
+    merged, is_old = np.empty(len(old) + len(more), old.dtype), np.ones(len(old) + len(more), bool)
+    is_old[new := places + np.arange(len(more))] = False
+    merged[is_old], merged[new] = old, more
     return merged
 
 
-@kernel
-def _merge(old: Array, places: Array, more: Array, merged: Array) -> None:
-    start = 0
-    for added in range(len(more) + 1):
-        stop = places[added] if added < len(more) else len(old)
-        for place in range(max(start, 0), stop):
-            merged[place + added] = old[place]
-        if added < len(more):
-            merged[stop + added], start = more[added], stop
-
-
-@kernel
+@helper
 def span(starts: Array, group: int) -> range:
     """A group's entries. Seeing that none is negative, the compiler drops a test from each use and can vectorise."""
     return range(max(starts[group], 0), max(starts[group + 1], 0))
 
 
-@kernel
+@helper
 def find(sorted_values: Array, start: int, stop: int, value: int) -> int:
     """The position of `value` in `sorted_values[start:stop]`, or -1."""
     while start < stop:
@@ -126,10 +129,13 @@ def find(sorted_values: Array, start: int, stop: int, value: int) -> int:
     return -1
 
 
-@kernel
 def order_by_group(groups: Array, starts: Array) -> Array:
     """A stable argsort of small integers, in linear time."""
-    cursor = starts.copy()
+    return _order_by_group(as_rows(groups), starts.astype(np.int64))
+
+
+@kernel
+def _order_by_group(groups: Array, cursor: Array) -> Array:
     order = np.empty(len(groups), np.int64)
     for entry in range(len(groups)):
         order[cursor[groups[entry]]] = entry

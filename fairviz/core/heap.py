@@ -1,9 +1,9 @@
 """A max-heap for compiled loops, in which any entry's key may change."""
 
-from fairviz.core.arrays import Array, kernel
+from fairviz.core.arrays import Array, helper
 
 
-@kernel
+@helper
 def settle(heap: Array, place: Array, keys: Array, position: int, size: int) -> None:
     """Restore the order of `heap[:size]` after the key at `position` changed. `place` is the heap's inverse."""
     if position >= size:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
@@ -15,7 +14,7 @@ from fairviz.core.schema import SIMILARITY_EMBEDDINGS, TITLE
 from fairviz.core.search import plain_titles
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.causes import history_of
-from fairviz.fairness.similarity.pairs import COPY_DISTANCE, pair_finder
+from fairviz.fairness.similarity.pairs import COPY_DISTANCE
 
 RUNGS, PAIRS_A_RUNG = 9, 2
 # The ladder ends at this many times the pairs that count now, within these limits.
@@ -51,7 +50,7 @@ def alike_in(audit: Audit) -> Alike:
 
 def _ladder(audit: Audit) -> pd.DataFrame:
     """On each rung, of the pairs just inside that α, those that a reader is likeliest to know."""
-    dataset, finder = audit.dataset, pair_finder(audit.dataset, audit.settings.device)
+    dataset, finder = audit.dataset, audit.settings.finder(audit.dataset)
     most = max(min(max(BEYOND * len(audit.all_pairs), FEWEST_PAIRS), MOST_PAIRS), len(audit.all_pairs))
     pairs, fame = finder.within(finder.alpha_for(most)), history_of(dataset) + audit.coverage
     chosen, used = list[int](), set[int]()
@@ -76,11 +75,11 @@ def _duplicates(audit: Audit) -> pd.DataFrame:
     codes = pd.factorize(titles)[0]
     first, second = np.flatnonzero(is_titled), np.unique(codes, return_index=True)[1][codes[is_titled]]
     if has_content or not is_titled.any():
-        near = pair_finder(dataset, audit.settings.device).within(SAME_CONTENT if has_content else COPY_DISTANCE)
+        near = audit.settings.finder(dataset).within(SAME_CONTENT if has_content else COPY_DISTANCE)
         first, second = np.append(first, near.first), np.append(second, near.second)
-    sets = connected_components(sparse.coo_array((np.ones(len(first), bool), (first, second)), (n, n)), directed=False)[
-        1
-    ]
+    sets = sparse.csgraph.connected_components(
+        sparse.coo_array((np.ones(len(first), bool), (first, second)), (n, n)), directed=False
+    )[1]
     order = np.lexsort((-audit.coverage, sets))
     leaders = order[np.unique(sets[order], return_index=True)[1]][sets]
     spares = np.flatnonzero(leaders != np.arange(n))

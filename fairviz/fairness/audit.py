@@ -27,7 +27,7 @@ from fairviz.fairness.metrics.harm import Chance, Harm, chance, harm, shortfalls
 from fairviz.fairness.reach import Reach
 from fairviz.fairness.settings import LOG, Settings, resolve_alpha, view_for
 from fairviz.fairness.similarity.clusters import alpha_clusters
-from fairviz.fairness.similarity.pairs import Pairs, pair_finder
+from fairviz.fairness.similarity.pairs import Pairs
 
 ITEMS_NAMED = 10
 MANY_UNSEEN = 0.5
@@ -59,6 +59,7 @@ class Audit:
     audience: str | None = None
     since: str | None = None
     until: str | None = None
+    pair_recall: float = 1.0
     _: KW_ONLY
     # Internal. `settings` has α, k and the device resolved; `all_pairs` ignores `recommended_only` and `across`.
     settings: Settings = field(repr=False)
@@ -174,7 +175,7 @@ class Audit:
         keys = ["alpha", "beta", *(["lipschitz"] if self.lipschitz is not None else []), "k", "n_users"]
         keys += ["n_items", "similar_pairs", "violating_pairs", "violating_never_shown", "bias"]
         keys += ["excess_disparity", "items_shown", "gini", "shortfall", "shortfall_share", "chance_bias"]
-        keys += ["violating_beyond_chance", "most_due", "evidence", "verdicts", "gap", "causes"]
+        keys += ["violating_beyond_chance", "most_due", "evidence", "verdicts", "gap", "causes", "pair_recall"]
         accuracy = self.accuracy and asdict(self.accuracy)
         found = {key: getattr(self, key) for key in keys} | self.settings.words
         if log := self.reach.log:
@@ -270,7 +271,11 @@ class Audit:
 
     def of_reach(self, reach: Reach, notes: tuple[str, ...] = ()) -> "Audit":
         """Other reach of the same items, under the same rule."""
-        return replace(judge(reach, self.rule, self.all_pairs, self.settings, notes), witness=self.witness)
+        return replace(
+            judge(reach, self.rule, self.all_pairs, self.settings, notes),
+            witness=self.witness,
+            pair_recall=self.pair_recall,
+        )
 
     def recount(self, lists: Array) -> "Audit":
         return self.of_reach(Reach.of_lists(self.dataset, lists, self.reach.rank_weight, self.reach.counted))
@@ -290,7 +295,7 @@ def run_audit(dataset: Dataset, settings: Settings, progress: Progress = silent)
     reach = (settings.reach or LOG) if settings.log_in(dataset.whole) else None
     k = settings.k if reach == LOG else resolve_k(dataset, settings.k)
     with explain_full_device(device):
-        alpha, notes = resolve_alpha(view, pair_finder(view, device), settings, progress)
+        alpha, notes = resolve_alpha(view, settings.finder(view), settings, progress)
     likeness = None if settings.likeness == default_likeness(dataset) else settings.likeness
     resolved = replace(settings, alpha=alpha, similar_share=None, k=k, likeness=likeness, reach=reach, device=device)
     return _audit(view, resolved, notes, progress)
@@ -299,10 +304,12 @@ def run_audit(dataset: Dataset, settings: Settings, progress: Progress = silent)
 @kept(32)
 def _audit(view: Dataset, settings: Settings, alpha_notes: tuple[str, ...], progress: Progress) -> Audit:
     assert settings.alpha is not None
-    all_pairs = pair_finder(view, settings.device).within(settings.alpha, progress)
+    all_pairs = settings.finder(view).within(settings.alpha, progress)
     reach = settings.reach_in(view, progress)
     notes = view.notes + reach.notes + alpha_notes
-    return judge(reach, rule_for(reach, all_pairs, settings), all_pairs, settings, notes)
+    if (recall := settings.finder(view).recall(all_pairs)) < 1:
+        notes += (f"Pairs were searched by cells, which found {recall:.1%} of a sample's. --exact finds them all.",)
+    return replace(judge(reach, rule_for(reach, all_pairs, settings), all_pairs, settings, notes), pair_recall=recall)
 
 
 def rule_for(reach: Reach, pairs: Pairs, settings: Settings) -> PairRule:
@@ -327,6 +334,7 @@ def judge(reach: Reach, rule: PairRule, all_pairs: Pairs, settings: Settings, no
             f"In {found.unseen:,} of {n_pairs:,} look-alike pairs, nobody is shown either item. "
             "Pairs that nobody sees count as fair, so the bias flatters these lists. Read the shortfall too.",
         )
+    words: dict[str, Any] = {name: word for name, word in settings.words.items() if name != "reach"}
     return Audit(
         alpha=rule.pairs.alpha,
         beta=settings.beta if settings.lipschitz is None else None,
@@ -342,7 +350,7 @@ def judge(reach: Reach, rule: PairRule, all_pairs: Pairs, settings: Settings, no
         items_shown=int(np.count_nonzero(reach.coverage)),
         accuracy=reach.accuracy,
         notes=notes,
-        **{name: word for name, word in settings.words.items() if name != "reach"},
+        **words,
         settings=settings,
         reach=reach,
         all_pairs=all_pairs,

@@ -9,7 +9,6 @@ from fairviz.fairness.audit import Audit, rule_for
 from fairviz.fairness.metrics.disparity import disparity, find_violations
 from fairviz.fairness.reach import Reach
 from fairviz.fairness.settings import Settings
-from fairviz.fairness.similarity.pairs import pair_finder
 
 
 def ranked_clusters(audit: Audit) -> pd.DataFrame:
@@ -91,7 +90,7 @@ def described_pairs(audit: Audit, chosen: Array) -> pd.DataFrame:
 @kept(4)
 def bias_grid(reach: Reach, rows: tuple[Settings, ...], shares: tuple[float, ...]) -> Array:
     """Bias at each of these settings, and each rising share of pairs (columns); NaN where no pair is similar."""
-    finder = pair_finder(reach.dataset, rows[0].device)
+    finder = rows[0].finder(reach.dataset)
     alphas, grid = [finder.alpha_for_share(share) for share in shares], []
     for rule in (rule_for(reach, finder.within(alphas[-1]), settings) for settings in rows):
         mask, sizes = find_violations(reach.coverage, rule).mask, np.searchsorted(rule.pairs.distance, alphas, "right")

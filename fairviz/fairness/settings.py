@@ -20,10 +20,12 @@ from fairviz.fairness.logged import log_reach
 from fairviz.fairness.merit import NONE, Merit
 from fairviz.fairness.metrics.disparity import RANK_WEIGHTS, PairRule
 from fairviz.fairness.reach import Reach, model_reach
-from fairviz.fairness.similarity.pairs import PairFinder, Pairs
+from fairviz.fairness.similarity.pairs import PairFinder, Pairs, pair_finder
 
 LOG, LISTS = "log", "lists"
 DEFAULT_SHARE = 0.005
+# Where that share would be too many pairs, each item gets about this many look-alikes.
+LOOK_ALIKES_EACH = 10
 PAPER_BETAS = (0.01, 0.05, 0.1)
 # Two ways to say one thing. To give either is to drop the other.
 RIVALS = (("alpha", "similar_share"), ("beta", "lipschitz"))
@@ -63,6 +65,7 @@ class Settings:
         str, Option("The log's first day or time that counts. In UTC, unless it names a zone.", placeholder="DATE")
     ] = ""
     until: Annotated[str, Option("The last day that counts, or the time at which to stop.", placeholder="DATE")] = ""
+    exact: Annotated[bool, Option("Search all pairs, however many items there are.")] = False
     device: Annotated[str, Option("auto, cpu, cuda, cuda:N or mps.")] = "auto"
 
     def but(self, given: Mapping[str, Any]) -> "Settings":
@@ -88,6 +91,9 @@ class Settings:
         return (
             None if self.merit == NONE else merit_of(dataset, self.merit, self.merit_trials, self.log_in(dataset.whole))
         )
+
+    def finder(self, view: Dataset) -> PairFinder:
+        return pair_finder(view, choose_device(self.device), self.exact)
 
     def log_in(self, view: Dataset) -> Log | None:
         """In the period that was chosen."""
@@ -138,7 +144,10 @@ def resolve_alpha(
     if dataset.default_alpha is not None:
         return dataset.default_alpha, notes
     wanted = math.ceil(max(DEFAULT_SHARE * finder.distinct_total, (dataset.n_items - finder.copies.n_spare) / 2))
-    if (n_pairs := pairs_within_limit(wanted)) < wanted:
-        share = n_pairs / max(finder.distinct_total, 1)
-        notes += (f"The default α would pass the pair limit, so {share:.3%} of pairs is used.",)
-    return finder.alpha_for_distinct(n_pairs, progress), notes
+    if pairs_within_limit(wanted) < wanted:
+        wanted = pairs_within_limit(LOOK_ALIKES_EACH * (n_items := dataset.n_items - finder.copies.n_spare) / 2)
+        notes += (
+            f"The usual {DEFAULT_SHARE:.1%} of pairs would pass the pair limit, so α is set to give each item about "
+            f"{2 * wanted / n_items:.2g} look-alikes.",
+        )
+    return finder.alpha_for_distinct(wanted, progress), notes

@@ -56,7 +56,7 @@ def new_slots(
     keys = np.sort(users.astype(np.int64) << 32 | items)
     keys = keys[np.diff(keys, prepend=-1) != 0]
     users, items = keys >> 32, keys & 0xFFFFFFFF
-    places = _places(starts, known_items, users, items + first_item)
+    places = _places(starts, known_items.view(np.int32), users, items + first_item)
     new = np.flatnonzero(places >= 0)
     new = new[scores.may_offer(users[new], items[new])]
     return places[new], users[new], items[new]

@@ -19,7 +19,7 @@ from fairviz.fairness.audit import Audit, judge, rule_for
 from fairviz.fairness.metrics.disparity import PairRule
 from fairviz.fairness.reach import Reach
 from fairviz.fairness.settings import Settings
-from fairviz.fairness.similarity.pairs import Pairs, pair_finder
+from fairviz.fairness.similarity.pairs import Pairs
 from fairviz.io.assemble import assemble, tables_of
 from fairviz.simulation.scenario import DEFAULT_TWINS
 
@@ -56,7 +56,7 @@ class Stage:
     @cached_property
     def copies(self) -> Array:
         """A number for each set of items with one vector."""
-        groups = pair_finder(self.dataset, self.settings.device).copies.groups
+        groups = self.settings.finder(self.dataset).copies.groups
         return np.where(groups < 0, len(groups) + np.arange(len(groups)), groups)
 
 
@@ -78,7 +78,7 @@ def stage_of(audit: Audit, n_twins: int | None) -> Stage:
     suffix = next(each for n in range(1, 99) if not source.item_ids.str.endswith(each := "-twin" * n).any())
     dataset = _with_twins(source, source.item_ids[hits], suffix, random)
     settings = replace(audit.settings, likeness=None, audience="")
-    pairs = pair_finder(dataset, settings.device).within(audit.alpha)
+    pairs = settings.finder(dataset).within(audit.alpha)
     return Stage(
         source,
         dataset,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
@@ -48,6 +48,8 @@ class Truth:
 @kept()
 def truth_of(dataset: Dataset) -> Truth:
     """Fitted to the held-out interactions; to those of train, for lack of any."""
+    from scipy import optimize
+
     factors = score_factors(dataset)
     offered = factors.items[factors.offered]
     users = factors.users / spreads(factors.users, covariance_of(offered))[:, None]

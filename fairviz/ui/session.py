@@ -8,6 +8,7 @@ from typing import Any
 
 import streamlit as st
 
+from fairviz.core.compiling import COMPILER, NOTICE
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.files import APP_ROOT
@@ -182,7 +183,7 @@ def watch(job: Job, draw: Callable[[], None] | None = None, *, until: Callable[[
         if draw:
             draw()
         if step := job.step:
-            st.progress(min(max(step.fraction, 0.0), 1.0), f"{step.stage}…")
+            st.progress(min(max(step.fraction, 0.0), 1.0), NOTICE if COMPILER.depth else f"{step.stage}…")
         else:
             st.progress(0.0, f"Waiting for the server: number {JOBS.place_in_queue(job)} in the queue…")
 

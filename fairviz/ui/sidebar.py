@@ -17,7 +17,7 @@ from fairviz.fairness.evidence import merits_of
 from fairviz.fairness.merit import NONE
 from fairviz.fairness.metrics.disparity import RANK_WEIGHTS
 from fairviz.fairness.settings import LISTS, LOG, PAPER_BETAS, resolve_alpha
-from fairviz.fairness.similarity.pairs import pair_finder
+from fairviz.fairness.similarity.pairs import EXACT_ITEMS
 from fairviz.present.words import findings, merit
 from fairviz.ui import blocks, changes, models, pickers, session, state
 from fairviz.ui.components import live_slider
@@ -157,13 +157,14 @@ def _alpha() -> None:
     alpha, share, text = state.get("alpha") or 0.0, state.get("share") or 0.0, None
     try:
         dataset = session.view()
-        finder = pair_finder(dataset, choose_device(state.get("device")))
+        finder = session.request().settings.finder(dataset)
     except InputError:
         return  # The page itself reports a missing device, likeness or audience.
     stops, pairs = share_stops(finder), None
     try:
         with st.spinner("Finding look-alikes…"):
-            finder.alpha_for(min(math.ceil(stops[-1] * finder.total), PAIRS_AHEAD))
+            if dataset.n_items <= EXACT_ITEMS:
+                finder.alpha_for(min(math.ceil(stops[-1] * finder.total), PAIRS_AHEAD))
             alpha = resolve_alpha(dataset, finder, session.request().settings)[0]
             pairs = finder.within(alpha)
             share = st.session_state["share_in_use"] = len(pairs) / max(finder.total, 1)

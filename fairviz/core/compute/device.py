@@ -1,10 +1,13 @@
 """Choosing where matrix work runs."""
 
+import ctypes
 import re
+import sys
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from threadpoolctl import threadpool_limits
@@ -21,10 +24,22 @@ MPS_NEEDS_TORCH = "2.13"
 _mps_lock = threading.RLock()
 
 
+def _has_driver(kind: str) -> bool:
+    """Without one torch would find no device, and importing it to learn that takes seconds."""
+    if kind == "mps":
+        return sys.platform == "darwin"
+    with suppress(OSError):
+        return bool(ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"))
+    # AMD's cards, which torch also calls cuda.
+    return Path("/dev/kfd").exists()
+
+
 def _is_reported(device: str) -> bool:
+    kind, _, number = device.partition(":")
+    if "torch" not in sys.modules and not _has_driver(kind):
+        return False
     import torch
 
-    kind, _, number = device.partition(":")
     if kind == "mps":
         return torch.backends.mps.is_available()
     return torch.cuda.is_available() and int(number or 0) < max(torch.cuda.device_count(), 1)
@@ -33,10 +48,10 @@ def _is_reported(device: str) -> bool:
 @cache
 def _fault(device: str) -> str | None:
     """Why this device cannot be used. Old cards and virtual Macs report one that fails at its first product."""
-    import torch
-
     if not _is_reported(device):
         return f"This machine has no '{device}' device."
+    import torch
+
     if device == "mps" and torch.__version__ < MPS_NEEDS_TORCH:
         return f"The mps device needs torch {MPS_NEEDS_TORCH} or later, and this is {torch.__version__}."
     try:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairviz.core.arrays import Array, kernel
+from fairviz.core.arrays import Array, helper, kernel
 
 UNRANKED = 1 << 30
 NO_FAN = UNRANKED << 32
@@ -47,7 +47,7 @@ def keep_best(block: Array, items: Array, scores: Array) -> None:
                     bar = scores[user, -1]
 
 
-@kernel
+@helper
 def _insert(items: Array, scores: Array, user: int, place: int, item: int, score: float) -> None:
     """Put an item into a sorted row, at `place` or before. It goes after any that it ties with."""
     while place > 0 and scores[user, place - 1] < score:
@@ -90,7 +90,7 @@ def rank_block(
                     sizes[item], bars[item] = entries.shape[1] // 2, _halve(entries[item])
 
 
-@kernel
+@helper
 def _bin(scores: Array, mean: float, bins: Array) -> int:
     """A score's bin is the leading bits of its gap to the mean, counted from the base that this returns.
 
@@ -109,7 +109,7 @@ def _bin(scores: Array, mean: float, bins: Array) -> int:
     return int(base)
 
 
-@kernel
+@helper
 def _count_up(counts: Array, base: int, mean: float, wanted: Array, knots: Array, depth: int) -> int:
     """Turn the bins' counts into ranks, and read off the knots. Returns the last bin that holds one of the best."""
     knot, above, last_best = 0, 0, 0
@@ -130,7 +130,7 @@ def _count_up(counts: Array, base: int, mean: float, wanted: Array, knots: Array
     return last_best - 1
 
 
-@kernel
+@helper
 def _list_flagged(flags: Array, flagged: Array) -> int:
     """`np.flatnonzero` for few flags, eight at a time."""
     words, n_found = flags.view(np.uint64), np.uint32(0)
@@ -142,10 +142,12 @@ def _list_flagged(flags: Array, flagged: Array) -> int:
     return int(n_found)
 
 
-@kernel
+@helper
 def _halve(entries: Array) -> int:
     """Keep the better half, in order, and return its worst rank. Of equal ranks the earlier stay."""
-    keep, low, high = len(entries) // 2, 0, entries.max() >> 32
+    keep, low, high = len(entries) // 2, 0, 0
+    for place in range(len(entries)):
+        high = max(high, entries[place] >> 32)
     while low < high:
         middle, within = (low + high) >> 1, 0
         for place in range(len(entries)):

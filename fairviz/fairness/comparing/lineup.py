@@ -22,7 +22,7 @@ from fairviz.fairness.comparing.entrants import is_new_lists_of
 from fairviz.fairness.merit import NONE
 from fairviz.fairness.reach import Reach, model_reach
 from fairviz.fairness.settings import LISTS, Settings, resolve_alpha
-from fairviz.fairness.similarity.pairs import Pairs, pair_finder
+from fairviz.fairness.similarity.pairs import Pairs
 from fairviz.io.assemble import CATALOGUE_ROLES, NO_TRAIN, assemble
 
 
@@ -69,11 +69,12 @@ def audit_models(
     # The first model's evidence holds for all, so that they are judged by one rule.
     resolved = replace(judged.settings, merit=settings.merit, merit_trials=settings.merit_trials)
     rule = rule_for(some, pairs := pairs.among(lineup.shared), resolved)
-    on_alpha = resolve_alpha(judged.dataset, pair_finder(judged.dataset, judged.settings.device), settings)[1]
+    on_alpha = resolve_alpha(judged.dataset, judged.settings.finder(judged.dataset), settings)[1]
     audits = {
         name: replace(
             judge(reach, rule, pairs, resolved),
             witness=some.dataset,
+            pair_recall=judged.pair_recall,
             notes=reach.dataset.notes + on_alpha * (name == alike_by),
         )
         for name, reach in lineup.reaches.items()

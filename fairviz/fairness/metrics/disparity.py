@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from fairviz.core.arrays import EMPTY, Array, kernel
+from fairviz.core.arrays import EMPTY, Array, fixed, kernel
 from fairviz.core.memo import seal
 from fairviz.fairness.similarity.pairs import Pairs
 
@@ -78,7 +78,7 @@ class PairRule:
         """For compiled loops, which unsigned items spare the test for negative indices."""
         levels, *ends = self.pairs.levels(coverage)
         first, second = (end.astype(np.int32, copy=False).view(np.uint32) for end in ends)
-        return levels, first, second, self.to_second, self.to_first, self.scale
+        return fixed(levels), fixed(first), fixed(second), self.to_second, self.to_first, self.scale
 
 
 @register_jitable

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from fairviz.core.arrays import Array, kernel
+from fairviz.core.arrays import Array, helper, kernel
 from fairviz.fairness.metrics.disparity import PairRule, breaks, due_of, find_violations, lack, least_fair_part
 
 FALSE_DISCOVERIES = 0.05
@@ -44,7 +44,7 @@ def _shortfalls(coverage: Array, first: Array, second: Array, to_second: Array, 
     return found / scale
 
 
-@kernel
+@helper
 def _shortfall(one: float, other: float, ratio: int, scale: int) -> float:
     """Times `scale`, so that sums of whole coverage stay exact."""
     return float(lack(max(one, other), min(one, other), ratio, scale) * breaks(one, other, ratio, scale))
@@ -132,7 +132,7 @@ def _weighted_coins(
     return unfair, p_values
 
 
-@kernel
+@helper
 def _tail(most: int, total: int, share: float, log_factorials: Array) -> float:
     """The binomial chance of at most `most`, summed downwards until the terms are nothing beside it."""
     if most < 0 or share <= 0 or share >= 1:

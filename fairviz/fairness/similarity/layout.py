@@ -27,10 +27,11 @@ LAYOUTS_KEPT = 100
 
 
 def pca_layout(vectors: Array) -> Array:
-    unit = unit_rows(vectors)
-    sample = unit[:: max(len(unit) // 4000, 1)]
+    sample = unit_rows(vectors[:: max(len(vectors) // 4000, 1)])
     axes = np.linalg.svd(sample - sample.mean(axis=0), full_matrices=False)[2][:2]
-    return np.pad((unit - sample.mean(axis=0)) @ axes.T, ((0, 0), (0, 2 - len(axes)))).astype(np.float32)
+    lengths = np.sqrt(np.einsum("nd,nd->n", vectors, vectors))[:, None]
+    along = vectors @ axes.T.astype(vectors.dtype) / np.where(lengths > 0, lengths, 1)
+    return np.pad(along - sample.mean(axis=0) @ axes.T, ((0, 0), (0, 2 - len(axes)))).astype(np.float32)
 
 
 def _import_umap() -> ModuleType:

@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -15,10 +16,13 @@ from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.memo import kept, seal
 from fairviz.core.progress import Progress, Step, silent
+from fairviz.fairness.similarity.cells import RECALL, Cells
 from fairviz.fairness.similarity.copies import Copies
 
 # The search runs in float32 with this slack; what it finds is measured again in float64.
 SEARCH_SLACK = 1e-4
+# Up to this many items, an exact search takes under half a minute on two cores.
+EXACT_ITEMS = 150_000
 SAMPLE_PAIRS, BLOCK_SIDE, FEW_BLOCKS = 2_000_000, 32, 200
 # Distances are rounded to this many parts of 1, so that equal vectors are 0 apart and a hand-worked 0.04 is 0.04.
 PARTS = 10**12
@@ -89,10 +93,11 @@ class Pairs:
 class PairFinder:
     """Answers every question about one data set's pairs from the widest search so far."""
 
-    def __init__(self, vectors: Array, device: str) -> None:
+    def __init__(self, vectors: Array, device: str, *, by_cells: bool = False) -> None:
         self._n_items, self._device = len(vectors), device
         self._items = np.flatnonzero(vectors.any(axis=1)).astype(np.int32)
         self._unit = unit_rows(vectors[self._items])
+        self._cells = Cells(self._unit.astype(np.float32)) if by_cells else None
         self.total = math.comb(len(self._items), 2)
         self._found: Pairs | None = None
         # The sorted distances of the pairs found so far that involve no spare copy.
@@ -152,6 +157,8 @@ class PairFinder:
         return Copies.of(groups)
 
     def estimate_alpha(self, n_pairs: float) -> float:
+        if self._cells and (alpha := self._cells.estimate_alpha(n_pairs)) is not None:
+            return alpha
         place = math.ceil(n_pairs / max(self.total, 1) * len(self.sample))
         return float(self.sample[place]) if place < len(self.sample) else 2.0
 
@@ -166,7 +173,7 @@ class PairFinder:
 
     def _draw(self, n_blocks: int) -> Array:
         """Distances in small random blocks: nearly as good as independent pairs, and done by matrix products."""
-        unit, cosines = self._unit.astype(np.float32), []
+        unit, cosines = self._cells.unit if self._cells else self._unit.astype(np.float32), []
         for rows, columns in np.random.default_rng(0).integers(len(unit), size=(n_blocks, 2, BLOCK_SIDE)):
             cosines.append((unit[rows] @ unit[columns].T)[rows[:, None] != columns])
         return np.clip(1 - np.concatenate(cosines), 0, 2)
@@ -185,8 +192,35 @@ class PairFinder:
         is_near_limit = self.total > limits.PAIRS and expected(self._draw(FEW_BLOCKS)) > limits.PAIRS / 4
         if is_near_limit and expected(self.sample) > limits.PAIRS:
             raise self._too_many(f"α = {alpha:.4g}", expected(self.sample))
+        n_probes = self._cells.probes_for(alpha) if self._cells else 0
+        # Past a third of the cells, the exact search is as quick.
+        while self._cells and n_probes < len(self._cells.centres) / 3:
+            found = self._measured(self._cells.close_pairs(1 - alpha - SEARCH_SLACK, n_probes, progress), alpha)
+            if self.recall(found) >= RECALL:
+                return found
+            n_probes *= 2
+
+        def exactly() -> Iterator[tuple[Array, Array]]:
+            for block in backend(self._device).close_pairs(self._unit.astype(np.float32), 1 - alpha - SEARCH_SLACK):
+                progress(Step("Finding look-alikes", block[0][-1] / len(self._unit) if len(block[0]) else 0.0))
+                yield block
+
+        return self._measured(exactly(), alpha)
+
+    @kept(4)
+    def recall(self, pairs: Pairs) -> float:
+        """The share of all pairs within its α that it holds, by items that were searched exactly."""
+        if self._cells is None:
+            return 1.0
+        ends = np.sort(self._items[np.array(self._cells.sample_pairs(pairs.alpha, 1))], axis=0).astype(np.int64)
+        near = np.flatnonzero(
+            np.isin(pairs.first, ends[0], kind="table") & np.isin(pairs.second, ends[1], kind="table")
+        )
+        is_found = np.isin(ends[0] << 32 | ends[1], pairs.first[near].astype(np.int64) << 32 | pairs.second[near])
+        return float(is_found.mean()) if len(is_found) else 1.0
+
+    def _measured(self, blocks: Iterator[tuple[Array, Array]], alpha: float) -> Pairs:
         parts, n_found = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))], 0
-        blocks = backend(self._device).close_pairs(self._unit.astype(np.float32), 1 - alpha - SEARCH_SLACK)
         for first, second in blocks:
             distance = distances_between(self._unit, first, second)
             close = distance <= alpha
@@ -194,8 +228,11 @@ class PairFinder:
             n_found += len(parts[-1][2])
             if n_found > limits.PAIRS:
                 raise self._too_many(f"α = {alpha:.4g}", n_found)
-            progress(Step("Finding look-alikes", first[-1] / len(self._unit) if len(first) else 0.0))
         first, second, distance = (np.concatenate(column) for column in zip(*parts, strict=True))
+        if self._cells:
+            # Equal distances are then in the order that an exact search gives.
+            by_rows = np.argsort(first.astype(np.int64) << 32 | second)
+            first, second, distance = first[by_rows], second[by_rows], distance[by_rows]
         order = _stable_order(distance)
         return Pairs(alpha, first[order], second[order], distance[order], self._n_items)
 
@@ -207,15 +244,20 @@ class PairFinder:
         )
 
 
+def pair_finder(dataset: Dataset, device: str, exact: bool = False) -> PairFinder:
+    """A GPU searches any catalogue exactly."""
+    return _finder(dataset, device, dataset.n_items > EXACT_ITEMS and device == "cpu" and not exact)
+
+
 @kept(2)
-def pair_finder(dataset: Dataset, device: str) -> PairFinder:
+def _finder(dataset: Dataset, device: str, by_cells: bool) -> PairFinder:
     vectors = dataset.similarity_vectors
     if vectors is None:
         raise InputError(
             f"{dataset.name} lacks item_embeddings, so fairviz cannot tell which items look alike. Add them, "
             "learn them with `fairviz train`, or use `fairviz measures`, which needs only lists."
         )
-    return PairFinder(vectors * ~dataset.rules.blocked[:, None], device)
+    return PairFinder(vectors * ~dataset.rules.blocked[:, None], device, by_cells=by_cells)
 
 
 def _stable_order(distance: Array) -> Array:

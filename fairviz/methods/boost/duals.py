@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairviz.core.arrays import Array, kernel, span
+from fairviz.core.arrays import Array, helper, kernel, span
+from fairviz.core.limits import LIST_LENGTH
 from fairviz.core.threads import share_groups
 from fairviz.fairness.metrics.disparity import lack
 from fairviz.methods.boost.offers import Offers, weight_of
@@ -89,7 +90,7 @@ def _balance(
         _balance_floors(programme.floors, duals.floors, ceilings, coverage, slopes)
 
 
-@kernel
+@helper
 def _balance_floors(floors: Floors, prices: Array, ceilings: Array, coverage: Array, slopes: Array) -> None:
     starts, items, signs, levels = floors
     for row in range(len(levels)):
@@ -113,7 +114,7 @@ def most_reachable(programme: Programme, offers: Offers, duals: Duals, boosts: A
 
 @kernel
 def _best_total(first: int, last: int, starts: Array, offers: Offers, boosts: Array) -> float:
-    total, best = 0.0, np.empty(offers.supply.max() + 1)
+    total, best = 0.0, np.empty(LIST_LENGTH + 1)
     for user in range(first, last):
         size = offers.supply[user]
         best[: size + 1] = -np.inf

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fairviz.core.arrays import EMPTY, Array, kernel, span
+from fairviz.core.arrays import EMPTY, Array, helper, inserted
 from fairviz.core.compute.device import backend
 from fairviz.core.compute.factors import Factors
 from fairviz.core.memo import kept
@@ -59,20 +59,13 @@ def with_best_of_the_rest(baseline: Baseline, offers: Offers, boosts: Array, dep
     return offers._replace(starts=starts, items=all_items, scores=all_scores)
 
 
-@kernel
+@helper
 def weight_of(offers: Offers, user: int, place: int) -> float:
     if place >= offers.supply[user]:
         return 0.0
     return offers.weights[user, place] if len(offers.weights) else 1.0
 
 
-@kernel
 def _joined(starts: Array, values: Array, more_starts: Array, more: Array) -> tuple[Array, Array]:
     """Each group's values, followed by its further ones."""
-    joined, size = np.empty(len(values) + len(more), values.dtype), 0
-    for group in range(len(starts) - 1):
-        for place in span(starts, group):
-            joined[size], size = values[place], size + 1
-        for place in span(more_starts, group):
-            joined[size], size = more[place], size + 1
-    return starts + more_starts, joined
+    return starts + more_starts, inserted(values, np.repeat(starts[1:], np.diff(more_starts)), more)

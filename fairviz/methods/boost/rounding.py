@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairviz.core.arrays import Array, kernel, span
+from fairviz.core.arrays import Array, helper, kernel, span
 from fairviz.methods.boost.offers import Offers, weight_of
 from fairviz.methods.boost.programme import Programme
 from fairviz.methods.boost.smoothing import demand, take_parts
@@ -54,43 +54,60 @@ def _rounded(offers: Offers, boosts: Array, bars: Array, temperature: float) -> 
     return taken
 
 
-@kernel
 def _show_hidden(floors: Array, offers: Offers, boosts: Array, original: Array, taken: Array) -> None:
     """Give each item that must be shown, and is not, the cheapest slot that hides no other.
 
     Where there is none, it goes back to one of its original users, for good. That may hide another item, but each
     such step brings the lists nearer to the original ones, which hide nothing.
     """
-    items, scores, coverage = offers.items, offers.scores, np.zeros(len(floors))
-    for item in items[taken]:
-        coverage[item] += 1
-    restored = np.zeros(len(items), np.bool_)
-    while (coverage < floors).any():
-        costs, swaps, is_stuck = np.full(len(coverage), np.inf), np.full((len(coverage), 2), -1), True
-        for user in range(len(offers.supply)):
-            spare, newcomer, lowest = -1, -1, np.inf
-            for slot in span(offers.starts, user):
-                if taken[slot] and not restored[slot]:
-                    value = scores[slot] + boosts[items[slot]]
-                    if coverage[items[slot]] > floors[items[slot]] and value < lowest:
-                        spare, lowest = slot, value
-                    if not (original[user] == items[slot]).any():
-                        newcomer = slot
-            for slot in span(offers.starts, user):
-                item = items[slot]
-                if coverage[item] < floors[item]:
-                    if lowest - scores[slot] < costs[item]:
-                        costs[item], swaps[item, 0], swaps[item, 1], is_stuck = (
-                            lowest - scores[slot],
-                            spare,
-                            slot,
-                            False,
-                        )
-                    elif costs[item] == np.inf and (original[user] == item).any():
-                        swaps[item, 0], swaps[item, 1] = newcomer, slot
-        for item in np.flatnonzero(coverage < floors):
-            out, into = swaps[item]
-            if taken[out] and (is_stuck or coverage[items[out]] > floors[items[out]]):
+    coverage, restored = np.bincount(offers.items[taken], minlength=len(floors)), np.zeros(len(taken), bool)
+    while len(hidden := np.flatnonzero(coverage < floors)):
+        costs, swaps = np.full(len(floors), np.inf), np.full((len(floors), 2), -1)
+        _find_swaps(floors, offers, boosts, original, taken, restored, coverage, costs, swaps)
+        is_stuck = bool(np.isinf(costs).all())
+        for item, (out, into) in zip(hidden.tolist(), swaps[hidden].tolist(), strict=True):
+            giver = offers.items[out]
+            if taken[out] and (is_stuck or coverage[giver] > floors[giver]):
                 taken[out], taken[into], restored[into] = False, True, is_stuck
-                coverage[items[out]] -= 1
+                coverage[giver] -= 1
                 coverage[item] += 1
+
+
+@kernel
+def _find_swaps(
+    floors: Array,
+    offers: Offers,
+    boosts: Array,
+    original: Array,
+    taken: Array,
+    restored: Array,
+    coverage: Array,
+    costs: Array,
+    swaps: Array,
+) -> None:
+    """For each hidden item, the slot that goes and the one that comes. A way back to an original user has no cost."""
+    items, scores = offers.items, offers.scores
+    for user in range(len(offers.supply)):
+        spare, newcomer, lowest = -1, -1, np.inf
+        for slot in span(offers.starts, user):
+            if taken[slot] and not restored[slot]:
+                value = scores[slot] + boosts[items[slot]]
+                if coverage[items[slot]] > floors[items[slot]] and value < lowest:
+                    spare, lowest = slot, value
+                if not _has(original, user, items[slot]):
+                    newcomer = slot
+        for slot in span(offers.starts, user):
+            item = items[slot]
+            if coverage[item] < floors[item]:
+                if lowest - scores[slot] < costs[item]:
+                    costs[item], swaps[item, 0], swaps[item, 1] = lowest - scores[slot], spare, slot
+                elif costs[item] == np.inf and _has(original, user, item):
+                    swaps[item, 0], swaps[item, 1] = newcomer, slot
+
+
+@helper
+def _has(lists: Array, user: int, item: int) -> bool:
+    found = False
+    for place in range(lists.shape[1]):
+        found |= lists[user, place] == item
+    return found

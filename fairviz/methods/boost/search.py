@@ -62,7 +62,8 @@ def search(limits: Limits, guards: Guards, costs: Array, start: Solution | None,
         for attempt in range(min(1 + tuning.FEW_SLOTS // max(len(offers.items), 1), tuning.MOST_ROUNDINGS)):
             shaken = boosts + np.random.default_rng([number, attempt]).normal(0, tuning.SHAKE * bool(attempt), n_items)
             held = rounded(programme, wanted, problem.lists, shaken, duals.bars, temperature)
-            spare, n_passes = keep_caps(wanted, caps, shaken, held), min(number + 1, tuning.POLISHING_PASSES)
+            spare = keep_caps(wanted, caps, shaken, held) if len(caps.least) else np.empty(0)
+            n_passes = min(number + 1, tuning.POLISHING_PASSES)
             lists, is_valid = traded(problem, programme, offers, held, duals.floors, caps.utility, spare, n_passes)
             value = objective(problem, costs, lists) if is_valid else np.inf
             best = (value, lists, boosts) if value < best[0] or best[0] == np.inf else best

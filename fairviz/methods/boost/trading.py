@@ -1,10 +1,10 @@
 """Trades within each user's whole list: first to meet the floors, then to lower the objective."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairviz.core.arrays import Array, kernel, span, summing_kernel
+from fairviz.core.arrays import Array, helper, kernel, span, summing_kernel
 from fairviz.fairness.metrics.disparity import lack
 from fairviz.methods.boost.offers import Offers, weight_of
 from fairviz.methods.boost.programme import Programme
@@ -85,7 +85,7 @@ def _step_cost(edges: Edges, ledger: Ledger, item: int, step: float) -> float:
     return cost / abs(step)
 
 
-@kernel
+@helper
 def _move(ledger: Ledger, item: int, step: float) -> None:
     ledger.coverage[item] += step
     for entry in span(ledger.starts, item):
@@ -99,7 +99,9 @@ def _trade(
     """Make each user's best trades. In one, a slot at or above some place and a slot below it change weights."""
     items, scores, starts, is_capped = offers.items, offers.scores, offers.starts, len(spare) > 0
     raising, lowering = np.empty(len(ledger.coverage)), np.empty(len(ledger.coverage))
-    for item in range(len(raising)):
+    for number in range(len(raising)):
+        # Of the type that it has below, so that the cost is compiled once.
+        item: Any = np.uint32(number)
         raising[item], lowering[item] = _step_cost(edges, ledger, item, unit), _step_cost(edges, ledger, item, -unit)
     for user in range(len(offers.supply)):
         supply = offers.supply[user]
@@ -116,12 +118,9 @@ def _trade(
                 if most_gain <= least_loss + 1e-6:
                     break
                 if is_capped and (held[out] - held[into]) * (utility[out] - utility[into]) > spare[user]:
-                    own, first = slice(starts[user], starts[user + 1]), starts[user]
-                    values = scores[own] + np.where(held[own] >= level, lowering[items[own]], -raising[items[own]])
-                    out, into = _best_affordable(values, held[own], utility[own], level, spare[user])
+                    out, into = _best_affordable(offers, user, raising, lowering, held, utility, level, spare[user])
                     if out < 0:
                         break
-                    out, into = first + out, first + into
                 # The two costs may be stale, so they are worked out again, each after the other.
                 giver, taker, step = items[out], items[into], held[out] - held[into]
                 lowering[giver] = _step_cost(edges, ledger, giver, -step)
@@ -137,13 +136,18 @@ def _trade(
                     _move(ledger, giver, step)
 
 
-@kernel
-def _best_affordable(values: Array, held: Array, utility: Array, level: float, spare: float) -> tuple[int, int]:
+@helper
+def _best_affordable(
+    offers: Offers, user: int, raising: Array, lowering: Array, held: Array, utility: Array, level: float, spare: float
+) -> tuple[int, int]:
     """The slots of one user's best trade that gives up no more utility than is spare, or -1 twice."""
-    best, most = (-1, -1), 1e-6
-    for out in range(len(held)):
-        for into in range(len(held) if held[out] >= level else 0):
+    items, scores, best, most = offers.items, offers.scores, (-1, -1), 1e-6
+    for out in span(offers.starts, user):
+        if held[out] < level:
+            continue
+        for into in span(offers.starts, user):
+            gain = (scores[into] - raising[items[into]]) - (scores[out] + lowering[items[out]])
             is_affordable = (held[out] - held[into]) * (utility[out] - utility[into]) <= spare
-            if held[into] < level and is_affordable and values[into] - values[out] > most:
-                best, most = (out, into), values[into] - values[out]
+            if held[into] < level and is_affordable and gain > most:
+                best, most = (out, into), gain
     return best

@@ -23,15 +23,29 @@ class Bundles(NamedTuple):
 
 def bundle(landscape: Landscape, plan: Array, round_number: int) -> Bundles:
     """Each round draws other leaders, so that no border between bundles lasts."""
-    return _join(landscape, *_gather(landscape, plan, np.random.default_rng(round_number).permutation(len(plan))))
+    owners, members, starts = (
+        np.full(len(plan), -1, np.int32),
+        np.empty(len(plan), np.uint32),
+        np.zeros(len(plan) + 1, np.int64),
+    )
+    n_bundles = _gather(
+        landscape, plan, np.random.default_rng(round_number).permutation(len(plan)), owners, members, starts
+    )
+    edges = (np.empty(len(landscape.neighbours), kind) for kind in (np.uint32, np.float64, np.int32))
+    bundles = Bundles(
+        starts[: n_bundles + 1], members, np.zeros(n_bundles, np.int64), np.zeros(n_bundles + 1, np.int64), *edges
+    )
+    _join(landscape, bundles, owners.view(np.uint32), np.full(n_bundles, -1))
+    return bundles
 
 
 @kernel
-def _gather(landscape: Landscape, plan: Array, leaders: Array) -> tuple[Array, Array, Array]:
+def _gather(
+    landscape: Landscape, plan: Array, leaders: Array, owners: Array, members: Array, member_starts: Array
+) -> int:
     """Each leader that is still free takes its nearest free neighbours."""
     starts, neighbours, lowest = landscape.starts, landscape.neighbours, landscape.lowest
-    owners, members = np.full(len(plan), -1, np.int32), np.empty(len(plan), np.uint32)
-    member_starts, n_bundles, n_members = np.zeros(len(plan) + 1, np.int64), 0, 0
+    n_bundles, n_members = 0, 0
     for leader in leaders:
         if owners[leader] >= 0:
             continue
@@ -47,17 +61,14 @@ def _gather(landscape: Landscape, plan: Array, leaders: Array) -> tuple[Array, A
                 size += 1
         n_bundles, n_members = n_bundles + 1, n_members + size
         member_starts[n_bundles] = n_members
-    return member_starts[: n_bundles + 1], members, owners.astype(np.uint32)
+    return n_bundles
 
 
 @kernel
-def _join(landscape: Landscape, member_starts: Array, members: Array, owners: Array) -> Bundles:
+def _join(landscape: Landscape, bundles: Bundles, owners: Array, last_edge: Array) -> None:
     item_starts, item_neighbours, item_ratios = landscape.starts, landscape.neighbours, landscape.ratios
-    n_bundles, size, n_edges = len(member_starts) - 1, len(item_neighbours), 0
-    neighbours, ratios, counts = np.empty(size, np.uint32), np.empty(size), np.empty(size, np.int32)
-    starts, degrees = np.zeros(n_bundles + 1, np.int64), np.zeros(n_bundles, np.int64)
-    last_edge = np.full(n_bundles, -1)
-    for own in range(n_bundles):
+    (member_starts, members, degrees, starts, neighbours, ratios, counts), n_edges = bundles, 0
+    for own in range(len(degrees)):
         first, degree = n_edges, 0
         for member in span(member_starts, own):
             for edge in span(item_starts, members[member]):
@@ -72,4 +83,3 @@ def _join(landscape: Landscape, member_starts: Array, members: Array, owners: Ar
                     last_edge[other] = n_edges
                     n_edges += 1
         starts[own + 1], degrees[own] = n_edges, degree
-    return Bundles(member_starts, members, degrees, starts, neighbours[:n_edges], ratios[:n_edges], counts[:n_edges])

@@ -9,11 +9,22 @@ from fairviz.methods.flow.bundles import Bundles
 from fairviz.methods.flow.landscape import Landscape, worth
 
 
-@kernel
 def jump_groups(
     landscape: Landscape, bundles: Bundles, plan: Array, proposal: Array, price: float, pair_cost: float
 ) -> None:
     """Let groups of items jump to `proposal` together, where that saves energy. A bundle takes its items' mean."""
+    levels, targets, losses = _proposed(landscape, bundles, plan, proposal, float(price), pair_cost)
+    moved = _best_groups(bundles, _peeled(bundles, levels, targets.copy(), losses, pair_cost), losses)
+    if moved.any():
+        sizes = np.diff(bundles.member_starts)
+        plan[bundles.members[: sizes.sum()][np.repeat(moved, sizes)]] = np.repeat(targets[moved], sizes[moved])
+
+
+@kernel
+def _proposed(
+    landscape: Landscape, bundles: Bundles, plan: Array, proposal: Array, price: float, pair_cost: float
+) -> tuple[Array, Array, Array]:
+    """Of each bundle: its level, its target, and the worth that it loses by the jump."""
     values, value_starts, lowest, highest = (
         landscape.values,
         landscape.value_starts,
@@ -38,44 +49,69 @@ def jump_groups(
                 loss += worth(values, start, stop, level) - worth(values, start, stop, target)
             loss += price * (target - level) * size
         levels[own], targets[own], losses[own] = level, target if loss < pair_cost * degrees[own] else level, loss
-    for own in _best_groups(bundles, _peel(bundles, levels, targets.copy(), losses, pair_cost), losses):
-        for member in span(member_starts, own):
-            plan[members[member]] = targets[own]
+    return levels, targets, losses
 
 
-@kernel
-def _peel(bundles: Bundles, levels: Array, target: Array, costs: Array, pair_cost: float) -> Array:
+def _peeled(bundles: Bundles, levels: Array, target: Array, costs: Array, pair_cost: float) -> Array:
     """Start with every bundle jumping, and peel off the one that gains most by staying, again and again.
 
     Returns the last peeled first, and leaves in `costs` what each jump adds to those before it. Bundles that lose
     even while all others jump are in no good group. They go first, in any order, and are left out.
     """
+    movers, is_loser = np.flatnonzero(target != levels), np.zeros(len(levels), bool)
+    _add_pair_costs(bundles, movers, levels, target, costs, pair_cost)
+    is_loser[movers] = costs[movers] > 0
+    losers, place = np.empty(len(movers), np.int64), np.empty(len(levels), np.int64)
+    losers[: (n_losers := int(is_loser.sum()))] = movers[is_loser[movers]]
+    state = bundles, levels, target, costs, pair_cost, is_loser, place
+    _peel(*state, losers, n_losers, False)
+    core = movers[~is_loser[movers]]
+    heap = core[_rising(-costs[core])]
+    place[heap] = np.arange(len(heap))
+    _peel(*state, heap, len(heap), True)
+    return heap
+
+
+@kernel
+def _rising(keys: Array) -> Array:
+    """NumPy's quick sort orders ties differently on each kind of processor, and the lists would follow."""
+    return np.argsort(keys)
+
+
+@kernel
+def _add_pair_costs(
+    bundles: Bundles, movers: Array, levels: Array, target: Array, costs: Array, pair_cost: float
+) -> None:
     neighbours, ratios, counts, starts = bundles.neighbours, bundles.ratios, bundles.counts, bundles.starts
-    movers: Array = np.flatnonzero(target != levels)
-    losers, n_losers = np.empty(len(movers), np.int64), 0
-    is_loser = np.zeros(len(levels), np.bool_)
     for own in movers:
         old, new, change = levels[own], target[own], 0
         for edge in span(starts, own):
             level, ratio = target[neighbours[edge]], ratios[edge]
             change += counts[edge] * (breaks(new, level, ratio) - breaks(old, level, ratio))
         costs[own] += pair_cost * change
-        if costs[own] > 0:
-            losers[n_losers], is_loser[own] = own, True
-            n_losers += 1
-    heap, place, size = movers[:0], np.empty(len(levels), np.int64), 0
-    for _ in range(len(movers)):
-        if n_losers == 0 and size == 0:
-            core = movers[~is_loser[movers]]
-            heap, size = core[np.argsort(-costs[core])], len(core)
-            place[heap] = np.arange(size)
-        if n_losers > 0:
-            n_losers -= 1
-            own = losers[n_losers]
-        else:
-            own, size = heap[0], size - 1
-            heap[0], heap[size] = heap[size], own
-            settle(heap, place, costs, 0, size)
+
+
+@kernel
+def _peel(
+    bundles: Bundles,
+    levels: Array,
+    target: Array,
+    costs: Array,
+    pair_cost: float,
+    is_loser: Array,
+    place: Array,
+    waiting: Array,
+    size: int,
+    is_heap: bool,
+) -> None:
+    """Empty `waiting`: a heap by cost, or else a stack of losers, which those that come to lose join."""
+    neighbours, ratios, counts, starts = bundles.neighbours, bundles.ratios, bundles.counts, bundles.starts
+    while size > 0:
+        size -= 1
+        if is_heap:
+            waiting[0], waiting[size] = waiting[size], waiting[0]
+            settle(waiting, place, costs, 0, size)
+        own = waiting[size]
         old, new = levels[own], target[own]
         target[own] = old
         for edge in span(starts, own):
@@ -85,12 +121,11 @@ def _peel(bundles: Bundles, levels: Array, target: Array, costs: Array, pair_cos
                 change = breaks(target[other], old, ratio) - breaks(levels[other], old, ratio)
                 change -= breaks(target[other], new, ratio) - breaks(levels[other], new, ratio)
                 costs[other] += pair_cost * change * counts[edge]
-                if size > 0:
-                    settle(heap, place, costs, place[other], size)
+                if is_heap:
+                    settle(waiting, place, costs, place[other], size)
                 elif costs[other] > 0:
-                    losers[n_losers], is_loser[other] = other, True
-                    n_losers += 1
-    return heap
+                    waiting[size], is_loser[other] = other, True
+                    size += 1
 
 
 @kernel
@@ -114,6 +149,7 @@ def _best_groups(bundles: Bundles, order: Array, costs: Array) -> Array:
                 whole[own] += whole[group]
                 parts[own] += min(whole[group], parts[group])
     jumps = np.zeros(len(costs), np.bool_)
-    for own in order[::-1]:
+    for place in range(len(order) - 1, -1, -1):
+        own = order[place]
         jumps[own] = (parent[own] >= 0 and jumps[parent[own]]) or whole[own] < parts[own] - 1e-6
-    return np.flatnonzero(jumps)
+    return jumps

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairviz.core.arrays import Array, kernel, span
+from fairviz.core.arrays import Array, helper, kernel, span
 from fairviz.core.memo import kept
 from fairviz.core.threads import share_groups
 from fairviz.fairness.metrics.disparity import breaks, fair_range, lack
@@ -88,7 +88,7 @@ def _running_worth(keys: Array, values: Array) -> None:
         values[place + 1] = ticks / UNIT
 
 
-@kernel
+@helper
 def worth(values: Array, start: int, stop: int, level: int) -> float:
     known = stop - start
     if level <= known:
@@ -112,7 +112,7 @@ def _violations(first: int, last: int, starts: Array, neighbours: Array, ratios:
     return count
 
 
-@kernel
+@helper
 def preferred_level(values: Array, start: int, stop: int, low: int, high: int, price: float) -> int:
     """An item's best coverage at this price a slot, neighbours aside. Worth is concave, so gallop, then bisect."""
     step = 1
@@ -135,11 +135,16 @@ def preferred_levels(landscape: Landscape) -> Array:
     return levels
 
 
-@kernel
 def quotas_around(landscape: Landscape, plan: Array) -> Quotas:
     """How far each item may stray from the plan with no fair pair broken. The two of a pair share its slack."""
-    neighbours, ratios, starts = landscape.neighbours, landscape.ratios, landscape.starts
     low, high = np.minimum(landscape.lowest, plan), np.maximum(landscape.highest, plan)
+    _narrow(landscape.starts, landscape.neighbours, landscape.ratios, plan, low, high)
+    # The slots of an item without a vector are not on the market.
+    return Quotas(*(each * landscape.movable for each in (np.minimum(landscape.lowest, low), low, high)))
+
+
+@kernel
+def _narrow(starts: Array, neighbours: Array, ratios: Array, plan: Array, low: Array, high: Array) -> None:
     for item in range(len(plan)):
         level = plan[item]
         for edge in span(starts, item):
@@ -150,7 +155,3 @@ def quotas_around(landscape: Landscape, plan: Array) -> Quotas:
                 low[item] = max(low[item], level + np.int64(lack(other, level, ratio) / 2))
                 other_low = other + np.int64(lack(level, other, ratio) / 2)
                 high[item] = np.int64(min(fair_range(other_low, ratio)[1], high[item]))
-    # The slots of an item without a vector are not on the market.
-    return Quotas(
-        np.minimum(landscape.lowest, low) * landscape.movable, low * landscape.movable, high * landscape.movable
-    )

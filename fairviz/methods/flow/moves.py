@@ -8,16 +8,20 @@ from fairviz.fairness.metrics.disparity import breaks, fair_range
 from fairviz.methods.flow.landscape import Landscape, preferred_level, worth
 
 
-@kernel
 def move_items(landscape: Landscape, plan: Array, items: Array, price: float, pair_cost: float) -> Array:
     """Give each of `items` in turn its best coverage, given its neighbours. Returns those not held in place.
 
     A neighbour allows an interval, so a difference array scores all of an item's choices at once.
     """
+    return _move_items(landscape, plan, items, price, pair_cost, np.zeros(landscape.highest.max() + 3, np.int32))
+
+
+@kernel
+def _move_items(
+    landscape: Landscape, plan: Array, items: Array, price: float, pair_cost: float, allowing: Array
+) -> Array:
     values, neighbours, ratios, starts = landscape.values, landscape.neighbours, landscape.ratios, landscape.starts
-    allowing = np.zeros(landscape.highest.max() + 3, np.int32)
-    energy = np.empty(len(allowing))
-    loose, n_loose = np.empty_like(items), 0
+    energy, loose, n_loose = np.empty(len(allowing)), np.empty(len(items), np.int64), 0
     for item in items:
         start, stop, level = landscape.value_starts[item], landscape.value_starts[item + 1], plan[item]
         unfair, tied = 0, 0
@@ -71,15 +75,23 @@ def move_items(landscape: Landscape, plan: Array, items: Array, price: float, pa
 def close_total(landscape: Landscape, plan: Array, total: int, pair_cost: float) -> None:
     """Meet the total by the cheapest ±1 steps."""
     direction = 1 if plan.sum() < total else -1
-    _take_steps(landscape, plan, direction, abs(int(plan.sum()) - total), pair_cost)
+    # An infinite gain marks one that has yet to be worked out.
+    heap = np.arange(len(plan)), np.arange(len(plan)), np.full(len(plan), np.inf)
+    _take_steps(landscape, plan, direction, abs(int(plan.sum()) - total), pair_cost, *heap)
 
 
 @kernel
-def _take_steps(landscape: Landscape, plan: Array, direction: int, n_steps: int, pair_cost: float) -> None:
+def _take_steps(
+    landscape: Landscape,
+    plan: Array,
+    direction: int,
+    n_steps: int,
+    pair_cost: float,
+    heap: Array,
+    place: Array,
+    gains: Array,
+) -> None:
     values, neighbours, ratios, starts = landscape.values, landscape.neighbours, landscape.ratios, landscape.starts
-    heap, place = np.arange(len(plan)), np.arange(len(plan))
-    # An infinite gain marks one that has yet to be worked out.
-    gains = np.full(len(plan), np.inf)
     while n_steps > 0 and gains[heap[0]] > -np.inf:
         item = heap[0]
         old, new = plan[item], plan[item] + direction

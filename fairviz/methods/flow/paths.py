@@ -7,7 +7,7 @@ chains are short, because an item inside its quota has room both ways.
 
 import numpy as np
 
-from fairviz.core.arrays import Array, find, kernel, span
+from fairviz.core.arrays import Array, find, helper, kernel, span
 from fairviz.core.heap import settle
 from fairviz.methods.flow.market import ENDLESS, HIDING_COST, MISS_COST, UNIT, Market, Quotas
 from fairviz.methods.flow.tuning import FIRST_RADIUS, PATIENCE
@@ -45,7 +45,7 @@ def _best_slots(market: Market, prices: Array) -> tuple[Array, Array]:
     return taken, counts
 
 
-@kernel
+@helper
 def _slot_cost(visible: int, low: int, high: int, count: int) -> int:
     """What an item's `count`-th slot adds to the cost of missing its quota."""
     if count <= low:
@@ -53,7 +53,7 @@ def _slot_cost(visible: int, low: int, high: int, count: int) -> int:
     return 0 if count <= high else MISS_COST
 
 
-@kernel
+@helper
 def _slot(starts: Array, others: Array, one: int, other: int) -> int:
     user = min(one, other)
     return find(others, starts[user], starts[user + 1], max(one, other))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairviz.core.arrays import Array, kernel, span
+from fairviz.core.arrays import Array, helper, kernel, span
 from fairviz.core.threads import share_groups
 from fairviz.methods.flow.market import ENDLESS, UNIT, Market, Quotas
 from fairviz.methods.flow.tuning import MOST_OVERSHOOT, OVERSHOOT
@@ -77,15 +77,15 @@ def _clear(
         width = -(-size // LANES) * LANES
         for place in range(size, width):
             margins[place] = -ENDLESS
-        keen = _split(margins, width, 0)[0] if low[node] < high[node] else -1
+        keen = _split(margins, width, np.int32(0))[0] if low[node] < high[node] else -1
         if size == 0 or low[node] <= keen <= high[node]:
             own_prices[node] = 0
             continue
         need = min(max(keen, low[node]), high[node])
         if need == 0:
-            own_prices[node] = _split(margins, width, ENDLESS)[2] + UNIT
+            own_prices[node] = _split(margins, width, np.int32(ENDLESS))[2] + UNIT
         elif need >= size:
-            own_prices[node] = _split(margins, width, -ENDLESS)[1] - UNIT
+            own_prices[node] = _split(margins, width, np.int32(-ENDLESS))[1] - UNIT
         else:
             new = _dividing_price(margins, width, need, old)
             new += min(max(int(overshoot * (new - old)), -int(MOST_OVERSHOOT * UNIT)), int(MOST_OVERSHOOT * UNIT))
@@ -93,8 +93,8 @@ def _clear(
             own_prices[node] = new if keen < 0 else max(new, 0) if keen > need else min(new, 0)
 
 
-@kernel
-def _split(margins: Array, width: int, price: int) -> tuple[int, int, int]:
+@helper
+def _split(margins: Array, width: int, price: np.int32) -> tuple[int, int, int]:
     """How many margins exceed the price, the least of them, and the largest of the others."""
     bar, endless = np.int32(price), np.int32(ENDLESS)
     above, least_above, most_below = np.int32(0), endless, np.int32(-ENDLESS)
@@ -106,12 +106,12 @@ def _split(margins: Array, width: int, price: int) -> tuple[int, int, int]:
     return int(above), int(least_above), int(most_below)
 
 
-@kernel
+@helper
 def _dividing_price(margins: Array, width: int, need: int, price: int) -> int:
     """Midway between the `need` largest margins and the others. It gallops from a price that is usually close."""
     low, high, leap = -ENDLESS, ENDLESS, 1
     while low < high:
-        above, least_above, most_below = _split(margins, width, price)
+        above, least_above, most_below = _split(margins, width, np.int32(price))
         if above == need:
             return (least_above + most_below) >> 1
         if above > need:

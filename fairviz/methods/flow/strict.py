@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph
 
 from fairviz.core.arrays import Array
 from fairviz.core.progress import Progress
@@ -63,7 +62,7 @@ def level_start(landscape: Landscape, coverage: Array) -> tuple[Array, Landscape
         (landscape.ratios > 0, landscape.neighbours, landscape.starts), (len(coverage),) * 2, copy=True
     )
     links.eliminate_zeros()
-    groups = csgraph.connected_components(links, directed=False)[1]
+    groups = sparse.csgraph.connected_components(links, directed=False)[1]
     sizes = np.bincount(groups)
     floors, ceilings, strictest = np.zeros_like(sizes), np.full_like(sizes, coverage.sum()), np.zeros(len(sizes))
     np.maximum.at(floors, groups, landscape.lowest)

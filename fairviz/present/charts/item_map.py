@@ -27,7 +27,8 @@ from fairviz.present.charts.style import (
     text,
 )
 
-MAX_POINTS, MAX_LINES = 30_000, 1_000
+# With more items, the map is their density, with the most strongly coloured few on top.
+MAX_POINTS, DENSE_POINTS, DENSITY_BINS, MAX_LINES = 30_000, 5_000, 120, 1_000
 # In pixels. The legend and the margins take the rest of the height.
 HEIGHT, PLOT_HEIGHT, LABEL_HEIGHT = 500, 360, 22
 
@@ -91,24 +92,32 @@ def item_map(
 ) -> Chart:
     """`chosen` is one item, or the two of a pair. Zoom is kept while `view` stays the same, but follows a pick."""
     dataset, coverage = audit.dataset, audit.coverage
-    shown = np.arange(0, dataset.n_items, -(-dataset.n_items // MAX_POINTS))
+    shown, is_dense = np.arange(dataset.n_items), dataset.n_items > MAX_POINTS
+    if is_dense:
+        shown = np.argpartition(-colouring.values, DENSE_POINTS)[:DENSE_POINTS]
+        shown = shown[colouring.values[shown] > 0]
     shown = shown[np.argsort(colouring.values[shown], kind="stable")]
-    labels = _hover_titles(dataset)
     layout = layout.astype(float).round(3)
     # A few items carry their titles, which WebGL would draw with the escapes showing.
-    kind = "scatter" if len(shown) < 30 else "scattergl"
+    kind = "scatter" if dataset.n_items < 30 else "scattergl"
 
     def points(name: str, items: Array, marker: dict[str, Any], **more: Any) -> dict[str, Any]:
         hover = [
-            f"{label}<br>in {count(n, 'list')}"
-            for label, n in zip(labels[items], coverage[items].tolist(), strict=True)
+            f"{label}<br>in {count(n, audit.reach.unit)}"
+            for label, n in zip(_hover_titles(dataset, items), coverage[items].tolist(), strict=True)
         ]
         return dots(name, layout[items, 0], layout[items, 1], marker, hover, type=kind, customdata=items, **more)
 
     size = 14 if dataset.n_items < 50 else 6 if dataset.n_items < 5000 else 4
     marker = colouring.marker | {"color": colouring.values[shown], "size": size, "opacity": 0.85}
-    named = {"mode": "markers+text", "text": labels[shown], "textposition": "top center"} if kind == "scatter" else {}
+    named = (
+        {"mode": "markers+text", "text": _hover_titles(dataset, shown), "textposition": "top center"}
+        if kind == "scatter"
+        else {}
+    )
     traces = [points("items", shown, marker, showlegend=False, **named)]
+    if is_dense:
+        traces.append(_density(layout))
     if with_lines:
         ends = [layout[side] for side in audit.sides(audit.worst_pairs(MAX_LINES))]
         path = np.stack([*ends, np.full_like(ends[0], np.nan)], axis=1).reshape(-1, 2)
@@ -178,6 +187,18 @@ def _focus(layout: Array, chosen: Array, is_picked: bool) -> dict[str, Any]:
     return {"items": str(sorted(chosen.tolist())) * is_picked, "centre": ((low + high) / 2).tolist(), "frame": frame}
 
 
+def _density(layout: Array) -> dict[str, Any]:
+    counts, edges = np.histogramdd(layout[:: -(-len(layout) // 200_000)], DENSITY_BINS)
+    x, y = ((each[1:] + each[:-1]) / 2 for each in edges)
+    scale = [[0, "rgba(128,128,128,0)"], [1, "rgba(110,118,130,0.9)"]]
+    cells = {"type": "heatmap", "name": "density", "x": x, "y": y, "z": np.sqrt(counts.T).round(1)}
+    return cells | {"colorscale": scale, "showscale": False, "hoverinfo": "skip"}
+
+
 @kept()
-def _hover_titles(dataset: Dataset) -> Array:
+def _escaped(dataset: Dataset) -> Array:
     return np.array([text(title) for title in dataset.titles], object)
+
+
+def _hover_titles(dataset: Dataset, items: Array) -> list[str]:
+    return [*map(text, dataset.titles[items])] if dataset.n_items > MAX_POINTS else _escaped(dataset)[items].tolist()

@@ -25,7 +25,8 @@ def repeat_command(audit: Audit, result: Change | None) -> str:
     """The command line that gives the same figures."""
     words = [*(audit.dataset.arguments or [UNKNOWN_FOLDER]), "--alpha", repr(audit.alpha)]
     words += ["--beta", repr(audit.beta)] if audit.lipschitz is None else ["--lipschitz", repr(audit.lipschitz)]
-    words += ["--k", str(audit.k), *["--recommended-only"] * audit.settings.recommended_only]
+    words += ["--k", str(audit.settings.k)] * bool(audit.settings.k)
+    words += [*["--exact"] * audit.settings.exact, *["--recommended-only"] * audit.settings.recommended_only]
     words += [each for name, word in audit.settings.words.items() for each in (Option(name=name).flag, word)]
     if result is None or result.method == COMPARISON:
         return shlex.join(["fairviz", "audit" if result is None else "compare", *words])

@@ -70,9 +70,8 @@ def verdicts(result: Simulation) -> list[str]:
                 then, now = sign * effects[name][[stop, scenario.rounds]]
                 if then >= EFFECT:
                     lasts = "lasts" if now >= LASTING * then else "does not last"
-                    sentence += (
-                        f" Its effect on {what} {lasts}: {percent(max(now / then, 0), 0)} of it is left at the end."
-                    )
+                    left = percent(max(now / then, 0), 0)
+                    sentence += f" Its effect on {what} {lasts}: {left} of it is left at the end."
         found.append(sentence)
     return found
 
@@ -106,7 +105,7 @@ def assumptions(result: Simulation) -> list[str]:
         "This is a simulation, in a world fitted to this model. It is no forecast: if the model is wrong about what "
         "people like, so is the world.",
         f"A user who looks at an item clicks it with the chance logistic({truth.slope:.2f} z {truth.intercept:+.2f}), "
-        f"where z is the model's standardised score plus a noise of {scenario.noise:g}. That was fitted on {fitted_on}.",
+        f"where z is the model's standardised score plus a noise of {scenario.noise:g}. It is fitted on {fitted_on}.",
         f"Place r is looked at 1 / log₂(r + 1) to the power {scenario.position_bias:g}. Tastes, users and items never "
         "change, and nobody tires of an item that they pass over.",
         f"The learner, {scenario.learner.upper()}, sees the history and its clicks, and never the truth. "

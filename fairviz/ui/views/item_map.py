@@ -12,6 +12,7 @@ from fairviz.fairness.alike import alike_in
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import neighbours, ranked_clusters
 from fairviz.fairness.similarity.layout import MIN_POINTS, cached_umap_layout, pca_layout
+from fairviz.fairness.similarity.pairs import EXACT_ITEMS
 from fairviz.present.charts import item_map as charts
 from fairviz.present.words import causes, findings
 from fairviz.ui import blocks, pairs, pickers, session, state
@@ -113,7 +114,9 @@ def _caption(audit: Audit, kind: str, with_lines: bool) -> str:
     parts = [f"{kind} layout: nearby points are alike. Click a point, scroll to zoom, or lasso for a table."]
     parts.append("Clusters and look-alikes come from the full vectors, not from this picture.")
     if audit.n_items > charts.MAX_POINTS:
-        parts.append(f"An even sample of at most {charts.MAX_POINTS:,} of the {audit.n_items:,} items is drawn.")
+        parts.append(
+            f"Grey is the density of all {audit.n_items:,} items, and up to {charts.DENSE_POINTS:,} are points."
+        )
     if with_lines and audit.violating_pairs > charts.MAX_LINES:
         parts.append(f"Lines join the worst {charts.MAX_LINES:,} of {audit.violating_pairs:,} violating pairs.")
     return " ".join(parts)
@@ -126,6 +129,8 @@ def _layout(dataset: Dataset) -> tuple[Array, str]:
     if dataset.n_items >= MIN_POINTS:
         if dataset.layout is not None:
             return dataset.layout, "UMAP"
+        if dataset.n_items > EXACT_ITEMS:
+            return _pca(dataset), "PCA"
         job = session.start(
             "layout", dataset.fingerprint, lambda job: cached_umap_layout(vectors, dataset.fingerprint, job.report)
         )

@@ -9,7 +9,7 @@ from fairviz.fairness.audiences import own_pair_table, own_pairs
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import bias_grid
 from fairviz.fairness.causes import length_follows_history
-from fairviz.fairness.similarity.pairs import PairFinder, pair_finder
+from fairviz.fairness.similarity.pairs import PairFinder
 from fairviz.present.charts.causes import reach_against
 from fairviz.present.charts.overview import bias_heatmap, distance_histogram, long_tail, widest_pairs
 from fairviz.present.words import causes, findings, merit
@@ -67,7 +67,7 @@ def _long_tail(audit: Audit) -> None:
 
 
 def _more(audit: Audit, violating: Figure) -> None:
-    finder = pair_finder(audit.dataset, audit.settings.device)
+    finder = audit.settings.finder(audit.dataset)
     help_text = "Leave out pairs with an item that no one is shown. This changes the Overview alone."
     st.toggle("Count only items that are shown", help=help_text, **state.bound("recommended_only"))
     blocks.figures([violating])
