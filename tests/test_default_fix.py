@@ -7,6 +7,7 @@ import pytest
 import fairviz
 from fairviz.fairness.change import Change
 from fairviz.present.words import findings, verdicts
+from fairviz.workspace.workspace import Workspace
 from tests.builders import pairs, random_data, random_tables, vectors, with_coverage
 from tests.test_limits import rules
 
@@ -122,3 +123,14 @@ def test_boosts_come_with_their_figures_on_new_users(run, tmp_path):
     run("report", *flags, "--out", tmp_path / "report.html")
     for text in (run("mitigate", *flags, "--boosts-out", tmp_path / "b.csv"), (tmp_path / "report.html").read_text()):
         assert "Served to 200 users whom the fit never saw" in text and counts in text
+
+
+def test_boosts_answer_comes_before_flows_step(movies):
+    steps, workspace = [], Workspace(movies)
+    result = workspace.fix(request := workspace.request(lam=2), steps.append)
+    first = next(place for place, step in enumerate(steps) if step.draft is not None)
+    assert "Planning coverage" in [step.stage for step in steps[first:]]
+    assert "Planning coverage" not in [step.stage for step in steps[:first]]
+    draft = workspace.draft(request, steps[first].draft)
+    assert draft.shortfall_reduction == pytest.approx(result.shortfall_reduction, abs=0.06)
+    assert (draft.after.coverage >= result.before.coverage / 2).all()

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from fairviz.core.arrays import Array
+
 
 @dataclass(frozen=True)
 class Step:
@@ -11,6 +13,8 @@ class Step:
     stage: str
     fraction: float
     point: Mapping[str, float] | None = None
+    # A method's best lists so far, which keep every limit.
+    draft: Array | None = None
 
 
 Progress = Callable[[Step], None]

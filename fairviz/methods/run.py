@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairviz.core.arrays import EMPTY, closed_up, refilled
+from fairviz.core.arrays import EMPTY, Array, closed_up, refilled
 from fairviz.core.compute.device import explain_full_device
 from fairviz.core.errors import InputError
 from fairviz.core.progress import Progress, silent, within
@@ -37,7 +37,7 @@ def run_mitigation(audit: Audit, method: Method, progress: Progress = silent) ->
     if method.held_out_share:
         require_servable(audit.dataset, method)
         fitted, held_out = split(audit, method.held_out_share)
-        return on_held_out(run_mitigation(fitted, method.for_boosts(), progress), held_out, method)
+        return on_held_out(run_mitigation(fitted, method.for_boosts(), within(progress, "Fitting")), held_out, method)
     with explain_full_device(audit.settings.device):
         started = time.perf_counter()
         problem = problem_of(audit, progress, ranked=method.weighs_rank, surveyed=method.needs_survey)
@@ -56,7 +56,17 @@ def run_mitigation(audit: Audit, method: Method, progress: Progress = silent) ->
 
 def _solve(problem: Problem, method: Method, progress: Progress) -> tuple[float | None, Outcome]:
     """The lists come back checked, and in their final order."""
-    outcome = checked(method.solve(problem, progress), problem, method.label)
+    return _in_order(problem, method, checked(method.solve(problem, progress), problem, method.label))
+
+
+def as_draft(audit: Audit, method: Method, lists: Array) -> Mitigation:
+    """The figures of lists that a method reported on its way."""
+    problem = problem_of(audit, ranked=method.weighs_rank, surveyed=method.needs_survey)
+    lam, outcome = _in_order(problem, method, Outcome(lists))
+    return replace(evaluate(audit, method, outcome, lam, 0), label=f"{method.label} so far")
+
+
+def _in_order(problem: Problem, method: Method, outcome: Outcome) -> tuple[float | None, Outcome]:
     lists = closed_up(outcome.lists)
     if not method.keeps_order and problem.baseline.weights is None:
         lists = problem.scores.sort_lists(lists)

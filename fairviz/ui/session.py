@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import time
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any
@@ -13,6 +14,7 @@ from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.files import APP_ROOT
 from fairviz.core.lists import longest_k
+from fairviz.core.progress import Step
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.change import COMPARISON, Change
 from fairviz.fairness.settings import LISTS, Settings, view_for
@@ -28,7 +30,7 @@ from fairviz.workspace.request import Request
 from fairviz.workspace.workspace import Workspace
 
 COOKIE = "fairviz_visitor"
-POLL_SECONDS = 0.3
+POLL_SECONDS, DRAFT_SECONDS = 0.3, 2
 # Settings that name something in the data, and so do not carry over to other data.
 OF_THE_DATA = (
     *("item", "user", "cluster", "pair", "search", "likeness", "across", "audience", "merit", "merit_trials"),
@@ -222,7 +224,15 @@ def mitigation() -> tuple[Change | None, Job | None]:
                 raise InputError(
                     f"The method {asked.method} is not installed here, so it cannot run at other settings."
                 )
-            return own.change(asked, job.report)
+
+            def report(step: Step) -> None:
+                job.report(step)
+                # A run that is over before the page next looks needs no draft.
+                if step.draft is not None and time.monotonic() > due[0]:
+                    job.partial[:], due[0] = [own.draft(asked, step.draft)], time.monotonic() + DRAFT_SECONDS
+
+            due = [time.monotonic() + POLL_SECONDS]
+            return own.change(asked, report)
 
         job = start("run", asked, run)
         # A quick run is worth a short wait: it saves painting the page twice.

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
+from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.labels import item_labels
@@ -22,6 +23,7 @@ from fairviz.fairness.metrics.exposure import Measures
 from fairviz.fairness.reach import Reach
 from fairviz.fairness.settings import LISTS, Settings, view_for
 from fairviz.methods.result import Mitigation
+from fairviz.methods.run import as_draft
 from fairviz.simulation.result import Simulation
 from fairviz.simulation.scenario import PLAIN_POLICIES
 from fairviz.simulation.stage import stage_of
@@ -68,6 +70,10 @@ class Workspace:
     def fix(self, request: Request, progress: Progress = silent) -> Mitigation:
         (request, notes), maker = self._on_lists(request), request.maker
         return _noted(cached_fix(self.audit(request, progress), maker, progress), *request.notes_on_method(), *notes)
+
+    def draft(self, request: Request, lists: Array) -> Mitigation:
+        """For the `draft` of a step that `fix` reported."""
+        return as_draft(self.audit(self._on_lists(request)[0]), request.maker, lists)
 
     def change(self, request: Request, progress: Progress = silent) -> Change:
         """The fix, or the change to the lists of the data's other model."""

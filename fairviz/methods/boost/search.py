@@ -67,6 +67,8 @@ def search(limits: Limits, guards: Guards, costs: Array, start: Solution | None,
             lists, is_valid = traded(problem, programme, offers, held, duals.floors, caps.utility, spare, n_passes)
             value = objective(problem, costs, lists) if is_valid else np.inf
             best = (value, lists, boosts) if value < best[0] or best[0] == np.inf else best
+        if best[0] < np.inf:
+            progress(Step("Finding boosts", number / (number + 2), draft=best[1]))
         depth = max(tuning.NEW_SLOTS, problem.lists.shape[1])
         report = within(progress, "Checking every item", (number + 0.5) / (number + 2))
         offers = with_best_of_the_rest(baseline, offers, boosts, depth, report)
@@ -98,7 +100,9 @@ def solve_at(limits: Limits, n_closest: int, lam: float, focus: float, progress:
     if not lam:
         without_pairs = replace(limits, problem=limits.problem.about(np.empty(0, np.int64)))
         return search(without_pairs, guards, np.empty(0), None, progress)
-    draft = _draft(limits.problem, limits, n_closest, focus, progress=progress)
+    draft = _draft(
+        limits.problem, limits, n_closest, focus, progress=progress if lam == 1 else within(progress, "At λ = 1")
+    )
     return draft if lam == 1 else search(limits, guards, pair_costs(limits.problem, lam, focus), draft, progress)
 
 

@@ -8,7 +8,7 @@ from fairviz.methods.flow.market import UNIT, Quotas, chosen_slots, market_of, w
 from fairviz.methods.flow.paths import solve_by_paths
 from fairviz.methods.flow.prices import estimate_prices
 from fairviz.methods.flow.scaling import solve_by_scaling
-from fairviz.methods.flow.tuning import BANDS, PRICE_ROUNDS, SETTLED
+from fairviz.methods.flow.tuning import BANDS, FEW_SLOTS, NARROW_BAND, PRICE_ROUNDS, SETTLED
 from fairviz.methods.flow.widening import bridges, more_fans
 from fairviz.methods.problem import Problem
 
@@ -22,7 +22,8 @@ def assign(problem: Problem, quotas: Quotas, user_prices: Array, progress: Progr
     scores, market = problem.scores, market_of(problem.baseline)
     market = widened(market, scores, *more_fans(scores, market, quotas, problem.coverage))
     troubled, try_paths = np.zeros(len(quotas.low), bool), not slack
-    for attempt, band in enumerate(BANDS):
+    is_narrow = bool(slack) and problem.lists.size > FEW_SLOTS
+    for attempt, band in enumerate((NARROW_BAND, *BANDS[1:]) if is_narrow else BANDS):
         progress(Step("Assigning users", attempt / len(BANDS)))
         prices = estimate_prices(market, quotas, user_prices, PRICE_ROUNDS, SETTLED * UNIT)
         if try_paths and (solved := solve_by_paths(market, quotas, prices)):

@@ -39,7 +39,8 @@ def show() -> None:
         )
     _controls()
     result, job = session.mitigation()
-    shown = result or (None if job and job.error else st.session_state.get("last_result"))
+    drafts = list(job.partial) if job else []
+    shown = result or (None if job and job.error else next(iter(drafts), st.session_state.get("last_result")))
     with headline:
         _headline(shown) if shown else blocks.finding(findings.headline(before))
     with st.container():
@@ -56,7 +57,7 @@ def show() -> None:
         plot(figure, "runs", "Benefit against cost", on_click=lambda place: load_run(runs[min(place, len(runs) - 1)]))
     with right:
         if job is not None:
-            _working(job, shown)
+            _working(job, shown, drafts)
         elif result is not None:
             _take_away(before, result)
     if result is not None and (more := pickers.folded("mitigate", "More: who gains and who pays, and serving the fix")):
@@ -203,10 +204,13 @@ def _widget(option: options.Option) -> None:
         (st.toggle if option.kind is bool else st.text_input)(label, **tied)
 
 
-def _working(job: Job, previous: Change | None) -> None:
+def _working(job: Job, previous: Change | None, drafts: list[Change]) -> None:
     def draw() -> None:
         if job.points:
             plot(er_curve(list(job.points)), "live_curve", "ER's training curve so far")
 
-    blocks.heading("Working.", f"The figures above are still those of {previous.title}." if previous else "")
-    session.watch(job, draw)
+    stale = f"The figures above are still those of {previous.title}." if previous else ""
+    blocks.heading(
+        "Working.", "The figures above are Boost's first answer, and the rest will follow." if drafts else stale
+    )
+    session.watch(job, draw, until=lambda: job.partial != drafts)
