@@ -1,4 +1,4 @@
-"""A saved analysis: one zip with the data, the settings and the runs. `docs/reference.md` gives the format."""
+"""A saved analysis: one zip with the data, the settings and the runs. `docs/outputs.md` gives the format."""
 
 import io
 import json
