@@ -5,7 +5,7 @@ import sys
 import fairviz
 from benchmarks.engine import ALPHAS
 from benchmarks.factor_models import refactored
-from benchmarks.measuring import Table, fastest, fresh_run, timed
+from benchmarks.measuring import Table, fresh_run, timed
 from benchmarks.programme import solve_by_pdlp
 from fairviz.io.assemble import assemble_frames
 from fairviz.io.shop import synthetic_shop
@@ -14,8 +14,8 @@ from fairviz.methods.problem import problem_of
 from fairviz.methods.registry import methods
 from fairviz.ui.warmup import compile_loops
 
-LAMBDAS = (0.45, 0.46, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9, 1, 1.2, 1.4, 1.6)
-RUNS = (("boost", 0), ("boost", 0.5), ("boost-flow", 0))
+LAMBDAS = (0.5, 1, 2)
+UNCAPPED = {"max_item_loss": 1, "keep_closest": 0}
 
 
 def speed(folder: str) -> None:
@@ -27,24 +27,13 @@ def speed(folder: str) -> None:
                 table.run(data, method, alpha=alpha, lam=lam)
 
 
-def recount(folder: str) -> None:
-    table = Table(data := fairviz.load(folder))
-    for alpha in ALPHAS:
-
-        def audit(alpha: float = alpha) -> fairviz.Audit:
-            return fairviz.audit(data, alpha=alpha)
-
-        bare, whole = fastest(audit), fastest(lambda: audit().to_dict())
-        table.row(f"the harm measures at α = {alpha}", whole - bare, f"the recount itself {bare:.3f} s")
-
-
 def quality(folder: str) -> None:
     movies, beauty = fairviz.load("movies"), fairviz.load(folder)
     for data, alpha in ((movies, None), *((beauty, alpha) for alpha in ALPHAS)):
         table = Table(data)
-        for method, focus in RUNS:
-            for lam in LAMBDAS:
-                table.run(data, method, alpha=alpha, lam=lam, focus=focus)
+        for lam in LAMBDAS:
+            table.run(data, "boost-flow", alpha=alpha, lam=lam)
+            table.run(data, "boost", alpha=alpha, lam=lam, **UNCAPPED)
 
 
 def side_by_side(folder: str) -> None:
@@ -52,20 +41,22 @@ def side_by_side(folder: str) -> None:
         table = Table(data)
         for method in methods():
             table.run(data, method, alpha=alpha)
+        table.run(data, "boost", alpha=alpha, **UNCAPPED)
+        table.run(data, "boost-flow", alpha=alpha, holdout=0.5)
 
 
 def factors(folder: str) -> None:
-    for model in ("svd", "als"):
-        table = Table(data := refactored(fairviz.load(folder), model))
-        for lam in (1, 2, 4):
-            table.run(data, "boost", lam=lam)
+    for source in ("movies", folder):
+        for model in ("svd", "als"):
+            print(model, "factors of", source)
+            (Table(data := refactored(fairviz.load(source), model))).run(data, "boost-flow")
 
 
 def pdlp(_folder: str) -> None:
     """Both solve the programme over every unseen item. PDLP's answer is fractional, and is not rounded."""
     for size in ((200, 150), (671, 1000)):
         shop = assemble_frames("synthetic shop", synthetic_shop(*size, dimensions=32))
-        table, result = Table(shop), fresh_run(shop, "boost", similar_share=0.005)
+        table, result = Table(shop), fresh_run(shop, "boost", similar_share=0.005, **UNCAPPED)
         bound, gap = result.extras["lower_bound"], result.extras["optimality_gap"]
         table.row("Boost", result.seconds, f"bound {bound:.5f}, objective {bound / (1 - gap):.5f}")
         problem = problem_of(result.before)
@@ -75,6 +66,6 @@ def pdlp(_folder: str) -> None:
 
 if __name__ == "__main__":
     print(f"Compiling, or loading compiled loops: {timed(compile_loops)[1]:.1f} s")
-    for part in (speed, recount, side_by_side, quality, factors, pdlp):
+    for part in (speed, side_by_side, quality, factors, pdlp):
         if part.__name__ in sys.argv[2:] or len(sys.argv) == 2:
             part(sys.argv[1])

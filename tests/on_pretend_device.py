@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import fairviz
-from fairviz.fairness import audit
+from fairviz.fairness import audit, settings
 from fairviz.methods.registry import methods
 from fairviz.training import training
 from tests.builders import random_tables
@@ -15,7 +15,7 @@ from tests.pretend import DEVICE
 
 @pytest.fixture
 def data(monkeypatch):
-    for module in (audit, training):
+    for module in (audit, settings, training):
         monkeypatch.setattr(module, "choose_device", lambda name: name)
     tables = random_tables(0)
     graph = pd.DataFrame({"head": tables["item_embeddings"]["item_id"], "relation": "in", "tail": ["a", "b"] * 12})

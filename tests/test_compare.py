@@ -121,7 +121,7 @@ def test_the_interval_of_a_mean_is_the_paired_one(movies):
     old, new = (result.audits[name].reach.user_accuracy[:, 0] for name in ("LightGCN", "BPR"))
     row = rows_of(result, "BPR")["ndcg"]
     assert (row["low"], row["high"]) == pytest.approx(stats.ttest_rel(new, old).confidence_interval(), abs=0.0015)
-    assert result.audits["LightGCN"].to_dict() == fairviz.audit(movies).to_dict()
+    assert result.audits["LightGCN"].to_dict() == fairviz.audit(movies).to_dict() | {"causes": None}
 
 
 @pytest.mark.slow
@@ -225,6 +225,7 @@ def test_a_released_file_opens_as_one_model_and_its_run_equals_the_comparison():
     opened = fairviz.open_analysis(surface.HERE / "6756db6.fairviz")
     run, result = opened.runs[-1].to_dict(), fairviz.compare(opened).to_dict()
     assert (opened.models, run["method"]) == ({}, "compare")
+    run["before"]["causes"] = None
     assert {key: result[key] for key in run} == run
 
 
@@ -273,14 +274,14 @@ def test_dates_in_names(name, day):
     ("columns", "remedy"),
     [
         ({"Algorithm": ["ALS"] * 360 + ["Pop"] * 360}, ["--where", "Algorithm=ALS"]),
-        ({"distance": [0.1, 0.2, 0.3] * 120}, ["--column", "recommendations.score=-distance"]),
+        ({"distance": [0.3, 0.2, 0.1] * 120}, ["--column", "recommendations.score=-distance"]),
     ],
 )
 def test_the_remedy_for_a_second_models_file_works(tables, same_for_all, tmp_path, run, columns, remedy):
     lists = (
         pd.concat([lists_from(tables), same_for_all])
         if "Algorithm" in columns
-        else lists_from(tables).drop(columns="rank")
+        else lists_from(tables).drop(columns="rank")[::-1]
     )
     lists.assign(**columns).to_csv(path := tmp_path / "other.csv", index=False)
     command = ["compare", write_folder(tmp_path / "live", tables), path, "--alpha", 0.2, "--k", 3]

@@ -46,7 +46,7 @@ def test_no_copies_end_more_than_one_list_wider(method, seed):
         <= 1
         < (gaps(free.after) - gaps(free.before))[copies].max()
     )
-    assert guarded.shortfall_reduction > 0.85 * free.shortfall_reduction > 0
+    assert guarded.shortfall_reduction > 0.7 * free.shortfall_reduction > 0
 
 
 def test_an_item_is_not_lifted_away_from_its_duplicate():

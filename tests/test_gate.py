@@ -50,7 +50,7 @@ def test_a_gate_fails_where_no_look_alike_is_shown(run, tmp_path):
 def test_a_gate_does_not_pass_on_items_that_it_cannot_judge(run, export):
     (export / "recommendations.csv").write_text("user_id,item_id,rank\n1,12,1\n1,98,2\n2,13,1\n2,99,2\n")
     assert run("audit", export, *BASE, "--json")["bias"] == 0
-    assert "50.0% of the list slots" in run("audit", export, *BASE, "--fail-above", 0.1, code=2)
+    assert "50.0% of the slots" in run("audit", export, *BASE, "--fail-above", 0.1, code=2)
 
 
 @pytest.mark.parametrize("command", ["audit", "mitigate", "sweep", "report"])
@@ -137,6 +137,7 @@ def test_a_saved_file_with_an_unknown_method_opens_with_one_message(run, tmp_pat
     assert printed.count("the method magic, which is not installed") == 1
 
 
+@pytest.mark.cached
 @pytest.mark.parametrize(("offset", "value"), [(8, 1), (10, 99), (6, 200)])
 def test_a_cache_entry_is_recomputed_whatever_the_zip_reader_raises(offset, value):
     """These bytes of the directory claim a password, an unknown compression and a newer zip."""
@@ -236,8 +237,11 @@ def test_every_output_is_checked_before_the_work_and_none_is_replaced_alone(run,
 def test_a_signal_cannot_leave_new_lists_beside_old_boosts(tmp_path, monkeypatch):
     paths, replace = [tmp_path / "lists.csv", tmp_path / "boosts.csv"], Path.replace
     monkeypatch.setattr(Path, "replace", lambda *given: (replace(*given), signal.raise_signal(signal.SIGINT)))
+    # A shell's background job starts with the signal ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         write_files(dict.fromkeys(paths, b"new"))
+    signal.signal(signal.SIGINT, inherited)
     assert [path.read_bytes() for path in paths] == [b"new"] * 2
 
 

@@ -72,13 +72,13 @@ def test_visitors_work_is_their_own_and_is_bounded(tiny, monkeypatch):
     shelf.open("first", "tiny").keep(run)
     assert (shelf.open("second", "tiny").runs, shelf.open("first", "tiny").runs) == ([], [run])
     shelf.open("third", "tiny")
-    assert (shelf.data_of("first"), shelf.data_of("second")) == (["tiny"], [])
+    assert (list(shelf.work_of("first")), list(shelf.work_of("second"))) == (["tiny"], [])
     monkeypatch.setattr(work, "WORK_BYTES_KEPT", 1)
     shelf.trim()
-    assert (shelf.data_of("first"), shelf.data_of("third")) == ([], ["tiny"])
+    assert (list(shelf.work_of("first")), list(shelf.work_of("third"))) == ([], ["tiny"])
     monkeypatch.setattr(work, "WORK_HOURS", -1)
     shelf.trim()
-    assert shelf.data_of("third") == []
+    assert list(shelf.work_of("third")) == []
 
 
 def test_many_runs_of_one_method_do_not_push_out_another(tiny, monkeypatch):

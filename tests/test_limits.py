@@ -119,7 +119,7 @@ def test_limits_hold_by_recount_and_the_lists_are_near_the_optimum(seed):
     low, high, kind = before.argmin(), before.argmax(), seed // 3
     if kind in (1, 5):
         tables["rules"] = rules(min_reach={low: 9}, max_reach={high: int(0.8 * before[high])})
-    options = {"max_item_loss": 0.3} if kind in (2, 5) else {}
+    options = {"max_item_loss": 0.3 if kind in (2, 5) else 1, "keep_closest": 0}
     options |= {"group_by": "brand", "min_group_share": 0.8} if kind in (3, 5) else {}
     options |= {"max_user_loss": 0.25} if kind == 4 else {}
     result = fairviz.mitigate(fairviz.load(**tables), "boost", lam=2, rank_weight=rank_weight, **SETTINGS, **options)
@@ -127,7 +127,7 @@ def test_limits_hold_by_recount_and_the_lists_are_near_the_optimum(seed):
     assert (after[before > 0] > 0.1).all()
     if "rules" in tables:
         assert (after[low] >= 9, after[high] <= 0.8 * before[high]) == (True, True)
-    assert (after >= (1 - options.get("max_item_loss", 1)) * before).all()
+    assert (after >= (1 - options["max_item_loss"]) * before).all()
     for brand in "abcdef":
         members = brands.str.contains(brand).to_numpy()
         assert after[members].sum() >= np.floor(options.get("min_group_share", 0) * members.mean() * before.sum())
@@ -216,6 +216,7 @@ def test_the_tightest_limits_leave_reach_or_lists_as_they_are():
     ],
 )
 def test_rules_that_conflict_are_named(given, options, complaint):
+    options = {"max_item_loss": 1} | options
     with pytest.raises(fairviz.InputError, match=complaint):
         fairviz.mitigate(with_coverage([0, 1, 90], [5, 1, 0], rules=rules(**given)), "boost", alpha=0.1, **options)
 
@@ -289,6 +290,7 @@ def test_a_run_with_rules_and_a_rank_weight_is_saved_whole(run, tmp_path):
 
 @pytest.mark.slow
 def test_a_looser_cap_on_users_buys_more_fairness(movies):
-    runs = [fairviz.mitigate(movies, "boost", lam=4, focus=0, max_user_loss=cap) for cap in (0.01, 0.05, 0.2)]
+    free = {"lam": 4, "focus": 0, "max_item_loss": 1, "keep_closest": 0}
+    runs = [fairviz.mitigate(movies, "boost", **free, max_user_loss=cap) for cap in (0.01, 0.05, 0.2)]
     assert 0.1 < runs[0].shortfall_reduction < runs[1].shortfall_reduction - 0.2 < runs[2].shortfall_reduction - 0.4
     assert [run.user_losses.max() <= run.maker.max_user_loss for run in runs] == [True] * 3

@@ -33,12 +33,14 @@ def test_a_search_by_cells_finds_true_pairs_and_widens_until_it_has_nearly_all(t
     assert len(keys(found.pairs)) == found.similar_pairs
     assert (exact.pair_recall, found.to_dict()["pair_recall"] >= 0.99) == (1, True)
     assert found.pair_recall == pytest.approx(found.similar_pairs / exact.similar_pairs, abs=0.005)
-    assert "--exact" in found.notes[-1]
+    assert any("--exact" in note for note in found.notes) == (found.pair_recall < 1)
 
 
 def test_a_dense_group_is_not_cut_short(tables):
     tables["item_embeddings"].iloc[:300, 1:] = 1 + np.random.default_rng(0).normal(0, 1e-3, (300, 8))
-    assert (fairviz.audit(fairviz.load(**tables), alpha=1e-4).pairs.per_item()[:300] == 299).all()
+    data = fairviz.load(**tables)
+    group = data.item_ids.get_indexer(tables["item_embeddings"]["item_id"][:300])
+    assert (fairviz.audit(data, alpha=1e-4).pairs.per_item()[group] == 299).all()
 
 
 def test_a_huge_catalogues_default_alpha_gives_each_item_ten_look_alikes(tables, monkeypatch):

@@ -41,8 +41,8 @@ def test_flags_keywords_and_links_do_the_same_work_once(run, tmp_path, started):
     by_link = Workspace(fairviz.load(folder)).fix(from_link(share=0.1, k=4, **{"lambda": 2.0}))
     run("report", folder, "--similar-share", 0.1, "--k", 4, "--lambda", 2, "--out", tmp_path / "report.html")
     assert by_flags == by_keywords.to_dict() == by_link.to_dict()
-    # The report adds its five other λ.
-    assert started == ["boost-flow"] * 6
+    # The report adds its five other λ, and the trial on half of the users for its served figures.
+    assert started == ["boost-flow"] * 7
 
 
 @pytest.mark.cached

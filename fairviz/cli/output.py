@@ -89,7 +89,11 @@ def show_table(frame: pd.DataFrame) -> None:
     table = Table(*(str(column).replace("_", " ") for column in frame.columns), box=None, pad_edge=False)
     for row in frame.to_numpy(object):
         table.add_row(*("" if pd.isna(c) else f"{c:.3g}" if isinstance(c, float) else printable(str(c)) for c in row))
-    _console().print(table)
+    console = _console()
+    if not console.is_terminal:
+        # A file or a pipe has no width to cut the cells to.
+        console.width = 1000
+    console.print(table)
 
 
 def show_figures(figures: list[Figure]) -> None:

@@ -1,6 +1,7 @@
 """What runs around every page."""
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from fairviz.core.errors import InputError
 from fairviz.ui import blocks, changes, downloads, link, session, sidebar, state
@@ -53,6 +54,7 @@ def main() -> None:
         return _no_data(str(error), page.title)
     # It is kept until that page runs, since another run may cut the switch short.
     if (next_page := st.session_state.get("next_page", name)) != name:
+        _forget_polls()
         st.switch_page(pages[next_page])
     st.session_state.pop("next_page", None)
     _write_address(page.title)
@@ -76,6 +78,12 @@ def main() -> None:
         st.page_link(pages["data"], label="See what was read, or choose other data", icon=":material/database:")
     with st.sidebar:
         downloads.hand_over()
+
+
+def _forget_polls() -> None:
+    """A poll of the old page that arrives while the new one runs would be run after it, and leave the screen blank."""
+    if context := get_script_run_ctx():
+        context.fragment_storage.clear()
 
 
 def _write_address(page: str) -> None:

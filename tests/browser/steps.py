@@ -45,7 +45,7 @@ def unfold(page):
 
 
 def other_method(page, name):
-    page.get_by_test_id("stMain").get_by_test_id("stPopoverButton").filter(has_text="More").click()
+    page.get_by_test_id("stMain").get_by_role("button", name="More", exact=True).click()
     page.get_by_test_id("stPopoverBody").get_by_role("radio", name=name, exact=True).click()
     page.keyboard.press("Escape")
     settled(page)

@@ -99,14 +99,15 @@ def test_a_second_zip_is_a_second_model_that_keeps_its_name_and_is_saved(page, u
     visit(page, "Compare")
     expect(page.locator(".fv-finding")).to_contain_text(re.compile("challenger.*live"))
     settled(page)
-    link, finding = page.url, page.locator(".fv-finding").inner_text()
+    link = page.url
 
     choose(page, "Data set", "live")
     visit(page, "Data")
     set_cell(page, "train.csv", "Role", "not used")
     page.goto(link)
-    # The link still shows the model as it was, and not as it has been edited.
-    expect(page.get_by_test_id("stMain")).to_contain_text(finding.partition("” has")[2])
+    # The edited model never stands in for the one that the link names.
+    says(page, "The link names a model that you do not have here")
+    expect(page.locator(".fv-finding")).not_to_contain_text("“live”")
 
 
 def test_a_training_outlasts_a_reload_and_new_titles_and_a_damaged_file_blocks_nothing(page, url, tmp_path):

@@ -58,7 +58,7 @@ def test_a_tables_button_mends_the_pair_of_its_row(page, url):
     says(page, "Found in")
     click_grid(page, -60, 50)
     expect(page.locator(".fv-finding")).to_contain_text(re.compile("“Toy Story 3.* This pair is fair"))
-    expect(page).to_have_url(re.compile("mitigate.*goal=pair.*pair="))
+    expect(page).to_have_url(re.compile("mitigate(?=.*goal=pair).*[?&]pair="))
 
 
 def test_a_pair_is_marked_named_joined_and_in_the_link(page, url, movies):

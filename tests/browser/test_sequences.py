@@ -56,10 +56,10 @@ def test_a_point_opens_while_the_sweep_still_runs(page, url):
 
 
 def test_one_runs_options_and_one_pair_bind_no_other_method(page, url):
-    page.goto(url + "/trade-offs?data=shop&share=0.0001&tab=users")
+    page.goto(url + "/trade-offs?data=tiny&tab=users")
     says(page, "More: the Pareto front")
+    expect(chart := painted(page, "two_sided")).to_contain_text("loss capped")
     expect(page.get_by_test_id("stProgress")).to_have_count(0)
-    chart = painted(page, "two_sided")
     settled(page)
     capped = chart.evaluate("plot => plot.data.findIndex(trace => trace.name.includes('loss capped'))")
     click_point(page, chart, capped, chart.evaluate("(plot, n) => plot.data[n].x.length - 1", capped))

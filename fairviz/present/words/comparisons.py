@@ -109,7 +109,7 @@ def model_notes(comparison: Comparison) -> list[str]:
     """From reading each model. One that an earlier model has too is not repeated."""
     found = dict[str, str]()
     for name, audit in comparison.audits.items():
-        found |= {note: f"{short(name)}: {note}" for note in audit.notes if note not in found}
+        found |= {note: f"{short(name)}: {note.removeprefix(f'{name}: ')}" for note in audit.notes if note not in found}
     return list(found.values())
 
 
