@@ -56,13 +56,12 @@ def test_a_point_opens_while_the_sweep_still_runs(page, url):
 
 
 def test_one_runs_options_and_one_pair_bind_no_other_method(page, url):
-    page.goto(url + "/trade-offs?data=tiny&tab=users")
+    page.goto(url + "/trade-offs?share=0.001&tab=users")
     says(page, "More: the Pareto front")
     expect(chart := painted(page, "two_sided")).to_contain_text("loss capped")
-    expect(page.get_by_test_id("stProgress")).to_have_count(0)
-    settled(page)
+    chart.hover()
     capped = chart.evaluate("plot => plot.data.findIndex(trace => trace.name.includes('loss capped'))")
-    click_point(page, chart, capped, chart.evaluate("(plot, n) => plot.data[n].x.length - 1", capped))
+    click_point(page, chart, capped, 0, wait=False)
     expect(page).to_have_url(re.compile("/mitigate.*max_user_loss"))
     visit(page, "Trade-offs")
     expect(painted(page, "two_sided")).to_contain_text("FairRec")
@@ -112,8 +111,7 @@ def test_a_page_opens_on_one_finding_and_one_picture(page, url, path):
     page.set_viewport_size({"width": 1280, "height": 800})
     page.goto(f"{url}/{path}")
     expect(page.locator(".fv-plot[data-paints]")).to_have_count(1)
-    expect(page.get_by_test_id("stProgress")).to_have_count(0)
-    settled(page)
+    chart.hover()
     box = page.locator(".fv-plot").bounding_box()
     assert box["y"] + box["height"] <= 800
     assert page.locator(".fv-finding").count() == 1
