@@ -152,6 +152,8 @@ def test_times_in_any_spelling_are_read_in_utc():
     assert "blank timestamp: 1 impression" in notes(result)
     with pytest.raises(InputError, match="'05/01/26', which is no certain time"):
         audit(rows.assign(timestamp=[*times[:6], "05/01/26"]), {"since": "2026-01-06"})
+    with pytest.raises(InputError, match=r"'46028\.5', which is no certain time"):
+        audit(rows.assign(timestamp=46028.5), {"until": "2026-01-06"})
 
 
 @pytest.mark.parametrize(

@@ -140,14 +140,18 @@ def typed(rows: Query) -> Query:
 
 
 def _time(kind: pa.DataType) -> str:
-    """A number's size shows whether it is a day such as 20260317, or counts seconds or their parts."""
+    """A number's size shows whether it is a day such as 20260317, or counts seconds or their parts.
+
+    A smaller one may be a spreadsheet's day or a step's number, and is no certain time.
+    """
     if pa.types.is_temporal(kind):
         return f"epoch_us({TIMESTAMP})"
     value, text = f"TRY_CAST({TIMESTAMP} AS DOUBLE)", f"{TIMESTAMP}::VARCHAR"
     units = " ".join(f"WHEN {value} < 1e{11 + 3 * step} THEN {value} * 1e{6 - 3 * step}" for step in range(4))
     of_number = (
-        f"CASE WHEN {value} < 0 THEN NULL WHEN {value} BETWEEN 19000101 AND 21001231 "
-        f"THEN epoch_us(try_strptime({value}::BIGINT::VARCHAR, '%Y%m%d')) {units} END::BIGINT"
+        f"CASE WHEN {value} BETWEEN 19000101 AND 21001231 "
+        f"THEN epoch_us(try_strptime({value}::BIGINT::VARCHAR, '%Y%m%d')) "
+        f"WHEN {value} < 1e8 THEN NULL {units} END::BIGINT"
     )
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
         return of_number
