@@ -13,7 +13,7 @@ class Hybrid(EmbeddingReranking, GreedySubstitution):
     name, label, mark = "hb", "HB", ("#44AA99", "x")
     summary = "The hybrid runs ER, then GS on ER's lists and scores."
     why_no_lipschitz = f"it ends with GS, and {GreedySubstitution.why_no_lipschitz}"
-    needs_survey = True
+    needs_survey = learns = True
     version = EmbeddingReranking.version + GreedySubstitution.version
 
     def solve(self, problem: Problem, progress: Progress) -> Outcome:

@@ -35,6 +35,8 @@ class Method:
     meets_bounds = False
     # Whether it reads ranks or heads. If not, only the items that it adds are ranked, for its score loss.
     needs_survey = True
+    # It trains for seconds on any data.
+    learns = False
 
     max_score_loss: Budget = None
     # The ids of the pairs to mend, as CSV rows. If there are any, the problem holds no other pair.

@@ -12,13 +12,15 @@ from fairviz.core.errors import Cancelled, InputError
 from fairviz.core.progress import Step
 
 # Long work has lanes of its own, so that it never holds up a slider.
-LANES = {"run": 2, "promise": 1, "sweep": 1, "train": 1, "layout": 1, "simulate": 1}
+# Fixes that learn have a queue of their own, so that a quick one never waits behind them.
+QUEUES = {"run": 2, "learn": 1, "promise": 1, "sweep": 1, "train": 1, "layout": 1, "simulate": 1}
 FINISHED_KEPT = 48
 
 
 @dataclass(eq=False)
 class Job:
     lane: str
+    queue: str
     step: Step | None = None
     points: list[Mapping[str, float]] = field(default_factory=list)
     # Results that a job hands over one by one.
@@ -43,16 +45,18 @@ class Jobs:
     def __init__(self) -> None:
         self._jobs: OrderedDict[tuple[Hashable, ...], Job] = OrderedDict()
         self._lock = threading.Lock()
-        self._pools = {lane: ThreadPoolExecutor(size, f"fairviz-{lane}") for lane, size in LANES.items()}
+        self._pools = {lane: ThreadPoolExecutor(size, f"fairviz-{lane}") for lane, size in QUEUES.items()}
 
-    def join(self, lane: str, key: tuple[Hashable, ...], work: Callable[[Job], Any], subscriber: Hashable) -> Job:
+    def join(
+        self, lane: str, key: tuple[Hashable, ...], work: Callable[[Job], Any], subscriber: Hashable, queue: str = ""
+    ) -> Job:
         """The first part of `key` names the data. A subscriber follows one job a lane, and leaves any other."""
         with self._lock:
             job = self._jobs.get(key)
             if job is None or job.cancelled or (job.error and subscriber not in job.subscribers):
                 self._jobs.pop(key, None)
-                job = self._jobs[key] = Job(lane)
-                self._pools[lane].submit(_run, job, work)
+                job = self._jobs[key] = Job(lane, queue or lane)
+                self._pools[job.queue].submit(_run, job, work)
             if job.finished.is_set():
                 self._jobs.move_to_end(key)
             self._leave(lane, subscriber, keep=job)
@@ -75,7 +79,7 @@ class Jobs:
 
     def place_in_queue(self, job: Job) -> int:
         with self._lock:
-            waiting = [j for j in self._jobs.values() if j.lane == job.lane and j.step is None]
+            waiting = [j for j in self._jobs.values() if j.queue == job.queue and j.step is None]
         return waiting.index(job) + 1 if job in waiting else 0
 
     def forget(self, data: str) -> None:

@@ -70,6 +70,8 @@ def _limit_hosts() -> None:
 @asynccontextmanager
 async def _lifespan(app: st.App) -> AsyncIterator[None]:
     _limit_hosts()
+    # A fix gives up the interpreter at each array call, and would wait 5 ms to get it back from a page.
+    sys.setswitchinterval(0.0005)
     threading.Thread(target=_load_torch, daemon=True).start()
     housekeeping = asyncio.create_task(_keep_house())
     yield

@@ -30,7 +30,7 @@ from fairviz.workspace.request import Request
 from fairviz.workspace.workspace import Workspace
 
 COOKIE = "fairviz_visitor"
-POLL_SECONDS, DRAFT_SECONDS = 0.3, 2
+POLL_SECONDS, QUEUED_POLL_SECONDS, DRAFT_SECONDS = 0.3, 0.7, 2
 # Settings that name something in the data, and so do not carry over to other data.
 OF_THE_DATA = (
     *("item", "user", "cluster", "pair", "search", "likeness", "across", "audience", "merit", "merit_trials"),
@@ -167,8 +167,8 @@ def work(key: str | None = None) -> Work:
     return SHELF.open(visitor(), key := key or data_key(), LIBRARY.open(key).runs)
 
 
-def start(lane: str, key: Hashable, task: Callable[[Job], Any]) -> Job:
-    return JOBS.join(lane, (data_key(), lane, key), task, _subscriber(lane))
+def start(lane: str, key: Hashable, task: Callable[[Job], Any], queue: str = "") -> Job:
+    return JOBS.join(lane, (data_key(), lane, key), task, _subscriber(lane), queue)
 
 
 def leave(lane: str) -> None:
@@ -178,7 +178,8 @@ def leave(lane: str) -> None:
 def watch(job: Job, draw: Callable[[], None] | None = None, *, until: Callable[[], bool] = bool) -> None:
     """Show a job's progress without holding up the page, and run the page again when it ends or `until` holds."""
 
-    @st.fragment(run_every=POLL_SECONDS)
+    # Those in a queue look less often, or their polls would slow the work that they wait for.
+    @st.fragment(run_every=QUEUED_POLL_SECONDS if JOBS.place_in_queue(job) > 1 else POLL_SECONDS)
     def poll() -> None:
         if job.finished.is_set() or until() or changes.are_waiting():
             st.rerun()
@@ -234,7 +235,7 @@ def mitigation() -> tuple[Change | None, Job | None]:
             due = [time.monotonic() + POLL_SECONDS]
             return own.change(asked, report)
 
-        job = start("run", asked, run)
+        job = start("run", asked, run, "learn" * (method() in methods() and methods()[method()].learns))
         # A quick run is worth a short wait: it saves painting the page twice.
         if not job.finished.wait(0.15) or job.error:
             return None, job

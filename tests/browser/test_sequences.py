@@ -111,7 +111,8 @@ def test_a_page_opens_on_one_finding_and_one_picture(page, url, path):
     page.set_viewport_size({"width": 1280, "height": 800})
     page.goto(f"{url}/{path}")
     expect(page.locator(".fv-plot[data-paints]")).to_have_count(1)
-    chart.hover()
+    expect(page.get_by_test_id("stProgress")).to_have_count(0)
+    settled(page)
     box = page.locator(".fv-plot").bounding_box()
     assert box["y"] + box["height"] <= 800
     assert page.locator(".fv-finding").count() == 1
