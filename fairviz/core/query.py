@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from fairviz.core.errors import InputError
 
 _CONFIG: dict[str, Any] = {
     "memory_limit": "900MB",
+    # An upload's rows must not outlast it in memory.
+    "enable_external_file_cache": False,
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
 }
@@ -71,10 +74,7 @@ class Query:
 
         if any(_stamp(path) != stamp for path, stamp in self.stamps.items()):
             raise InputError(f"{self.source} has changed or gone since it was opened. Open the data again.")
-        with (
-            tempfile.TemporaryDirectory(prefix="fairviz-") as spill,
-            duckdb.connect(config=_CONFIG | {"temp_directory": spill}) as connection,
-        ):
+        with _database()[0].cursor() as connection:
             connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
             for name, table in self.tables.items():
                 connection.register(name, table)
@@ -83,6 +83,15 @@ class Query:
             except duckdb.Error as error:
                 reason = " ".join(str(error).splitlines()[:3])[:300]
                 raise InputError(f"{self.source} cannot be read ({reason}). Export it again.") from error
+
+
+@cache
+def _database() -> tuple[Any, object]:
+    """Opening one takes longer than a small count. It holds no table, and spills into the folder beside it."""
+    import duckdb
+
+    spill = tempfile.TemporaryDirectory(prefix="fairviz-")
+    return duckdb.connect(config=_CONFIG | {"temp_directory": spill.name}), spill
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

@@ -46,7 +46,8 @@ def adopt(query: Mapping[str, str]) -> list[str]:
 
 
 def as_query() -> dict[str, str]:
-    changed = {name: get(name) for name, option in parameters().items() if get(name) != option.default}
+    now = values()
+    changed = {name: now[name] for name, option in parameters().items() if now[name] != option.default}
     # A budget in a link means that goal, unless the link names another.
     changed |= {"goal": get("goal")} if "budget" in changed else {}
     return {name: str(int(value) if isinstance(value, bool) else value) for name, value in changed.items()}
