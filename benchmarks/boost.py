@@ -15,7 +15,6 @@ from fairviz.methods.registry import methods
 from fairviz.ui.warmup import compile_loops
 
 LAMBDAS = (0.5, 1, 2)
-UNCAPPED = {"max_item_loss": 1, "keep_closest": 0}
 
 
 def speed(folder: str) -> None:
@@ -33,7 +32,7 @@ def quality(folder: str) -> None:
         table = Table(data)
         for lam in LAMBDAS:
             table.run(data, "boost-flow", alpha=alpha, lam=lam)
-            table.run(data, "boost", alpha=alpha, lam=lam, **UNCAPPED)
+            table.run(data, "boost", alpha=alpha, lam=lam, max_item_loss=1)
 
 
 def side_by_side(folder: str) -> None:
@@ -41,7 +40,7 @@ def side_by_side(folder: str) -> None:
         table = Table(data)
         for method in methods():
             table.run(data, method, alpha=alpha)
-        table.run(data, "boost", alpha=alpha, **UNCAPPED)
+        table.run(data, "boost", alpha=alpha, max_item_loss=1)
         table.run(data, "boost-flow", alpha=alpha, holdout=0.5)
 
 
@@ -56,7 +55,7 @@ def pdlp(_folder: str) -> None:
     """Both solve the programme over every unseen item. PDLP's answer is fractional, and is not rounded."""
     for size in ((200, 150), (671, 1000)):
         shop = assemble_frames("synthetic shop", synthetic_shop(*size, dimensions=32))
-        table, result = Table(shop), fresh_run(shop, "boost", similar_share=0.005, **UNCAPPED)
+        table, result = Table(shop), fresh_run(shop, "boost", similar_share=0.005, max_item_loss=1, keep_closest=0)
         bound, gap = result.extras["lower_bound"], result.extras["optimality_gap"]
         table.row("Boost", result.seconds, f"bound {bound:.5f}, objective {bound / (1 - gap):.5f}")
         problem = problem_of(result.before)
