@@ -181,7 +181,7 @@ def watch(job: Job, draw: Callable[[], None] | None = None, *, until: Callable[[
     # Those in a queue look less often, or their polls would slow the work that they wait for.
     @st.fragment(run_every=QUEUED_POLL_SECONDS if JOBS.place_in_queue(job) > 1 else POLL_SECONDS)
     def poll() -> None:
-        if job.finished.is_set() or until() or changes.are_waiting():
+        if job.finished.is_set() or changes.are_waiting():
             st.rerun()
         if draw:
             draw()
@@ -189,6 +189,9 @@ def watch(job: Job, draw: Callable[[], None] | None = None, *, until: Callable[[
             st.progress(min(max(step.fraction, 0.0), 1.0), NOTICE if COMPILER.depth else f"{step.stage}…")
         else:
             st.progress(0.0, f"Waiting for the server: number {JOBS.place_in_queue(job)} in the queue…")
+        # After the bar, or a page whose results come quickly would never show that more are due.
+        if until():
+            st.rerun()
 
     poll()
 

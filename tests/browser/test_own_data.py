@@ -103,7 +103,9 @@ def test_a_second_zip_is_a_second_model_that_keeps_its_name_and_is_saved(page, u
 
     choose(page, "Data set", "live")
     visit(page, "Data")
+    unedited = re.search("data=[^&]+", page.url)[0]
     set_cell(page, "train.csv", "Role", "not used")
+    expect(page).not_to_have_url(re.compile(re.escape(unedited)))
     page.goto(link)
     # The edited model never stands in for the one that the link names.
     says(page, "The link names a model that you do not have here")
