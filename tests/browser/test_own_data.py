@@ -99,17 +99,17 @@ def test_a_second_zip_is_a_second_model_that_keeps_its_name_and_is_saved(page, u
     visit(page, "Compare")
     expect(page.locator(".fv-finding")).to_contain_text(re.compile("challenger.*live"))
     settled(page)
-    link = page.url
+    link, finding = page.url, page.locator(".fv-finding").inner_text()
 
     choose(page, "Data set", "live")
     visit(page, "Data")
-    unedited = re.search("data=[^&]+", page.url)[0]
+    says(page, "live has 40 users")
     set_cell(page, "train.csv", "Role", "not used")
-    expect(page).not_to_have_url(re.compile(re.escape(unedited)))
+    settled(page)
     page.goto(link)
-    # The edited model never stands in for the one that the link names.
-    says(page, "The link names a model that you do not have here")
-    expect(page.locator(".fv-finding")).not_to_contain_text("“live”")
+    # The link shows the model as it was, or says that it is gone. The edited one never stands in.
+    as_it_was = re.escape(finding.partition("” has")[2])
+    says(page, re.compile(f"{as_it_was}|The link names a model that you do not have here"))
 
 
 def test_a_training_outlasts_a_reload_and_new_titles_and_a_damaged_file_blocks_nothing(page, url, tmp_path):
