@@ -60,5 +60,7 @@ def curves(result: Simulation, name: str, pair: tuple[int, int] | None, height: 
         more["annotations"] = [
             {"x": stop + 0.5, "y": 1, "yref": "paper", "text": "policies end", "showarrow": False, "xanchor": "left"}
         ]
-    y = axis(title, rangemode="tozero", **({"tickformat": ".0%"} if name.endswith("_share") else {}))
+    # A share keeps its whole range, or a twin's one list in a thousand would fill the chart.
+    scale = {"tickformat": ".0%", "range": [-0.02, 1]} if name.endswith("_share") else {"rangemode": "tozero"}
+    y = axis(title, **scale)
     return chart(traces, axis("round", range=[0.5, result.scenario.rounds + 0.5]), y, height, **more)
