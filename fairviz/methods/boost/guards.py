@@ -22,9 +22,6 @@ class Guards(NamedTuple):
     def surplus(self, coverage: Array) -> Array:
         return self.one_signs * coverage[self.ones] + coverage[self.others] - self.levels
 
-    def hold_for(self, coverage: Array) -> bool:
-        return bool((self.surplus(coverage) > -SLACK).all())
-
     def matrix(self, n_items: int) -> sparse.csr_array:
         values = np.column_stack([self.one_signs, np.ones(len(self.ones))]).ravel()
         items = np.column_stack([self.ones, self.others]).ravel()
