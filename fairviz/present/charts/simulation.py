@@ -63,4 +63,5 @@ def curves(result: Simulation, name: str, pair: tuple[int, int] | None, height: 
     # A share keeps its whole range, or a twin's one list in a thousand would fill the chart.
     scale = {"tickformat": ".0%", "range": [-0.02, 1]} if name.endswith("_share") else {"rangemode": "tozero"}
     y = axis(title, **scale)
-    return chart(traces, axis("round", range=[0.5, result.scenario.rounds + 0.5]), y, height, **more)
+    rounds = result.scenario.rounds
+    return chart(traces, axis("round", range=[0.5, rounds + 0.5], dtick=-(-rounds // 10)), y, height, **more)
