@@ -50,7 +50,7 @@ def plot(
 ) -> None:
     """A callback gets the `customdata` of what was picked, or [row, column] of a heatmap's cell.
 
-    A chart that grows by itself `holds_still` under the pointer, so that a point can be clicked.
+    A chart that grows by itself `holds_still` under a moving pointer, so that a point can be clicked.
     """
     # A component's key is a name in the session's state, where "runs" or "lasso" already mean something.
     key = f"chart_{key}"

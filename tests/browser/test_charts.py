@@ -49,13 +49,14 @@ def test_ers_curve_draws_while_it_trains_and_a_stale_run_gives_way(page, url):
     plots(page, "runs", "ER", 1)
 
 
-def test_a_tied_point_opens_the_run_that_the_headline_names(page, url):
+def test_a_tied_point_opens_the_run_that_the_headline_names_though_the_pointer_rests_on_the_chart(page, url):
     page.goto(url + "/trade-offs?data=tiny&beta=0.7&more=tradeoffs")
+    (chart := painted(page, "sweep")).hover()
     says(page, "Every run.")
     expect(page.get_by_test_id("stProgress")).to_have_count(0)
     settled(page)
     named = re.search(r" is (.*?): ", page.locator(".fv-finding").inner_text())[1]
-    chart = painted(page, "sweep")
+    page.wait_for_function("plot => plot.drawn == plot.latest.figure", arg=chart.element_handle())
     ring = chart.evaluate("plot => plot.data.findIndex(trace => trace.name == 'named above')")
     tied = chart.evaluate(
         """({ data }, ring) => data.flatMap(t => (t.customdata ?? []).flatMap((_, n) =>

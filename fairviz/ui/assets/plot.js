@@ -9,6 +9,22 @@ function loadPlotly() {
   return window.fairvizPlotly;
 }
 
+// A pointer that merely rests on a chart must not keep it behind its headline for good.
+const AIMING_MS = 3000;
+const isAimedAt = (root) => root.matches(":hover") && Date.now() - root.pointed < AIMING_MS;
+
+// Plotly gives a chart its events with the first drawing, and takes them away with a purge.
+function listen(root) {
+  root.on("plotly_click", ({ points: [point] }) => {
+    const picked = point.customdata ?? (Array.isArray(point.pointNumber) ? point.pointNumber : null);
+    if (root.latest.clickable && picked !== null) root.send("click", { picked });
+  });
+  root.on("plotly_selected", (event) => {
+    if (event) root.send("lasso", { picked: event.points.filter((p) => p.curveNumber === 0).map((p) => p.customdata) });
+  });
+  root.on("plotly_deselect", () => root.send("lasso", { picked: [] }));
+}
+
 // Plotly keeps only a zoom that was made by hand, so a chart with a focus carries its ranges over by itself.
 function frameFocus(root, layout) {
   const { items, centre, frame } = layout.meta.focus, axes = ["xaxis", "yaxis"];
@@ -29,12 +45,14 @@ export default function ({ data, parentElement, setStateValue }) {
   // State, and not a trigger, which is lost if another run cuts in.
   root.send = (kind, { picked }) => setStateValue("event", { kind, picked, sent: Date.now() });
   root.latest = data;
+  root.onpointermove = () => { root.pointed = Date.now(); };
   loadPlotly().then((Plotly) => {
     const draw = () => {
       const { figure, tools, holds_still } = root.latest;
-      if (holds_still && root.drawn && root.matches(":hover")) return;
+      if (holds_still && root.drawn && isAimedAt(root)) return;
       const { color, fontFamily } = getComputedStyle(root);
       if (!root.isConnected || (root.drawn === figure && root.ink === color)) return;
+      const isFirst = !root.drawn;
       Object.assign(root, { drawn: figure, ink: color });
       const { data: traces, layout } = JSON.parse(figure);
       layout.font = { color, family: fontFamily, size: 12 };
@@ -43,18 +61,11 @@ export default function ({ data, parentElement, setStateValue }) {
       const buttons = [["zoom2d", "pan2d", "lasso2d", "zoomIn2d", "zoomOut2d", "autoScale2d", "toImage"]];
       Plotly.react(root, traces, layout, { displayModeBar: tools, modeBarButtons: buttons, displaylogo: false, scrollZoom: tools, doubleClick: "autosize" })
         .then(() => { root.dataset.paints = Number(root.dataset.paints ?? 0) + 1; });
+      if (isFirst) listen(root);
     };
     draw();
     if (root.watching) return;
     root.watching = true;
-    root.on?.("plotly_click", ({ points: [point] }) => {
-      const picked = point.customdata ?? (Array.isArray(point.pointNumber) ? point.pointNumber : null);
-      if (root.latest.clickable && picked !== null) root.send("click", { picked });
-    });
-    root.on?.("plotly_selected", (event) => {
-      if (event) root.send("lasso", { picked: event.points.filter((p) => p.curveNumber === 0).map((p) => p.customdata) });
-    });
-    root.on?.("plotly_deselect", () => root.send("lasso", { picked: [] }));
     const resizes = new ResizeObserver(() => root.offsetParent && Plotly.Plots.resize(root));
     resizes.observe(root);
     // A change of theme sends no event, and a removed chart must give back its WebGL context.
@@ -63,6 +74,7 @@ export default function ({ data, parentElement, setStateValue }) {
       clearInterval(timer);
       resizes.disconnect();
       Plotly.purge(root);
+      root.drawn = root.watching = undefined;
     }, 700);
   });
 }
