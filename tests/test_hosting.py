@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import fairviz
-from fairviz.core.files import cache_folder
+from fairviz.core.disk_cache import cache_folder
 from fairviz.core.progress import Step, silent
 from fairviz.fairness.similarity import layout
 from fairviz.ui import library, work
@@ -91,14 +91,14 @@ def test_many_runs_of_one_method_do_not_push_out_another(tiny, monkeypatch):
 
 @pytest.mark.cached
 def test_stored_runs_are_bounded(monkeypatch):
-    monkeypatch.setattr(cache, "RUNS_KEPT", 2)
+    monkeypatch.setattr(cache.FIXES, "size", 2)
     fairviz.sweep(random_data(1), ["flow"], lambdas=[1, 2, 4, 8], alpha=0.15, k=4)
     assert len(list(cache_folder("runs").iterdir())) == 2
 
 
 @pytest.mark.slow
 def test_a_damaged_layout_is_redone_and_layouts_are_bounded(monkeypatch):
-    monkeypatch.setattr(layout, "LAYOUTS_KEPT", 1)
+    monkeypatch.setattr(layout.LAYOUTS, "size", 1)
     vectors, folder = np.random.default_rng(0).normal(size=(12, 4)), cache_folder("layouts")
     first = layout.cached_umap_layout(vectors, "first", silent)
     (folder / "second.npy").write_bytes((folder / "first.npy").read_bytes()[:-9])

@@ -16,7 +16,7 @@ from fairviz.core.table import count, examples
 from fairviz.io.loading import SAMPLES, load_sample
 from fairviz.io.shop import synthetic_shop
 from fairviz.io.writing import require_new_folder, require_safe_output, write_folder, write_table
-from fairviz.training.training import MODELS, Recipe
+from fairviz.training.training import MODELS
 from fairviz.workspace.paper import accuracy_loss_table, read_experiment, run_experiment
 
 NewFolder = Annotated[Path, typer.Option(metavar="FOLDER", help="A new folder for the data set.")]
@@ -25,21 +25,9 @@ NewFolder = Annotated[Path, typer.Option(metavar="FOLDER", help="A new folder fo
 def train(
     flags: Flags,
     out: NewFolder,
-    model: Annotated[str, typer.Option(metavar="|".join(MODELS), help="The recommender to train.")] = Recipe.model,
-    split: Annotated[
-        str, typer.Option(metavar="random|time", help="How to split, if there is no test.")
-    ] = Recipe.split,
-    min_rating: Annotated[float | None, typer.Option(help="Keep only interactions rated this or higher.")] = None,
-    core: Annotated[int, typer.Option(help="Keep only users and items with this many interactions.")] = Recipe.core,
-    date_order: Annotated[
-        str | None, typer.Option(metavar="day-first|month-first", help="For dates such as 01/02/2024.")
-    ] = None,
-    epochs: Annotated[int | None, typer.Option(help="The most epochs before the finishing ones.")] = None,
     beam: Annotated[
         tuple[int, int, int] | None, typer.Option(metavar="A B C", help="PGPR: the actions followed at each step.")
     ] = None,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same result.")] = Recipe.seed,
-    device: Device = "auto",
     as_json: Json = False,
 ) -> None:
     """Turn an interaction log into a dataset folder with embeddings."""
@@ -47,25 +35,15 @@ def train(
     with output.progress_bar() as progress:
         log = flags.open(alone=TRAIN).dataset
         require_safe_output(out, log)
-        training = api.train(
-            log,
-            model,
-            seed=seed,
-            epochs=epochs,
-            split=split,
-            min_rating=min_rating,
-            core=core,
-            date_order=date_order,
-            beam=beam,
-            device=device,
-            progress=progress,
-        )
+        training = api.train(log, beam=beam, progress=progress, **flags.asked())
     write_folder(training.dataset.tables, out)
     if as_json:
         return output.show_json(training.to_dict() | {"notes": [*log.notes, *training.notes]})
     output.show_notes([*log.notes, *training.notes])
     accuracy = f" NDCG@10 on test is {training.accuracy.ndcg:.4f}." if training.accuracy else ""
-    output.say(f"Trained {MODELS[model].label} for {training.epochs} epochs in {training.seconds:.0f} s.{accuracy}")
+    output.say(
+        f"Trained {MODELS[training.model].label} for {training.epochs} epochs in {training.seconds:.0f} s.{accuracy}"
+    )
     output.say(f"Next: fairviz serve {out}")
 
 

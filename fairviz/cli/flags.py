@@ -22,7 +22,6 @@ from fairviz.io.readers.names import ALL_ROLES
 from fairviz.io.writing import require_safe_output
 from fairviz.methods.registry import all_options, methods
 from fairviz.methods.result import Mitigation
-from fairviz.simulation.scenario import SCENARIO
 from fairviz.workspace.request import Request
 from fairviz.workspace.saved import SUFFIX, Absent, require_saved_name
 from fairviz.workspace.workspace import Workspace
@@ -40,7 +39,7 @@ Against = Annotated[str, typer.Option(metavar="OTHER", help="The item to set it 
 UserGroupBy = Annotated[str | None, typer.Option(metavar="COLUMN", help="A column of users, or activity or taste.")]
 
 # `--help` opens on these. The others follow in panels of their own.
-MOST_USED = ("alpha", "beta", "lam", "max_score_loss")
+MOST_USED = ("alpha", "beta", "lam", "max_score_loss", "model")
 
 
 def _reading(kind: Any, help_text: str, placeholder: str) -> Any:
@@ -87,9 +86,7 @@ class Flags:
         **how: Any,
     ) -> Workspace:
         """The data. What can be refused without it is refused first, and then any output that would harm it."""
-        Request().but(
-            **{name: value for name, value in self.asked().items() if name not in SCENARIO or name in all_options()}
-        )
+        Request().but(**{name: value for name, value in self.asked().items() if name in (*SETTINGS, *all_options())})
         require_outputs(*outputs, save=save)
         workspace = api.open_data(self.values.get("data"), self.roles, self.choices, **how)
         other_inputs = [Path(each) for each in (also_read, self.values.get("pairs")) if each]
@@ -145,8 +142,8 @@ def setting_flags(*left_out: str) -> dict[str, Any]:
     return {name: _flag(option, "What counts") for name, option in SETTINGS.items() if name not in left_out}
 
 
-def scenario_flags() -> dict[str, Any]:
-    return {name: _flag(option, "The simulation") for name, option in SCENARIO.items()}
+def flags_of(options: Mapping[str, Option], panel: str) -> dict[str, Any]:
+    return {name: _flag(option, panel) for name, option in options.items()}
 
 
 def option_flags(*left_out: str) -> dict[str, Any]:

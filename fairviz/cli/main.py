@@ -12,11 +12,13 @@ import typer
 from fairviz.cli import output
 from fairviz.cli.audit_commands import alike, audit, compare, explain, groups, intake, measures
 from fairviz.cli.data_commands import embed, experiment, sample, train
-from fairviz.cli.flags import READING, Flags, option_flags, scenario_flags, setting_flags, with_flags
+from fairviz.cli.flags import READING, Flags, flags_of, option_flags, setting_flags, with_flags
 from fairviz.cli.mitigation_commands import apply, mitigate, report, simulate, sweep
 from fairviz.core.compiling import COMPILER, NOTICE
 from fairviz.core.errors import InputError
 from fairviz.core.options import GOALS
+from fairviz.simulation.scenario import SCENARIO
+from fairviz.training.training import RECIPE
 
 
 def serve(
@@ -33,8 +35,8 @@ def serve(
     launch(workspace, host=host, port=port, browser=not no_browser, uploads=not no_uploads)
 
 
-def build_app() -> typer.Typer:
-    """Built for each call, since the flags follow the methods that are registered."""
+def build_app(asked: str = "") -> typer.Typer:
+    """Built for each call, since the flags follow the methods that are registered. Only what is `asked` is built."""
     summary = "See whether a recommender treats look-alike items alike, and what it costs to fix."
     app = typer.Typer(help=summary, add_completion=False, pretty_exceptions_enable=False)
     auditing = setting_flags("recommended_only") | READING
@@ -51,12 +53,22 @@ def build_app() -> typer.Typer:
         },
         "Ask why": {explain: auditing},
         "Mend it": {mitigate: fixing, apply: READING, sweep: option_flags(*GOALS) | auditing},
-        "See what happens next": {simulate: scenario_flags() | option_flags("seed", "pairs", "holdout") | auditing},
-        "Data": {intake: READING, embed: READING, train: READING, sample: {}, experiment: {}},
+        "See what happens next": {
+            simulate: flags_of(SCENARIO, "The simulation") | option_flags("seed", "pairs", "holdout") | auditing
+        },
+        "Data": {
+            intake: READING,
+            embed: READING,
+            train: flags_of(RECIPE, "More about the training") | READING,
+            sample: {},
+            experiment: {},
+        },
     }
-    for panel, members in commands.items():
-        for command, shared in members.items():
-            app.command(rich_help_panel=panel)(with_flags(command, shared) if shared else command)
+    every = [(panel, *member) for panel, members in commands.items() for member in members.items()]
+    for panel, command, shared in [each for each in every if each[1].__name__ == asked] or every:
+        app.command(rich_help_panel=panel)(with_flags(command, shared) if shared else command)
+    # Without a callback, Typer would take a lone command for the whole program.
+    app.callback()(lambda: None)
     return app
 
 
@@ -69,8 +81,9 @@ def main(arguments: list[str] | None = None) -> None:
         COMPILER.on_first = lambda: output.say(NOTICE, stderr=True)
         # The libraries' objects last to the end, so no collection need walk them.
         gc.freeze()
+    words = (sys.argv[1:] if arguments is None else arguments) or ["serve"]
     try:
-        build_app()((sys.argv[1:] if arguments is None else arguments) or ["serve"], prog_name="fairviz")
+        build_app(words[0])(words, prog_name="fairviz")
     except output.Unfair as verdict:
         output.say(str(verdict), stderr=True)
         sys.exit(1)

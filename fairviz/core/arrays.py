@@ -87,18 +87,23 @@ def listed_in(lists: Array, others: Array) -> Array:
 
 def holds(lists: Array, users: Array, items: Array) -> Array:
     """Whether each user's list holds the item beside it."""
-    return _holds(*map(as_rows, (lists, users, items)))
+    return places_in(lists, users, items) < lists.shape[1]
+
+
+def places_in(lists: Array, users: Array, items: Array) -> Array:
+    """Each item's place in its user's list, or the lists' length if it has none."""
+    return _places_in(*map(as_rows, (lists, users, items)))
 
 
 @kernel
-def _holds(lists: Array, users: Array, items: Array) -> Array:
-    found = np.empty(len(users), np.bool_)
+def _places_in(lists: Array, users: Array, items: Array) -> Array:
+    places = np.empty(len(users), np.int32)
     for slot in range(len(users)):
-        user, item, listed = users[slot], items[slot], False
+        user, item, found = users[slot], items[slot], lists.shape[1]
         for place in range(lists.shape[1]):
-            listed |= lists[user, place] == item
-        found[slot] = listed
-    return found
+            found = place if lists[user, place] == item else found
+        places[slot] = found
+    return places
 
 
 def inserted(old: Array, places: Array, more: Array) -> Array:

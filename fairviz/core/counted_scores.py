@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from fairviz.core.arrays import Array, kernel, order_by_group, starts_of
+from fairviz.core.arrays import Array, order_by_group, places_in, starts_of
 from fairviz.core.compute.factors import Factors
 from fairviz.core.compute.full_ranks import full_ranks
 from fairviz.core.dataset import Dataset
@@ -23,7 +23,7 @@ class CountedScores(Scores):
     top: Array
 
     def _precedence(self, users: Array, items: Array) -> Array:
-        return _places(self.top, users.astype(np.int32), items.astype(np.int32))
+        return places_in(self.top, users, items)
 
     def utility(self, users: Array, items: Array) -> Array:
         ranks = self._precedence(users, items) + 1
@@ -34,17 +34,6 @@ class CountedScores(Scores):
         chosen = sparse.csr_array(rows, (len(asking), len(self.factors.items)))
         ranks[unknown] = full_ranks(self.factors, asking, self.top[asking], chosen, silent)
         return -np.log(ranks)
-
-
-@kernel
-def _places(lists: Array, users: Array, items: Array) -> Array:
-    """Each item's place in its user's list, or the lists' length if it has none."""
-    places = np.full(len(users), lists.shape[1])
-    for slot in range(len(users)):
-        for place in range(lists.shape[1]):
-            if lists[users[slot], place] == items[slot]:
-                places[slot] = place
-    return places
 
 
 def scores_without_survey(dataset: Dataset, k: int, device: str, progress: Progress = silent) -> Scores:

@@ -17,26 +17,6 @@ APP_ROOT = PACKAGE / "_app" if (PACKAGE / "_app").is_dir() else PACKAGE.parent
 SCRATCH_PREFIX = ".fairviz-"
 
 
-def cache_folder(name: str) -> Path:
-    from platformdirs import user_cache_path
-
-    folder = Path(os.environ.get("FAIRVIZ_CACHE") or user_cache_path("fairviz")) / name
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make {folder}: {error.strerror}. Set FAIRVIZ_CACHE to a writable folder.") from error
-    return folder
-
-
-def trim_folder(folder: Path, *, keep: int) -> None:
-    """Bound a cache folder by deleting its oldest files."""
-    with os.scandir(folder) as entries:
-        files = [entry for entry in entries if entry.is_file()]
-    if len(files) > keep:
-        for entry in sorted(files, key=lambda entry: entry.stat().st_mtime)[:-keep]:
-            Path(entry).unlink(missing_ok=True)
-
-
 @contextmanager
 def _explaining(path: Path) -> Iterator[None]:
     try:

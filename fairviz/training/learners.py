@@ -11,6 +11,7 @@ from fairviz.core.arrays import Array
 from fairviz.core.compute.device import one_torch_thread, own_gradients
 from fairviz.core.errors import InputError
 from fairviz.core.progress import Progress, Step
+from fairviz.core.threads import ONE_BLAS_THREAD, THREADS
 from fairviz.training.training import MODELS
 
 if TYPE_CHECKING:
@@ -33,14 +34,15 @@ class Als:
         from implicit.cpu.als import AlternatingLeastSquares
 
         with warnings.catch_warnings():
-            # About BLAS's threads, which products of this size do not use.
+            # About BLAS's threads, which `learn` holds back.
             warnings.simplefilter("ignore", RuntimeWarning)
             self._model = AlternatingLeastSquares(
-                24, 10, 10, iterations=self.FIRST_SWEEPS, num_threads=1, random_state=seed
+                24, 10, 10, iterations=self.FIRST_SWEEPS, num_threads=THREADS, random_state=seed
             )
 
     def learn(self, history: sparse.csr_array, progress: Progress) -> tuple[Array, Array]:
-        self._model.fit(sparse.csr_matrix(history, dtype=np.float32), show_progress=False)
+        with ONE_BLAS_THREAD:
+            self._model.fit(sparse.csr_matrix(history, dtype=np.float32), show_progress=False)
         self._model.iterations = self.LATER_SWEEPS
         return self._model.user_factors.copy(), self._model.item_factors.copy()
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,12 @@ from fairviz.core.compute.device import choose_device, explain_full_device, own_
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.lists import DEFAULT_K, top_lists
+from fairviz.core.options import Option, Seed, options_of
 from fairviz.core.progress import Progress, silent
 from fairviz.core.schema import ITEM_ID, USER_ID
 from fairviz.core.table import count, vector_table
 from fairviz.fairness.metrics.accuracy import Accuracy, per_user_accuracy
+from fairviz.fairness.settings import SETTINGS
 from fairviz.io.assemble import assemble_frames, rows_of
 from fairviz.training.dates import DATE_ORDERS
 from fairviz.training.splitting import SPLITS, filter_log, split_log
@@ -48,30 +50,27 @@ MODELS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    model: str = "lightgcn"
-    seed: int = 0
-    epochs: int | None = None
-    split: str = "random"
-    # For a time split whose dates, such as 01/02/2024, could be read either way.
-    date_order: str | None = None
-    min_rating: float | None = None
-    core: int = 1
-    device: str = "auto"
+    model: Annotated[str, Option("The recommender to train.", choices=tuple(MODELS))] = "lightgcn"
+    seed: Seed = 0
+    epochs: Annotated[int | None, Option("The most epochs before the finishing ones.", 1)] = None
+    split: Annotated[str, Option("How to split, if there is no test.", choices=tuple(SPLITS))] = "random"
+    date_order: Annotated[str | None, Option("For dates such as 01/02/2024.", choices=tuple(DATE_ORDERS))] = None
+    min_rating: Annotated[float | None, Option("Keep only interactions rated this or higher.")] = None
+    core: Annotated[int, Option("Keep only users and items with this many interactions.", 1)] = 1
+    device: Annotated[str, SETTINGS["device"]] = "auto"
     beam: tuple[int, ...] | None = None
 
     def __post_init__(self) -> None:
-        if self.model not in MODELS:
-            raise InputError(f"Unknown model '{self.model}'. Choose one of {', '.join(MODELS)}.")
-        if self.split not in SPLITS:
-            raise InputError(f"Unknown split '{self.split}'. Choose {' or '.join(SPLITS)}.")
-        if self.date_order not in (None, *DATE_ORDERS):
-            raise InputError(f"Unknown date order '{self.date_order}'. Choose {' or '.join(DATE_ORDERS)}.")
-        if self.core < 1 or not 0 <= self.seed < 2**31 or (self.epochs is not None and self.epochs < 1):
-            raise InputError("The k-core and the epochs must be 1 or more, and the seed from 0 to 2147483647.")
+        for name, option in RECIPE.items():
+            if (value := getattr(self, name)) is not None:
+                option.read(value)
         if self.beam is not None and self.model != "pgpr":
             raise InputError("Only PGPR has a beam. Leave --beam out, or choose --model pgpr.")
         if self.beam is not None and (len(self.beam) != 3 or not set(self.beam) <= set(range(1, WIDEST_BEAM + 1))):
             raise InputError(f"The beam needs three whole numbers from 1 to {WIDEST_BEAM}, such as --beam 25 5 1.")
+
+
+RECIPE = {name: option for name, option in options_of(Recipe).items() if name != "beam"}
 
 
 @dataclass(frozen=True, eq=False)

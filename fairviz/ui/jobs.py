@@ -69,6 +69,11 @@ class Jobs:
         with self._lock:
             self._leave(lane, subscriber, keep=None)
 
+    def followed(self) -> set[tuple[str, Hashable]]:
+        """The lane and the subscriber of all that is unfinished."""
+        with self._lock:
+            return {(j.lane, each) for j in self._jobs.values() if not j.finished.is_set() for each in j.subscribers}
+
     def _leave(self, lane: str, subscriber: Hashable, keep: Job | None) -> None:
         for key, job in list(self._jobs.items()):
             if job is not keep and job.lane == lane and subscriber in job.subscribers:

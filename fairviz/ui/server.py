@@ -8,6 +8,7 @@ import threading
 import tomllib
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
+from importlib import import_module
 from typing import Any
 
 import streamlit as st
@@ -15,26 +16,30 @@ from plotly.offline import get_plotlyjs
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
-from streamlit import config, net_util
+from streamlit import config, net_util, runtime
 
 from fairviz.core.compute.device import available_devices
 from fairviz.core.files import APP_ROOT
 from fairviz.ui import downloads
 from fairviz.ui.jobs import JOBS
 from fairviz.ui.library import LIBRARY
+from fairviz.ui.session import Tab
 from fairviz.ui.shell import main
 from fairviz.ui.work import SHELF
 from fairviz.workspace.workspace import Workspace
 
 # The first page gets both cores before anything is compiled for the later ones.
 WARM_UP_AFTER_SECONDS = 8
+RELOAD_SECONDS = 3
 
 
 def _plotly_js(request: Request) -> Response:
     return Response(get_plotlyjs(), media_type="text/javascript", headers={"Cache-Control": "max-age=86400"})
 
 
-def _load_torch() -> None:
+def _load_libraries() -> None:
+    for name in ("scipy.optimize", "implicit.cpu.als"):
+        import_module(name)
     import torch
 
     available_devices()
@@ -57,6 +62,18 @@ async def _keep_house() -> None:
             warm_up.kill()
 
 
+async def _stop_work_for_closed_tabs() -> None:
+    """It would hold up everyone in its queue. A tab must be gone twice running, so that a reload loses nothing."""
+    was_gone = set[tuple[str, Tab]]()
+    while True:
+        await asyncio.sleep(RELOAD_SECONDS)
+        is_open = runtime.get_instance().is_active_session
+        gone = {(lane, tab) for lane, tab in JOBS.followed() if isinstance(tab, Tab) and not is_open(tab.session_id)}
+        for lane, tab in gone & was_gone:
+            JOBS.leave(lane, tab)
+        was_gone = gone
+
+
 def _limit_hosts() -> None:
     """A server on one address answers only to its own names, so that no web page can pose as it by DNS rebinding."""
     address = config.get_option("server.address")
@@ -72,8 +89,8 @@ async def _lifespan(app: st.App) -> AsyncIterator[None]:
     _limit_hosts()
     # A fix gives up the interpreter at each array call, and would wait 5 ms to get it back from a page.
     sys.setswitchinterval(0.0005)
-    threading.Thread(target=_load_torch, daemon=True).start()
-    housekeeping = asyncio.create_task(_keep_house())
+    threading.Thread(target=_load_libraries, daemon=True).start()
+    housekeeping = asyncio.gather(_keep_house(), _stop_work_for_closed_tabs())
     yield
     housekeeping.cancel()
     JOBS.shut_down()

@@ -5,9 +5,10 @@ import secrets
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from fairviz.core.compiling import COMPILER, NOTICE
 from fairviz.core.dataset import Dataset
@@ -158,9 +159,17 @@ def visitor() -> str:
     )
 
 
-def _subscriber(lane: str) -> str:
+class Tab(NamedTuple):
+    session_id: str
+    token: str
+
+
+def _subscriber(lane: str) -> str | Tab:
     """Each tab follows its own sliders. A training is the visitor's, to watch or cancel from any tab."""
-    return visitor() if lane == "train" else st.session_state.setdefault("tab", secrets.token_hex(8))
+    context = get_script_run_ctx()
+    if lane == "train" or context is None:
+        return visitor()
+    return st.session_state.setdefault("tab", Tab(context.session_id, secrets.token_hex(8)))
 
 
 def work(key: str | None = None) -> Work:

@@ -1,5 +1,7 @@
 """Compiles every loop into numba's disk cache. The server runs this beside itself, once for each install."""
 
+import os
+
 from fairviz.fairness.breakdown import ranked_clusters
 from fairviz.io.examples import small_shop
 from fairviz.methods.run import run_mitigation
@@ -18,4 +20,6 @@ def compile_loops() -> None:
 
 
 if __name__ == "__main__":
+    if hasattr(os, "nice"):
+        os.nice(10)  # Visitors come first.
     compile_loops()

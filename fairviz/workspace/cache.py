@@ -4,19 +4,17 @@ import hashlib
 import inspect
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from fairviz.core.dataset import Dataset
-from fairviz.core.errors import InputError
-from fairviz.core.files import PACKAGE, cache_folder, trim_folder, write_files
+from fairviz.core.disk_cache import DiskCache
+from fairviz.core.files import PACKAGE
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, silent
 from fairviz.fairness.audit import Audit, run_audit
 from fairviz.fairness.settings import Settings
-from fairviz.io.readers.sources import reading
 from fairviz.methods.method import Method
 from fairviz.methods.result import Mitigation
 from fairviz.methods.run import check_request, run_mitigation
@@ -24,7 +22,7 @@ from fairviz.workspace.on_dask import run_on_dask
 from fairviz.workspace.packing import open_run, pack_run, restore_run
 from fairviz.workspace.request import Request
 
-RUNS_KEPT = 1000
+FIXES = DiskCache("runs", 1000)
 _ENGINE = ("core", "fairness", "training", "serving", "methods", "simulation")
 _QUOTATION = re.compile(r"(?<!\w)['“]")
 
@@ -37,35 +35,27 @@ def cached_fix(audit: Audit, method: Method, progress: Progress = silent) -> Mit
 
 
 def read_fix(audit: Audit, method: Method) -> Mitigation | None:
-    """None if it is missing or damaged, which costs only a recomputation."""
     check_request(audit, method)
-    with suppress(OSError, TypeError, InputError), reading("A cached run"):
-        return restore_run(audit, method, *open_run(_path(audit, method).read_bytes()))
-    return None
+    return FIXES.read(key_of(audit, method), lambda packed: restore_run(audit, method, *open_run(packed)))
 
 
 def store_fix(audit: Audit, result: Mitigation) -> None:
     """The cache outlives uploads, so it holds row numbers alone: no options, and no note that may quote the data."""
     is_ours = type(result.maker).__module__.startswith("fairviz.")
-    if any(not is_ours or _QUOTATION.search(note) for note in result.notes):
-        return
-    with suppress(OSError, TypeError, InputError):  # A full or read-only disk must not cost the result.
-        path = _path(audit, result.maker)
-        write_files({path: pack_run(result)})
-        trim_folder(path.parent, keep=RUNS_KEPT)
+    if all(is_ours and not _QUOTATION.search(note) for note in result.notes):
+        FIXES.write(key_of(audit, result.maker), pack_run(result))
 
 
-def _path(audit: Audit, method: Method) -> Path:
-    return path_for("runs", audit, method)
-
-
-def path_for(folder: str, audit: Audit, method: Method | None, *more: object) -> Path:
-    """Raises OSError or TypeError for a method whose source cannot be read, as that may have changed."""
+def key_of(audit: Audit, method: Method | None, *more: object) -> str | None:
+    """The request, the data and the code. None for a method whose source cannot be read, as that may have changed."""
     data, maker = audit.dataset.whole, tuple[object, ...]()
     if method is not None:
-        maker = Request.of(audit.settings, method), method.version, Path(inspect.getfile(type(method))).read_bytes()
+        try:
+            maker = Request.of(audit.settings, method), method.version, Path(inspect.getfile(type(method))).read_bytes()
+        except (OSError, TypeError):
+            return None
     key = audit.settings, maker, data.fingerprint, data.details_hash, code_version(), more
-    return cache_folder(folder) / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}.npz"
+    return f"{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}.npz"
 
 
 def fixes_on_dask(

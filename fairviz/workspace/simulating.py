@@ -2,30 +2,26 @@
 
 import io
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from fairviz.core import limits
 from fairviz.core.dataset import Dataset
-from fairviz.core.errors import InputError
-from fairviz.core.files import trim_folder, write_files
+from fairviz.core.disk_cache import DiskCache
 from fairviz.core.progress import Progress, Step, silent, within
 from fairviz.fairness.audit import Audit, run_audit
 from fairviz.fairness.settings import Settings
 from fairviz.io.readers.formats import read_arrays
-from fairviz.io.readers.sources import reading
 from fairviz.methods.method import Method
 from fairviz.simulation.loop import Policy, Round, play
 from fairviz.simulation.result import Runs
 from fairviz.simulation.scenario import Scenario
 from fairviz.simulation.stage import Stage, stage_of
-from fairviz.workspace.cache import path_for
+from fairviz.workspace.cache import key_of
 from fairviz.workspace.on_dask import run_on_dask
 
-RUNS_KEPT = 200
+GAMES = DiskCache("simulations", 200)
 _STORED = ("lists", "clicked", "is_random")
 
 
@@ -38,8 +34,8 @@ def run_seeds(
     limits.require_within(
         n_slots, limits.SIMULATED_SLOTS, "slots", "The simulation", "Take fewer rounds, seeds or policies."
     )
-    paths = {(name, seed): _path(audit, scenario, policies[name], seed) for name, seed in keys}
-    runs = {key: _read(stage, paths[key]) for key in keys}
+    stored = {(name, seed): _key(audit, scenario, policies[name], seed) for name, seed in keys}
+    runs = {key: GAMES.read(stored[key], lambda packed: _unpacked(stage, packed)) or () for key in keys}
     missing = [key for key in keys if not runs[key]]
     if len(missing) < len(keys):
         yield dict(runs)
@@ -48,7 +44,7 @@ def run_seeds(
         tasks = {(name, seed): (settings, scenario, policies[name], seed) for name, seed in missing}
         for key, packed in run_on_dask(_played, audit.dataset.whole, tasks, scheduler, progress):
             runs[key] = _unpacked(stage, packed)
-            _store(paths[key], packed)
+            GAMES.write(stored[key], packed)
             yield dict(runs)
         return
     for done, seed in enumerate(seeds := list(dict.fromkeys(seed for _, seed in missing))):
@@ -59,7 +55,7 @@ def run_seeds(
             for key, game in games.items():
                 runs[key] = (*runs[key], next(game))
                 if number + 1 == scenario.rounds:
-                    _store(paths[key], _packed(runs[key]))
+                    GAMES.write(stored[key], _packed(runs[key]))
             yield dict(runs)
 
 
@@ -79,21 +75,6 @@ def _unpacked(stage: Stage, packed: bytes) -> tuple[Round, ...]:
     return tuple(Round.of(stage, *parts) for parts in zip(*(arrays[name] for name in _STORED), strict=True))
 
 
-def _path(audit: Audit, scenario: Scenario, policy: Policy, seed: int) -> Path | None:
+def _key(audit: Audit, scenario: Scenario, policy: Policy, seed: int) -> str | None:
     own = replace(scenario, seed=seed, seeds=1, policies=policy if isinstance(policy, str) else "")
-    with suppress(OSError, TypeError):
-        return path_for("simulations", audit, policy if isinstance(policy, Method) else None, own)
-    return None
-
-
-def _read(stage: Stage, path: Path | None) -> tuple[Round, ...]:
-    with suppress(OSError, InputError), reading("A simulated run"):
-        return _unpacked(stage, path.read_bytes()) if path else ()
-    return ()
-
-
-def _store(path: Path | None, packed: bytes) -> None:
-    with suppress(OSError, InputError):  # A full or read-only disk must not cost the result.
-        if path:
-            write_files({path: packed})
-            trim_folder(path.parent, keep=RUNS_KEPT)
+    return key_of(audit, policy if isinstance(policy, Method) else None, own)

@@ -4,25 +4,19 @@
 the product itself.
 """
 
-import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from fairviz.core.arrays import EMPTY, Array
 from fairviz.core.compute.factors import Factors, Survey
 from fairviz.core.compute.ranking import NO_FAN, keep_best, no_fans, rank_block
 from fairviz.core.progress import Progress, Step
-from fairviz.core.threads import THREADS
+from fairviz.core.threads import ONE_BLAS_THREAD, THREADS
 
 BLOCK_CELLS = 4_000_000
 BLOCKS_PER_STEP = 4
-
-# BLAS has one thread count for the whole process, so only one caller at a time may lower and restore it.
-_blas_lock = threading.Lock()
 
 
 class Host:
@@ -66,11 +60,6 @@ def _empty_lists(n_users: int, depth: int) -> tuple[Array, Array]:
     return np.full((n_users, depth), EMPTY, np.int32), np.full((n_users, depth), -np.inf, np.float32)
 
 
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
 def score_blocks(factors: Factors, use: Callable[[int, slice, Array], None], stage: str, progress: Progress) -> None:
     """Call `use(thread, rows, scores)` on every block of users. Each thread gets its blocks in order.
 
@@ -93,5 +82,5 @@ def score_blocks(factors: Factors, use: Callable[[int, slice, Array], None], sta
         for first in range(0, n_users, stride):
             progress(Step(stage, first / n_users))
             starts = range(first, min(first + stride, n_users), height)
-            with _blas_lock, _libraries().limit(limits=1, user_api="blas"):
+            with ONE_BLAS_THREAD:
                 list(pool.map(work, range(THREADS), [starts[thread::THREADS] for thread in range(THREADS)]))

@@ -1,5 +1,6 @@
 """The 2-D map of the items. It is for the eye only: no figure is computed from it."""
 
+import io
 import os
 import subprocess
 import sys
@@ -16,14 +17,14 @@ from scipy import sparse
 from fairviz.core.arrays import Array, unit_rows
 from fairviz.core.compute.device import backend, choose_device
 from fairviz.core.compute.factors import Factors
+from fairviz.core.disk_cache import DiskCache, cache_folder
 from fairviz.core.errors import InputError
-from fairviz.core.files import cache_folder, trim_folder, write_files
 from fairviz.core.progress import Progress, Step, silent
 
 NEIGHBOURS = 15
 # With fewer distinct points UMAP has no neighbourhoods to keep, and PCA stands in.
 MIN_POINTS = 30
-LAYOUTS_KEPT = 100
+LAYOUTS = DiskCache("layouts", 100)
 
 
 def pca_layout(vectors: Array) -> Array:
@@ -71,11 +72,9 @@ def umap_layout(vectors: Array) -> Array:
 
 def cached_umap_layout(vectors: Array, key: str, progress: Progress) -> Array:
     """UMAP in a process of its own, so that its import never stalls a server. Kept on disk under `key`."""
-    path = cache_folder("layouts") / f"{key}.npy"
-    try:
-        return np.load(path).reshape(len(vectors), 2)
-    except (OSError, ValueError, EOFError):
-        pass  # Missing or damaged: compute it again.
+    known = LAYOUTS.read(f"{key}.npy", lambda content: np.load(io.BytesIO(content)).reshape(len(vectors), 2))
+    if known is not None:
+        return known
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch) / "layout.npy"
         np.save(source := Path(scratch) / "vectors.npy", vectors)
@@ -92,10 +91,8 @@ def cached_umap_layout(vectors: Array, key: str, progress: Progress) -> Array:
             said = log.read_text(errors="replace").strip().rpartition("\n")[2][:200]
             reason = said or f"it ended with code {process.returncode}"
             raise InputError(f"UMAP could not run ({reason}), so the map stays in PCA.")
-        layout = np.load(draft)
-        write_files({path: draft.read_bytes()})
-    trim_folder(path.parent, keep=LAYOUTS_KEPT)
-    return layout
+        LAYOUTS.write(f"{key}.npy", draft.read_bytes())
+        return np.load(draft)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Whether the tables' ids meet. Ids that do not would look like fairness, since unmatched items have no reach."""
 
+import re
 from collections.abc import Mapping
 
 import pandas as pd
@@ -14,8 +15,8 @@ _AS_TEXT = "Export it again with the ids as text."
 
 
 def _rounded(ids: pd.Series) -> pd.Series:
-    distinct = pd.Series(ids.unique(), dtype="str")
-    return distinct[distinct.str.fullmatch(_ROUNDED)]
+    signed = ids[ids.str.contains("+", regex=False)].unique()
+    return pd.Series([each for each in signed if re.fullmatch(_ROUNDED, each)], dtype="str")
 
 
 def _rounding(ids: pd.Series, rounded: pd.Series) -> str:

@@ -52,7 +52,7 @@ _COLUMNS = {
 }
 # "Target" or "rel" in a first row may well be data.
 _UNSURE = (RELEVANCE, ENTITY_ID, SLOT, LOG_TIME, SHOWN_LIST, EVENT, schema.CLICKED, schema.RANDOM, schema.REQUEST_ID)
-_SURE_HEADERS = [pattern for name, each in _COLUMNS.items() if name not in _UNSURE for pattern in each]
+_SURE_HEADER = re.compile("|".join(pattern for name in _COLUMNS if name not in _UNSURE for pattern in _COLUMNS[name]))
 
 _VECTORS = r"(emb|embeds?|embeddings?|factors?|vecs?|vectors?|tensors?|features|weights?)"
 _LISTS = r"(recs?|recommendations?|topk|topn|top|lists?|predictions?|rankings?)"
@@ -87,7 +87,7 @@ def matching(headers: list[str], meaning: str) -> list[str]:
 
 def is_known_header(cell: str) -> bool:
     name = plain(cell)
-    return len(name) > 1 and any(re.fullmatch(pattern, name) for pattern in _SURE_HEADERS)
+    return len(name) > 1 and _SURE_HEADER.fullmatch(name) is not None
 
 
 def stem(name: str) -> str:

@@ -1,5 +1,6 @@
 """One table or array found in a source, before its role is known."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -112,7 +113,7 @@ def headers_of(name: str, cells: list[Any]) -> list[str]:
     if headers and headers[0] in ("", "Unnamed: 0", "index"):
         headers[0] = INDEX_COLUMN
     headers = [header or f"(column {place + 1})" for place, header in enumerate(headers)]
-    if repeated := list(pd.Index(headers)[pd.Index(headers).duplicated()]):
+    if repeated := [header for header, times in Counter(headers).items() if times > 1]:
         raise InputError(f"{name}: two columns are called '{repeated[0]}'. Rename or remove one.")
     return headers
 

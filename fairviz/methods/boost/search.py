@@ -103,7 +103,10 @@ def solve_at(limits: Limits, n_closest: int, lam: float, focus: float, progress:
     draft = _draft(
         limits.problem, limits, n_closest, focus, progress=progress if lam == 1 else within(progress, "At λ = 1")
     )
-    return draft if lam == 1 else search(limits, guards, pair_costs(limits.problem, lam, focus), draft, progress)
+    # Guards that conflict with the rules do so at any λ.
+    if lam == 1 or (n_closest and draft.objective == np.inf):
+        return draft
+    return search(limits, guards, pair_costs(limits.problem, lam, focus), draft, progress)
 
 
 def mend_named(limits: Limits, n_closest: int, progress: Progress) -> Solution:

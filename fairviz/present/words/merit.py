@@ -63,11 +63,10 @@ def evidence_on(audit: Audit, pair: int, *, is_lesser_first: bool = False) -> st
 
 def _click_rates(merit: Clicks, more: int, less: int) -> list[str]:
     rates = np.concatenate(merit.of_pairs(np.array([more]), np.array([less])))
-    return (
-        [f"is clicked at {percent(rate)} of looks" for rate in rates]
-        if merit.basis and np.isfinite(rates).all()
-        else []
-    )
+    if not merit.basis or merit.trials is None or not np.isfinite(rates).all():
+        return []
+    looks = merit.trials[[more, less]].round().clip(1)
+    return [f"is clicked at {percent(rate)} of {count(n, 'look')}" for rate, n in zip(rates, looks, strict=True)]
 
 
 def on_clicks(audit: Audit) -> str:

@@ -23,6 +23,7 @@ COSTS = {
     "standardised_loss": "loss of standardised score",
     "worst_off_loss": "score loss for the worst-off tenth of users",
 }
+STANDARDISED = "A standardised score says how much more the model expects a user to like an item than an average one."
 BENEFITS = {"shortfall_reduction": "shortfall", "bias_reduction": "bias"}
 
 

@@ -7,6 +7,7 @@ from fairviz.fairness.audit import Audit
 from fairviz.fairness.explaining.result import Explanation, explain_item
 from fairviz.present.charts.causes import price_curve, waterfall
 from fairviz.present.words import causes as words
+from fairviz.present.words.verdicts import STANDARDISED
 from fairviz.ui import blocks, changes, models, pairs, pickers, session, state
 from fairviz.ui.components import plot
 from fairviz.ui.library import LIBRARY
@@ -28,6 +29,7 @@ def show() -> None:
         pickers.item_search(audit.dataset, audit.coverage)
         if len(found.price):
             blocks.heading("What would change it.", words.price(found, _wanted(found)))
+            blocks.text(STANDARDISED, quiet=True)
         with st.container(horizontal=True):
             if found.pair is not None and audit.violates(np.array([found.pair]))[0] and audit.dataset.has_lists:
                 st.button("Mend this pair", on_click=pairs.mend, args=(audit, found.pair), type="primary")

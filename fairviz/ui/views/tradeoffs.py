@@ -129,7 +129,7 @@ def _methods() -> str:
         holds_still=True,
     )
     _progress(job, len(results))
-    blocks.text(TERMS, quiet=True)
+    blocks.text(f"{verdicts.STANDARDISED * certified} {TERMS}", quiet=True)
     _say_who_is_left_out(audit)
     if results and (more := pickers.folded("tradeoffs", "More: every run, as a table")):
         with more:
