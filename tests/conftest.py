@@ -1,5 +1,7 @@
+import gc
 import json
 import os
+from uuid import uuid4
 
 import pytest
 
@@ -39,6 +41,17 @@ def pytest_collection_modifyitems(items):
             item.add_marker("browser")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What the libraries make as they load lasts to the end, so no collection of garbage need walk it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_make_scheduler(config, log):
     from xdist.scheduler import LoadScopeScheduling
@@ -63,7 +76,7 @@ def own_cache(request, tmp_path_factory, monkeypatch):
     """A test that repeats a run means to run it again, unless it is about the cache or the pages."""
     if not (request.node.get_closest_marker("cached") or request.node.nodeid.startswith(FOLDERS)):
         monkeypatch.setattr("fairviz.workspace.workspace.cached_fix", run_mitigation)
-    monkeypatch.setenv("FAIRVIZ_CACHE", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("FAIRVIZ_CACHE", str(tmp_path_factory.getbasetemp() / "caches" / uuid4().hex))
 
 
 @pytest.fixture(scope="session")

@@ -53,6 +53,7 @@ def test_the_certificate_holds_for_every_kind_of_scores(name):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_tiny_cases_come_close_to_the_best_whole_lists(seed):
     result = fairviz.mitigate(random_data(seed, 20, 12), "boost", lam=4, focus=0, **FREE, alpha=0.15, k=4)
     costs = pair_costs(problem := problem_of(result.before), 4, 0)
@@ -89,6 +90,7 @@ def test_near_ties_in_the_tail_of_factor_models(movies, model):
 
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize("method", ["boost", "boost-flow"])
+@pytest.mark.slow
 def test_no_item_is_hidden_where_every_slot_is_needed(method, seed):
     result = fairviz.mitigate(random_data(seed, 9, 40), method, lam=[16, 1e6][seed % 2], alpha=0.5, k=1 + seed % 3)
     assert result.items_hidden == 0

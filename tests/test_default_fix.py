@@ -59,6 +59,7 @@ def test_an_item_is_not_lifted_away_from_its_duplicate():
 
 @pytest.mark.parametrize("method", [None, "boost", "flow"])
 @pytest.mark.parametrize("options", [{}, {"max_item_loss": 1}])
+@pytest.mark.slow
 def test_a_named_pair_is_lifted_and_not_cut(movies, method, options):
     audit = fairviz.audit(movies)
     for row in audit.violations().iloc[[0, 40, 900]].itertuples():

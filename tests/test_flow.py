@@ -35,6 +35,7 @@ def test_the_exact_solver_matches_enumeration():
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_tiny_instances_get_the_optimum(seed):
     result = flow(random_data(seed, 12, 10), lam=4, alpha=0.2, k=2)
     planned, optimum = flow_and_optimum(result.before, 4)

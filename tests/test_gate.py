@@ -193,6 +193,7 @@ def test_a_challenger_that_lacks_users_passes_only_if_that_is_expected(run, mode
 
 
 @pytest.mark.parametrize("measure", ["DPFR", "ii-f_our", "IAA_our", "IBO_our", "HD_ori"])
+@pytest.mark.slow
 def test_the_gate_takes_the_relevance_aware_measures(run, models, measure):
     live, best, _ = models
     flags = ["--alpha", 0.2, "--k", 2, "--test", live / "test.csv", "--fail-if-worse", measure]

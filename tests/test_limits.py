@@ -141,6 +141,7 @@ def test_limits_hold_by_recount_and_the_lists_are_near_the_optimum(seed):
 @pytest.mark.parametrize("method", methods())
 @pytest.mark.parametrize("name", ["vectors", "lists", "candidates"])
 @pytest.mark.usefixtures("short_er")
+@pytest.mark.slow
 def test_no_method_adds_a_blocked_item_or_moves_a_pinned_one(method, name):
     tables = variant(name)
     free = fairviz.mitigate(fairviz.load(**tables), method, lam=8, **SETTINGS)
@@ -168,7 +169,7 @@ def test_a_method_that_cannot_keep_a_limit_refuses(method):
 
 
 @pytest.mark.parametrize("method", ["boost", "boost-flow"])
-@pytest.mark.parametrize("goal", [{"lam": 0}, {"lam": 1}, {"lam": 1e6}, {"max_score_loss": 0.2}])
+@pytest.mark.parametrize("goal", [{"lam": 0}, {"lam": 1}, {"lam": 1e6}, {"max_score_loss": 0.1}])
 @pytest.mark.slow
 def test_bounds_are_met_whatever_the_goal(movies, method, goal):
     coverage = fairviz.audit(movies).coverage

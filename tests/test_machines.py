@@ -59,12 +59,14 @@ def lay_out_with(source, folder, monkeypatch):
     return cached_umap_layout(np.random.default_rng(0).normal(size=(40, 4)), "key", silent)
 
 
+@pytest.mark.slow
 def test_umap_runs_where_numba_can_write_no_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_LOCATOR_CLASSES", "UserProvidedCacheLocator")
     monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     assert lay_out_with(SMALL_UMAP, tmp_path, monkeypatch).tolist() == [[7, 7]] * 40
 
 
+@pytest.mark.slow
 def test_a_failure_of_umap_names_its_cause(tmp_path, monkeypatch):
     with pytest.raises(fairviz.InputError, match=r"could not run \(OSError: no llvm\)"):
         lay_out_with("raise OSError('no llvm')", tmp_path, monkeypatch)

@@ -81,7 +81,7 @@ def test_an_exact_faiss_index_returns_the_same_lists(movies):
     _, found = index.search(reranker.query_vectors(matrix(tables["user_embeddings"])), len(ids))
     users = tables["user_embeddings"]["user_id"]
     theirs = [
-        [item for item in ids[rows] if item not in seen.get(user, ())][:10]
+        [item for item in ids[rows[: 10 + len(seen.get(user, ()))]] if item not in seen.get(user, ())][:10]
         for user, rows in zip(users, found, strict=True)
     ]
     assert [set(each) for each in theirs] == [set(lists[user]) for user in users]

@@ -107,6 +107,7 @@ def test_a_torch_trainer_can_be_the_learner(small):
     assert len(fairviz.simulate(small, learner="lightgcn", policies="none", **SMALL | {"seeds": 1}).curves) == 3
 
 
+@pytest.mark.slow
 def test_auditing_the_log_gives_each_rounds_figures(run, tmp_path):
     flags = "--rounds", 3, "--seeds", 1, "--random-share", 0.1, "--log-out", tmp_path / "log", "--json"
     found = run("simulate", "shop", *flags)

@@ -135,3 +135,11 @@ def test_a_simulations_curves_grow_and_it_stops_and_resumes(page, url):
     expect(page.get_by_test_id("stProgress")).to_have_count(1)
     click(page, "Stop")
     says(page, "Resume")
+
+
+def test_a_closed_tabs_work_gives_way_to_the_next_visitors(page, url):
+    """Simulations take turns, and the first would run for ten minutes."""
+    page.goto(url + "/simulate?sim_rounds=200&sim_seeds=30")
+    painted(page, "rounds")
+    page.goto(url + "/simulate?sim_rounds=2&sim_seeds=1")
+    says(page, "In round 2 of this simulation")

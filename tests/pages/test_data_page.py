@@ -13,6 +13,7 @@ from tests.builders import random_tables, write_folder
 from tests.pages.dashboard import Page, inside, text_of, upload
 
 
+@pytest.mark.slow
 def test_any_file_can_be_assigned_and_any_answer_changed(run, tmp_path, monkeypatch):
     tables = random_tables(0, 40, 20)
     folder = write_folder(tmp_path / "DATA", {role: tables[role] for role in ("item_embeddings", "user_embeddings")})
@@ -58,6 +59,7 @@ def command_in(report):
     return text_of(command)
 
 
+@pytest.mark.slow
 def test_each_doubt_is_marked_in_its_row(tmp_path):
     files = {
         "item_embeddings.csv": b"item_id,e0,e1\n10,1,0\n11,1,.1\n12,0,1\n13,.1,1\n",

@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 import fairviz
 from tests.pages.dashboard import Page
 
@@ -39,6 +41,7 @@ def test_the_sidebar_leads_to_the_ladder(movies):
     )
 
 
+@pytest.mark.slow
 def test_every_page_opens_on_a_log():
     page = Page("/?data=shop-log")
     assert " times, but its look-alike" in page.finding
@@ -63,6 +66,7 @@ def test_every_page_opens_on_a_log():
     assert "Against “shop-log”" in page.finding
 
 
+@pytest.mark.slow
 def test_a_simulation_opens_on_one_twin_and_follows_any_pair():
     page = Page("/simulate?sim_rounds=4&sim_seeds=2")
     assert re.match(

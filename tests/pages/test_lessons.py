@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.pages.dashboard import Page
 
 
@@ -109,6 +111,7 @@ def test_demand_excuses_the_newcomers_gap_and_the_ratings_do_not():
     assert re.findall(allowed, page.text) == ["Instant"]
 
 
+@pytest.mark.slow
 def test_the_rich_get_richer():
     page = Page("/learn?lesson=10")
     assert page.charts["lesson_rounds"]["data"][1]["name"] == "No policy"

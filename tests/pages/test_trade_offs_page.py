@@ -3,6 +3,7 @@ import pytest
 from tests.pages.dashboard import Page
 
 
+@pytest.mark.slow
 def test_the_axis_switches_and_shortfall_has_a_proven_region():
     page = Page("/trade-offs?data=tiny")
     assert "proven out of reach" in page.series("sweep")
@@ -31,6 +32,7 @@ def test_a_point_loads_its_run():
     assert (page.path, page.query["method"]) == ("/mitigate", "mc")
 
 
+@pytest.mark.slow
 def test_a_method_that_cannot_run_is_named_and_the_other_tabs_still_open():
     page = Page("/trade-offs?data=tiny&method=flow&lipschitz=1")
     assert "GS is left out" in page.text
