@@ -32,6 +32,7 @@ def against_the_optimum(data, lam, focus, **settings):
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.slow
 def test_the_bound_is_below_the_optimum_and_the_lists_are_near_it(seed):
     rule = [{"beta": 0.1}, {"beta": 0}, {"beta": 0.4}, {"lipschitz": 2}][seed % 4]
     # With more items than a user's first offers, the scoring pass has to find the rest.

@@ -21,6 +21,7 @@ def test_audit(run):
 
 # GS counts the deep ranks that `compare` and the other methods estimate.
 @pytest.mark.parametrize(("method", "slack"), [("flow", 0), ("gs", 1e-5)])
+@pytest.mark.slow
 def test_mitigate_writes_lists_that_audit_as_reported(run, tmp_path, method, slack):
     result = run("mitigate", "shop", "--method", method, "--out", tmp_path / "new.csv", "--json")
     assert set(result) >= {"method", "bias_reduction", "score_loss", "items_hidden", "device", "seconds"}

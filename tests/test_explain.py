@@ -38,6 +38,7 @@ def rough_tables(seed):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
 def test_the_causes_sum_to_the_gap_and_ranks_are_exact(seed):
     data, k = fairviz.load(**(tables := rough_tables(seed))), 1 + seed
     users, items = (tables[role].iloc[:, 1:4].to_numpy() for role in ("user_embeddings", "item_embeddings"))

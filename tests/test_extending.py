@@ -190,6 +190,7 @@ def test_a_problem_is_sealed():
 
 @pytest.mark.parametrize("method", registry.methods())
 @pytest.mark.usefixtures("short_er")
+@pytest.mark.slow
 def test_a_chained_run_is_the_same_cold_and_warm(method):
     def chained(data):
         first = fairviz.mitigate(data, "gs", **SETTINGS)

@@ -79,6 +79,7 @@ def test_strict_names_an_item_that_too_few_may_see():
     assert "No more users may be shown 'i001'" in result.notes[1]
 
 
+@pytest.mark.slow
 def test_a_larger_budget_buys_more(movies):
     small, large = (flow(movies, max_score_loss=budget) for budget in (0.01, 0.05))
     assert 0.005 < small.score_loss <= 0.01 < large.score_loss <= 0.05

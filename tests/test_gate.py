@@ -127,6 +127,7 @@ def edited(path, manifest=None, details=None):
         *({"details": each} for each in ({"method": 7}, {"method": "![](x)"}, {"options": []}, {"extras": {"a": "b"}})),
     ],
 )
+@pytest.mark.slow
 def test_a_saved_file_with_wrong_types_gets_one_message(run, tmp_path, change):
     message = run("audit", edited(tmp_path / "a.fairviz", **change), code=2)
     assert (message[:7], message.count("\n")) == ("Error: ", 1)

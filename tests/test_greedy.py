@@ -42,6 +42,7 @@ def literal_gs(lists, clusters, scores, seen, beta):
 
 
 @pytest.mark.parametrize("seed", range(30))
+@pytest.mark.slow
 def test_matches_the_literal_steps(seed):
     tables, beta = random_tables(seed, 60, 20), ["0", "0.1", "0.3"][seed % 3]
     if seed % 2:  # Whole numbers make many costs tie.

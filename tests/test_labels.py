@@ -70,6 +70,7 @@ WRITTEN_AS = {
 
 
 @pytest.mark.parametrize("style", [*WRITTEN_AS, "Parquet lists"])
+@pytest.mark.slow
 def test_drama_has_three_items(folder, tmp_path, style):
     if style in WRITTEN_AS:
         WRITTEN_AS[style]().to_csv(folder / "items.csv", index=False)

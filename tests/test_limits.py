@@ -91,6 +91,7 @@ def test_rank_weights_by_hand():
 
 @pytest.mark.parametrize("method", methods())
 @pytest.mark.usefixtures("short_er")
+@pytest.mark.slow
 def test_other_methods_are_scored_under_a_rank_weight_and_say_that_they_ignore_it(method):
     data = fairviz.load(**random_tables(1))
     flat, ranked = (fairviz.mitigate(data, method, lam=4, rank_weight=name, **SETTINGS) for name in ("flat", "log"))

@@ -45,6 +45,7 @@ def clicks(result):
 
 @pytest.mark.parametrize("name", ["a.parquet", "a.csv", "a.csv.gz", "a.jsonl", "a.xlsx", "we[i]rd*.parquet"])
 @pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.slow
 def test_every_format_gives_a_plain_count(log, tmp_path, monkeypatch, name, is_large):
     monkeypatch.setattr(log_files, "LARGE_TEXT_BYTES", 0 if is_large else 10**9)
     path, suffix = tmp_path / name, name.split(".")[1]
@@ -63,6 +64,7 @@ def test_every_format_gives_a_plain_count(log, tmp_path, monkeypatch, name, is_l
     "pattern",
     ["impressions/{}.csv", "impressions/{}.parquet", "impressions-{}.csv", "impressions/day={}/part-0.parquet"],
 )
+@pytest.mark.slow
 def test_dated_parts_are_one_log(log, tmp_path, pattern):
     VECTORS.to_csv(tmp_path / "item_embeddings.csv", index=False)
     for day, rows in log.groupby(log["timestamp"].dt.date):

@@ -160,6 +160,7 @@ def test_a_merit_as_people_write_it(worth):
 
 @pytest.mark.parametrize("method", methods())
 @pytest.mark.usefixtures("short_er")
+@pytest.mark.slow
 def test_equal_merits_are_the_papers_rule(method):
     tables = random_tables(1)
     # A constant column is refused, so an item without a vector has another value.

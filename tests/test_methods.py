@@ -82,6 +82,7 @@ def test_lambda_zero_turns_off_what_lambda_controls(method):
 
 
 @pytest.mark.usefixtures("short_er")
+@pytest.mark.slow
 def test_a_budget_is_kept(method):
     assert fairviz.mitigate(random_data(1), method, max_score_loss=0.02, **SETTINGS).score_loss <= 0.02
 

@@ -26,6 +26,7 @@ def tables(monkeypatch):
 
 
 @pytest.mark.parametrize("aim", [0.997, 0.3])
+@pytest.mark.slow
 def test_a_search_by_cells_finds_true_pairs_and_widens_until_it_has_nearly_all(tables, monkeypatch, aim):
     monkeypatch.setattr(cells, "AIM", aim)
     found, exact = (fairviz.audit(fairviz.load(**tables), alpha=0.08, exact=is_exact) for is_exact in (False, True))

@@ -46,6 +46,7 @@ def test_one_request_by_hand():
 
 
 @pytest.mark.parametrize("given", [{}, {"blocked": {3: 1, 4: 1}}, {"blocked": {3: 1}, "pinned": {5: 1, 9: 1}}])
+@pytest.mark.slow
 def test_apply_the_reranker_and_the_formula_agree_on_new_users_and_items(given):
     tables = random_tables(1)
     fit = fairviz.mitigate(fairviz.load(**tables, rules=rules(**given) if given else None), "boost", **SETTINGS)

@@ -38,6 +38,7 @@ def test_learns_repeats_and_never_sees_test(model, tables):
 
 
 @pytest.mark.parametrize("model", MODELS)
+@pytest.mark.slow
 def test_can_be_cancelled(model, tables):
     def cancel(step):
         raise fairviz.Cancelled

@@ -34,6 +34,7 @@ def started(monkeypatch):
 
 
 @pytest.mark.cached
+@pytest.mark.slow
 def test_flags_keywords_and_links_do_the_same_work_once(run, tmp_path, started):
     folder = write_folder(tmp_path / "export", random_tables(1))
     by_flags = run("mitigate", folder, "--similar-share", 0.1, "--k", 4, "--lambda", 2, "--json")

@@ -1,8 +1,11 @@
+import pytest
+
 import fairviz
 from tests.builders import random_data
 from tests.pages.dashboard import Page, upload
 
 
+@pytest.mark.slow
 def test_it_opens_on_three_models_and_a_fix_can_join(movies):
     page = Page("/compare?method=gs")
     assert "Of 3 models, LightGCN has the best accuracy" in page.finding

@@ -83,6 +83,7 @@ def test_each_doubt_is_marked_in_its_row(tmp_path):
     assert "1 to train, 1 to test" in page.text
 
 
+@pytest.mark.slow
 def test_a_training_outlasts_a_reload_and_its_vectors_can_be_downloaded_and_added_to(tmp_path):
     page = upload(write_folder(tmp_path / "in", {"train": random_tables(0)["train"]}) / "train.csv")
     assert "An audit needs item_embeddings" in page.finding

@@ -68,6 +68,7 @@ def test_every_page_takes_a_rank_weight():
         assert not re.search(r"\d\.\d{6}", page.main.text)
 
 
+@pytest.mark.slow
 def test_content_vectors_are_made_and_switched_off_again():
     page = Page("/?data=movies")
     assert "Pulp Fiction" in page.finding

@@ -24,6 +24,7 @@ def test_items_are_set_against_the_worst_off_users():
     assert "for the worst-off tenth of users" in page.finding
 
 
+@pytest.mark.slow
 def test_a_point_loads_its_run():
     page = Page("/trade-offs?data=tiny&axis=count")
     assert "Every run." in page.text
