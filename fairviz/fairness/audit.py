@@ -188,8 +188,7 @@ class Audit:
         return self.widest(np.flatnonzero(self.violating if among is None else self.violating & among), most)
 
     def widest(self, chosen: Array, most: int | None) -> Array:
-        gaps = np.subtract(*self.reach_of(chosen))
-        gaps = gaps if self.rule.is_even else self.shortfalls(chosen)
+        gaps = self._width(chosen)
         if most is not None and len(chosen) > most:
             wide = gaps >= np.partition(gaps, -most)[-most]
             chosen, gaps = chosen[wide], gaps[wide]
@@ -197,15 +196,17 @@ class Audit:
 
     def varied_pairs(self, most: int, among: Array | None = None, first: Sequence[int] = ()) -> Array:
         """The worst pairs after these `first`, with each item in at most one."""
-        used, found = set[int](), list[int]()
-        for ranked in (np.array([*first, *self.worst_pairs(limit, among)], np.int64) for limit in (200 * most, None)):
-            for pair, *ends in np.column_stack([ranked, *self.sides(ranked)]).tolist():
-                if used.isdisjoint(ends):
-                    used.update(ends)
-                    found.append(pair)
-                    if len(found) == most:
-                        return np.array(found)
+        left = np.append(np.array(first, np.int64), np.flatnonzero(self.violating & (True if among is None else among)))
+        gaps, found = self._width(left).astype(float), list[int]()
+        gaps[: len(first)], ones, others = np.inf, self.pairs.first[left], self.pairs.second[left]
+        while len(found) < most and gaps.max(initial=-1) >= 0:
+            found.append(left[best := gaps.argmax()])
+            for item in (ones[best], others[best]):
+                gaps[(ones == item) | (others == item)] = -1
         return np.array(found, np.int64)
+
+    def _width(self, chosen: Array) -> Array:
+        return np.subtract(*self.reach_of(chosen)) if self.rule.is_even else self.shortfalls(chosen)
 
     def sides(self, chosen: Array) -> tuple[Array, Array]:
         """The better and the worse covered item of each chosen pair."""

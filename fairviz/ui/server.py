@@ -26,6 +26,7 @@ from fairviz.ui.library import LIBRARY
 from fairviz.ui.session import Tab
 from fairviz.ui.shell import main
 from fairviz.ui.work import SHELF
+from fairviz.workspace.helper import HELPER
 from fairviz.workspace.workspace import Workspace
 
 # The first page gets both cores before anything is compiled for the later ones.
@@ -40,18 +41,16 @@ def _plotly_js(request: Request) -> Response:
 def _load_libraries() -> None:
     for name in ("scipy.optimize", "implicit.cpu.als"):
         import_module(name)
-    import torch
-
     available_devices()
-    # The first optimiser imports for two seconds, which the first run of ER would wait for.
-    torch.optim.Adam([torch.zeros(1)])
     # Libraries' objects live for good, so the collector need not walk them again.
     gc.freeze()
 
 
 async def _keep_house() -> None:
     await asyncio.sleep(WARM_UP_AFTER_SECONDS)
-    with subprocess.Popen([sys.executable, "-P", "-m", "fairviz.ui.warmup"]) as warm_up:
+    command = [sys.executable, "-P", "-m", "fairviz.ui.warmup"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as warm_up:
+        threading.Thread(target=HELPER.attach, args=(warm_up,), daemon=True).start()
         try:
             while True:
                 await asyncio.sleep(30)

@@ -128,7 +128,11 @@ def use_default_fix() -> None:
 def request(*, recommended_only: bool = False) -> Request:
     k = (k := state.get("k")) and min(k, longest_k(dataset()))
     method = state.get("method") if state.get("method") in offered() else None
-    return link.request_of(state.values() | {"k": k, "method": method, "recommended_only": recommended_only})
+    values = state.values() | {"k": k, "method": method, "recommended_only": recommended_only}
+    # A page asks many times in each run.
+    if (known := st.session_state.get("request")) is None or known[0] != values:
+        known = st.session_state["request"] = values, link.request_of(values)
+    return known[1]
 
 
 def audit(*, recommended_only: bool = False) -> Audit:

@@ -1,10 +1,11 @@
-"""Compiles every loop into numba's disk cache. The server runs this beside itself, once for each install."""
+"""What the server runs beside itself: it compiles every loop into numba's disk cache, and then becomes its helper."""
 
 import os
 
 from fairviz.fairness.breakdown import ranked_clusters
 from fairviz.io.examples import small_shop
 from fairviz.methods.run import run_mitigation
+from fairviz.workspace.helper import serve
 from fairviz.workspace.workspace import Workspace
 
 
@@ -12,7 +13,7 @@ def compile_loops() -> None:
     shop = Workspace(small_shop())
     plain, ranked = shop.request(device="cpu"), shop.request(device="cpu", rank_weight="log")
     shop.compare(plain, {"one": shop.dataset, "other": shop.dataset}).to_dict()
-    runs = [plain.but(method=name) for name in ("boost-flow", "flow", "gs", "fairrec")]
+    runs = [plain.but(method=name) for name in ("boost-flow", "flow", "gs", "fairrec", "er")]
     for request in (*runs, ranked.but(method="boost", max_user_loss=0.5)):
         ranked_clusters(audit := shop.audit(request))
         # Past the cache of runs, which would leave nothing to compile.
@@ -21,5 +22,5 @@ def compile_loops() -> None:
 
 if __name__ == "__main__":
     if hasattr(os, "nice"):
-        os.nice(10)  # Visitors come first.
-    compile_loops()
+        os.nice(5)  # Visitors come first.
+    serve(compile_loops)

@@ -18,6 +18,7 @@ from fairviz.fairness.settings import Settings
 from fairviz.methods.method import Method
 from fairviz.methods.result import Mitigation
 from fairviz.methods.run import check_request, run_mitigation
+from fairviz.workspace.helper import HELPER
 from fairviz.workspace.on_dask import run_on_dask
 from fairviz.workspace.packing import open_run, pack_run, restore_run
 from fairviz.workspace.request import Request
@@ -30,7 +31,7 @@ _QUOTATION = re.compile(r"(?<!\w)['“]")
 @kept(2)
 def cached_fix(audit: Audit, method: Method, progress: Progress = silent) -> Mitigation:
     if (result := read_fix(audit, method)) is None:
-        store_fix(audit, result := run_mitigation(audit, method, progress))
+        store_fix(audit, result := HELPER.fix(audit, method, progress) or run_mitigation(audit, method, progress))
     return result
 
 
