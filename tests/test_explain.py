@@ -142,3 +142,13 @@ def test_a_report_takes_a_title_and_an_example_and_leaves_out_empty_charts(run, 
     assert '"waterfall"' in first_page
     run("report", "tiny", "--alpha", 0.001, "--out", tmp_path / "r.html")
     assert (tmp_path / "r.html").read_text().count('<div class="chart">') == 1
+
+
+def test_look_alikes_come_furthest_ahead_first_also_for_the_best_shown():
+    found = fairviz.explain(with_coverage([0, 1, 2, 3], [9, 2, 7, 4]), "i000", alpha=0.1)
+    assert found.look_alikes["reach"].tolist() == [7, 4, 2]
+
+
+def test_a_blocked_item_is_not_said_to_lack_look_alikes(run, tmp_path):
+    (tmp_path / "rules.csv").write_text("item_id,blocked\nespresso,1\n")
+    assert "to no one. The rules block it" in run("explain", "tiny", "espresso", "--rules", tmp_path / "rules.csv")

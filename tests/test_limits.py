@@ -185,7 +185,7 @@ def test_bounds_are_met_whatever_the_goal(movies, method, goal):
         found.iloc[2] <= 20,
         result.items_hidden,
     ) == (True, 0, True, 1)
-    assert "Every rule was recounted on these lists, and holds." in verdicts.warnings(result)
+    assert "Every rule and limit was recounted on these lists, and holds." in verdicts.warnings(result)
 
 
 def test_the_tightest_limits_leave_reach_or_lists_as_they_are():

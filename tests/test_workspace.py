@@ -154,3 +154,16 @@ def test_a_saved_analysis_that_lacks_a_table_is_refused(tmp_path):
     (tmp_path / "cut.fairviz").write_bytes(stream.getvalue())
     with pytest.raises(fairviz.InputError, match=r"tables/train\.parquet is missing"):
         fairviz.open_analysis(tmp_path / "cut.fairviz")
+
+
+@pytest.mark.parametrize(("method", "is_named"), [(None, True), ("flow", True), ("er", False)])
+@pytest.mark.usefixtures("short_er")
+def test_a_lambda_that_named_pairs_leave_idle_is_named(tiny, method, is_named):
+    result = fairviz.mitigate(tiny, method, pairs=[("espresso", "americano")], lam=0)
+    assert any("--lambda is not used" in note for note in result.notes) == is_named == (result.lam is None)
+
+
+@pytest.mark.slow
+def test_a_split_or_a_date_order_that_training_leaves_idle_is_named():
+    trained = fairviz.train(random_data(0), "bpr", epochs=1, split="time", date_order="day-first")
+    assert {"--split", "--date-order"} <= {note.split()[0] for note in trained.notes}

@@ -121,6 +121,7 @@ def show_explanation(found: Explanation) -> None:
     say(causes.headline(found), style="bold")
     say(*filter(None, [causes.verdict(found), causes.why(found)]), "")
     if found.causes:
+        say("The lists that it would gain or lose by taking on the other's:")
         say(*(f"  {causes.LABELS[name]:<28}{causes.signed(value):>10}" for name, value in found.causes.items()), "")
     say(causes.near_misses(found))
     if len(price := found.price):

@@ -38,7 +38,7 @@ _SHAPLEY = np.array(
 def why_no_causes(reach: Reach) -> str:
     dataset = reach.dataset
     if reach.log:
-        remedy = " --reach lists splits the gap in the model's own lists." * dataset.has_lists
+        remedy = " With reach from the model's lists (--reach lists), the gap can be split." * dataset.has_lists
         return f"A log does not say why an item was shown.{remedy}"
     if dataset.candidates is not None:
         return "Candidates have scores, but not what made them. The causes need user_embeddings and item_embeddings."

@@ -65,7 +65,7 @@ def log_reach(dataset: Dataset, log: Log, k: int | None, rank_weight: str) -> Re
 
 def _notes(reach: Reach, log: Log, beyond: int) -> list[str]:
     dataset = reach.dataset
-    other = " --reach lists counts the model's lists instead." * dataset.has_lists
+    other = " It can come from the model's lists instead (--reach lists)." * dataset.has_lists
     notes = [f"Reach is the {count(log.n_rows, 'impression')} of {log.source}.{other}"]
     notes += [
         f"The log has no {column}, which rules out {what}."

@@ -36,7 +36,9 @@ class Settings:
     """Each field is a flag, a keyword and a link parameter. None leaves it to the data."""
 
     alpha: Annotated[float | None, Option("α: how alike two items must be, as a cosine distance.", 0, 2)] = None
-    similar_share: Annotated[float | None, Option(f"α as a share of all pairs. Default: {DEFAULT_SHARE}.", 0, 1)] = None
+    similar_share: Annotated[
+        float | None, Option(f"α as a share of all pairs. Default: {DEFAULT_SHARE}, or more under 200 items.", 0, 1)
+    ] = None
     beta: Annotated[float, Option("β: the gap in reach that is allowed.", 0, 1)] = 0.1
     lipschitz: Annotated[float | None, Option("Allow a gap of this times the distance, not β.", 0)] = None
     k: Annotated[int | None, Option("The length of a list. Default: 10, or all of a log.", 1, limits.LIST_LENGTH)] = (

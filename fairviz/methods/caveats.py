@@ -11,7 +11,7 @@ from fairviz.methods.method import Method
 from fairviz.methods.problem import Problem
 
 MUCH_OUT_OF_REACH = 0.1
-RULES_HOLD = "Every rule was recounted on these lists, and holds."
+RULES_HOLD = "Every rule and limit was recounted on these lists, and holds."
 
 
 def run_notes(audit: Audit, method: Method, problem: Problem, lists: Array) -> list[str]:

@@ -173,6 +173,10 @@ def _split_tables(dataset: Dataset, recipe: Recipe) -> tuple[dict[str, pd.DataFr
         notes.append(f"Split 70/30 for each user ({recipe.split}): {len(train):,} to train, {len(test):,} to test.")
     else:
         notes.append("The supplied split is kept" + (", and only train is filtered." if notes else "."))
+    if recipe.split != Recipe.split and schema.TEST in dataset.tables:
+        notes.append("--split is not used: there is a test table.")
+    if recipe.date_order and (recipe.split != "time" or schema.TEST in dataset.tables):
+        notes.append("--date-order is not used: nothing is split by time.")
     if schema.RATING in test:
         # Whoever reads the folder must not take a rating of 0 for an irrelevant item.
         test = test.assign(relevance=1)

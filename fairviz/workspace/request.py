@@ -81,6 +81,8 @@ class Request:
                 value not in (known[name].default, known[name].lifted) or name == "lam"
             ):
                 notes.append(f"{maker.label} has no {known[name].label}, so {known[name].flag} is not used.")
+        if "lam" in dict(self.options) and "lam" in maker.options() and not maker.uses_lambda:
+            notes.append(f"{maker.label} closes named pairs whatever the cost, so --lambda is not used.")
         return tuple(notes)
 
     def without(self, *names: str, why: str) -> tuple["Request", tuple[str, ...]]:

@@ -186,7 +186,8 @@ def plots(page, key, name, n_points):
 def click_point(page, chart, trace, point, *, wait=True):
     if wait:
         settled(page)
-    chart.scroll_into_view_if_needed()
+    # A growing chart holds still only for a pointer that has just moved.
+    chart.hover()
     x, y = chart.evaluate(
         """(plot, [trace, point]) => {
             const { xaxis, yaxis } = plot._fullLayout, { x, y } = plot._fullData[trace];

@@ -94,7 +94,7 @@ def test_a_limit_is_set_and_taken_off():
     page = Page("/mitigate?method=boost")
     assert "Boost cuts the unfair pairs" in page.text
     page.type_in("Max item loss", 0.2)
-    assert "Every rule was recounted" in page.text
+    assert "Every rule and limit was recounted" in page.text
     assert page.query["max_item_loss"] == "0.2"
     page.type_in("Max item loss", 0.5)
     page.type_in("Max user loss", 0.2)

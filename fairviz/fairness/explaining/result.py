@@ -155,7 +155,7 @@ def explain_item(audit: Audit, item: int, rival: int | None) -> Explanation:
     notes.append("These two are not look-alikes at this α." * (rival is not None and pair is None))
     return Explanation(
         causes,
-        _look_alikes(audit, chosen, others, is_behind).iloc[np.argsort(-lacks, kind="stable")],
+        _look_alikes(audit, chosen, others, is_behind).iloc[np.lexsort((-audit.coverage[others], -lacks))],
         near_misses(audit.reach, item, np.empty(0, np.int64) if steps is None else steps.users),
         tuple(filter(None, notes)),
         audit,

@@ -93,4 +93,5 @@ def by_period(timeline: Timeline) -> Chart:
     )
     ends = rows["start"].iloc[[0, -1]]
     usual = line("mean of the earlier ones", ends, [timeline.change["before"]] * 2, BEFORE, "dash", hoverinfo="skip")
-    return chart([trace, usual], axis(type="date"), axis("shortfall share", tickformat=".1%"), 320)
+    dates = axis(type="date", tickvals=rows["start"][:: -(-len(rows) // 10)].tolist(), tickformat="%Y-%m-%d")
+    return chart([trace, usual], dates, axis("shortfall share", tickformat=".1%"), 320)

@@ -143,7 +143,7 @@ def pair_bars(result: Change, pair: int) -> Chart:
 
 def er_curve(points: Sequence[Mapping[str, float]]) -> Chart:
     steps = [point["step"] for point in points]
-    series = (("disparity left", "disparity_left", VIOLATING), ("accuracy given up", "accuracy_given_up", AFTER))
+    series = (("disparity left", "disparity_left", VIOLATING), ("model's score given up", "accuracy_given_up", AFTER))
     traces = [line(name, steps, [point[key] for point in points], colour) for name, key, colour in series]
     return chart(traces, axis("training step"), axis("share of the original", tickformat=".0%", rangemode="tozero"))
 

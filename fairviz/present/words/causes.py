@@ -37,7 +37,11 @@ def whole_gap(audit: Audit) -> str:
     if not audit.causes:
         return ""
     main, *others = sorted(audit.causes, key=audit.causes.__getitem__, reverse=True)
-    rest = [f"{LABELS[name]} {percent(audit.causes[name], 0)}" for name in others if abs(audit.causes[name]) >= 0.05]
+    rest = [
+        f"{LABELS[name]} {'adds' if share > 0 else 'takes back'} {percent(abs(share), 0)}"
+        for name in others
+        if abs(share := audit.causes[name]) >= 0.05
+    ]
     follows = main == LENGTH and (length_follows_history(audit.dataset) or 0) >= FOLLOWS
     return (
         f"The main cause is {LABELS[main]}, at about {percent(audit.causes[main], 0)} of the gap"
@@ -50,6 +54,8 @@ def headline(found: Explanation) -> str:
     audit, titles = found.audit, found.audit.dataset.titles
     own, theirs = (shown(reach, audit.reach.unit) for reach in found.reaches)
     opening = f"{findings.among(audit.audience)}“{short(titles[found.item], 80)}” is shown {own}"
+    if found.rival is None and audit.dataset.rules.blocked[found.item]:
+        return f"{opening}. The rules block it, so it is in no pair."
     if found.rival is None:
         return f"{opening}, and has no look-alike at this α."
     return f"{opening}, and {'its look-alike ' * (found.pair is not None)}“{short(titles[found.rival], 80)}” {theirs}."

@@ -100,7 +100,8 @@ def levelling(result: Change) -> str:
     if (lifted := result.closed_by_lifting(chosen)) is None:
         return f"It does not narrow the summed gap of {pairs}."
     if lifted >= LEVELLING_UP:
-        return f"It levels up: {percent(lifted, 0)} of the gap that {pairs} closed is the lesser item's gain."
+        even = " Handing slots over gives 50%." * (round(lifted, 2) < 0.5)
+        return f"It levels up: {percent(lifted, 0)} of the gap that {pairs} closed is the lesser item's gain.{even}"
     return (
         f"It mostly levels down: {percent(1 - lifted, 0)} of the gap that {pairs} closed is the better shown "
         "item's loss."
@@ -118,7 +119,7 @@ def mitigation_figures(result: Change) -> list[Figure]:
         Figure(
             "Shortfall reduction",
             percent(result.shortfall_reduction),
-            f"in the {WIDEST} widest pairs: {percent(result.widest_reduction)}",
+            f"in the {min(WIDEST, before.violating_pairs)} widest pairs: {percent(result.widest_reduction)}",
             "The fall in what the less shown items lack, summed over pairs. It weighs a pair by its gap.",
         ),
         Figure(
@@ -130,7 +131,7 @@ def mitigation_figures(result: Change) -> list[Figure]:
         Figure(
             "Lifted share",
             percent(result.lifted_share),
-            "of moved reach went where it was due",
+            "no reach was moved" if result.lifted_share is None else "of moved reach went where it was due",
             "The share of gained reach that went to an item that was short of a look-alike, up to what it lacked.",
         ),
         Figure(

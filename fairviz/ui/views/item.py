@@ -36,7 +36,8 @@ def show() -> None:
             if found.causes:
                 st.button("What happens next?", on_click=session.go_to, args=("simulate",))
             st.button("See it on the map", on_click=_on_map, args=(audit, found.item))
-    if more := pickers.folded("item", "More: the price of more lists, a rule that buys them, and all its look-alikes"):
+    priced = "the price of more lists, a rule that buys them, and " * bool(len(found.price))
+    if more := pickers.folded("item", f"More: {priced}all its look-alikes"):
         with more:
             if len(found.price):
                 _price(found)
