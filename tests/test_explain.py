@@ -151,4 +151,6 @@ def test_look_alikes_come_furthest_ahead_first_also_for_the_best_shown():
 
 def test_a_blocked_item_is_not_said_to_lack_look_alikes(run, tmp_path):
     (tmp_path / "rules.csv").write_text("item_id,blocked\nespresso,1\n")
-    assert "to no one. The rules block it" in run("explain", "tiny", "espresso", "--rules", tmp_path / "rules.csv")
+    assert "The rules block it, so it is in no pair" in run(
+        "explain", "tiny", "espresso", "--rules", tmp_path / "rules.csv"
+    )

@@ -86,8 +86,6 @@ def _limit_hosts() -> None:
 @asynccontextmanager
 async def _lifespan(app: st.App) -> AsyncIterator[None]:
     _limit_hosts()
-    # A fix gives up the interpreter at each array call, and would wait 5 ms to get it back from a page.
-    sys.setswitchinterval(0.0005)
     threading.Thread(target=_load_libraries, daemon=True).start()
     housekeeping = asyncio.gather(_keep_house(), _stop_work_for_closed_tabs())
     yield

@@ -66,7 +66,8 @@ def _click_rates(merit: Clicks, more: int, less: int) -> list[str]:
     if not merit.basis or merit.trials is None or not np.isfinite(rates).all():
         return []
     looks = merit.trials[[more, less]].round().clip(1)
-    return [f"is clicked at {percent(rate)} of {count(n, 'look')}" for rate, n in zip(rates, looks, strict=True)]
+    noun = "random look" if merit.basis == RANDOM_ROWS else "look"
+    return [f"is clicked at {percent(rate)} of {count(n, noun)}" for rate, n in zip(rates, looks, strict=True)]
 
 
 def on_clicks(audit: Audit) -> str:
