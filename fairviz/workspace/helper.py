@@ -27,6 +27,7 @@ from fairviz.workspace.packing import open_run, pack_run, restore_run
 MOST_BYTES = 50 * 10**6
 # An upload must not outlast its link here.
 DATA_SECONDS, REPORT_SECONDS = 120, 0.15
+_BROKEN = EOFError, OSError, ValueError, pickle.PickleError
 
 
 def _send(pipe: IO[bytes], message: object) -> None:
@@ -44,7 +45,7 @@ class Helper:
     def attach(self, process: "subprocess.Popen[bytes]") -> None:
         """Waits until the process, which calls `serve`, is ready."""
         assert process.stdin is not None and process.stdout is not None
-        with suppress(EOFError, OSError, ValueError):
+        with suppress(*_BROKEN):
             pickle.load(process.stdout)
             self._pipes = process.stdin, process.stdout
 
@@ -56,7 +57,7 @@ class Helper:
         with self._lock:
             # Whatever cuts the exchange short leaves the pipes out of step, so they come back only at its end.
             pipes, self._pipes, answer = self._pipes, None, None
-            with suppress(EOFError, OSError, ValueError, pickle.PickleError):
+            with suppress(*_BROKEN):
                 if pipes:
                     answer, self._pipes = _ask(*pipes, data, (audit.settings, method), progress), pipes
         if isinstance(answer, Exception):
@@ -83,8 +84,6 @@ def serve(prepare: Callable[[], object]) -> None:
     """Answers each task with its steps and then its packed run, until the server ends."""
     inward, outward, held = sys.stdin.buffer, os.fdopen(os.dup(1), "wb"), dict[str, Dataset]()
     os.dup2(2, 1)
-    prepare()
-    gc.freeze()
     steps, due = list[Step](), [0.0]
 
     def report(step: Step) -> None:
@@ -105,7 +104,10 @@ def serve(prepare: Callable[[], object]) -> None:
         except (Cancelled, InputError) as error:
             return Cancelled() if isinstance(error, Cancelled) else InputError(str(error))
 
-    with suppress(EOFError, BrokenPipeError):
+    # Ctrl-C reaches both processes, and is the server's to answer.
+    with suppress(EOFError, BrokenPipeError, KeyboardInterrupt):
+        prepare()
+        gc.freeze()
         _send(outward, True)
         while True:
             (forgetting := threading.Timer(DATA_SECONDS, held.clear)).start()
