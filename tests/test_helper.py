@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -21,6 +22,7 @@ def test_it_gives_the_same_lists_after_a_cancel_or_a_refusal_and_takes_nothing_o
     helper, er, steps = Helper(), EmbeddingReranking(lam=8), []
     one, other = (fairviz.audit(random_data(seed), **SETTINGS) for seed in (0, 1))
     assert helper.fix(one, er, silent) is None
+    vars(one.dataset)["kept here, and never sent"] = threading.Lock()
 
     def cancel(step):
         raise fairviz.Cancelled

@@ -87,9 +87,10 @@ def _limit_hosts() -> None:
 async def _lifespan(app: st.App) -> AsyncIterator[None]:
     _limit_hosts()
     threading.Thread(target=_load_libraries, daemon=True).start()
-    housekeeping = asyncio.gather(_keep_house(), _stop_work_for_closed_tabs())
+    housekeeping = [asyncio.create_task(each()) for each in (_keep_house, _stop_work_for_closed_tabs)]
     yield
-    housekeeping.cancel()
+    for task in housekeeping:
+        task.cancel()
     JOBS.shut_down()
 
 

@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import IO, Any
 
 from fairviz.core.dataset import Dataset
@@ -31,7 +32,7 @@ _BROKEN = EOFError, OSError, ValueError, pickle.PickleError
 
 
 def _send(pipe: IO[bytes], message: object) -> None:
-    pickle.dump(message, pipe)
+    pipe.write(pickle.dumps(message))
     pipe.flush()
 
 
@@ -68,7 +69,8 @@ class Helper:
 def _ask(inward: IO[bytes], outward: IO[bytes], data: Dataset, task: tuple[Any, ...], progress: Progress) -> Any:
     _send(inward, (data.fingerprint + data.details_hash, *task))
     if pickle.load(outward):
-        _send(inward, data)
+        # Without what is kept on it, which the pages add to meanwhile.
+        _send(inward, replace(data))
     while isinstance(answer := pickle.load(outward), list):
         try:
             for step in answer:
