@@ -106,3 +106,9 @@ def test_a_trained_folder_opens_as_it_was_though_ratings_are_0(tmp_path):
     assert (trained.tables["test"]["rating"] == 0).any()
     write_folder(trained.tables, tmp_path)
     assert fairviz.load(tmp_path).fingerprint == trained.fingerprint
+
+
+@pytest.mark.parametrize("name", ["model", "split", "seed", "core"])
+def test_none_is_refused_where_a_value_is_needed(tiny, name):
+    with pytest.raises(fairviz.InputError, match=f"--{name} is None"):
+        fairviz.train(tiny, **{name: None})

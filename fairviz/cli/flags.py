@@ -139,7 +139,7 @@ def _flag(option: Option, panel: str, more_help: str = "") -> Any:
 
 
 def setting_flags(*left_out: str) -> dict[str, Any]:
-    return {name: _flag(option, "What counts") for name, option in SETTINGS.items() if name not in left_out}
+    return flags_of({name: option for name, option in SETTINGS.items() if name not in left_out}, "What counts")
 
 
 def flags_of(options: Mapping[str, Option], panel: str) -> dict[str, Any]:

@@ -83,6 +83,10 @@ def methods() -> Mapping[str, type[Method]]:
     return _methods
 
 
+def is_built_in(method: Method) -> bool:
+    return type(method).__module__.startswith("fairviz.")
+
+
 def all_options() -> dict[str, Option]:
     return {name: option for method in methods().values() for name, option in method.options().items()}
 

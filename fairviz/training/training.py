@@ -62,7 +62,7 @@ class Recipe:
 
     def __post_init__(self) -> None:
         for name, option in RECIPE.items():
-            if (value := getattr(self, name)) is not None:
+            if (value := getattr(self, name)) is not option.default:
                 option.read(value)
         if self.beam is not None and self.model != "pgpr":
             raise InputError("Only PGPR has a beam. Leave --beam out, or choose --model pgpr.")

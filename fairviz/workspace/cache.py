@@ -13,14 +13,14 @@ from fairviz.core.disk_cache import DiskCache
 from fairviz.core.files import PACKAGE
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, silent
-from fairviz.fairness.audit import Audit, run_audit
-from fairviz.fairness.settings import Settings
+from fairviz.fairness.audit import Audit
 from fairviz.methods.method import Method
+from fairviz.methods.registry import is_built_in
 from fairviz.methods.result import Mitigation
 from fairviz.methods.run import check_request, run_mitigation
 from fairviz.workspace.helper import HELPER
 from fairviz.workspace.on_dask import run_on_dask
-from fairviz.workspace.packing import open_run, pack_run, restore_run
+from fairviz.workspace.packing import open_run, pack_run, packed_fix, restore_run
 from fairviz.workspace.request import Request
 
 FIXES = DiskCache("runs", 1000)
@@ -42,8 +42,7 @@ def read_fix(audit: Audit, method: Method) -> Mitigation | None:
 
 def store_fix(audit: Audit, result: Mitigation) -> None:
     """The cache outlives uploads, so it holds row numbers alone: no options, and no note that may quote the data."""
-    is_ours = type(result.maker).__module__.startswith("fairviz.")
-    if all(is_ours and not _QUOTATION.search(note) for note in result.notes):
+    if all(is_built_in(result.maker) and not _QUOTATION.search(note) for note in result.notes):
         FIXES.write(key_of(audit, result.maker), pack_run(result))
 
 
@@ -68,13 +67,9 @@ def fixes_on_dask(
             tasks[request] = replace(audit.settings, device=request.settings.device), request.maker
         else:
             yield request, result
-    for request, packed in run_on_dask(_packed_fix, dataset, tasks, scheduler, progress):
+    for request, packed in run_on_dask(packed_fix, dataset, tasks, scheduler, progress):
         store_fix(audits[request], result := restore_run(audits[request], request.maker, *open_run(packed)))
         yield request, result
-
-
-def _packed_fix(dataset: Dataset, settings: Settings, method: Method) -> bytes:
-    return pack_run(run_mitigation(run_audit(dataset, settings), method))
 
 
 @cache

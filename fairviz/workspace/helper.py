@@ -18,11 +18,11 @@ from typing import IO, Any
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import Cancelled, InputError
 from fairviz.core.progress import Progress, Step
-from fairviz.fairness.audit import Audit, run_audit
+from fairviz.fairness.audit import Audit
 from fairviz.methods.method import Method
+from fairviz.methods.registry import is_built_in
 from fairviz.methods.result import Mitigation
-from fairviz.methods.run import run_mitigation
-from fairviz.workspace.packing import open_run, pack_run, restore_run
+from fairviz.workspace.packing import open_run, packed_fix, restore_run
 
 # Larger data makes long calls, and is not worth a second copy.
 MOST_BYTES = 50 * 10**6
@@ -52,8 +52,10 @@ class Helper:
 
     def fix(self, audit: Audit, method: Method, progress: Progress) -> Mitigation | None:
         """None if the caller is to run it."""
-        data, is_ours = audit.dataset.whole, type(method).__module__.startswith("fairviz.")
-        if not (method.learns and is_ours) or audit.settings.device != "cpu" or data.log or data.size > MOST_BYTES:
+        data = audit.dataset.whole
+        if not (method.learns and is_built_in(method) and audit.settings.device == "cpu"):
+            return None
+        if data.log or data.size > MOST_BYTES:
             return None
         with self._lock:
             # Whatever cuts the exchange short leaves the pipes out of step, so they come back only at its end.
@@ -102,7 +104,7 @@ def serve(prepare: Callable[[], object]) -> None:
         steps.clear()
         held[key] = data = data or pickle.load(inward)
         try:
-            return pack_run(run_mitigation(run_audit(data, settings), method, report))
+            return packed_fix(data, settings, method, report)
         except (Cancelled, InputError) as error:
             return Cancelled() if isinstance(error, Cancelled) else InputError(str(error))
 

@@ -10,13 +10,17 @@ import numpy as np
 
 from fairviz.core.arrays import Array
 from fairviz.core.compute.device import explain_full_device
-from fairviz.fairness.audit import Audit
+from fairviz.core.dataset import Dataset
+from fairviz.core.progress import Progress, silent
+from fairviz.fairness.audit import Audit, run_audit
 from fairviz.fairness.change import Change
+from fairviz.fairness.settings import Settings
 from fairviz.io.readers.formats import read_arrays
 from fairviz.methods.method import Method
 from fairviz.methods.outcome import Outcome, checked
 from fairviz.methods.problem import problem_of
 from fairviz.methods.result import Mitigation, evaluate
+from fairviz.methods.run import run_mitigation
 from fairviz.methods.served import split
 
 
@@ -28,6 +32,11 @@ def pack_run(result: Change, **more_details: Any) -> bytes:
     arrays |= {name: array for name in ("swaps", "boosts") if (array := getattr(outcome, name)) is not None}
     np.savez_compressed(stream, allow_pickle=False, details=np.frombuffer(text.encode(), np.uint8), **arrays)
     return stream.getvalue()
+
+
+def packed_fix(dataset: Dataset, settings: Settings, method: Method, progress: Progress = silent) -> bytes:
+    """What another process does for a fix."""
+    return pack_run(run_mitigation(run_audit(dataset, settings), method, progress))
 
 
 def open_run(data: bytes) -> tuple[dict[str, Any], dict[str, Array]]:

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from fairviz.core.schema import ITEM_ID, RANK, SCORE, USER_ID, VECTOR_ROLES
@@ -108,8 +107,8 @@ def finish(name: str, frame: pd.DataFrame, first_rows: list[list[str]], start: S
     return part
 
 
-def _repeated_headers(frame: pd.DataFrame, header: list[str]) -> np.ndarray:
-    same = np.full(len(frame), len(header) > 1)
+def _repeated_headers(frame: pd.DataFrame, header: list[str]) -> pd.Series:
+    same = pd.Series(len(header) > 1, index=frame.index)
     for place, cell in enumerate(header[:3]):
-        same &= same.any() and frame.iloc[:, place].array == cell
+        same &= frame.iloc[:, place] == cell
     return same
