@@ -1,5 +1,6 @@
 """Rebuild the samples: `python scripts/build_samples.py [NAME ...]`. `movies` needs the `samples` extra."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -35,6 +36,13 @@ def with_ratings(train: pd.DataFrame) -> pd.DataFrame:
     return train[keys].merge(movielens().astype(dict.fromkeys(keys, "str"))[[*keys, "rating", "timestamp"]], "left")
 
 
+def known_title(title: str) -> str:
+    """MovieLens puts the article last, and other titles in brackets."""
+    title = re.sub(r"(?<!: Or)( \([^()]*\))+$", "", title)
+    title = re.sub(r"^(.*), (The|An?|La|Les?|El|Das|Il)$", r"\2 \1", title)
+    return title.removesuffix(": The Professional")
+
+
 def movies() -> Tables:
     ratings = movielens()
     ratings = ratings[ratings.groupby("item_id")["item_id"].transform("size") >= 5]
@@ -43,7 +51,7 @@ def movies() -> Tables:
     items = pd.DataFrame(
         {
             "item_id": films["item_id"],
-            "title": films["title"] + " (" + years.astype("str") + ")",
+            "title": films["title"].map(known_title) + " (" + years.astype("str") + ")",
             "genres": films["genres"],
             "decade": (years // 10 * 10).astype("str") + "s",
         }

@@ -49,9 +49,17 @@ class Option:
                 else self.kind is str or (is_number and self.low <= value <= self.high)
             ):
                 return value
-        ends = f"from {self.low:.10g} to {self.high:.10g}" if self.high < math.inf else f"of {self.low:.10g} or more"
-        span = f"a {'whole ' * (self.kind is not float)}number {ends}"
-        raise InputError(f"{self.flag} is {given}. Choose {' or '.join(map(str, self.choices)) or span}.")
+        raise InputError(f"{self.flag} is {given}. Choose {self.allowed}.")
+
+    @property
+    def allowed(self) -> str:
+        """In words."""
+        if self.choices:
+            return " or ".join(map(str, self.choices))
+        noun = "a number" if self.kind is float else "a whole number"
+        if self.high < math.inf:
+            return f"{noun} from {self.low:.10g} to {self.high:.10g}"
+        return f"{noun} of {self.low:.10g} or more"
 
 
 @cache

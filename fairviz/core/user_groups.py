@@ -40,6 +40,12 @@ def user_labels(dataset: Dataset, column: str) -> Labels:
         return memberships(dataset.users, column, "user")
     if not dataset.seen.nnz:
         raise InputError(f"{dataset.name} lacks train, from which {column} is counted. Add it, or a users table.")
+    if dataset.n_users < dataset.whole.n_users:
+        # An audience's users keep the groups that they have among all users.
+        names, members = user_labels(dataset.whole, column)
+        members = members[dataset.whole.user_ids.get_indexer(dataset.user_ids)]
+        used = np.flatnonzero(members.sum(axis=0))
+        return Labels(names[used], members[:, used])
     seen = dataset.seen.astype(np.int64)
     activity = seen.sum(axis=1)
     if column == "activity":

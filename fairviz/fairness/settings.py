@@ -138,7 +138,7 @@ def resolve_alpha(
     dataset: Dataset, finder: PairFinder, settings: Settings, progress: Progress = silent
 ) -> tuple[float, tuple[str, ...]]:
     """The distance that the settings mean, and anything the user should know about it."""
-    notes = finder.copies.notes(dataset.item_ids)
+    notes = finder.copies.notes(dataset.titles)
     if settings.alpha is not None:
         return settings.alpha, notes
     if settings.similar_share is not None:
@@ -153,3 +153,11 @@ def resolve_alpha(
             f"{2 * wanted / n_items:.2g} look-alikes.",
         )
     return finder.alpha_for_distinct(wanted, progress), notes
+
+
+def as_share(dataset: Dataset, settings: Settings) -> Settings:
+    """For other vectors than this data's, among which the same distance would mean something else."""
+    if settings.alpha is None:
+        return settings
+    finder = settings.finder(view_for(dataset, settings))
+    return replace(settings, alpha=None, similar_share=len(finder.within(settings.alpha)) / max(finder.total, 1))

@@ -54,6 +54,15 @@ class Upload:
         only_name = next(iter(added))[0].removesuffix(".zip") if len(added) == 1 else NAMELESS
         return replace(self, name=self.name or only_name, files=files)
 
+    def mended(self, added: Collection[tuple[str, bytes]]) -> "Upload":
+        """With these files, each in place of any that has its name."""
+        names = {source.name for source in Upload().with_files(added).files}
+        upload = self
+        for source in self.files:
+            if source.name in names:
+                upload = upload.without(source)
+        return upload.with_files(added)
+
     def without(self, file: Source) -> "Upload":
         gone = file.pieces or (file,)
         return replace(

@@ -1,75 +1,159 @@
-"""Widgets' changes, delivered so that none is lost.
+"""What the user did, delivered in order, with nothing lost and nothing made up.
 
-Streamlit calls a widget's callback once, and abandons it if the browser asks for another run meanwhile. The next run
-then finds the widget unchanged. So each run compares the widgets with what was last delivered, and catches up.
+The browser sends every widget's value with every request, so a value that the server wrote into a widget cannot be told
+from one that the user chose. The server therefore never writes into a widget. To show another value it draws a new
+edition of it, under a new key. Any change in an edition is then the user's own.
+
+Streamlit abandons a callback if the browser asks for another run meanwhile. So callbacks only note what has arrived,
+and each run begins by catching up.
 """
 
-from collections.abc import Callable, Container
-from typing import Any, NamedTuple
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+from typing import Any
 
 import streamlit as st
 
+from fairviz.core.errors import InputError
 
-class _Listener(NamedTuple):
-    known: Any
-    apply: Callable[[Any], None]
-    is_tied: bool
-
-
-def _listeners() -> dict[str, _Listener]:
-    return st.session_state.setdefault("listeners", {})
+# The browser may still show an edition that the server has replaced, and the user may act on it.
+EDITIONS_KEPT = 4
 
 
-def listen(key: str, apply: Callable[[Any], None]) -> Any:
-    """For a widget that only the browser sets. Returns the value that `apply` last got; it may get one twice."""
-    listeners = _listeners()
-    listeners[key] = _Listener(listeners[key].known if key in listeners else None, apply, is_tied=False)
-    return listeners[key].known
+@dataclass
+class _Edition:
+    key: str
+    # All that the widget shows besides its value.
+    look: Any
+    # What the browser last said that it holds.
+    value: Any
+    apply: Callable[..., None]
+    is_button: bool = False
 
 
-def on_event(key: str, apply: Callable[[dict[str, Any]], None]) -> float | None:
-    """For a component that keeps its last `event`. Returns when the last one that was applied was sent.
+@dataclass
+class _Inbox:
+    page: str = ""
+    editions: dict[tuple[str, str], deque[_Edition]] = field(default_factory=dict)
+    numbers: Iterator[int] = field(default_factory=count)
+    arrivals: list[str] = field(default_factory=list)
+    clicks: list[Callable[[], None]] = field(default_factory=list)
+    # When the last event that was applied had been sent, by component.
+    events_applied: dict[str, float] = field(default_factory=dict)
+    n_changes: int = 0
+    # A run that is told to stop may overlap the next one.
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+def _inbox() -> _Inbox:
+    if "inbox" not in st.session_state:
+        st.session_state["inbox"] = _Inbox()
+    return st.session_state["inbox"]
+
+
+def enter(page: str) -> None:
+    """The widgets from here on are this page's own. Streamlit keeps those of two pages apart, even under one key."""
+    _inbox().page = page
+
+
+def _edition(name: str, look: Any, value: Any, apply: Callable[..., None], is_button: bool = False) -> _Edition:
+    inbox = _inbox()
+    editions = inbox.editions.setdefault((inbox.page, name), deque(maxlen=EDITIONS_KEPT))
+    is_current = bool(editions) and editions[-1].look == look and editions[-1].value == value
+    if is_current:
+        editions[-1].apply = apply
+    else:
+        editions.append(_Edition(f"{name}-{next(inbox.numbers)}", look, value, apply, is_button))
+    return editions[-1]
+
+
+def tie(name: str, value: Any, apply: Callable[[Any], None], look: Any = None) -> tuple[str, Callable[[], None]]:
+    """The key and the callback of a widget that has `value` as its default, and hands each new answer to `apply`."""
+    key = _edition(name, look, value, apply).key
+    return key, partial(_inbox().arrivals.append, key)
+
+
+def on_click(name: str, act: Callable[..., None], about: Any = None) -> tuple[str, Callable[..., None]]:
+    """The key and the callback of a button. It acts on what it was `about` when it was clicked, after any typing."""
+    inbox = _inbox()
+    key = _edition(name, about, None, act, is_button=True).key
+    # Streamlit keeps every callback for the whole session, so this one holds no action, which may hold an audit.
+    return key, partial(_note_click, inbox, key)
+
+
+def _note_click(inbox: _Inbox, key: str, *details: Any) -> None:
+    for edition in _all_editions(inbox):
+        if edition.key == key:
+            inbox.clicks.append(partial(edition.apply, *details))
+
+
+def on_event(key: str, apply: Callable[[dict[str, Any]], None]) -> tuple[float | None, Callable[[], None]]:
+    """For a component that keeps its last `event`: when the last one that was applied was sent, and its callback.
 
     The browser repeats a component's state after a change of page, so each event has a time, and is applied once.
     """
-    applied = st.session_state.setdefault("events_applied", {})
+    inbox = _inbox()
 
-    def once(value: dict[str, Any]) -> None:
-        if (event := value.get("event")) and event["sent"] > applied.get(key, 0):
+    def once(state: dict[str, Any]) -> None:
+        event = state.get("event")
+        if event and event["sent"] > inbox.events_applied.get(key, 0):
             apply(event)
-            applied[key] = event["sent"]
+            inbox.events_applied[key] = event["sent"]
 
-    listen(key, once)
-    return applied.get(key)
+    editions = inbox.editions.setdefault(("", key), deque([_Edition(key, None, None, once)]))
+    editions[-1].apply = once
+    return inbox.events_applied.get(key), partial(inbox.arrivals.append, key)
+
+
+def _all_editions(inbox: _Inbox) -> list[_Edition]:
+    return [edition for editions in list(inbox.editions.values()) for edition in list(editions)]
+
+
+def _changed(inbox: _Inbox) -> list[tuple[_Edition, Any]]:
+    """With their new values, in the order of their arrival."""
+    widgets = [edition for edition in _all_editions(inbox) if not edition.is_button]
+    answers = [(edition, st.session_state.get(edition.key, edition.value)) for edition in widgets]
+    changed = [(edition, answer) for edition, answer in answers if answer != edition.value]
+    places = {key: place for place, key in enumerate(inbox.arrivals)}
+    return sorted(changed, key=lambda change: places.get(change[0].key, -1))
 
 
 def are_waiting() -> bool:
     """For a part of the page that runs by itself, and so may be the run that a click arrives with."""
-    return any(st.session_state.get(key, each.known) != each.known for key, each in _listeners().items())
+    inbox = _inbox()
+    return bool(inbox.clicks or _changed(inbox))
 
 
-def tie(
-    key: str, value: Any, apply: Callable[[Any], None], allowed: Container[Any] | None = None, *, optional: bool = False
-) -> dict[str, Any]:
-    """Arguments for a widget that shows `value`, and hands each new answer to `apply`. If `optional`, None too."""
-
-    def check(answer: Any) -> None:
-        # An emptied box fills again. During a drag, a select box may answer with an option that it no longer has.
-        if (optional or answer is not None) and (allowed is None or answer in allowed):
-            apply(answer)
-
-    listeners = _listeners()
-    st.session_state[key] = value
-    listeners[key] = _Listener(value, check, is_tied=True)
-    return {"key": key}
+def n_changes() -> int:
+    """How many values the user has changed. What was drawn at a lower count is out of date."""
+    return _inbox().n_changes
 
 
-def deliver() -> None:
-    listeners = _listeners()
-    # A box that mirrors a slider lags behind it during a drag, so the slider has the last word.
-    for key, listener in sorted(listeners.items(), key=lambda entry: not entry[1].is_tied):
-        if key not in st.session_state:
-            listeners.pop(key, None)
-        elif (value := st.session_state[key]) != listener.known:
-            listener.apply(value)
-            listeners[key] = listener._replace(known=value)
+def deliver(refused: Callable[[str], None]) -> None:
+    """A run may be stopped anywhere in here. The next one repeats the step that was under way."""
+    inbox = _inbox()
+    with inbox.lock:
+        for edition, answer in _changed(inbox):
+            inbox.n_changes += 1
+            _attempt(partial(edition.apply, answer), refused)
+            edition.value = answer
+        inbox.arrivals.clear()
+        while inbox.clicks:
+            _attempt(inbox.clicks[0], refused)
+            inbox.clicks.pop(0)
+
+
+def _attempt(step: Callable[[], None], refused: Callable[[str], None]) -> None:
+    """A step that fails is over, or every later run would meet it again."""
+    try:
+        step()
+    except InputError as error:
+        refused(str(error))
+    except Exception:
+        logging.getLogger(__name__).exception("A change failed")
+        refused("That failed unexpectedly. The server's log has the details.")

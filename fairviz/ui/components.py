@@ -46,11 +46,12 @@ def plot(
     *,
     on_click: Callable[[Any], None] | None = None,
     on_lasso: Callable[[list[int]], None] | None = None,
-    holds_still: bool = False,
+    holds_still: str | None = None,
 ) -> None:
     """A callback gets the `customdata` of what was picked, or [row, column] of a heatmap's cell.
 
-    A chart that grows by itself `holds_still` under a moving pointer, so that a point can be clicked.
+    A chart that grows by itself holds still under a moving pointer, so that a point can be clicked. `holds_still` names
+    what it shows: a chart of something else is drawn at once.
     """
     # A component's key is a name in the session's state, where "runs" or "lasso" already mean something.
     key = f"chart_{key}"
@@ -59,10 +60,10 @@ def plot(
         if callback := on_click if event["kind"] == "click" else on_lasso:
             callback(event["picked"])
 
-    changes.on_event(key, picked)
+    _, arrived = changes.on_event(key, picked)
     data = {"figure": as_json(figure), "height": figure["layout"]["height"], "description": description}
     data |= {"clickable": on_click is not None, "tools": on_lasso is not None, "holds_still": holds_still}
-    _mount("plot", key=key, data=data, on_event_change=lambda: None)
+    _mount("plot", key=key, data=data, on_event_change=arrived)
 
 
 def live_slider(
@@ -83,16 +84,17 @@ def live_slider(
         on_move(stops[min(max(int(move["index"]), 0), len(stops) - 1)])
         st.session_state["held_slider"] = key if move.get("held") else None
 
+    answered, arrived = changes.on_event(key, moved)
     data = {
         "label": label,
         "help": help,
         "stops": [describe(stop) for stop in stops],
         "index": min(range(len(stops)), key=lambda index: abs(stops[index] - value)),
         "text": text or describe(value),
-        "answered": changes.on_event(key, moved),
+        "answered": answered,
         "disabled": disabled,
     }
-    _mount("slider", key=key, data=data, on_event_change=lambda: None)
+    _mount("slider", key=key, data=data, on_event_change=arrived)
 
 
 def is_dragging() -> bool:

@@ -1,7 +1,8 @@
 """Downloads that hold what is on screen.
 
 Streamlit's own button serves what an earlier run offered, and fails if a run replaces it during the click. Here a click
-runs the page, with whatever was typed just before it, and that run hands the browser a link that works once.
+hands the browser a link that works once. If something was typed just before it, the link waits for the page that shows
+the result.
 """
 
 import secrets
@@ -14,22 +15,42 @@ import streamlit as st
 from starlette.requests import Request
 from starlette.responses import Response
 
+from fairviz.ui import changes, controls
 from fairviz.ui.components import start_download
 
 OFFERS_KEPT = 64
-_offers: OrderedDict[str, tuple[str, Callable[[], str | bytes]]] = OrderedDict()
+Maker = Callable[[], str | bytes]
+_offers: OrderedDict[str, tuple[str, Maker]] = OrderedDict()
 _lock = threading.Lock()
 
 
-def button(label: str, make: Callable[[], str | bytes], name: str, icon: str = "download", **more: Any) -> None:
+def button(label: str, make: Maker, name: str, icon: str = "download", **more: Any) -> None:
     """`make` runs only after a click, and cannot see the session. `name` is never a user's text."""
-    if st.button(label, icon=f":material/{icon}:", **more):
-        token = secrets.token_urlsafe(16)
-        with _lock:
-            _offers[token] = name, make
-            if len(_offers) > OFFERS_KEPT:
-                _offers.popitem(last=False)
-        st.session_state["download"] = token
+    drawn_at = changes.n_changes()
+
+    def clicked() -> None:
+        if changes.n_changes() == drawn_at:
+            _offer(name, make)
+        else:
+            st.session_state["awaited_download"] = name, changes.n_changes()
+
+    if st.session_state.get("awaited_download") == (name, drawn_at):
+        _offer(name, make)
+        forget_awaited()
+    controls.button(label, clicked, name=f"download_{name}", icon=f":material/{icon}:", **more)
+
+
+def forget_awaited() -> None:
+    st.session_state.pop("awaited_download", None)
+
+
+def _offer(name: str, make: Maker) -> None:
+    token = secrets.token_urlsafe(16)
+    with _lock:
+        _offers[token] = name, make
+        if len(_offers) > OFFERS_KEPT:
+            _offers.popitem(last=False)
+    st.session_state["download"] = token
 
 
 def hand_over() -> None:

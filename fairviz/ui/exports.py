@@ -1,53 +1,91 @@
 """The two things a visitor takes away: the report and the saved analysis."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import streamlit as st
 
+from fairviz.core.table import short
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.change import Change
 from fairviz.fairness.comparing.result import Comparison
+from fairviz.fairness.settings import Settings
 from fairviz.present.report.report import render_report
-from fairviz.ui import downloads, models, pairs, session, state
+from fairviz.ui import blocks, controls, downloads, models, pairs, session, state
 from fairviz.ui.views.groups import chosen_columns
 from fairviz.workspace.saved import SUFFIX, pack_analysis
 
 
 def buttons(audit: Audit | None, result: Change | None) -> None:
     runs = tuple(sorted(session.work().runs, key=lambda run: run is not result))
-    # The data's token is a secret of this server, and means nothing elsewhere.
-    view = {name: value for name, value in state.as_query().items() if name != "data"}
-    settings = audit.settings if audit else session.request().settings
-    own_runs = tuple(run for run in runs if not isinstance(run, Comparison))
-    workspace, offer = replace(session.workspace(), settings=settings, runs=own_runs, view=view), models.offer()
-    if list(chosen := offer.chosen())[1:] != offer.by_default or session.work().name:
-        # The file holds the models themselves, under their names.
-        view = {name: value for name, value in view.items() if name not in ("models", "against", "likeness_of")}
-        judge = offer.name_for("likeness_of") or workspace.likeness_of
-        workspace = replace(
-            workspace, view=view, models=chosen, likeness_of=judge if judge in chosen and len(chosen) > 1 else None
-        )
-    (group_by, user_group_by), title = chosen_columns(), state.get("title")
-    example = (
-        audit.dataset.item_ids[[each for each in pairs.chosen(audit) if each is not None]]
-        if audit and (state.get("item") or state.get("pair"))
-        else []
-    )
     if audit is not None:
-        downloads.button(
-            "Download the report",
-            lambda: render_report(result or audit, runs, group_by, user_group_by, title, *example),
-            "fairviz-report.html",
-            "description",
-            help="One HTML file that works offline and prints.",
-        )
-        with st.popover("Title"):
-            help_text = "Its example is the item or the pair that you last picked."
-            st.text_input("The report's title", max_chars=120, help=help_text, **state.bound("title"))
+        _report(audit, result, runs)
     downloads.button(
         "Save the analysis",
-        lambda: pack_analysis(workspace),
+        _saver(audit.settings if audit else session.request().settings, runs),
         f"analysis{SUFFIX}",
         "save",
         help="The data, settings, runs and compared models in one file. Drop it on the Data page to reopen it.",
     )
+
+
+def _picked(audit: Audit) -> list[int]:
+    """The item or the pair that the visitor picked last, if any."""
+    if pairs.unknown(audit) or not (state.get("item") or state.get("pair")):
+        return []
+    return [item for item in pairs.chosen(audit) if item is not None]
+
+
+def _report(audit: Audit, result: Change | None, runs: tuple[Change, ...]) -> None:
+    group_by, user_group_by = chosen_columns()
+    title = state.get("title")
+    name = models.name_of_open_data()
+    example, against, *_ = [*audit.dataset.item_ids[_picked(audit)], "", ""]
+    downloads.button(
+        "Download the report",
+        lambda: render_report(result or audit, runs, group_by, user_group_by, title, example, against, name),
+        "fairviz-report.html",
+        "description",
+        help="One HTML file that works offline and prints.",
+    )
+    with st.popover("Title"):
+        controls.text("The report's title", state.bound("title"), max_chars=120)
+        titles = " and ".join(f"“{short(title)}”" for title in audit.dataset.titles[_picked(audit)])
+        fix = f"Its fix is {result.title}." if result else "It has no fix."
+        blocks.text(f"The report leads with {titles or 'the finding'}. {fix}", quiet=True)
+
+
+def _saver(settings: Settings, runs: tuple[Change, ...]) -> Callable[[], bytes]:
+    offer = models.offer()
+    workspace = session.workspace()
+    n_own = len(workspace.own_models())
+    kept = dict(list(offer.models.items())[:n_own]) | offer.chosen()
+    # The data's token is a secret of this server. Other models are in the file, under their names.
+    view = {name: value for name, value in state.as_query().items() if name not in ("data", "models", "likeness_of")}
+    for setting in ("against", "baseline"):
+        if offer.name_for(setting) in kept:
+            view[setting] = str(offer.name_for(setting)).replace("|", "/")
+    if list(offer.chosen()) != list(kept):
+        view["models"] = "|".join(name.replace("|", "/") for name in list(offer.chosen())[1:])
+    judge = offer.judge()
+    if judge in (None, offer.open_name):
+        judge = None
+    else:
+        settings = offer.settings()
+        view = {name: value for name, value in view.items() if name not in ("alpha", "share")}
+    is_derived = len(kept) == n_own and not workspace.models and workspace.dataset.new_lists is not None
+    name = models.name_of_open_data()
+
+    def save() -> bytes:
+        saved = replace(
+            workspace,
+            dataset=replace(workspace.dataset, name=name),
+            settings=settings,
+            runs=tuple(run for run in runs if not isinstance(run, Comparison)),
+            view=view,
+            models={} if len(kept) == 1 or is_derived else kept,
+            likeness_of=judge,
+        )
+        return pack_analysis(saved)
+
+    return save

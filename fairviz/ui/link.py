@@ -16,18 +16,24 @@ from fairviz.workspace.request import Request
 
 # Each goal, and the option that it sets. All but strict have a parameter of their own name.
 GOAL_OPTIONS = {"lambda": "lam", "budget": "max_score_loss", "strict": "strict", "pair": "pairs"}
+# One more goal: to meet the data's rules, and mend nothing else.
+RULES, _RULES_ALONE = "rules", {"lam": 0.0, "keep_closest": 0}
+# The goals that a button sets for itself.
+ERRANDS = ("pair", RULES)
 _SETTING_NAMES = {name: name for name in SETTINGS} | {"similar_share": "share", "since": "from"}
 
 _TEXT, _SWITCH = Option(), Option(low=0, high=1, kind=bool, default=False)
 _VIEW = {
-    **dict.fromkeys(["data", "method", "pair", "item", "user", "cluster", "more", "tab"], _TEXT),
-    **dict.fromkeys(["item_group_by", "user_group_by", "models", "against", "likeness_of", "frontier"], _TEXT),
+    **dict.fromkeys(["data", "method", "pair", "item", "user", "cluster", "more", "tab", "frontier"], _TEXT),
+    **dict.fromkeys(["item_group_by", "user_group_by", "models", "baseline", "against", "likeness_of"], _TEXT),
     **dict.fromkeys(["after", "lines", "vocd", "own_options"], _SWITCH),
-    "goal": Option(default="lambda", choices=tuple(GOAL_OPTIONS)),
+    "goal": Option(default="lambda", choices=(*GOAL_OPTIONS, RULES)),
     "every": Option(default=Request.every, choices=tuple(PERIOD_DAYS)),
     "wanted_lists": Option(low=1, kind=int),
     "title": Option(default=""),
     "sim_curve": Option(default="pair", choices=tuple(CURVES)),
+    # Whether Simulate follows the chosen item or pair, and not the twins. A link that does not say means yes.
+    "sim_follow": replace(_SWITCH, default=None),
     **{f"sim_{name}": option for name, option in SCENARIO.items()},
     "search": Option(default=""),
     "sort": Option(default="", choices=tuple(PAIR_ORDERS)),
@@ -46,9 +52,20 @@ def parameters() -> dict[str, Option]:
 
 
 def goals(method: str, values: Mapping[str, Any]) -> list[str]:
-    """Those that can be chosen. With no method named, one is found that can."""
-    is_strict = not method or (method in methods() and "strict" in methods()[method].options())
-    return ["lambda", "budget", *["strict"] * is_strict, *["pair"] * bool(values["pair"])]
+    """Those that this method can aim at. With no method named, one is found that can."""
+    own = methods()[method].options() if method in methods() else {}
+    found = ["lambda", "budget"]
+    if not method or "strict" in own:
+        found.append("strict")
+    if values["pair"]:
+        found.append("pair")
+    if values["goal"] == RULES and (not method or _RULES_ALONE.keys() <= own.keys()):
+        found.append(RULES)
+    return found
+
+
+def goal_of(values: Mapping[str, Any]) -> str:
+    return values["goal"] if values["goal"] in goals(values["method"] or "", values) else "lambda"
 
 
 def options_in(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -70,8 +87,8 @@ def request_of(values: Mapping[str, Any]) -> Request:
     )
     if method and method not in methods():
         return request
-    goal = values["goal"] if values["goal"] in goals(method, values) else "lambda"
-    aim = {GOAL_OPTIONS[goal]: goal == "strict" or values[goal]}
+    goal = goal_of(values)
+    aim = _RULES_ALONE if goal == RULES else {GOAL_OPTIONS[goal]: goal == "strict" or values[goal]}
     own = request.but(**aim).maker.options()
     return request.but(**{name: value for name, value in (options_in(values) | aim).items() if name in own})
 
@@ -90,6 +107,9 @@ def values_of_run(run: Change) -> dict[str, Any]:
     """Its method, goal and options."""
     own = methods()[run.method].options() if run.method in methods() else {}
     options = {name: option.default for name, option in own.items()} | dict(run.options)
+    if run.options.items() >= _RULES_ALONE.items():
+        others = {name: options[name] for name in own if name not in (*GOALS, *_RULES_ALONE)}
+        return {"method": run.method, "goal": RULES} | others
     goal = next((goal for goal, name in reversed(GOAL_OPTIONS.items()) if name in run.options), "lambda")
     aim = {goal: options[GOAL_OPTIONS[goal]]} if goal != "strict" and GOAL_OPTIONS[goal] in options else {}
     return {"method": run.method, "goal": goal, **aim} | {name: options[name] for name in own if name not in GOALS}

@@ -12,13 +12,13 @@ import streamlit as st
 from fairviz.core.arrays import Array
 from fairviz.core.errors import InputError
 from fairviz.core.search import matching_pairs
-from fairviz.core.table import count
+from fairviz.core.table import count, short
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import described_pairs, sorted_pairs
 from fairviz.fairness.named_pairs import as_text, pair_numbers, rows_of, text_of
 from fairviz.present.words import merit
 from fairviz.present.words.findings import PAIR_ORDERS
-from fairviz.ui import blocks, pickers, session, state
+from fairviz.ui import blocks, controls, pickers, session, state, tables
 
 
 def followed(audit: Audit) -> int | None:
@@ -29,31 +29,55 @@ def followed(audit: Audit) -> int | None:
     return None
 
 
+def _follow(text: str | None) -> None:
+    """What was picked last is the subject, so an older item gives way. Mending a pair ends with that pair."""
+    is_another = _ids_in(text) != _ids_in(state.get("pair"))
+    if is_another and state.get("goal") == "pair":
+        session.end_errand()
+    state.update(pair=text, item=None, sim_follow=None)
+
+
+def _ids_in(text: str | None) -> set[str]:
+    with suppress(InputError):
+        return {item_id for row in rows_of(text or "") for item_id in row}
+    return set()
+
+
 def follow(audit: Audit, pair: int) -> None:
-    state.put("pair", text_of(audit, pair))
+    _follow(text_of(audit, pair))
 
 
 def follow_items(audit: Audit, items: list[int]) -> None:
     """From a chart, which may have been drawn at another α."""
-    state.put("pair", as_text([audit.dataset.item_ids[items]]))
+    _follow(as_text([audit.dataset.item_ids[items]]))
+
+
+def follow_none() -> None:
+    _follow(None)
 
 
 def mend(audit: Audit, pair: int) -> None:
+    session.end_errand()
     follow(audit, pair)
-    session.use_default_fix()
-    state.put("goal", "pair")
+    state.borrow(method=None, goal="pair")
     session.go_to("mitigate")
+
+
+def button(label: str, act: Callable[[Audit, int], None], audit: Audit, pair: int, **more: Any) -> None:
+    """It acts on the pair that was on screen when it was clicked."""
+    controls.button(label, act, audit, pair, about=text_of(audit, pair), **more)
 
 
 def show_on_map(audit: Audit, pair: int, *, after: bool = False) -> None:
     """With the figures that the visitor has just read."""
     follow(audit, pair)
-    state.update(item=None, after=after)
+    state.put("after", after)
     session.go_to("item_map")
 
 
 def explain(item_id: str, rival_id: str | None = None) -> None:
-    state.update(item=item_id, pair=None if rival_id is None else as_text([(rival_id, item_id)]), wanted_lists=None)
+    _follow(None if rival_id is None else as_text([(rival_id, item_id)]))
+    state.update(item=item_id, wanted_lists=None)
     session.go_to("item")
 
 
@@ -62,19 +86,19 @@ def explain_pair(audit: Audit, pair: int) -> None:
 
 
 def named(
-    rows: pd.DataFrame, key: str, buttons: Mapping[str, Callable[[int], None]] | None = None, **more: Any
+    rows: pd.DataFrame, name: str, buttons: Mapping[str, Callable[[int], None]] | None = None, **more: Any
 ) -> None:
     """A table of items, or of pairs with the better shown item first. Its ids become a link to the Item page."""
-    ids = rows[[name for name in ("other_item_id", "item_id") if name in rows]]
+    ids = rows[[column for column in ("other_item_id", "item_id") if column in rows]]
     links = {"Why?": lambda row: explain(*ids.loc[row])}
-    blocks.table(rows.drop(columns=ids.columns), key=key, buttons={**links, **(buttons or {})}, **more)
+    tables.show(rows.drop(columns=ids.columns), name=name, buttons={**links, **(buttons or {})}, **more)
 
 
-def table(audit: Audit, chosen: Array, key: str, **more: Any) -> None:
+def table(audit: Audit, chosen: Array, name: str, **more: Any) -> None:
     rows = audit.pair_table(chosen).set_axis(chosen)
     if audit.desert.merit is not None:
         rows["verdict"] = [*map(merit.verdict_names(audit.desert.merit).get, audit.desert.verdicts[chosen])]
-    named(rows, key, {"Mend this pair": partial(mend, audit)} if audit.dataset.has_lists else {}, **more)
+    named(rows, name, {"Mend this pair": partial(mend, audit)} if audit.dataset.has_lists else {}, **more)
 
 
 def browse(audit: Audit, name: str, on_pick: Callable[[int], None]) -> None:
@@ -84,10 +108,9 @@ def browse(audit: Audit, name: str, on_pick: Callable[[int], None]) -> None:
         among = matching_pairs(audit.dataset, query, audit.pairs.first, audit.pairs.second)
         total = int((audit.violating & among).sum())
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.text_input("Search the pairs by title", icon=":material/search:", **state.bound("search"))
-        orders = list(PAIR_ORDERS)
-        st.selectbox("Sort by", orders, format_func=PAIR_ORDERS.__getitem__, width=250, **state.bound("sort", orders))
-        blocks.download("Download the pairs", lambda: described_pairs(audit, sorted_pairs(audit, among, order)), name)
+        controls.text("Search the pairs by title", state.bound("search"), icon=":material/search:")
+        controls.select("Sort by", PAIR_ORDERS, state.bound("sort"), width=250)
+        tables.download("Download the pairs", lambda: described_pairs(audit, sorted_pairs(audit, among, order)), name)
     if query:
         blocks.text(f"Found in {total:,} of {count(audit.violating_pairs, 'pair')}.")
 
@@ -95,21 +118,61 @@ def browse(audit: Audit, name: str, on_pick: Callable[[int], None]) -> None:
         if column in PAIR_ORDERS:
             state.put("sort", f"-{column}" if order == column else column)
 
-    chosen = sorted_pairs(audit, among, order, blocks.TABLE_ROWS)
-    # A new key drops the tick, which would now mark another pair.
-    table(audit, chosen, f"{name}_{hash((query, order))}", total=total, on_pick=on_pick, on_sort=sort_by)
+    chosen = sorted_pairs(audit, among, order, tables.ROWS_SHOWN)
+    table(audit, chosen, name, total=total, on_pick=on_pick, on_sort=sort_by)
+
+
+def _followed_items(audit: Audit) -> list[int]:
+    """Both, whether or not they are look-alikes at these settings. None, unless the data has both."""
+    with suppress(InputError):
+        for row in rows_of(state.get("pair") or "")[:1]:
+            items = audit.dataset.item_ids.get_indexer(row).tolist()
+            if len(items) == len(set(items) - {-1}) == 2:
+                return items
+    return []
 
 
 def chosen(audit: Audit) -> tuple[int, int | None]:
     """The item, and the other of the followed pair if it is in it. With neither, the headline's lesser item."""
-    item, pair = pickers.row_of(audit.dataset.item_ids, "item"), []
-    with suppress(InputError):
-        pair = [
-            each for row in rows_of(state.get("pair") or "")[:1] for each in audit.dataset.item_ids.get_indexer(row)
-        ]
-    if len({*pair} - {-1}) != 2 or len(pair) != 2:
-        is_led = item is None and audit.leading_pair is not None
-        pair = [*np.concatenate(audit.sides(np.array([audit.leading_pair])))] if is_led else []
+    item = pickers.row_of(audit.dataset.item_ids, "item")
+    pair = _followed_items(audit)
+    if item is None and not pair and audit.leading_pair is not None:
+        pair = np.concatenate(audit.sides(np.array([audit.leading_pair]))).tolist()
     if item is None:
-        item = int(pair[1] if pair else audit.coverage.argmin())
-    return item, int(sum(pair) - item) if item in pair else None
+        item = pair[1] if pair else int(audit.coverage.argmin())
+    rival = sum(pair) - item if item in pair else None
+    return item, rival
+
+
+def unknown(audit: Audit) -> list[str]:
+    """For a page that has to show something in place of what the link names."""
+    found = []
+    if state.get("item") and state.get("item") not in audit.dataset.item_ids:
+        found.append(f"This data has no item “{short(state.get('item'))}”, which the link names. Another is shown.")
+    if state.get("pair") and not _followed_items(audit):
+        found.append(f"This data has no pair “{short(state.get('pair'))}”, which the link names. Another is shown.")
+    return found
+
+
+def in_focus(audit: Audit) -> int | None:
+    """For a page about a pair: the followed one, or the chosen item's widest if that was picked since."""
+    item = pickers.row_of(audit.dataset.item_ids, "item")
+    if item is None or item in _followed_items(audit):
+        return followed(audit)
+    own = np.flatnonzero((audit.pairs.first == item) | (audit.pairs.second == item))
+    return int(audit.widest(own, 1)[0]) if len(own) else None
+
+
+def stand_in(audit: Audit) -> list[str]:
+    """Why a page about a pair shows another than the one that was picked."""
+    if unknown(audit) or in_focus(audit) is not None:
+        return unknown(audit)
+    titles = audit.dataset.titles
+    item = pickers.row_of(audit.dataset.item_ids, "item")
+    items = _followed_items(audit)
+    if item is not None and item not in items:
+        return [f"“{short(titles[item])}” is in no pair at these settings, so other items are shown."]
+    if items:
+        one, other = (short(title) for title in titles[items])
+        return [f"“{one}” and “{other}” are not compared at these settings, so another pair is shown."]
+    return []

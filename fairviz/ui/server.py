@@ -83,9 +83,17 @@ def _limit_hosts() -> None:
         config.set_option("server.allowedHosts", [*own, "*.streamlit.app"])
 
 
+def _say_address() -> None:
+    """Streamlit's own welcome is switched off, with the advertisement that comes with it."""
+    address = config.get_option("server.address")
+    host = "localhost" if address in (None, "", "0.0.0.0", "::") else address
+    print(f"fairviz is at http://{host}:{config.get_option('server.port')}", flush=True)
+
+
 @asynccontextmanager
 async def _lifespan(app: st.App) -> AsyncIterator[None]:
     _limit_hosts()
+    _say_address()
     threading.Thread(target=_load_libraries, daemon=True).start()
     housekeeping = [asyncio.create_task(each()) for each in (_keep_house, _stop_work_for_closed_tabs)]
     yield

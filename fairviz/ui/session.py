@@ -35,8 +35,8 @@ POLL_SECONDS, QUEUED_POLL_SECONDS, DRAFT_SECONDS = 0.3, 0.7, 2
 # Settings that name something in the data, and so do not carry over to other data.
 OF_THE_DATA = (
     *("item", "user", "cluster", "pair", "search", "likeness", "across", "audience", "merit", "merit_trials"),
-    *("group_by", "min_group_share", "item_group_by", "user_group_by", "models", "against", "likeness_of"),
-    *("reach", "from", "until", "wanted_lists", "title", "sim_twins"),
+    *("group_by", "min_group_share", "item_group_by", "user_group_by", "models", "baseline", "against", "likeness_of"),
+    *("reach", "from", "until", "wanted_lists", "title", "sim_twins", "sim_follow"),
 )
 
 
@@ -91,22 +91,30 @@ def carry_share() -> None:
 def use_data(key: str) -> None:
     """The share of pairs carries over to other data, and the distance does not. A saved analysis brings its own."""
     analysis = LIBRARY.open(key)
+    end_errand()
     carry_share()
     is_too_wide = not _slider_reaches(analysis.dataset, state.get("share"))
     if is_too_wide or analysis.dataset.default_alpha is not None:
         state.put("share", None)
-    state.reset(OF_THE_DATA + ("k", "rank_weight") * bool(analysis.dataset.log))
+    state.reset(OF_THE_DATA)
+    if analysis.dataset.log:
+        state.reset(["k", "rank_weight"])
     if analysis.settings != Settings():
         state.update(**link.values_of_settings(analysis.settings))
     if analysis.runs:
         use_method_of(analysis.runs[0])
     state.adopt({name: value for name, value in analysis.view.items() if name not in ("data", "device")})
+    continue_with(key)
+    if is_too_wide and state.get("alpha") is None and state.get("share") is None:
+        complain("The share of pairs that you had set is past the end of this data's slider, so α is at its default.")
+
+
+def continue_with(key: str) -> None:
+    """For a new version of the open data. Every setting stays."""
     st.session_state.update(last_result=None, lasso=[])
     for lane in ("run", "sweep", "layout", "simulate"):
         leave(lane)
     state.put("data", None if key == LIBRARY.default else key)
-    if is_too_wide and state.get("alpha") is None and state.get("share") is None:
-        complain("The share of pairs that you had set is past the end of this data's slider, so α is at its default.")
 
 
 def _slider_reaches(data: Dataset, share: float | None) -> bool:
@@ -117,16 +125,21 @@ def _slider_reaches(data: Dataset, share: float | None) -> bool:
 
 def use_method_of(run: Change) -> None:
     st.session_state["loaded_run"] = run
-    state.update(**link.values_of_run(run))
+    state.borrow(**link.values_of_run(run))
 
 
-def use_default_fix() -> None:
-    """Without the options of whichever run was last opened."""
-    state.reset(["method", "goal", *link.options_in(state.values())])
+def end_errand() -> None:
+    """Back to the fix that the user chose, from whatever a button or an opened run has set for itself."""
+    state.give_back()
+    # A reload forgets what was borrowed.
+    if state.get("goal") in link.ERRANDS:
+        state.reset(["goal"])
 
 
 def request(*, recommended_only: bool = False) -> Request:
-    k = (k := state.get("k")) and min(k, longest_k(dataset()))
+    k = state.get("k")
+    if k:
+        k = min(k, longest_k(dataset()))
     method = state.get("method") if state.get("method") in offered() else None
     values = state.values() | {"k": k, "method": method, "recommended_only": recommended_only}
     # A page asks many times in each run.

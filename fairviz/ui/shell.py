@@ -4,31 +4,26 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from fairviz.core.errors import InputError
-from fairviz.ui import blocks, changes, downloads, link, session, sidebar, state
+from fairviz.ui import blocks, changes, controls, downloads, link, session, sidebar, state
 from fairviz.ui.components import ASSETS, set_address
 from fairviz.ui.library import LIBRARY
 
-# In the order of a visitor's questions. The file under pages/, its title, and its path in the URL.
-PAGES = (
-    # What is unequal?
-    ("overview", "Overview", "overview"),
-    ("item_map", "Item map", "map"),
-    ("disparity", "Disparity", "disparity"),
-    ("groups", "Groups", "groups"),
-    # Why?
-    ("merit", "Merit", "merit"),
-    ("item", "Item", "item"),
-    # How is it mended?
-    ("mitigate", "Mitigate", "mitigate"),
-    ("tradeoffs", "Trade-offs", "trade-offs"),
-    # What then?
-    ("simulate", "Simulate", "simulate"),
-    ("compare", "Compare", "compare"),
-    # For reference.
-    ("measures", "Measures", "measures"),
-    ("learn", "Learn", "learn"),
-    ("data", "Data", "data"),
-)
+# Under each of a visitor's questions: the file in pages/, its title, and its path in the URL.
+MENU = {
+    "What is unequal?": (
+        ("overview", "Overview", "overview"),
+        ("item_map", "Item map", "map"),
+        ("disparity", "Disparity", "disparity"),
+        ("groups", "Groups", "groups"),
+        ("measures", "Measures", "measures"),
+    ),
+    "Why?": (("merit", "Merit", "merit"), ("item", "Item", "item")),
+    "How to fix it?": (("mitigate", "Mitigate", "mitigate"), ("tradeoffs", "Trade-offs", "trade-offs")),
+    "What then?": (("simulate", "Simulate", "simulate"), ("compare", "Compare", "compare")),
+    # These stand in the bar by themselves.
+    "": (("learn", "Learn", "learn"), ("data", "Data", "data")),
+}
+PAGES = [page for pages in MENU.values() for page in pages]
 # A link that names one of these opens the folded part of the page that shows it.
 FOLDED = {
     "disparity": ("search", "sort"),
@@ -42,13 +37,18 @@ FOLDED = {
 
 def main() -> None:
     st.set_page_config("fairviz", "⚖️", layout="wide")
-    pages = {name: st.Page(session.page_path(name), title=title, url_path=path) for name, title, path in PAGES}
-    page = st.navigation(list(pages.values()), position="top")
+    pages = {
+        name: st.Page(session.page_path(name), title=title, url_path=path, default=name == "overview")
+        for name, title, path in PAGES
+    }
+    menu = {question: [pages[name] for name, _, _ in entries] for question, entries in MENU.items()}
+    page = st.navigation(menu, position="top")
     name = next(name for name, title, _ in PAGES if title == page.title)
     st.html(ASSETS / "page.css")
+    changes.enter("")
     try:
         _open_session(name)
-        changes.deliver()
+        changes.deliver(session.complain)
         session.dataset()
     except InputError as error:
         return _no_data(str(error), page.title)
@@ -57,20 +57,16 @@ def main() -> None:
         _forget_polls()
         st.switch_page(pages[next_page])
     st.session_state.pop("next_page", None)
+    _turn_to(name)
     _write_address(page.title)
     if page.title == "Learn":
         st.sidebar.caption("The lessons have examples and controls of their own. All but 8 and 10 use synthetic data.")
     else:
         sidebar.show()
-    if page.title != "Trade-offs":
-        session.leave("sweep")
-    if page.title not in ("Simulate", "Learn"):
-        session.leave("simulate")
-    if page.title != "Item map":
-        st.session_state["lasso"] = []
     # One container whether or not there is a complaint, so that the charts below keep their place and zoom.
     with st.sidebar.container():
         blocks.notice(session.complaints(), "warning")
+    changes.enter(name)
     try:
         page.run()
     except InputError as error:
@@ -78,6 +74,22 @@ def main() -> None:
         st.page_link(pages["data"], label="See what was read, or choose other data", icon=":material/database:")
     with st.sidebar:
         downloads.hand_over()
+
+
+def _turn_to(page: str) -> None:
+    """What belongs to one page ends when it is left."""
+    if page != st.session_state.get("open_page"):
+        downloads.forget_awaited()
+        st.session_state["lasso"] = []
+        st.session_state["open_page"] = page
+    if page != "tradeoffs":
+        session.leave("sweep")
+    if page not in ("simulate", "learn"):
+        session.leave("simulate")
+    names_an_item = bool(state.get("item") or state.get("pair"))
+    if page == "simulate" and names_an_item and state.get("sim_follow") is None:
+        # It was chosen on another page. The link has to say so, or a reload would follow it.
+        state.put("sim_follow", False)
 
 
 def _forget_polls() -> None:
@@ -100,7 +112,7 @@ def _no_data(message: str, page: str) -> None:
 
     _write_address(page)
     blocks.notice(message, "error")
-    st.button("Go to the Data page", on_click=leave, type="primary")
+    controls.button("Go to the Data page", leave, type="primary")
 
 
 def _open_session(page: str) -> None:
@@ -116,11 +128,16 @@ def _open_session(page: str) -> None:
     else:
         if "more" not in query and any(each in query for each in FOLDED.get(page, ())):
             state.put("more", page)
+        if page == "simulate" and query.keys() & {"item", "pair"}:
+            state.put("sim_follow", True)
         if "share" in query:
             state.put("alpha", None)
         if "beta" in query:
             state.put("lipschitz", None)
-        if refused := state.adopt(query) + ["method"] * (state.get("method") not in (None, *session.offered())):
+        refused = state.adopt(query)
+        if state.get("method") not in (None, *session.offered()):
+            refused.append("method")
+        if refused:
             session.complain(f"The link's value for {', '.join(refused)} is not valid, and was not used.")
         elif query.get("goal") not in (None, *link.goals(session.request().method, state.values())):
             session.complain(f"The link's goal, {state.get('goal')}, does not apply here, and was not used.")

@@ -8,7 +8,6 @@ import streamlit as st
 from fairviz.core.compute.device import available_devices, choose_device
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
-from fairviz.core.limits import LIST_LENGTH
 from fairviz.core.lists import longest_k, resolve_k
 from fairviz.core.log import Log
 from fairviz.core.schema import TIMESTAMP
@@ -16,11 +15,12 @@ from fairviz.core.views import LIKENESSES, audiences_of, default_likeness, liken
 from fairviz.fairness.evidence import merits_of
 from fairviz.fairness.merit import NONE
 from fairviz.fairness.metrics.disparity import RANK_WEIGHTS
-from fairviz.fairness.settings import LISTS, LOG, PAPER_BETAS, resolve_alpha
+from fairviz.fairness.settings import LISTS, LOG, PAPER_BETAS, SETTINGS, resolve_alpha
 from fairviz.fairness.similarity.pairs import EXACT_ITEMS
 from fairviz.present.words import findings, merit
-from fairviz.ui import blocks, changes, models, pickers, session, state
+from fairviz.ui import blocks, controls, models, pickers, session, state
 from fairviz.ui.components import live_slider
+from fairviz.ui.controls import Tie
 from fairviz.ui.library import LIBRARY
 from fairviz.ui.stops import PAIRS_AHEAD, share_stops
 
@@ -56,21 +56,18 @@ def show() -> None:
             _what_counts()
         if column := state.get("across"):
             blocks.text(f"Only pairs that differ in {column} count.", quiet=True)
-            st.button("Count all pairs", on_click=state.put, args=("across", ""))
+            controls.button("Count all pairs", state.put, "across", "")
         if dataset.log:
             _log(dataset, dataset.log)
         if not session.is_of_log():
             k = resolve_k(dataset, session.request().settings.k)
             help_text = "Each user is shown their top k items."
-            st.number_input(
-                "k: items in each list", 1, longest_k(dataset), None, help=help_text, **state.bound("k", shown=k)
-            )
+            controls.number("k: items in each list", 1, longest_k(dataset), state.bound("k", k), help=help_text)
         elif dataset.log and dataset.log.n_places:
-            tied = state.bound("k", optional=True)
-            st.number_input("k: the places that count", 1, LIST_LENGTH, None, placeholder="all", **tied)
+            controls.optional_number("k: the places that count", SETTINGS["k"], state.bound("k"), placeholder="all")
         if len(available_devices()) > 1 or state.get("device") != "auto":
             devices = list(dict.fromkeys(["auto", *available_devices(), state.get("device")]))
-            st.selectbox("Device", devices, **state.bound("device"))
+            controls.select("Device", devices, state.bound("device"))
         device = choose_device() if state.get("device") == "auto" else state.get("device")
         blocks.text(f"{findings.size(dataset, ' · ')} · on {device}", quiet=True)
         blocks.text(dataset.description, quiet=True)
@@ -78,42 +75,36 @@ def show() -> None:
 
 def _choose_data() -> None:
     names = LIBRARY.public() | models.own_data()
-    st.selectbox(
-        "Data set",
-        list(names),
-        format_func=names.__getitem__,
-        help="The Data page takes your own.",
-        **changes.tie("widget_data", session.data_key(), session.use_data, names),
-    )
+    tie = Tie("data", session.data_key(), session.use_data)
+    controls.select("Data set", names, tie, help="The Data page takes your own.")
 
 
 def _log(dataset: Dataset, log: Log) -> None:
     if dataset.has_lists:
-        sources = {LOG: "The log", LISTS: "The model's lists"}
-        tied = state.bound("reach", list(sources))
-        st.segmented_control("Reach from", list(sources), format_func=sources.__getitem__, required=True, **tied)
+        controls.segments("Reach from", {LOG: "The log", LISTS: "The model's lists"}, state.bound("reach"))
     if TIMESTAMP in log.has:
-        for column, name in zip(st.columns(2), ("from", "until"), strict=True):
-            help_text = "A day counts in full, in UTC." if name == "until" else None
-            column.text_input(name.capitalize(), placeholder="YYYY-MM-DD", help=help_text, **state.bound(name))
+        left, right = st.columns(2)
+        with left:
+            controls.text("From", state.bound("from"), placeholder="YYYY-MM-DD")
+        with right:
+            help_text = "A day counts in full, in UTC."
+            controls.text("Until", state.bound("until"), placeholder="YYYY-MM-DD", help=help_text)
 
 
 def _merit() -> None:
     chosen = state.get("merit")
-    if len(offered := list(dict.fromkeys([NONE, *merits_of(session.dataset()), chosen]))) > 1:
-        st.selectbox(
-            "Fair means",
-            offered,
-            format_func=merit.label,
-            help="Equal reach is the paper's rule. Under a merit, a lesser item is due less, in every count and fix.",
-            **changes.tie("widget_merit", chosen, lambda name: state.update(merit=name, merit_trials=""), offered),
-        )
+    offered = {name: merit.label(name) for name in (NONE, *merits_of(session.dataset()), chosen)}
+    if len(offered) > 1:
+        tie = Tie("merit", chosen, lambda name: state.update(merit=name, merit_trials=""))
+        help_text = "Equal reach is the paper's rule. Under a merit, a lesser item is due less, in every count and fix."
+        controls.select("Fair means", offered, tie, help=help_text)
 
 
 def _what_counts() -> None:
     dataset = session.dataset()
     likeness = state.get("likeness") or default_likeness(dataset)
-    offered = [name for name in LIKENESSES if name in (*likenesses_of(dataset), likeness)]
+    likenesses = {name: name.capitalize() for name in LIKENESSES if name in (*likenesses_of(dataset), likeness)}
+    audiences = {name: name or "everyone" for name in ("", *audiences_of(dataset), state.get("audience"))}
 
     def use(**choice: str | None) -> None:
         session.carry_share()
@@ -122,35 +113,16 @@ def _what_counts() -> None:
     def use_likeness(name: str) -> None:
         use(likeness=None if name == default_likeness(dataset) else name)
 
-    with st.expander(
-        "What counts",
-        expanded=any(name in st.session_state.get("link", ()) for name in ("likeness", "rank_weight", "audience")),
-    ):
-        st.segmented_control(
-            "Alike by",
-            offered,
-            format_func=str.capitalize,
-            required=True,
-            help=LIKENESS_HELP,
-            **changes.tie("widget_likeness", likeness, use_likeness, offered),
-        )
-        st.segmented_control(
-            "Rank weight",
-            RANK_WEIGHTS,
-            format_func=str.capitalize,
-            required=True,
-            help=RANK_HELP,
-            **state.bound("rank_weight", RANK_WEIGHTS),
-        )
-        audience = state.get("audience")
-        if len(audiences := list(dict.fromkeys(["", *audiences_of(dataset), audience]))) > 1:
-            st.selectbox(
-                "Audience",
-                audiences,
-                format_func=lambda name: name or "everyone",
-                help="Reach, and likeness by taste, count only these users.",
-                **changes.tie("widget_audience", audience, lambda name: use(audience=name), audiences),
-            )
+    is_in_link = any(name in st.session_state.get("link", ()) for name in ("likeness", "rank_weight", "audience"))
+    with st.expander("What counts", expanded=is_in_link):
+        controls.segments("Alike by", likenesses, Tie("likeness", likeness, use_likeness), help=LIKENESS_HELP)
+        weights = {name: name.capitalize() for name in RANK_WEIGHTS}
+        controls.segments("Rank weight", weights, state.bound("rank_weight"), help=RANK_HELP)
+        if len(audiences) > 1:
+            tie = Tie("audience", state.get("audience"), lambda name: use(audience=name))
+            controls.select("Audience", audiences, tie, help="Reach, and likeness by taste, count only these users.")
+        if dataset.n_items > EXACT_ITEMS:
+            controls.switch("Search all pairs", state.bound("exact"), help="Slower, and it misses none.")
 
 
 def _alpha() -> None:
@@ -187,7 +159,7 @@ def _alpha() -> None:
             blocks.text(findings.least_alike(dataset, pairs), quiet=True)
             blocks.notice(findings.hardly_alike(pairs), "warning")
     with st.popover("Choose α, or type α or β", width="stretch"):
-        st.button("Show me pairs at rising distances", on_click=_show_ladder)
+        controls.button("Show me pairs at rising distances", _show_ladder)
         _number("α as a cosine distance", "typed_alpha", alpha, 2, lambda typed: state.update(alpha=typed, share=None))
         _number(
             "α as a percentage of pairs",
@@ -205,7 +177,7 @@ def _show_ladder() -> None:
 
 
 def _number(label: str, key: str, value: float, top: float, apply: Callable[[float], None]) -> None:
-    st.number_input(label, 0.0, float(top), None, 0.01, "%.4f", **changes.tie(key, float(value), apply))
+    controls.number(label, 0.0, float(top), Tie(key, float(value), apply), step=0.01, format="%.4f")
 
 
 def _tolerance() -> None:
@@ -213,21 +185,20 @@ def _tolerance() -> None:
     if slope is None:
         label = "β: how unequal their reach may be"
         live_slider(label, BETAS, beta, lambda stop: state.put("beta", stop), key="beta_slider", help=BETA_HELP)
-        st.segmented_control(
+        controls.segments(
             "The paper's values of β",
             PAPER_BETAS,
+            Tie("paper_beta", beta, lambda value: state.put("beta", value)),
+            required=False,
             label_visibility="collapsed",
             width="stretch",
-            **changes.tie("paper_beta", beta if beta in PAPER_BETAS else None, lambda value: state.put("beta", value)),
         )
     else:
-        label, help_text = (
-            "L: gap allowed per unit of distance",
-            "A pair's coverage may differ by L times its distance.",
-        )
+        label = "L: gap allowed per unit of distance"
+        help_text = "A pair's coverage may differ by L times its distance."
         live_slider(label, SLOPES, slope, lambda stop: state.put("lipschitz", stop), key="slope_slider", help=help_text)
-    st.toggle(
+    controls.switch(
         "Stricter for closer pairs",
+        Tie("use_slope", slope is not None, lambda is_on: state.put("lipschitz", 0.5 if is_on else None)),
         help="Lipschitz fairness: in place of one β, each pair may differ by L times its distance.",
-        **changes.tie("use_slope", slope is not None, lambda is_on: state.put("lipschitz", 0.5 if is_on else None)),
     )

@@ -1,13 +1,14 @@
 """A visitor's settings. They are read from the URL when the session starts, and written back on every run."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
 import streamlit as st
 
 from fairviz.core.errors import InputError
-from fairviz.ui import changes
+from fairviz.ui.controls import Tie
 from fairviz.ui.link import parameters
 
 
@@ -23,21 +24,46 @@ def get(name: str) -> Any:
 
 
 def put(name: str, value: Any) -> None:
-    values()[name] = value
+    update(**{name: value})
 
 
 def update(**changed: Any) -> None:
-    values().update(changed)
+    current = values()
+    own = _own_values()
+    current.update(changed)
+    for name in changed:
+        own.pop(name, None)
 
 
 def reset(names: Sequence[str]) -> None:
     update(**{name: option.default for name, option in parameters().items() if name in names})
 
 
+def _own_values() -> dict[str, Any]:
+    """What the user had chosen, for each setting that an action has borrowed."""
+    return st.session_state.setdefault("own_values", {})
+
+
+def borrow(**changed: Any) -> None:
+    """For what an action sets for itself. It holds until `give_back`, unless the user sets it meanwhile."""
+    current = values()
+    own = _own_values()
+    for name, value in changed.items():
+        own.setdefault(name, current[name])
+        current[name] = value
+
+
+def give_back() -> None:
+    update(**_own_values())
+
+
 def adopt(query: Mapping[str, str]) -> list[str]:
     """Take the settings of a link or a saved analysis. Returns the names that are unknown, or make no sense."""
-    refused, known = [], parameters()
-    for name, text in {**({"goal": "budget"} if "budget" in query else {}), **query}.items():
+    if "budget" in query:
+        query = {"goal": "budget", **query}
+    known = parameters()
+    refused = []
+    for name, text in query.items():
         try:
             put(name, known[name].read(text))
         except (InputError, KeyError):
@@ -49,7 +75,8 @@ def as_query() -> dict[str, str]:
     now = values()
     changed = {name: now[name] for name, option in parameters().items() if now[name] != option.default}
     # A budget in a link means that goal, unless the link names another.
-    changed |= {"goal": get("goal")} if "budget" in changed else {}
+    if "budget" in changed:
+        changed["goal"] = get("goal")
     return {name: str(int(value) if isinstance(value, bool) else value) for name, value in changed.items()}
 
 
@@ -57,11 +84,9 @@ def query_string() -> str:
     return urlencode(as_query())
 
 
-def bound(name: str, allowed: Sequence[Any] | None = None, shown: Any = None, optional: bool = False) -> dict[str, Any]:
-    """Arguments that tie a Streamlit widget to a setting. `shown` is the option that stands for it, if not itself."""
-    value = get(name) if shown is None else shown
-    value = value if allowed is None or value in allowed else allowed[0]
-    return changes.tie(f"widget_{name}", value, lambda answer: put(name, answer), allowed, optional=optional)
+def bound(name: str, shown: Any = None) -> Tie:
+    """Ties a widget to a setting. `shown` is the option that stands for it, if not itself."""
+    return Tie(name, get(name) if shown is None else shown, partial(put, name))
 
 
 def benefit() -> str:

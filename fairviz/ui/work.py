@@ -23,8 +23,19 @@ class Work:
     name: str = ""
     training: Job | None = None
     recipe: Recipe = field(default_factory=Recipe)
-    # The visitor's own files. Whoever has the data's link sees the data, and not these.
+    # Whether this visitor brought or made the data, and did not just follow a link to it.
+    is_own: bool = False
+    # The files that the data was made of. Whoever has the data's link sees the data, and not these.
     files: Survey | None = None
+    # Files that cannot be opened yet, as this data or as another model.
+    pending: Survey | None = None
+    pending_model: Survey | None = None
+    # Whether the pending files are to be opened by themselves, and not as a new version of this data.
+    is_pending_alone: bool = False
+    # Files that may be more of this data, or another model. The visitor is asked which.
+    undecided: list[tuple[str, bytes]] = field(default_factory=list)
+    # The identities of the models that were added beside this one.
+    added_models: list[str] = field(default_factory=list)
     begun: float = field(default_factory=time.monotonic)
     used: float = field(default_factory=time.monotonic)
 
@@ -40,7 +51,10 @@ class Work:
         """The identity and the bytes of each large thing, since visitors share some."""
         for run in self.runs:
             yield id(run), run.after.lists.nbytes + run.after.coverage.nbytes
-        for content in self.files.upload.files.values() if self.files else ():
+        for files in filter(None, [self.files, self.pending, self.pending_model]):
+            for content in files.upload.files.values():
+                yield id(content), len(content)
+        for _, content in self.undecided:
             yield id(content), len(content)
         if self.training and self.training.result:
             yield id(self.training), self.training.result.dataset.size

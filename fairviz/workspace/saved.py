@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -80,10 +80,24 @@ def pack_analysis(workspace: Workspace) -> bytes:
                 content = table.to_parquet(index=False, compression="zstd")
                 archive.writestr(f"{_folder(number)}tables/{role}.parquet", content)
         for number, run in enumerate(workspace.runs):
-            # All of them, so that a run stays what it was when a default changes.
-            options = run.maker.all_options() if isinstance(run, Mitigation) else {}
-            archive.writestr(f"runs/{number}.npz", pack_run(run, method=run.method, options=options))
+            archive.writestr(f"runs/{number}.npz", _packed(run))
     return stream.getvalue()
+
+
+def _packed(run: Change) -> bytes:
+    # All of them, so that a run stays what it was when a default changes.
+    options = run.maker.all_options() if isinstance(run, Mitigation) else {}
+    return pack_run(run, method=run.method, options=options)
+
+
+def runs_on(dataset: Dataset, runs: Sequence[Change]) -> tuple[Change, ...]:
+    """Those of these runs that are also runs on this data, since it differs only in details such as titles."""
+    moved = []
+    for run in runs:
+        if isinstance(run, Mitigation) and run.before.dataset.whole.fingerprint == dataset.fingerprint:
+            with suppress(InputError):  # Its settings name a column that is gone.
+                moved.append(_stored_run(_packed(run), run_audit(dataset, run.before.settings), FORMAT_VERSION))
+    return tuple(moved)
 
 
 def _portable(settings: Settings) -> dict[str, object]:

@@ -9,6 +9,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from benchmarks.driving import painted
+from fairviz.ui.shell import MENU
 
 # Only a fault takes this long, even on a busy machine.
 PATIENCE_MS = 1000 * int(os.environ.get("FAIRVIZ_TEST_PATIENCE", "120"))
@@ -29,12 +30,11 @@ def click(page, name):
 
 
 def visit(page, title):
-    """The menu folds what does not fit."""
-    link, more = page.get_by_role("link", name=title, exact=True), page.get_by_test_id("stTopNavSection")
-    expect(page.get_by_role("link", name="Overview", exact=True)).to_be_visible()
-    if not link.is_visible():
-        more.last.click()
-    link.click()
+    """Most pages lie under a question."""
+    question = next(question for question, pages in MENU.items() if any(title == each for _, each, _ in pages))
+    if question:
+        page.get_by_test_id("stTopNavSection").filter(has_text=question).locator("visible=true").click()
+    page.get_by_role("link", name=title, exact=True).locator("visible=true").click()
 
 
 def unfold(page):
@@ -138,10 +138,10 @@ def upload(page, url, *files):
     add_files(page, *files)
 
 
-def add_files(page, *files):
+def add_files(page, *files, box="files"):
     says(page, "Or open a sample")
     settled(page)
-    page.locator("input[type=file]").set_input_files(files)
+    page.locator(f".st-key-box_{box} input[type=file]").set_input_files(files)
 
 
 def file_row(page, name):

@@ -98,7 +98,8 @@ class Part:
 
     @property
     def finding(self):
-        return " ".join(map(text_of, self._within("h1", "fv-finding")))
+        """The headline, and the evidence beneath it."""
+        return " ".join(map(text_of, [*self._within("h1", "fv-finding"), *self._within("p", "fv-evidence")]))
 
     @property
     def figures(self):
@@ -177,7 +178,9 @@ class Part:
     def type_in(self, label, value, **how):
         """None empties a box of numbers."""
         widget = self._widget(label, "number_input", "text_input")
-        self._send(widget, {"double_value" if widget.type == "number_input" else "string_value": value}, **how)
+        if widget.type == "number_input":
+            return self._send(widget, {"double_value": value}, **how)
+        self._send(widget, {"string_value": "" if value is None else str(value)}, **how)
 
     def slide(self, label, to=None, *, by=0, **how):
         """`to` is "first", "last" or a stop as the slider words it. `by` counts stops."""
@@ -194,8 +197,11 @@ class Part:
         event = {"kind": "click", "picked": picked[point], "sent": next(_CLOCK)}
         self._send(node.proto, {"json_value": json.dumps({"event": event})})
 
-    def add_files(self, *paths):
-        [box] = self._nodes("file_uploader")
+    def add_model(self, *paths):
+        self.add_files(*paths, label="its lists")
+
+    def add_files(self, *paths, label="Files, a zip"):
+        box = self._widget(label, "file_uploader")
         box.set_value([(path.name, path.read_bytes(), "application/octet-stream") for path in paths])
         self._page.run(box._widget_state)
 
@@ -252,7 +258,7 @@ class Page(Part):
 
     def file_row(self, name):
         """In the table of uploaded files."""
-        rows = [Part(self, node) for node in self._block if re.fullmatch(r"file_\d+", node.key or "")]
+        rows = [Part(self, node) for node in self._block if re.fullmatch(r"(file|model)_\d+", node.key or "")]
         return _only(name, [(text_of(inside(row._nodes("html")[0].value, "b")[0]), row) for row in rows])
 
     @property

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from fairviz.core.arrays import Array
 from fairviz.core.table import count, examples
@@ -31,11 +30,11 @@ class Copies:
         n_pairs = int((sizes * (sizes - 1) // 2).sum())
         return cls(is_first, int((sizes - 1).sum()), int(sizes[sizes > 1].sum()), n_pairs, largest, groups)
 
-    def notes(self, item_ids: pd.Index) -> tuple[str, ...]:
+    def notes(self, titles: Array) -> tuple[str, ...]:
         if not self.n_spare:
             return ()
         return (
             f"{self.n_items:,} items have copies of the same vector, up to {len(self.largest_group):,} of one: "
-            f"{examples(item_ids[self.largest_group], 3)}. A share of pairs counts each vector once. The "
+            f"{examples(titles[self.largest_group], 3)}. A share of pairs counts each vector once. The "
             f"{count(self.n_pairs, 'pair')} of copies are similar at any α, and fair where neither item is shown.",
         )

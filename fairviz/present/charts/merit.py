@@ -1,5 +1,7 @@
 """Each pair's ratio of reach against its ratio of merit."""
 
+import math
+
 import numpy as np
 
 from fairviz.core.arrays import Array
@@ -28,6 +30,12 @@ def drawable_pairs(audit: Audit) -> Array:
     return np.flatnonzero(known[first] & known[second] & (np.add(*audit.pairs.reach_in(audit.coverage)) > 0))
 
 
+def drawn_pairs(audit: Audit) -> Array:
+    drawable = drawable_pairs(audit)
+    step = max(math.ceil(len(drawable) / MAX_PAIRS), 1)
+    return drawable[::step]
+
+
 def reach_against_merit(audit: Audit, followed: int | None = None) -> Chart:
     """A point's `customdata` is its two items, which name the pair at any α."""
     merit, drawable = audit.desert.merit, drawable_pairs(audit)
@@ -47,7 +55,8 @@ def reach_against_merit(audit: Audit, followed: int | None = None) -> Chart:
         x, y = ratios.clip(1 / WIDEST, WIDEST).round(3), (reach[1] / reach[0]).round(3)
         return dots(name, x, y, marker, hover, type="scattergl", customdata=np.column_stack([more, less]).tolist())
 
-    drawn, traces = drawable[:: -(-len(drawable) // MAX_PAIRS)], []
+    drawn = drawn_pairs(audit)
+    traces = []
     if audit.beta is not None:
         x = np.geomspace(1 / WIDEST, WIDEST, 41)
         edge = np.append(x, [WIDEST, 1 / WIDEST]), np.append((1 - audit.beta) * np.minimum(x, 1), [1, 1])

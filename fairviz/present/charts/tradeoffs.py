@@ -38,8 +38,9 @@ def trade_off_plot(
     benefit: str = "shortfall_reduction",
     cost: str = "cost",
     full: bool = False,
+    names: Sequence[str] = (),
 ) -> Chart:
-    """A point's `customdata` is its place in `runs`. `full` adds λ curves, intervals and the Pareto front."""
+    """A point's `customdata` is its run's name, of `names`. `full` adds λ curves, intervals and the Pareto front."""
 
     def points(chosen: Sequence[Change]) -> tuple[list[Any], list[Any]]:
         return [getattr(run, cost) for run in chosen], [getattr(run, benefit) for run in chosen]
@@ -65,7 +66,9 @@ def trade_off_plot(
         symbol += "-open" * (full and any(run.method == own[0].method for run in runs[: min(places)]))
         marker = {"color": colour, "symbol": symbol} | ({"size": 11} if comparable[places[0]] else FADED)
         targets = [opened[place] for place in places]
-        trace = dots(text(name), *points(own), marker, [_hover(runs[place]) for place in targets], customdata=targets)
+        trace = dots(text(name), *points(own), marker, [_hover(runs[place]) for place in targets])
+        if names:
+            trace["customdata"] = [names[place] for place in targets]
         hidden = [f"{run.items_hidden:,} hidden" if run.items_hidden else "" for run in own]
         trace["showlegend"] = comparable[places[0]]
         trace |= {"mode": "markers+text", "text": hidden, "textposition": "bottom right", "textfont": {"size": 10}}

@@ -78,8 +78,9 @@ def render_report(
     title: str = "",
     example: str = "",
     against: str = "",
+    name: str = "",
 ) -> str:
-    """`others` are more runs. All are listed, and those at the same settings join the trade-off plot."""
+    """`others` are more runs: all are listed, and those at the same settings are drawn. `name` renames the data."""
     audit, result = (subject, None) if isinstance(subject, Audit) else (subject.before, subject)
     coverage_after = result.after.coverage if result else None
     charts = {"How often each item is shown": overview.long_tail(audit.coverage, coverage_after, audit.reach.unit)}
@@ -108,6 +109,7 @@ def render_report(
         first_page | charts | by_group,
         title=short(title.strip(), 120) or "Does this recommender treat look-alike items alike?",
         finding=f"{causes.headline(found)} {causes.verdict(found)}" if found and example else findings.headline(audit),
+        name=name or audit.dataset.name,
         why=WHY,
         groups=groups,
         group_charts=list(by_group),

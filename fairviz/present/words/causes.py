@@ -20,8 +20,18 @@ LABELS = {
     SEEN: "who has already seen it",
     RERANKING: "re-ranking after the model",
 }
+# A cause with less than this share of the gap is not named.
+NOTABLE = 0.05
+_MEANINGS = {
+    LENGTH: "which is the strength that the model gives an item, whoever is looking",
+    DIRECTION: "which is how many users an item appeals to",
+    BIAS: "a bonus that the model adds to an item for everyone",
+    SEEN: "since no one is offered an item twice",
+    RERANKING: "since the lists that were served are not the model's own",
+}
 _MAINLY = {
-    LENGTH: "the model gives the better shown one a longer vector, which lifts its score for all who like either",
+    LENGTH: "the model holds the better shown one to be stronger (a longer vector), which lifts its score for all who "
+    "like either",
     DIRECTION: "the better shown one points at the tastes of more users",
     BIAS: "the model adds more to every score of the better shown one, or their scores tie and the lower id wins",
     SEEN: "more users have already seen the less shown one, or may not be offered it",
@@ -37,28 +47,29 @@ def whole_gap(audit: Audit) -> str:
     if not audit.causes:
         return ""
     main, *others = sorted(audit.causes, key=audit.causes.__getitem__, reverse=True)
-    rest = [
-        f"{LABELS[name]} {'adds' if share > 0 else 'takes back'} {percent(abs(share), 0)}"
-        for name in others
-        if abs(share := audit.causes[name]) >= 0.05
-    ]
-    follows = main == LENGTH and (length_follows_history(audit.dataset) or 0) >= FOLLOWS
-    return (
-        f"The main cause is {LABELS[main]}, at about {percent(audit.causes[main], 0)} of the gap"
-        + f" ({', '.join(rest)})" * bool(rest)
-        + (", and length follows how much the model has seen of an item." if follows else ".")
-    )
+    adding = [LABELS[name] for name in others if audit.causes[name] >= NOTABLE]
+    narrowing = [LABELS[name] for name in others if audit.causes[name] <= -NOTABLE]
+    share = audit.causes[main]
+    size = "all of the gap" if share >= 1 - NOTABLE / 2 else f"{percent(share, 0)} of the gap"
+    sentences = [f"The main cause is {LABELS[main]}, {_MEANINGS[main]}. It accounts for {size}."]
+    if main == LENGTH and (length_follows_history(audit.dataset) or 0) >= FOLLOWS:
+        sentences.append("It follows how much the model has seen of an item.")
+    if adding:
+        sentences.append(f"The gap is widened by {' and '.join(adding)}.")
+    if narrowing:
+        sentences.append(f"It would be wider still but for {' and '.join(narrowing)}.")
+    return " ".join(sentences)
 
 
 def headline(found: Explanation) -> str:
     audit, titles = found.audit, found.audit.dataset.titles
     own, theirs = (shown(reach, audit.reach.unit) for reach in found.reaches)
-    opening = f"{findings.among(audit.audience)}“{short(titles[found.item], 80)}” is shown {own}"
+    opening = f"{findings.among(audit.audience)}“{short(titles[found.item])}” is shown {own}"
     if found.rival is None and audit.dataset.rules.blocked[found.item]:
         return f"{opening}. The rules block it, so it is in no pair."
     if found.rival is None:
-        return f"{opening}, and has no look-alike at this α."
-    return f"{opening}, and {'its look-alike ' * (found.pair is not None)}“{short(titles[found.rival], 80)}” {theirs}."
+        return f"{opening}, and {findings.why_alone(audit, found.item)}."
+    return f"{opening}, and {'its look-alike ' * (found.pair is not None)}“{short(titles[found.rival])}” {theirs}."
 
 
 def verdict(found: Explanation) -> str:

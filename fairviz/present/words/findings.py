@@ -39,6 +39,15 @@ def rule(audit: Audit) -> str:
 
 
 def headline(audit: Audit) -> str:
+    return f"{lead(audit)} {lead_evidence(audit)}".strip()
+
+
+def lead_evidence(audit: Audit) -> str:
+    return "" if audit.leading_pair is None else merit.evidence_on(audit, audit.leading_pair)
+
+
+def lead(audit: Audit) -> str:
+    """The finding in one sentence."""
     if not audit.similar_pairs and len(audit.all_pairs):
         why = [f"lie within one group of {short(audit.across or '')}"] * bool(audit.across)
         why += ["were never on offer together"] * bool(audit.reach.windows)
@@ -51,7 +60,7 @@ def headline(audit: Audit) -> str:
             among(audit.audience)
             + f"No violation: in {count(audit.similar_pairs, 'look-alike pair')}, reach is as even as the rule asks."
         )
-    return f"{pair_sentence(audit, audit.leading_pair)} {merit.evidence_on(audit, audit.leading_pair)}".strip()
+    return pair_sentence(audit, audit.leading_pair)
 
 
 def _users_of(audience: str) -> str:
@@ -69,8 +78,8 @@ def pair_sentence(audit: Audit, pair: int) -> str:
     titles, (high, low) = audit.dataset.titles, (shown(each[0], audit.reach.unit) for each in audit.reach_of(one))
     is_partial = audit.reach.windows is not None and audit.reach.windows.is_partial[[more, less]].any()
     return (
-        f"{among(audit.audience)}“{short(titles[more], 80)}” is shown {high}, "
-        f"{'but' if audit.violates(one)[0] else 'and'} its look-alike “{short(titles[less], 80)}” "
+        f"{among(audit.audience)}“{short(titles[more])}” is shown {high}, "
+        f"{'but' if audit.violates(one)[0] else 'and'} its look-alike “{short(titles[less])}” "
         f"{low}{', while both were on offer' * bool(is_partial)}."
     )
 
@@ -93,7 +102,7 @@ def hardly_alike(pairs: Pairs) -> list[str]:
     if total > FEW_PAIRS and len(pairs) > MANY_ALIKE * total:
         return [
             f"This α makes {percent(len(pairs) / total, 0)} of all pairs look-alikes, so many are hardly alike by this "
-            "data's own distances. A share of pairs (--similar-share) suits any vectors."
+            "data's own distances. Set with --similar-share, α suits any vectors."
         ]
     if not len(pairs) or pairs.distance[-1] <= HARDLY_ALIKE:
         return []
@@ -101,11 +110,26 @@ def hardly_alike(pairs: Pairs) -> list[str]:
     return [f"Some pairs that count are hardly alike: their cosine is only {cosine}. A lower α leaves them out."]
 
 
+def why_alone(audit: Audit, item: int) -> str:
+    """For an item in no pair that counts. Follows its title."""
+    pairs = audit.all_pairs
+    n_alike = int(np.count_nonzero((pairs.first == item) | (pairs.second == item)))
+    if not audit.dataset.has_vector[item]:
+        return "nothing is known of what it is like"
+    if not n_alike:
+        return "has no look-alike at this α"
+    if audit.across:
+        return f"has no look-alike of another {short(audit.across, 30)} to compare with"
+    if audit.settings.recommended_only:
+        return "has no pair in which both are shown"
+    return "was never on offer together with a look-alike"
+
+
 def neighbourhood(audit: Audit, item: int, near: pd.DataFrame) -> str:
     reach = shown(audit.coverage[item], audit.reach.unit)
-    opening = f"{among(audit.audience)}“{short(audit.dataset.titles[item], 80)}” is shown {reach}"
+    opening = f"{among(audit.audience)}“{short(audit.dataset.titles[item])}” is shown {reach}"
     if near.empty:
-        return f"{opening}, and has no look-alike at this α."
+        return f"{opening}, and {why_alone(audit, item)}."
     return f"{opening}. That is unfairly far from {near['violates'].sum():,} of its {count(len(near), 'look-alike')}."
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fairviz.core.arrays import Array
 from fairviz.fairness.metrics.exposure import KEYS, Measures
+from fairviz.fairness.reach import Reach
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,16 @@ def plain_name(name: str) -> str:
     return "Ent (shown items)" if name == "Ent" else name
 
 
-def concentration(coverage: Array) -> str:
+def concentration(reach: Reach) -> str:
+    coverage = reach.coverage
     top = max(len(coverage) // 10, 1)
-    share = np.sort(coverage)[-top:].sum() / max(coverage.sum(), 1)
+    share = np.sort(coverage)[-top:].sum() / (coverage.sum() or 1)
+    if reach.rank_weight != "flat":
+        whole = "the rank-weighted reach"
+    else:
+        whole = "all impressions" if reach.log else "all slots"
     return (
-        f"The most shown {top:,} of {len(coverage):,} items take {share:.0%} of all slots, "
+        f"The most shown {top:,} of {len(coverage):,} items take {share:.0%} of {whole}, "
         f"and {(coverage == 0).sum():,} get none."
     )
 

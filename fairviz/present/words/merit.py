@@ -16,6 +16,7 @@ _LABELS = {
     RATING: "in proportion to ratings",
     CLICKS: "in proportion to clicks",
 }
+NAMED = tuple(_LABELS)
 _SUBJECTS = {DEMAND: "past demand", RATING: "the ratings", CLICKS: "the clicks"}
 _BASES = {
     RANDOM_ROWS: "Only lists drawn at random count, so neither position nor targeting can flatter an item.",

@@ -5,12 +5,14 @@ import pandas as pd
 from fairviz.core.table import count
 from fairviz.fairness.change import Change
 from fairviz.present.words.figures import percent
+from fairviz.present.words.verdicts import count_change
 from fairviz.workspace.promise import Promise
 
 HOW = (
     "A server divides each user's scores by their spread, adds each item's boost, and takes the top k. It cannot mend "
     "the lists afterwards, so boosts give less than the lists do."
 )
+_LIVE = "Live, the fix is a small number for each item, added to the model's score."
 
 
 def effect(served: Change) -> str:
@@ -24,9 +26,23 @@ def effect(served: Change) -> str:
 
 def to_expect(promise: Promise) -> str:
     if promise.new_users is None:
-        return f"The boosts could not be tried on users outside the fit. {promise.why_not}"
-    users = count(promise.new_users.before.n_users, "user")
-    return f"Served to {users} whom the fit never saw, the boosts give {effect(promise.new_users)}."
+        return f"{_LIVE} That could not be tried on other users than it was made for. {promise.why_not}"
+    served = promise.new_users
+    before = served.before.violating_pairs
+    after = served.after.violating_pairs
+    fall = served.shortfall_reduction or 0
+    cost = "accuracy" if served.accuracy_loss else "the model's score"
+    sentences = [
+        _LIVE,
+        f"Tried on {count(served.before.n_users, 'user')} who were set aside while it was worked out, it gives "
+        f"{percent(abs(fall))} {'more' if fall < 0 else 'less'} shortfall, and costs {percent(served.cost)} of {cost}.",
+        f"Their unfair pairs {count_change(before, after)}.",
+    ]
+    if after > before and fall > 0:
+        sentences.append("So the wide gaps narrow, but more pairs are a little uneven.")
+    if served.items_hidden:
+        sentences.append(f"{count(served.items_hidden, 'item')} would be shown to none of them.")
+    return " ".join(sentences)
 
 
 def table(promise: Promise) -> pd.DataFrame:

@@ -31,21 +31,41 @@ def first_pair(result: Simulation) -> tuple[int, int] | None:
 
 
 def headline(result: Simulation, pair: tuple[int, int] | None) -> str:
+    return " ".join(filter(None, finding(result, pair)))
+
+
+def finding(result: Simulation, pair: tuple[int, int] | None) -> tuple[str, str]:
+    """The first policy, then the others, all in the last round that each of them has reached."""
+    curves = result.curves if pair is None else result.pair_curves(*pair)
+    round_ = int(curves.groupby("policy")["round"].max().min())
+    (policy, first), *others = curves[curves["round"] == round_].set_index("policy").iterrows()
+    opening = f"In round {round_} of this simulation, under {_name(str(policy))},"
     if pair is None:
-        last = result.curves.groupby("policy", sort=False).last()
-        ends = [f"{percent(row['shortfall_share'], 0)} under {_name(str(policy))}" for policy, row in last.iterrows()]
-        return f"In this simulation, the shortfall share in round {last['round'].max()} is {', and '.join(ends)}."
-    stage, titles = result.stage, result.stage.dataset.titles
-    (policy, first), *others = result.pair_curves(*pair).groupby("policy", sort=False).last().iterrows()
-    is_twin = stage.origins[pair[0]] == stage.origins[pair[1]]
-    other = "its twin, which people like exactly as much," if is_twin else f"“{short(titles[pair[1]])}”"
-    rest = [
-        f" Under {_name(str(name))}: {round(row['one']):,} and {round(row['other']):,}." for name, row in others[:2]
-    ]
-    return (
-        f"In round {first['round']:.0f} of this simulation, under {_name(str(policy))}, “{short(titles[pair[0]])}” is "
-        f"in {lists(round(first['one']))} and {other} in {round(first['other']):,}.{''.join(rest)}"
+        lead = f"{opening} the shortfall share is {percent(first['shortfall_share'], 0)}."
+        rest = [f"Under {_name(str(name))}: {percent(row['shortfall_share'], 0)}." for name, row in others]
+        return lead, " ".join([*rest, *_standing(result, round_)])
+    titles = result.stage.dataset.titles
+    is_twin = result.stage.origins[pair[0]] == result.stage.origins[pair[1]]
+    other = "its twin" if is_twin else f"“{short(titles[pair[1]], 40)}”"
+    lead = (
+        f"{opening} “{short(titles[pair[0]], 40)}” is in {lists(round(first['one']))} "
+        f"and {other} in {round(first['other']):,}."
     )
+    rest = ["People like the twin exactly as much."] if is_twin else []
+    rest += [f"Under {_name(str(name))}: {round(row['one']):,} and {round(row['other']):,}." for name, row in others]
+    return lead, " ".join([*rest, *_standing(result, round_)])
+
+
+def _standing(result: Simulation, round_: int) -> list[str]:
+    """What a reader must know of the round that the figures are from."""
+    scenario = result.scenario
+    found = []
+    has_policy = any(name != NO_POLICY for name in scenario.policy_names)
+    if has_policy and scenario.stop_after and round_ > scenario.stop_after:
+        found.append(f"Every policy had ended after round {scenario.stop_after}.")
+    if not result.is_complete:
+        found.append(f"Not every policy and seed has played all {scenario.rounds} rounds.")
+    return found
 
 
 def _name(policy: str) -> str:

@@ -1,7 +1,10 @@
 """The page that opens a report. It names no setting, and no term that it does not explain."""
 
+from fairviz.core.errors import InputError
 from fairviz.core.lists import scores_are_estimated
+from fairviz.core.log import Log
 from fairviz.core.table import count, short
+from fairviz.core.times import day_of
 from fairviz.core.views import CONTENT, default_likeness
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.causes import why_no_causes
@@ -38,7 +41,9 @@ def _found(audit: Audit) -> list[str]:
     if not audit.similar_pairs:
         return []
     log = audit.reach.log
-    offered = f"in {count(log.n_rows, 'impression')}" if log else f"offered to {count(audit.n_users, 'user')}"
+    offered = (
+        f"in {count(log.n_rows, 'impression')}{_dates(log)}" if log else f"offered to {count(audit.n_users, 'user')}"
+    )
     return [
         f"Among {count(audit.n_items, 'item')} {offered}, we compared "
         f"{count(audit.similar_pairs, 'pair')} of items that are much alike.",
@@ -47,6 +52,14 @@ def _found(audit: Audit) -> list[str]:
         if audit.violating_pairs
         else "In each, the two are recommended to about as many people.",
     ]
+
+
+def _dates(log: Log) -> str:
+    try:
+        span = log.span()
+    except InputError:
+        return ", whose dates are not known"
+    return f" from {day_of(span.start)} to {day_of(span.stop - 1)}"
 
 
 def _why(audit: Audit, example: Explanation) -> list[str]:

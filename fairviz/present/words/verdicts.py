@@ -1,6 +1,7 @@
 """Mitigations in plain words. Everything here is plain text; whoever shows it escapes it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -36,24 +37,39 @@ def followed_pair(result: Change, chosen: int | None = None) -> int | None:
 
 def pair_story(result: Change, chosen: int | None = None) -> str:
     """What became of one pair."""
-    before, after = result.before, result.after
-    if (pair := followed_pair(result, chosen)) is None:
+    pair = followed_pair(result, chosen)
+    if pair is None:
         return verdict(result)
-    (more,), (less,) = before.sides(one := np.array([pair]))
-    (old,), (new,) = before.shortfalls(one), after.shortfalls(one)
+    return f"{pair_moves(result, pair)} {pair_outcome(result, pair)}"
+
+
+def pair_moves(result: Change, pair: int) -> str:
+    before = result.before
+    (more,), (less,) = before.sides(np.array([pair]))
 
     def move(item: int) -> str:
-        was, now = before.coverage[item], after.coverage[item]
-        return f"stays at {lists(now)}" if was == now else f"goes from {amount(was)} to {lists(now)}"
+        title = short(before.dataset.titles[item], 50)
+        was, now = before.coverage[item], result.after.coverage[item]
+        if was == now:
+            return f"“{title}” stays at {lists(now)}"
+        return f"“{title}” goes from {amount(was)} to {lists(now)}"
 
-    state = (
-        "is fair" if not new else "is no better" if new >= old else f"has {percent(1 - new / old, 0)} less shortfall"
-    )
+    opening = among(before.audience)
+    if before.rank_weight:
+        opening += "Weighted by rank, "
+    return f"{opening}{move(more)}, and its look-alike {move(less)}."
+
+
+def pair_outcome(result: Change, pair: int) -> str:
+    one = np.array([pair])
+    old = result.before.shortfalls(one)[0]
+    new = result.after.shortfalls(one)[0]
+    if new and new >= old:
+        return "This pair is no better."
+    outcome = f"has {percent(1 - new / old, 0)} less shortfall" if new else "is fair"
     if new < old and (result.closed_by_lifting(one) or 0) < LEVELLING_UP:
-        state += ", but mostly because the first is cut"
-    titles = before.dataset.titles
-    both = f"“{short(titles[more])}” {move(more)}, and its look-alike “{short(titles[less])}” {move(less)}."
-    return f"{among(before.audience)}{'Weighted by rank, ' * bool(before.rank_weight)}{both} This pair {state}."
+        outcome += ", but mostly because the first is cut"
+    return f"This pair {outcome}."
 
 
 def moves(what: str, fall: float) -> str:
@@ -162,7 +178,17 @@ def figures_named(result: Change, *labels: str) -> list[Figure]:
 
 def main_figures(result: Change) -> list[Figure]:
     cost = "Accuracy loss" if result.accuracy_loss else "Score loss"
-    return figures_named(result, "Shortfall reduction", "Bias reduction", cost, "Items hidden")
+    budget = result.options.get("max_score_loss")
+    if budget is None:
+        return figures_named(result, "Shortfall reduction", "Bias reduction", cost, "Items hidden")
+    # A budget is of score, so that figure stands beside it.
+    gain, fewer, spent, hidden = figures_named(
+        result, "Shortfall reduction", "Bias reduction", "Score loss", "Items hidden"
+    )
+    detail = f"of a budget of {percent(budget)}"
+    if result.accuracy_loss:
+        detail += f" · accuracy loss, which has no budget: {percent(result.cost)}"
+    return [gain, fewer, replace(spent, detail=detail), hidden]
 
 
 def largest_loss(result: Change) -> str:
@@ -203,20 +229,32 @@ def best_run(results: Sequence[Change], benefit: str, cost: str = "cost") -> Cha
     return min(helpful, key=lambda result: getattr(result, cost), default=None)
 
 
-def best_trade_off(results: Sequence[Change], benefit: str, cost: str = "cost") -> str:
-    if (best := best_run(results, benefit, cost)) is None:
-        return "Which method gives the most fairness for the least cost? Results appear as they arrive."
-    modest = getattr(best, cost) <= MODEST_COST
+def best_trade_off(results: Sequence[Change], benefit: str, cost: str = "cost") -> tuple[str, str]:
+    """The finding, and what qualifies it."""
+    best = best_run(results, benefit, cost)
+    if best is None:
+        return "Which method gives the most fairness for the least cost?", "Results appear as they arrive."
     loss = COSTS["score_loss" if cost == "cost" and not best.accuracy_loss else cost]
-    opening = (
-        f"Within {MODEST_COST:.0%} {loss}, the best"
-        if modest
-        else f"No run stays within {MODEST_COST:.0%} {loss}. The cheapest"
-    )
-    return (
-        f"{opening} is {best.title}: {percent(getattr(best, benefit))} less {BENEFITS[benefit]} "
-        f"at {percent(getattr(best, cost))}, with {count(best.items_hidden, 'item')} hidden."
-    )
+
+    def point(run: Change) -> tuple[float, float]:
+        return getattr(run, benefit) or 0, getattr(run, cost) or 0
+
+    def figures(run: Change) -> str:
+        return f"{percent(point(run)[0])} less {BENEFITS[benefit]} at {percent(point(run)[1])}"
+
+    gain, paid = point(best)
+    no_worse = [run for run in results if point(run)[0] >= gain and point(run)[1] <= paid]
+    better = [run for run in no_worse if is_free(run) and point(run) != point(best)]
+    kind = " that keeps its guards" if any(is_free(run) for run in results) and not is_free(best) else ""
+    if paid <= MODEST_COST:
+        opening = f"Within {MODEST_COST:.0%} {loss}, the best run{kind}"
+    else:
+        opening = f"No run{kind} stays within {MODEST_COST:.0%} {loss}. The cheapest"
+    evidence = f"It gives {figures(best)}, with {count(best.items_hidden, 'item')} hidden."
+    if better:
+        unguarded = max(better, key=lambda run: point(run)[0])
+        evidence += f" With every guard lifted, Boost gives {figures(unguarded)}, but an item may then lose any share."
+    return f"{opening} is {best.title}.", evidence
 
 
 def reduction_range(label: str, reductions: Sequence[float | None]) -> str:

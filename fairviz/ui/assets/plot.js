@@ -49,11 +49,11 @@ export default function ({ data, parentElement, setStateValue }) {
   loadPlotly().then((Plotly) => {
     const draw = () => {
       const { figure, tools, holds_still } = root.latest;
-      if (holds_still && root.drawn && isAimedAt(root)) return;
+      if (root.drawn && holds_still && holds_still === root.showing && isAimedAt(root)) return;
       const { color, fontFamily } = getComputedStyle(root);
       if (!root.isConnected || (root.drawn === figure && root.ink === color)) return;
       const isFirst = !root.drawn;
-      Object.assign(root, { drawn: figure, ink: color });
+      Object.assign(root, { drawn: figure, ink: color, showing: holds_still });
       const { data: traces, layout } = JSON.parse(figure);
       layout.font = { color, family: fontFamily, size: 12 };
       layout.modebar = { bgcolor: "transparent", color: "gray", activecolor: color };

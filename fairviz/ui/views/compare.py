@@ -1,5 +1,7 @@
 """Compare: models or snapshots side by side, and what got worse."""
 
+from dataclasses import replace
+
 import pandas as pd
 import streamlit as st
 
@@ -12,9 +14,10 @@ from fairviz.fairness.grouping.result import find_groups
 from fairviz.present.charts import comparisons as charts
 from fairviz.present.words import comparisons as words
 from fairviz.present.words.findings import among
-from fairviz.ui import blocks, changes, downloads, pickers, session, state
+from fairviz.ui import blocks, controls, downloads, pickers, session, state, tables
 from fairviz.ui import models as own
 from fairviz.ui.components import plot
+from fairviz.ui.controls import Tie
 from fairviz.ui.pairs import named as named_table
 from fairviz.ui.views import over_time
 from fairviz.workspace.saved import SUFFIX, pack_analysis
@@ -22,33 +25,39 @@ from fairviz.workspace.workspace import Workspace
 
 PAIRS_LISTED = 100
 MODEL_GONE = "The link names a model that you do not have here: it was edited or removed, or is another visitor's."
-ADD_MODELS = (
-    "To compare your own, upload or train each on the Data page and pick it under Models, or open the file of "
-    "fairviz compare A B --save."
-)
+ADD_MODELS = "To compare your own, use “Add another model” on the Data page, or train one there."
 
 
 def show() -> None:
     if session.is_of_log():
         return over_time.show()
-    headline, workspace, offer = st.container(), session.workspace(), own.offer()
+    headline = st.container()
+    offer = own.offer()
+    models = offer.in_order()
+    is_alone = len(models) == 1
     with st.container(horizontal=True, vertical_alignment="bottom"):
         _choose_models(offer)
+        if not is_alone:
+            _choose_one("Baseline", "baseline", list(offer.chosen()), offer.open_name, offer)
+        if len(offer.judges()) > 1:
+            _choose_one("Look-alikes by the vectors of", "likeness_of", offer.judges(), str(offer.judge()), offer)
         # With no other model, the page opens on the fix.
-        is_alone = len(models := offer.chosen()) == 1
         fix = _fix() if is_alone else pickers.after_switch("Add the lists after")
-        judge = _judge(offer, workspace.likeness_of)
-    blocks.notice([MODEL_GONE] * offer.is_incomplete(), "warning")
+    if offer.is_incomplete():
+        blocks.notice(MODEL_GONE, "warning")
     if fix is not None and (is_alone or fix.method != COMPARISON):
         models = named([*models.items(), (fix.title, run_as_model(fix))])
     if len(models) == 1:
         return blocks.text(ADD_MODELS)
+    request = replace(session.request(), settings=offer.settings()).but(likeness_of=offer.judge())
     with headline, st.spinner("Comparing…"):
-        comparison = workspace.compare(session.request().but(likeness_of=judge), models)
+        comparison = session.workspace().compare(request, models)
         comparison.draw()
     with headline:
         blocks.finding(among(comparison.first.audience) + words.headline(comparison))
-        blocks.text(words.ground(comparison) + f" {ADD_MODELS}" * is_alone, quiet=True)
+        blocks.text(words.ground(comparison), quiet=True)
+        if is_alone:
+            blocks.text(ADD_MODELS, quiet=True)
     _picture(comparison)
     if more := pickers.folded("compare", "More: the leaderboard, what got worse, and whether the measures agree"):
         with more:
@@ -58,14 +67,14 @@ def show() -> None:
 
 def _more(comparison: Comparison, offer: own.Offer) -> None:
     blocks.heading("Leaderboard.", words.MEANINGS)
-    blocks.table(words.leaderboard(comparison))
+    tables.show(words.leaderboard(comparison))
     _what_got_worse(comparison, offer)
     blocks.heading("Do the measures agree?", words.agreement(comparison))
     if len(comparison.agreement) > 1:
         plot(charts.agreement_heatmap(comparison.agreement), "agreement", "Rank correlations between the measures")
     with st.container(horizontal=True):
-        blocks.download("Download the leaderboard", lambda: pd.DataFrame(comparison.standings), "leaderboard")
-        blocks.download("Download the differences", lambda: pd.DataFrame(comparison.differences), "differences")
+        tables.download("Download the leaderboard", lambda: pd.DataFrame(comparison.standings), "leaderboard")
+        tables.download("Download the differences", lambda: pd.DataFrame(comparison.differences), "differences")
         downloads.button(
             "Save the comparison", lambda: pack_analysis(Workspace.of(comparison)), f"models{SUFFIX}", "save"
         )
@@ -75,18 +84,17 @@ def _choose_models(offer: own.Offer) -> None:
     def choose(names: list[str]) -> None:
         state.put("models", "|".join(offer.in_link[name] for name in names if name in offer.in_link))
 
-    if others := list(offer.models)[1:]:
-        tied = changes.tie("widget_models", list(offer.chosen())[1:], choose)
-        st.multiselect("Models", others, placeholder="Choose", width=420, **tied)
+    others = list(offer.models)[1:]
+    if others:
+        tie = Tie("models", list(offer.chosen())[1:], choose)
+        controls.several("Models", others, tie, placeholder="Choose", width=340)
 
 
 def _choose_one(label: str, setting: str, names: list[str], default: str, offer: own.Offer) -> str:
     """A fix is not on offer, and stands in the link under its name."""
     chosen = next(name for name in (offer.name_for(setting), state.get(setting), default) if name in names)
-    tied = changes.tie(
-        f"widget_{setting}", chosen, lambda name: state.put(setting, offer.in_link.get(name, name)), names
-    )
-    return st.selectbox(label, names, width=260, **tied)
+    tie = Tie(setting, chosen, lambda name: state.put(setting, offer.in_link.get(name, name)))
+    return controls.select(label, names, tie, width=220)
 
 
 def _fix() -> Change | None:
@@ -94,15 +102,6 @@ def _fix() -> Change | None:
     if job is not None:
         session.follow(job)
     return result
-
-
-def _judge(offer: own.Offer, saved: str | None) -> str | None:
-    names = [name for name, model in offer.chosen().items() if model.similarity_vectors is not None]
-    if len(names) < 2:
-        return None
-    return _choose_one(
-        "Look-alikes by the vectors of", "likeness_of", names, saved if saved in names else names[0], offer
-    )
 
 
 def _picture(comparison: Comparison) -> None:
@@ -133,9 +132,9 @@ def _what_got_worse(comparison: Comparison, offer: own.Offer) -> None:
             blocks.heading("No group is clearly worse off.", words.grouped_by(groups))
         else:
             blocks.heading("Groups that got worse.", words.grouped_by(groups))
-            blocks.table(words.groups_table(rows))
+            tables.show(words.groups_table(rows))
     if not len(pairs):
         return blocks.heading("No pair of look-alikes got worse.")
     blocks.heading(f"{count(len(pairs), 'pair')} got worse.", words.worst_pair(change, pairs[0]))
     named_table(words.pairs_table(change, pairs[:PAIRS_LISTED]), "worse_pairs", total=len(pairs), height=250)
-    blocks.download("Download the pairs", lambda: words.pairs_table(change, pairs), "worse-pairs")
+    tables.download("Download the pairs", lambda: words.pairs_table(change, pairs), "worse-pairs")

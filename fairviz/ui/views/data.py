@@ -11,7 +11,7 @@ from fairviz.fairness.change import Change
 from fairviz.fairness.intake import intake_report
 from fairviz.io.loading import SAMPLES
 from fairviz.present.words import findings
-from fairviz.ui import blocks, changes, exports, models, session
+from fairviz.ui import blocks, controls, exports, models, session, tables
 from fairviz.ui.library import LIBRARY
 from fairviz.ui.views import content, training, upload
 
@@ -35,18 +35,17 @@ def show() -> None:
     lacks = report.features["audit"]
     unused = [found[1] for note in report.notes if (found := re.match(r"(.+?) is not used\b", note))]
     status = f"It can be audited, but without {examples(unused, 3)}: see below." if unused else "It is ready to audit."
-    blocks.finding(
-        f"{models.name_of_open_data()} has {findings.size(dataset)}. {f'An audit needs {lacks}.' if lacks else status}"
-    )
+    size = f"{models.name_of_open_data()} has {findings.size(dataset)}."
+    blocks.finding(size, f"An audit needs {lacks}." if lacks else status)
     if session.data_key() not in LIBRARY.public():
         _name_box()
     with st.container(key="files"):
         if LIBRARY.accepts_uploads:
-            upload.table()
+            upload.tables()
     left, right = st.columns([3, 2], gap="medium")
     with left:
         blocks.heading("What was read.")
-        blocks.table(report.tables)
+        tables.show(report.tables)
         blocks.notice([*report.notes, *filter(None, [report.reproduction_note])] or "Everything lined up.")
         if ready := [FEATURES[name] for name, lack in report.features.items() if not lack]:
             blocks.heading("Ready:", ", ".join(ready) + ".")
@@ -54,12 +53,7 @@ def show() -> None:
             blocks.heading("Not available:", "; ".join(missing) + ".")
         with st.container(horizontal=True):
             if not lacks or not report.features["measures"]:
-                st.button(
-                    "See the finding",
-                    on_click=session.go_to,
-                    args=("measures" if lacks else "overview",),
-                    type="primary",
-                )
+                controls.button("See the finding", session.go_to, "measures" if lacks else "overview", type="primary")
             try:
                 audit = None if lacks else session.audit()
             except InputError:
@@ -75,7 +69,7 @@ def show() -> None:
         blocks.heading("Or open a sample.")
         for name, sample in SAMPLES.items():
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                st.button(name, on_click=session.use_data, args=(name,), width=100)
+                controls.button(name, session.use_data, name, width=100)
                 blocks.text(sample.description, quiet=True)
     if LIBRARY.accepts_uploads:
         content.show(dataset)
@@ -89,8 +83,8 @@ def _name_box() -> None:
     def rename(name: str) -> None:
         work.name = name.strip()
 
-    tied = changes.tie(f"name_{session.data_key()}", work.name, rename)
-    st.text_input("Your name for this model", max_chars=60, placeholder=models.name_of_open_data(), width=320, **tied)
+    tie = controls.Tie("name", work.name, rename)
+    controls.text("Your name for this model", tie, max_chars=60, placeholder=session.dataset().name, width=320)
 
 
 def _fix_to_report(audit: Audit) -> Change | None:

@@ -12,7 +12,7 @@ from fairviz.fairness.breakdown import ranked_clusters
 from fairviz.fairness.change import Change
 from fairviz.present.charts import disparity as charts
 from fairviz.present.words import findings
-from fairviz.ui import blocks, pairs, pickers, session, state
+from fairviz.ui import blocks, controls, pairs, pickers, session, state
 from fairviz.ui.components import plot
 
 CLUSTERS_OFFERED = 100
@@ -31,6 +31,8 @@ def show() -> None:
         if before.violating_pairs
         else findings.headline(before)
     )
+    if state.get("cluster") and cluster != chosen:
+        blocks.notice(_why_another(before, member), "warning")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         _choose_cluster(before, ranked, cluster)
         with st.container():
@@ -47,6 +49,12 @@ def show() -> None:
                 on_click=lambda number: state.put("cluster", dataset.item_ids[number]),
             )
             _all_pairs(result.after if result else before, result)
+
+
+def _why_another(audit: Audit, member: int | None) -> str:
+    if member is None:
+        return f"This data has no item “{short(state.get('cluster'))}”, which the link names. Another cluster is shown."
+    return f"“{short(audit.dataset.titles[member])}” is in no cluster at these settings, so the worst one is shown."
 
 
 def _all_pairs(audit: Audit, result: Change | None) -> None:
@@ -70,12 +78,11 @@ def _choose_cluster(audit: Audit, ranked: pd.DataFrame, cluster: int) -> None:
         audit.dataset.item_ids[number]: f"{place}. {short(row['name'], 50)} ({row['items']} items)"
         for place, (number, row) in enumerate(zip(offered, ranked.loc[offered].to_dict("records"), strict=True), 1)
     }
-    st.selectbox(
+    controls.select(
         f"Cluster (the worst {len(names):,} of {len(ranked):,})",
-        list(names),
-        format_func=names.__getitem__,
+        names,
+        state.bound("cluster", audit.dataset.item_ids[cluster]),
         help="An α-cluster is a group in which every two items are look-alikes. It is named after its most shown item.",
-        **state.bound("cluster", list(names), shown=audit.dataset.item_ids[cluster]),
     )
 
 

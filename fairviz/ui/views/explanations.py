@@ -11,7 +11,7 @@ from fairviz.present.charts.overview import long_tail
 from fairviz.present.charts.tradeoffs import er_curve, loss_by_tenth, winners_and_losers
 from fairviz.present.words import findings, verdicts
 from fairviz.present.words.figures import percent
-from fairviz.ui import blocks, pairs, pickers, state
+from fairviz.ui import blocks, controls, pairs, pickers, state, tables
 from fairviz.ui.components import plot
 from fairviz.ui.views import paths, serving
 
@@ -50,7 +50,7 @@ def _items(result: Change) -> None:
         _winners(result, changes)
         blocks.heading("Reach of each item, before and after.")
         plot(long_tail(result.before.coverage, result.after.coverage), "tails", "Coverage before and after")
-        blocks.download("Download every change", lambda: changes, "coverage-changes")
+        tables.download("Download every change", lambda: changes, "coverage-changes")
         blocks.heading("The largest losers.")
         pairs.named(
             pd.DataFrame(result.largest_losers, columns=["item_id", "title", "before", "after"]), "losers", height=220
@@ -63,7 +63,7 @@ def _items(result: Change) -> None:
         near = effects.binding_neighbours(result, item)
         blocks.text(verdicts.why_it_moved(result, item, near))
         if len(near):
-            blocks.table(near.drop(columns="disparity"), height=280)
+            tables.show(near.drop(columns="disparity"), height=280)
 
 
 def _users(result: Change) -> None:
@@ -78,7 +78,7 @@ def _users(result: Change) -> None:
         plot(loss_by_tenth(losses), "user_losses", "Score loss by tenth of users")
     user = pickers.row_of(dataset.user_ids, "user")
     with right:
-        typed = st.text_input("User id", placeholder="The user who loses most", **state.bound("user"))
+        typed = controls.text("User id", state.bound("user"), placeholder="The user who loses most")
         if user is None:
             user = int(np.argmax(losses))
             blocks.notice(["There is no user with that id."] if typed else [], "warning")
@@ -87,22 +87,22 @@ def _users(result: Change) -> None:
             f"User {dataset.user_ids[user]} loses {percent(losses[user])}.",
             f"Items in their history: {len(history):,}.",
         )
-        blocks.table(pd.DataFrame({"history": history}), height=180)
+        tables.show(pd.DataFrame({"history": history}), height=180)
     for column, name, table in zip(st.columns(2), ("Before", "After"), effects.user_lists(result, user), strict=True):
         with column:
             blocks.heading(name)
-            blocks.table(table)
+            tables.show(table)
     paths.show(result, user)
 
 
 def _swaps(result: Change) -> None:
-    log = effects.swap_log(result, blocks.TABLE_ROWS)
+    log = effects.swap_log(result, tables.ROWS_SHOWN)
     order = "in the order made" if result.swaps is not None else "user by user"
     blocks.heading(f"{count(len(effects.swaps_of(result)), 'swap')},", f"{order}. Scores are the model's own.")
-    blocks.table(
-        log.drop(columns=["removed_item_id", "added_item_id"]), key="swaps", total=len(effects.swaps_of(result))
+    tables.show(
+        log.drop(columns=["removed_item_id", "added_item_id"]), name="swaps", total=len(effects.swaps_of(result))
     )
-    blocks.download("Download the swap log", lambda: effects.swap_log(result), "swaps")
+    tables.download("Download the swap log", lambda: effects.swap_log(result), "swaps")
 
 
 def _remaining(result: Change) -> None:

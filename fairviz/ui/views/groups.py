@@ -7,8 +7,9 @@ from fairviz.core.user_groups import user_columns
 from fairviz.fairness.grouping.result import Groups, find_groups
 from fairviz.present.charts import groups as charts
 from fairviz.present.words import groups as words
-from fairviz.ui import blocks, changes, pickers, session, state
+from fairviz.ui import blocks, controls, pickers, session, state, tables
 from fairviz.ui.components import plot
+from fairviz.ui.controls import Tie
 
 
 def _offered() -> dict[str, list[str]]:
@@ -33,22 +34,13 @@ def show() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         for (setting, columns), noun, column in zip(offered.items(), ("items", "users"), chosen, strict=True):
             if columns:
-                st.selectbox(f"Group {noun} by", columns, width=190, **state.bound(setting, columns, column))
+                controls.select(f"Group {noun} by", columns, state.bound(setting, column), width=190)
         if group_by is not None:
-            st.toggle(
-                "Only pairs across groups",
-                help="A seller's two listings are no injustice to that seller. This holds on every page.",
-                **changes.tie(
-                    "only_across",
-                    state.get("across") == group_by,
-                    lambda is_on: state.update(across=group_by if is_on else "", item_group_by=group_by),
-                ),
-            )
+            _only_across(group_by)
         result = pickers.after_switch("Compare with")
     groups = find_groups(result or audit, group_by, user_group_by)
     with headline:
-        blocks.finding(words.headline(groups))
-        blocks.text(" ".join(words.details(groups)))
+        blocks.finding(words.headline(groups), *words.details(groups))
         unknown = [state.get(setting) for setting in offered if state.get(setting) not in (None, *offered[setting])]
         blocks.notice([f"The link names the column '{name}', which this data lacks." for name in unknown], "warning")
     if group_by is not None:
@@ -73,6 +65,14 @@ def show() -> None:
     )
 
 
+def _only_across(column: str) -> None:
+    def use(is_on: bool) -> None:
+        state.update(across=column if is_on else "", item_group_by=column)
+
+    help_text = "A seller's two listings are no injustice to that seller. This holds on every page."
+    controls.switch("Only pairs across groups", Tie("only_across", state.get("across") == column, use), help=help_text)
+
+
 def _items(groups: Groups) -> None:
     if between := groups.shortfall_between():
         which = "After, on the scale of before." if groups.result else "The named groups with most shortfall."
@@ -84,10 +84,10 @@ def _items(groups: Groups) -> None:
         )
     else:
         blocks.heading("No group loses to another.")
-    cut = f" The download has all {len(groups.item_groups):,}." * (len(groups.item_groups) > blocks.TABLE_ROWS)
+    cut = f" The download has all {len(groups.item_groups):,}." * (len(groups.item_groups) > tables.ROWS_SHOWN)
     blocks.heading("Every group of items, worst off first.", words.SHORTFALL + cut)
-    blocks.text_table(words.item_table(groups, blocks.TABLE_ROWS))
-    blocks.download("Download the item groups", lambda: groups.item_groups, "item-groups")
+    blocks.text_table(words.item_table(groups, tables.ROWS_SHOWN))
+    tables.download("Download the item groups", lambda: groups.item_groups, "item-groups")
 
 
 def _users(groups: Groups) -> None:
@@ -95,5 +95,5 @@ def _users(groups: Groups) -> None:
     for figure, column in zip(charts.user_figures(groups), st.columns(2), strict=False):
         with column:
             plot(charts.user_intervals(groups, figure), f"group_{figure}", charts.USER_FIGURES[figure])
-    blocks.text_table(words.user_table(groups, blocks.TABLE_ROWS))
-    blocks.download("Download the user groups", lambda: groups.user_groups, "user-groups")
+    blocks.text_table(words.user_table(groups, tables.ROWS_SHOWN))
+    tables.download("Download the user groups", lambda: groups.user_groups, "user-groups")

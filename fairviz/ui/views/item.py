@@ -8,16 +8,16 @@ from fairviz.fairness.explaining.result import Explanation, explain_item
 from fairviz.present.charts.causes import price_curve, waterfall
 from fairviz.present.words import causes as words
 from fairviz.present.words.verdicts import STANDARDISED
-from fairviz.ui import blocks, changes, models, pairs, pickers, session, state
+from fairviz.ui import blocks, controls, link, models, pairs, pickers, session, state, tables
 from fairviz.ui.components import plot
 from fairviz.ui.library import LIBRARY
-from fairviz.workspace.workspace import Workspace
 
 
 def show() -> None:
     audit = session.audit()
     found = explain_item(audit, *pairs.chosen(audit))
-    blocks.finding(f"{words.headline(found)} {words.verdict(found)}")
+    blocks.finding(words.headline(found), words.verdict(found))
+    blocks.notice(pairs.unknown(audit), "warning")
     blocks.text(words.why(found))
     blocks.figures(words.figures(found))
     left, right = st.columns([3, 2])
@@ -32,16 +32,23 @@ def show() -> None:
             blocks.text(STANDARDISED, quiet=True)
         with st.container(horizontal=True):
             if found.pair is not None and audit.violates(np.array([found.pair]))[0] and audit.dataset.has_lists:
-                st.button("Mend this pair", on_click=pairs.mend, args=(audit, found.pair), type="primary")
+                pairs.button("Mend this pair", pairs.mend, audit, found.pair, type="primary")
             if found.causes:
-                st.button("What happens next?", on_click=session.go_to, args=("simulate",))
-            st.button("See it on the map", on_click=_on_map, args=(audit, found.item))
-    priced = "the price of more lists, a rule that buys them, and " * bool(len(found.price))
+                controls.button("What happens next?", _simulate, found, about=(found.item, found.rival))
+            controls.button("See it on the map", _on_map, audit, found.item, about=found.item)
+    priced = "the price of more lists, a rule that buys them, and " if len(found.price) else ""
     if more := pickers.folded("item", f"More: {priced}all its look-alikes"):
         with more:
             if len(found.price):
                 _price(found)
             _look_alikes(found)
+
+
+def _simulate(found: Explanation) -> None:
+    if found.rival is not None:
+        pairs.follow_items(found.audit, [found.rival, found.item])
+    state.put("sim_follow", True)
+    session.go_to("simulate")
 
 
 def _on_map(audit: Audit, item: int) -> None:
@@ -61,24 +68,24 @@ def _price(found: Explanation) -> None:
     with left:
         plot(price_curve(found, wanted), "price", "The price of each number of lists")
     with right:
-        tied = changes.tie("widget_lists", wanted, lambda n: state.put("wanted_lists", n))
-        st.number_input("Lists to reach", fewest, most, None, **tied)
+        controls.number("Lists to reach", fewest, most, state.bound("wanted_lists", wanted))
         if LIBRARY.accepts_uploads and not found.audit.audience:
-            help_text = "Opens a copy of the data with this min_reach, and meets it at the least cost."
-            st.button("Make it a rule", on_click=_make_rule, args=(found, wanted), help=help_text)
-        blocks.download("Download the rule", lambda: found.rules(wanted), "rules")
+            help_text = (
+                "Opens a copy of the data in which the item must reach this many, and meets that at the least cost."
+            )
+            controls.button("Make it a rule", _make_rule, found, about=found.item, help=help_text)
+        tables.download("Download the rule", lambda: found.rules(wanted), "rules")
 
 
-def _make_rule(found: Explanation, n_lists: int) -> None:
-    kept = {name: state.get(name) for name in ("alpha", "share", "likeness", "merit", "merit_trials", "across")}
+def _make_rule(found: Explanation) -> None:
     name = f"{models.name_of_open_data().removesuffix(' with rules')} with rules"
-    session.work(key := session.add_data(Workspace(found.with_rule(n_lists)))).name = name
-    session.use_data(key)
-    session.use_default_fix()
-    state.update(**kept, **{"lambda": 0.0}, method="boost", keep_closest=0, rank_weight="flat")
-    pickers.choose_item(found.audit.dataset, found.item)
+    session.continue_with(models.add_copy(found.with_rule(_wanted(found)), name))
+    session.end_errand()
     if found.pair is not None:
         pairs.follow(found.audit, found.pair)
+    pickers.choose_item(found.audit.dataset, found.item)
+    # The price counts whole lists, so the rule must too.
+    state.borrow(method="boost", goal=link.RULES, rank_weight="flat")
     session.go_to("mitigate")
 
 
@@ -90,6 +97,4 @@ def _look_alikes(found: Explanation) -> None:
         def set_against(other: int) -> None:
             pairs.explain(*found.audit.dataset.item_ids[[found.item, other]])
 
-        pairs.named(
-            table.head(blocks.TABLE_ROWS), f"alike_{found.item}", total=len(table), on_pick=set_against, height=300
-        )
+        pairs.named(table.head(tables.ROWS_SHOWN), "alike", total=len(table), on_pick=set_against, height=300)

@@ -15,7 +15,7 @@ from fairviz.fairness.similarity.layout import MIN_POINTS, cached_umap_layout, p
 from fairviz.fairness.similarity.pairs import EXACT_ITEMS
 from fairviz.present.charts import item_map as charts
 from fairviz.present.words import causes, findings
-from fairviz.ui import blocks, pairs, pickers, session, state
+from fairviz.ui import blocks, controls, pairs, pickers, session, state, tables
 from fairviz.ui.components import plot
 
 BUILT_IN_COLOURS = {"cluster": "α-cluster (the 10 worst)", "coverage": "Coverage", "violations": "Violations"}
@@ -30,11 +30,10 @@ def show() -> None:
         colours, switches = st.columns(2)
         columns = {f"column:{name}": name for name in dataset.items.columns if name != "title"}
         names = BUILT_IN_COLOURS | columns
-        colour = colours.selectbox(
-            "Colour by", list(names), format_func=names.__getitem__, **state.bound("colour", list(names))
-        )
+        with colours:
+            colour = controls.select("Colour by", names, state.bound("colour"))
         with switches.container(gap=None):
-            with_lines = st.toggle("Draw violating pairs", **state.bound("lines"))
+            with_lines = controls.switch("Draw violating pairs", state.bound("lines"))
             result = pickers.after_switch()
     before, audit = (result.before, result.after) if result else (before, before)
     chosen, pair = _chosen(before)
@@ -43,8 +42,7 @@ def show() -> None:
     with headline:
         sentence = findings.neighbourhood(audit, item, near) if pair is None else findings.pair_sentence(audit, pair)
         blocks.finding(f"After {result.label}: {sentence}" if result else sentence)
-        if pair is None and state.get("pair") and not state.get("item"):
-            blocks.text("The two items that you followed are not look-alikes at this α.", quiet=True)
+        blocks.notice(pairs.unknown(before) if state.get("item") else pairs.stand_in(before), "warning")
 
     with left:
         picture = st.container()
@@ -74,11 +72,10 @@ def show() -> None:
     with right:
         pickers.item_search(dataset, audit.coverage)
         rival = dataset.item_ids[chosen[0]] if len(chosen) > 1 else None
-        st.button("Why this reach?", on_click=pairs.explain, args=(dataset.item_ids[chosen[-1]], rival))
+        controls.button("Why this reach?", pairs.explain, dataset.item_ids[chosen[-1]], rival, about=chosen.tolist())
         blocks.heading(f"Look-alikes of “{short(dataset.titles[item], 40)}”,", "nearest first. Tick one to go to it.")
-        key = f"near_{item}_{audit.alpha}_{audit.likeness}"
         shown = near[["title", "coverage", "violates"]].set_axis(["title", f"{audit.reach.unit}s", "unfair"], axis=1)
-        blocks.table(shown, key=key, on_pick=lambda other: pickers.choose_item(dataset, other), height=370)
+        tables.show(shown, name="near", on_pick=lambda other: pickers.choose_item(dataset, other), height=370)
     if lasso := st.session_state.get("lasso"):
         _lassoed(audit, np.array(lasso))
     if more := pickers.folded("map", "More: where “alike” ends, and likely duplicate listings"):
@@ -93,11 +90,11 @@ def _alike(audit: Audit) -> None:
         counts_now=found.ladder["distance"] <= audit.alpha
     )
     choose = {"Alike up to here": lambda row: state.update(alpha=float(ladder["distance"][row]), share=None)}
-    blocks.table(ladder, key="ladder", buttons=choose, height=36 * (len(ladder) + 1))
+    tables.show(ladder, name="ladder", buttons=choose, height=36 * (len(ladder) + 1))
     blocks.heading("Likely duplicates.", causes.duplicates(found))
     if len(rows := found.duplicates):
-        pairs.named(rows.head(blocks.TABLE_ROWS), "duplicates", total=len(rows), height=250)
-        blocks.download("Download the duplicates", lambda: rows, "duplicates")
+        pairs.named(rows.head(tables.ROWS_SHOWN), "duplicates", total=len(rows), height=250)
+        tables.download("Download the duplicates", lambda: rows, "duplicates")
 
 
 def _chosen(audit: Audit) -> tuple[Array, int | None]:
@@ -171,5 +168,5 @@ def _lassoed(audit: Audit, items: Array) -> None:
     table = pd.DataFrame(columns | {"violating_pairs": audit.pairs.per_item(audit.violating)[items]}).set_axis(items)
     table = table.sort_values("coverage", ascending=False, kind="stable")
     blocks.heading(f"{count(len(items), 'item')} in the lasso.")
-    pairs.named(table, f"lasso_{hash(items.tobytes())}", on_pick=lambda item: pickers.choose_item(dataset, item))
-    blocks.download("Download these items", lambda: table, "items")
+    pairs.named(table, "lasso", on_pick=lambda item: pickers.choose_item(dataset, item))
+    tables.download("Download these items", lambda: table, "items")

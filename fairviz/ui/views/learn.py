@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from fairviz.ui import blocks, state
+from fairviz.ui import blocks, controls, state
 from fairviz.ui.views.lessons import challenge, definition, feedback, gaming, measures, methods, proportion
 
 
@@ -98,15 +98,8 @@ LESSONS = (
 
 
 def show() -> None:
-    numbers = list(range(1, len(LESSONS) + 1))
-    st.pills(
-        "Lesson",
-        numbers,
-        format_func=lambda number: f"{number} · {LESSONS[number - 1].name}",
-        required=True,
-        label_visibility="collapsed",
-        **state.bound("lesson"),
-    )
+    names = {number: f"{number} · {lesson.name}" for number, lesson in enumerate(LESSONS, 1)}
+    controls.segments("Lesson", names, state.bound("lesson"), pills=True, label_visibility="collapsed")
     lesson = LESSONS[state.get("lesson") - 1]
     blocks.finding(lesson.question)
     blocks.heading("Try this:", lesson.task)

@@ -22,7 +22,7 @@ from fairviz.present.words.measures import (
     why_less_fair,
 )
 from fairviz.present.words.relevance import AXES, relevance_limits, relevance_table
-from fairviz.ui import blocks, pickers, session, state
+from fairviz.ui import blocks, controls, pickers, session, state, tables
 from fairviz.ui.components import plot
 from fairviz.workspace.request import Request
 
@@ -45,7 +45,7 @@ def show() -> None:
         before = measure_lists(old, rule) if result else workspace.measures(request)
         after = measure_lists(new, rule) if new else None
     with headline:
-        blocks.finding(f"{among(request.settings.audience)}{concentration(old.coverage)} {trust.advice(before)}")
+        blocks.finding(among(request.settings.audience) + concentration(old), trust.advice(before))
         blocks.figures(trust.trusted(before, after))
         if result and after:
             blocks.text(f"After {result.title}: {agreement(before, after, result.bias_reduction)}")
@@ -62,9 +62,8 @@ def _more(request: Request, rule: PairRule | None, before: Measures, after: Meas
     dataset = session.dataset()
     _frontier(before, after)
     if dataset.similarity_vectors is not None:
-        st.toggle(
-            "VoCD uses the sidebar's α and β", help="The authors count all pairs, with β = 0.", **state.bound("vocd")
-        )
+        help_text = "The authors count all pairs, with β = 0."
+        controls.switch("VoCD uses the sidebar's α and β", state.bound("vocd"), help=help_text)
     nine, joint, joint_limits = measures_table(before, after), relevance_table(before, after), relevance_limits(before)
     with st.expander("The nine exposure measures, and their limits on this data"):
         blocks.heading(
@@ -76,16 +75,16 @@ def _more(request: Request, rule: PairRule | None, before: Measures, after: Meas
         else:
             blocks.notice("The achievable ranges are known only for lists of one length, and two or more items.")
         blocks.heading("Original and corrected.", ADVICE)
-        blocks.table(nine)
+        tables.show(nine)
         limits = dict.fromkeys([*catalogue_caveat(dataset), *limits_that_apply(before)])
         blocks.notice([limit for limit in limits if limit not in joint_limits])
     if not joint.empty:
         with st.expander("The relevance-aware measures, and their limits on this data"):
-            blocks.table(joint, height=402)
+            tables.show(joint, height=402)
             blocks.notice(joint_limits)
     with st.expander("Other list lengths"):
         _against_k(request, before.k, rule)
-    blocks.download("Download the measures", lambda: pd.concat([nine, joint]), "measures")
+    tables.download("Download the measures", lambda: pd.concat([nine, joint]), "measures")
 
 
 def _frontier(before: Measures, after: Measures | None) -> None:
@@ -96,13 +95,8 @@ def _frontier(before: Measures, after: Measures | None) -> None:
     blocks.heading(f"DPFR is {before.dpfr(*axes):.3f},", "the distance to the middle of the best possible trade-offs.")
     figure = frontier_plot(before, after if isinstance(after, JointMeasures) else None, *axes)
     plot(figure, "frontier", "The lists against the frontier of accuracy and fairness")
-    st.selectbox(
-        "Its two measures",
-        list(FRONTIERS),
-        format_func=lambda name: " and ".join(AXES[each] for each in FRONTIERS[name]),
-        label_visibility="collapsed",
-        **state.bound("frontier", list(FRONTIERS)),
-    )
+    names = {name: " and ".join(AXES[each] for each in both) for name, both in FRONTIERS.items()}
+    controls.select("Its two measures", names, state.bound("frontier"), label_visibility="collapsed")
 
 
 def _against_k(request: Request, k: int, rule: PairRule | None) -> None:

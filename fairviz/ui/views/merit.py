@@ -8,9 +8,9 @@ import streamlit as st
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.clicks import Clicks
 from fairviz.fairness.desert import DESERVED, FAIR
-from fairviz.present.charts.merit import MAX_PAIRS, drawable_pairs, reach_against_merit
+from fairviz.present.charts.merit import drawable_pairs, drawn_pairs, reach_against_merit
 from fairviz.present.words import findings, merit
-from fairviz.ui import blocks, pairs, pickers, session
+from fairviz.ui import blocks, pairs, pickers, session, tables
 from fairviz.ui.components import plot
 
 HOW = (
@@ -22,22 +22,25 @@ HOW = (
 
 def show() -> None:
     audit = session.audit()
-    desert, followed = audit.desert, pairs.followed(audit)
+    desert = audit.desert
+    followed = pairs.in_focus(audit)
     if not desert.pairs[DESERVED:].any():
         return blocks.finding(findings.headline(audit))
     if desert.merit is None:
         blocks.finding(merit.CANNOT_TELL)
         return blocks.text("Add train, with ratings if you have them, or a column of items such as a conversion rate.")
     pair = next(each for each in (followed, audit.leading_pair, int(desert.verdicts.argmax())) if each is not None)
-    blocks.finding(f"{findings.pair_sentence(audit, pair)} {merit.evidence_on(audit, pair)}")
+    blocks.finding(findings.pair_sentence(audit, pair), merit.evidence_on(audit, pair))
+    blocks.notice(pairs.stand_in(audit), "warning")
     with st.container(horizontal=True, vertical_alignment="center"):
         blocks.text(f"{merit.evidence_needed(audit, pair)} {merit.caveat(desert.merit)}", quiet=True)
-        st.button("Why?", on_click=pairs.explain_pair, args=(audit, pair))
+        pairs.button("Why?", pairs.explain_pair, audit, pair)
         if audit.violates(np.array([pair]))[0] and audit.dataset.has_lists:
-            st.button("Mend this pair", on_click=pairs.mend, args=(audit, pair))
+            pairs.button("Mend this pair", pairs.mend, audit, pair)
     blocks.figures(merit.gap_figures(audit))
     if n_drawable := len(drawable_pairs(audit)):
-        sample = f" An even sample of {n_drawable:,} pairs." * (n_drawable > MAX_PAIRS)
+        n_drawn = len(drawn_pairs(audit))
+        sample = f" An even sample: {n_drawn:,} of {n_drawable:,} pairs." if n_drawn < n_drawable else ""
         blocks.heading("Reach against merit.", f"Click a pair to read its evidence.{sample}")
         figure = reach_against_merit(audit, pair)
         plot(
@@ -60,15 +63,15 @@ def _more(audit: Audit) -> None:
         table = audit.verdict_table(audit.widest(np.flatnonzero(audit.desert.verdicts == verdict), 5))
         columns = [prefix + name for prefix in ("", "other_") for name in ("item_id", "title", "coverage", "merit")]
         pairs.named(table[columns], f"verdict_{verdict}")
-    blocks.download("Download every verdict", audit.violations, "verdicts")
+    tables.download("Download every verdict", audit.violations, "verdicts")
     if isinstance(audit.desert.merit, Clicks) and len(plan := audit.experiment()):
         blocks.heading(
             "An experiment that would settle the rest.", "Show each item this often, to random users in random places."
         )
         pairs.named(
-            plan.head(blocks.TABLE_ROWS),
+            plan.head(tables.ROWS_SHOWN),
             "plan",
             total=len(plan),
             height=250,
         )
-        blocks.download("Download the experiment", lambda: plan, "experiment")
+        tables.download("Download the experiment", lambda: plan, "experiment")

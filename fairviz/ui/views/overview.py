@@ -14,7 +14,7 @@ from fairviz.present.charts.causes import reach_against
 from fairviz.present.charts.overview import bias_heatmap, distance_histogram, long_tail, widest_pairs
 from fairviz.present.words import causes, findings, merit
 from fairviz.present.words.figures import Figure
-from fairviz.ui import blocks, pairs, pickers, session, state
+from fairviz.ui import blocks, controls, pairs, pickers, session, state, tables
 from fairviz.ui.components import plot
 from fairviz.ui.stops import PAIRS_AHEAD, share_stops
 
@@ -24,20 +24,17 @@ GRID_BETAS, GRID_SLOPES = (0.01, 0.05, 0.1, 0.25, 0.5, 0.9), (0.05, 0.1, 0.2, 0.
 def show() -> None:
     with st.spinner("Auditing…"):
         audit = session.audit(recommended_only=state.get("recommended_only"))
-    blocks.finding(findings.headline(audit))
+    blocks.finding(findings.lead(audit), findings.lead_evidence(audit))
     blocks.text(f"{merit.whole_gap(audit)} {causes.whole_gap(audit)}")
+    pair = audit.leading_pair
     with st.container(horizontal=True, vertical_alignment="center"):
-        if (pair := audit.leading_pair) is not None:
+        if pair is not None:
             if audit.dataset.has_lists:
-                st.button("Fix it", on_click=_fix, args=(audit,), type="primary", icon=":material/balance:")
-            st.button("Is it deserved?", on_click=_weigh, args=(audit, pair), icon=":material/star_half:")
-            st.button("Why?", on_click=pairs.explain_pair, args=(audit, pair), icon=":material/help:")
-            st.button(
-                "See this pair on the map",
-                on_click=pairs.show_on_map,
-                args=(audit, pair),
-                icon=":material/scatter_plot:",
-            )
+                help_text = "Runs the default fix, within any limits that you have set."
+                controls.button("Fix it", _fix, audit, type="primary", icon=":material/balance:", help=help_text)
+            pairs.button("Is it deserved?", _weigh, audit, pair, icon=":material/star_half:")
+            pairs.button("Why?", pairs.explain_pair, audit, pair, icon=":material/help:")
+            pairs.button("See this pair on the map", pairs.show_on_map, audit, pair, icon=":material/scatter_plot:")
         if audit.settings.recommended_only:
             blocks.text("Only items that are shown count here.", quiet=True)
     bias, violating, *others = findings.audit_figures(audit)
@@ -69,7 +66,7 @@ def _long_tail(audit: Audit) -> None:
 def _more(audit: Audit, violating: Figure) -> None:
     finder = audit.settings.finder(audit.dataset)
     help_text = "Leave out pairs with an item that no one is shown. This changes the Overview alone."
-    st.toggle("Count only items that are shown", help=help_text, **state.bound("recommended_only"))
+    controls.switch("Count only items that are shown", state.bound("recommended_only"), help=help_text)
     blocks.figures([violating])
     tail, distances, grid = st.columns(3)
     if audit.violating_pairs:
@@ -125,12 +122,13 @@ def _own_pairs(audit: Audit) -> None:
     blocks.heading("Unfair for this audience only.", findings.for_audience_only(audit, own))
     if own.mask.any():
         pairs.named(own_pair_table(audit, own, 10), "own_pairs")
-        blocks.download("Download these pairs", lambda: own_pair_table(audit, own), "audience-pairs")
+        tables.download("Download these pairs", lambda: own_pair_table(audit, own), "audience-pairs")
 
 
 def _fix(audit: Audit) -> None:
-    session.use_default_fix()
-    state.put("pair", None)
+    session.end_errand()
+    state.reset(["method", "goal"] if state.get("goal") == "strict" else ["method"])
+    pairs.follow_none()
     if audit.settings.recommended_only and audit.leading_pair is not None:
         pairs.follow(audit, audit.leading_pair)
     session.go_to("mitigate")

@@ -5,7 +5,7 @@ import streamlit as st
 from fairviz.fairness.change import Change
 from fairviz.methods.result import Mitigation
 from fairviz.present.words import serving
-from fairviz.ui import blocks, session
+from fairviz.ui import blocks, session, tables
 from fairviz.workspace.promise import promise_of
 
 
@@ -20,5 +20,5 @@ def show(result: Change) -> None:
     blocks.heading(serving.to_expect(job.result))
     blocks.text_table(serving.table(job.result))
     blocks.notice(serving.misses(job.result))
-    blocks.download("Download the boosts", result.boosts, "boosts")
+    tables.download("Download the boosts", result.boosts, "boosts")
     st.code("fairviz apply DATA --boosts boosts.csv --out lists.csv", "sh")

@@ -1,18 +1,25 @@
 """Simulate: what becomes of a gap, round after round, under each policy."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
+from fairviz.core.dataset import Dataset
+from fairviz.core.table import short
 from fairviz.fairness.explaining.result import explain_item
 from fairviz.io.writing import to_zip
+from fairviz.methods.registry import methods
 from fairviz.present.charts.simulation import curves
 from fairviz.present.words import simulation as words
 from fairviz.simulation.result import Simulation
-from fairviz.simulation.scenario import PLAIN_POLICIES, SCENARIO, policy_labels
-from fairviz.ui import blocks, changes, downloads, link, pairs, pickers, session, state
+from fairviz.simulation.scenario import SCENARIO, policy_labels
+from fairviz.ui import blocks, controls, downloads, link, pairs, pickers, session, state, tables
 from fairviz.ui.components import plot
+from fairviz.ui.controls import Tie
 from fairviz.ui.jobs import Job
+from fairviz.ui.views.mitigate import lambda_slider
 from fairviz.workspace.request import Request
 from fairviz.workspace.workspace import Workspace
 
@@ -42,9 +49,9 @@ def growing(job: Job, draw: Callable[[Simulation | None], None]) -> None:
 def show() -> None:
     asked = session.request()
     request = Request(settings=asked.settings, scenario=link.scenario_of(state.values()))
-    request = request.but(
-        **({"lam": state.get("lambda")} if set(request.scenario.policy_names) - {*PLAIN_POLICIES} else {})
-    )
+    has_lambda = any("lam" in methods()[name].options() for name in request.scenario.policy_names if name in methods())
+    if has_lambda:
+        request = request.but(lam=state.get("lambda"))
     key, picture = (session.data_key(), request), st.container()
     stopped, result = st.session_state.get("stopped", (None, None))
     job = None if stopped == key else simulation_job(session.workspace(), request)
@@ -53,10 +60,14 @@ def show() -> None:
     result = result if job is None else job.result
     with st.container(horizontal=True, vertical_alignment="bottom"):
         _controls(request)
+        if has_lambda:
+            with st.container(width=220):
+                lambda_slider()
         if job is None:
-            st.button("Resume", on_click=st.session_state.pop, args=("stopped",), help="Finished seeds are kept.")
+            controls.button("Resume", st.session_state.pop, "stopped", None, help="Finished seeds are kept.")
         elif not job.finished.is_set():
-            st.button("Stop", on_click=_stop, args=(key, job), icon=":material/stop:")
+            controls.button("Stop", _stop, key, job, icon=":material/stop:")
+    _follow_switch()
     if more := pickers.folded("simulate", "More: the world's assumptions, another pair, and the figures"):
         with more:
             _more(result)
@@ -67,10 +78,31 @@ def _stop(key: object, job: Job) -> None:
     session.leave("simulate")
 
 
+def _is_following() -> bool:
+    return bool(state.get("sim_follow") and (state.get("item") or state.get("pair")))
+
+
+def _follow(dataset: Dataset, item: int) -> None:
+    pairs.follow_none()
+    pickers.choose_item(dataset, item)
+    state.put("sim_follow", True)
+
+
+def _follow_switch() -> None:
+    if state.get("item") or state.get("pair"):
+        audit = session.audit_of_lists()
+        title = short(audit.dataset.titles[pairs.chosen(audit)[0]], 40)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            controls.switch("Follow the item that you picked:", state.bound("sim_follow", _is_following()))
+            blocks.text(f"“{title}”")
+        if _is_following():
+            blocks.notice(pairs.unknown(audit), "warning")
+
+
 def _pair(result: Simulation) -> tuple[int, int] | None:
     """The item that was picked, with its twin or its rival; else the pair that is followed; else the first twins."""
     stage, ids = result.stage, result.stage.dataset.item_ids
-    if not (state.get("item") or state.get("pair")):
+    if not _is_following():
         return words.first_pair(result)
     audit = session.audit_of_lists()
     item, rival = pairs.chosen(audit)
@@ -78,13 +110,15 @@ def _pair(result: Simulation) -> tuple[int, int] | None:
     if rival is None and own in stage.originals:
         return own, int(stage.twins[stage.originals == own][0])
     rival = explain_item(audit, item, None).rival if rival is None else rival
-    return words.first_pair(result) if rival is None else (ids.get_loc(audit.dataset.item_ids[rival]), own)
+    return None if rival is None else (ids.get_loc(audit.dataset.item_ids[rival]), own)
 
 
 def _draw(result: Simulation | None) -> None:
     with st.container(key="growing_headline"):
         pair = _pair(result) if result else None
-        blocks.finding(words.headline(result, pair) if result else WAITING)
+        blocks.finding(*(words.finding(result, pair) if result else [WAITING]))
+    if result and pair is None and _is_following():
+        blocks.notice("The item that you picked has no twin and no look-alike, so this is about all pairs.", "warning")
     if result:
         blocks.text(" ".join(words.verdicts(result)) or "Each round, the model learns from the last one's clicks.")
         name = state.get("sim_curve") if pair or state.get("sim_curve") != "pair" else "shortfall_share"
@@ -93,45 +127,47 @@ def _draw(result: Simulation | None) -> None:
 
 
 def _controls(request: Request) -> None:
-    labels, shown = policy_labels(), list(words.CURVES)
-    st.selectbox("Show", shown, format_func=words.CURVES.__getitem__, width=180, **state.bound("sim_curve", shown))
-    tied = changes.tie(
-        "widget_policies",
-        request.scenario.policy_names,
-        lambda names: state.put("sim_policies", ",".join(names) or "none"),
+    controls.select("Show", words.CURVES, state.bound("sim_curve"), width=180)
+    tie = Tie(
+        "policies", request.scenario.policy_names, lambda names: state.put("sim_policies", ",".join(names) or "none")
     )
-    st.multiselect("Policies", list(labels), format_func=labels.__getitem__, width=440, **tied)
-    last = max(request.scenario.rounds - 1, 1)
-    tied = changes.tie(
-        "widget_stop", request.scenario.stop_after, lambda n: state.put("sim_stop_after", n), optional=True
+    controls.several("Policies", policy_labels(), tie, width=400)
+    ends = replace(SCENARIO["stop_after"], high=max(request.scenario.rounds - 1, 1))
+    tie = state.bound("sim_stop_after")._replace(value=request.scenario.stop_after)
+    controls.optional_number("End them after round", ends, tie, placeholder="never", width=170)
+
+
+def _assumption(name: str) -> None:
+    option = SCENARIO[name]
+    label = option.label.capitalize()
+    tie = state.bound(f"sim_{name}")
+    if option.default is None:
+        return controls.optional_number(label, option, tie, help=option.help, width=150)
+    step = 1 if option.kind is int else 0.1
+    controls.number(
+        label, option.kind(option.low), option.kind(option.high), tie, step=step, help=option.help, width=150
     )
-    st.number_input("End them after round", 1, last, None, placeholder="never", width=170, **tied)
 
 
 def _more(result: Simulation | None) -> None:
     with st.container(horizontal=True):
         for name in ("position_bias", "noise", "random_share", "rounds", "seeds", "twins"):
-            option, tied = SCENARIO[name], state.bound(f"sim_{name}", optional=name == "twins")
-            low, high, step = option.kind(option.low), option.kind(option.high), 1 if option.kind is int else 0.1
-            st.number_input(option.label.capitalize(), low, high, None, step, help=option.help, width=150, **tied)
-        st.selectbox(
-            "Learner", SCENARIO["learner"].choices, format_func=str.upper, width=150, **state.bound("sim_learner")
-        )
+            _assumption(name)
+        learners = {name: name.upper() for name in SCENARIO["learner"].choices}
+        controls.select("Learner", learners, state.bound("sim_learner"), width=150)
     if result is None:
         return
     blocks.notice([*words.assumptions(result)[1:], *result.notes])
     stage, audit = result.stage, session.audit_of_lists()
     left, right = st.columns(2)
     with left:
-        titles = dict(zip(stage.dataset.item_ids[stage.originals], stage.dataset.titles[stage.originals], strict=True))
-        chosen = state.get("item") if state.get("item") in titles and not state.get("pair") else None
-        tied = changes.tie("widget_twin", chosen, lambda item_id: state.update(item=item_id, pair=None), titles)
-        st.selectbox(
-            "Follow a hit and its twin", list(titles), None, format_func=lambda key: f"{titles[key]} · {key}", **tied
-        )
+        hits = audit.dataset.item_ids.get_indexer(stage.dataset.item_ids[stage.originals])
+        chosen = pickers.row_of(audit.dataset.item_ids, "item") if _is_following() and not state.get("pair") else None
+        tie = Tie("twin", chosen, partial(_follow, audit.dataset))
+        controls.select("Follow a hit and its twin", pickers.item_labels(audit.dataset, hits), tie, required=False)
     with right:
-        pickers.item_search(audit.dataset, audit.coverage)
+        pickers.item_search(audit.dataset, audit.coverage, _follow)
     blocks.text_table(words.table(result))
     with st.container(horizontal=True):
-        blocks.download("Download the curves", lambda: result.curves, "simulation")
+        tables.download("Download the curves", lambda: result.curves, "simulation")
         downloads.button("Download the log", lambda: to_zip(result.log_tables()), "simulated-log.zip")

@@ -6,15 +6,15 @@ import pandas as pd
 import streamlit as st
 
 from fairviz.fairness.audit import Audit
+from fairviz.fairness.change import Change
 from fairviz.methods.registry import all_options, methods
 from fairviz.methods.result import Mitigation
 from fairviz.present.charts.tradeoffs import experiment_bars, trade_off_plot
 from fairviz.present.words import findings, verdicts
 from fairviz.training.training import MODELS
-from fairviz.ui import blocks, link, pickers, session, state
+from fairviz.ui import blocks, controls, link, pickers, run_names, session, state, tables
 from fairviz.ui.components import plot
 from fairviz.ui.jobs import Job
-from fairviz.ui.views.mitigate import load_run
 from fairviz.workspace.fronts import capped_requests, front_requests, pareto_front
 from fairviz.workspace.paper import SHIPPED_RESULTS, outdated_methods
 from fairviz.workspace.request import Request
@@ -27,6 +27,8 @@ TERMS = (
     "more Boost weighs the widest pairs: at focus 0, every lacking list counts alike."
 )
 WORST_OFF = "worst_off_loss"
+# A headline, and the evidence beneath it.
+Finding = tuple[str, str]
 DATASET_LABELS = {"amazon-beauty": "Amazon Beauty", "amazon-cellphones": "Amazon Cell Phones"}
 
 
@@ -40,7 +42,7 @@ def show() -> None:
     with tab:
         finding = views[name]()
     with headline:
-        blocks.finding(finding)
+        blocks.finding(*finding)
 
 
 def _sweep(requests: Sequence[Request]) -> tuple[list[Mitigation], Job]:
@@ -63,8 +65,10 @@ def _progress(job: Job, n_drawn: int) -> None:
             session.watch(job, until=lambda: len(job.partial) > n_drawn)
 
 
-def _open(result: Mitigation) -> None:
-    load_run(result)
+def _open(result: Change) -> None:
+    """This page follows the sidebar, so a point that was drawn just before a move there does not take it back."""
+    session.end_errand()
+    session.use_method_of(result)
     state.put("own_options", False)
     session.go_to("mitigate")
 
@@ -94,16 +98,21 @@ def _able(request: Request) -> list[str]:
 def _say_who_is_left_out(audit: Audit) -> None:
     if options := link.options_in(state.values()):
         label = f"Use the options from Mitigate ({', '.join(all_options()[name].label for name in options)})"
-        st.toggle(label, help="Otherwise every method runs at its defaults.", **state.bound("own_options"))
+        controls.switch(label, state.bound("own_options"), help="Otherwise every method runs at its defaults.")
     blocks.notice(
         [f"{_label(name)} is left out. {why}" for name, why in left_out(_asked(audit), audit.dataset.rules).items()]
     )
 
 
-def _methods() -> str:
+def _finding(audit: Audit, results: Sequence[Change], benefit: str, cost: str) -> Finding:
+    headline, evidence = verdicts.best_trade_off(results, benefit, cost)
+    return findings.among(audit.audience) + headline, evidence
+
+
+def _methods() -> Finding:
     audit = session.audit_of_lists()
     if not audit.violating_pairs:
-        return "There is nothing to trade off. " + findings.headline(audit)
+        return "There is nothing to trade off.", findings.headline(audit)
     with st.container(horizontal=True, vertical_alignment="center"):
         pickers.benefit_switch()
         benefit, certified = state.benefit(), state.get("axis") == "shortfall"
@@ -122,14 +131,15 @@ def _methods() -> str:
             benefit=benefit,
             cost=cost,
             full=True,
+            names=run_names.of(results),
         ),
         "sweep",
         "Benefit against cost, for every method",
-        on_click=lambda place: _open(job.partial[place]),
-        holds_still=True,
+        on_click=run_names.opening(_open),
+        holds_still=f"{session.data_key()} {hash(audit.settings)} {benefit}",
     )
     _progress(job, len(results))
-    blocks.text(f"{verdicts.STANDARDISED * certified} {TERMS}", quiet=True)
+    blocks.text(f"{verdicts.STANDARDISED} {TERMS}" if certified else TERMS, quiet=True)
     _say_who_is_left_out(audit)
     if results and (more := pickers.folded("tradeoffs", "More: every run, as a table")):
         with more:
@@ -139,19 +149,19 @@ def _methods() -> str:
                 "Every run.",
                 "Trade-off is the paper's T: bias reduction over NDCG loss. No run beats a Pareto one on those two.",
             )
-            blocks.table(
+            tables.show(
                 table.assign(method=names)[["method", "lambda", *COLUMNS, "gini_after", "pareto"]],
-                key=f"sweep_{len(results)}",
+                name="sweep",
                 on_pick=lambda place: _open(results[place]),
             )
-            blocks.download("Download the table", lambda: table, "sweep")
-    return findings.among(audit.audience) + verdicts.best_trade_off(results, benefit, cost)
+            tables.download("Download the table", lambda: table, "sweep")
+    return _finding(audit, results, benefit, cost)
 
 
-def _two_sided() -> str:
+def _two_sided() -> Finding:
     audit, benefit = session.audit_of_lists(), "shortfall_reduction"
     if not audit.violating_pairs:
-        return "There is nothing to trade off. " + findings.headline(audit)
+        return "There is nothing to trade off.", findings.headline(audit)
     blocks.heading(
         "What items gain, against what the worst-off users pay.",
         "A mean hides those whose lists change most. Boost can cap each user's loss. Click a point to load it.",
@@ -159,11 +169,11 @@ def _two_sided() -> str:
     results, job = _sweep([*front_requests(audit.settings), *capped_requests(audit.settings), *_every_method(audit)])
     best = verdicts.best_run(results, benefit, WORST_OFF)
     plot(
-        trade_off_plot(results, best, benefit=benefit, cost=WORST_OFF, full=True),
+        trade_off_plot(results, best, benefit=benefit, cost=WORST_OFF, full=True, names=run_names.of(results)),
         "two_sided",
         "Shortfall reduction against the loss of the worst-off users, for every method",
-        on_click=lambda place: _open(job.partial[place]),
-        holds_still=True,
+        on_click=run_names.opening(_open),
+        holds_still=f"{session.data_key()} {hash(audit.settings)} {benefit}",
     )
     _progress(job, len(results))
     blocks.text(TERMS, quiet=True)
@@ -174,21 +184,22 @@ def _two_sided() -> str:
         with more:
             table = results_table(front).assign(method=[run.series for run in front])
             blocks.heading("The Pareto front.", "No run removes more shortfall at less cost to the worst-off tenth.")
-            blocks.table(
+            tables.show(
                 table[["method", "lambda", benefit, WORST_OFF, "score_loss", "ndcg_loss", "items_hidden"]],
-                key=f"front_{len(results)}",
+                name="front",
                 on_pick=lambda place: _open(front[place]),
             )
-            blocks.download("Download the front", lambda: table, "two-sided-front")
-    return findings.among(audit.audience) + verdicts.best_trade_off(results, benefit, WORST_OFF)
+            tables.download("Download the front", lambda: table, "two-sided-front")
+    return _finding(audit, results, benefit, WORST_OFF)
 
 
-def _grid() -> str:
+def _grid() -> Finding:
     audit = session.audit_of_lists()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         names = _able(paper_grid(_asked(audit))[0])
-        name = st.segmented_control(
-            "Method", names, format_func=_label, required=True, **state.bound("method", names, session.method())
+        # This page's own choice: the fix on Mitigate stays as it is.
+        name = controls.segments(
+            "Method", {each: _label(each) for each in names}, controls.remembered("grid", session.method())
         )
         blocks.text(
             f"At the paper's three α and three β, with λ = {state.get('lambda'):g} from the Mitigate page.", quiet=True
@@ -200,25 +211,27 @@ def _grid() -> str:
     if results:
         table = results_table(results)
         table.insert(0, "similar_share", [request.settings.similar_share for request in requests[: len(results)]])
-        blocks.table(table[["similar_share", "alpha", "beta", "bias_before", "chance_bias", *COLUMNS]])
-        blocks.download("Download the grid", lambda: table, "alpha-beta-grid")
-    return verdicts.reduction_range(_label(str(name)), [result.bias_reduction for result in results])
+        tables.show(table[["similar_share", "alpha", "beta", "bias_before", "chance_bias", *COLUMNS]])
+        tables.download("Download the grid", lambda: table, "alpha-beta-grid")
+    return verdicts.reduction_range(_label(str(name)), [result.bias_reduction for result in results]), ""
 
 
-def _experiment() -> str:
+def _experiment() -> Finding:
     session.leave("sweep")
     results = pd.read_csv(SHIPPED_RESULTS)
     with st.container(horizontal=True):
-        dataset = st.selectbox("Data", results["dataset"].unique(), format_func=DATASET_LABELS.__getitem__)
+        datasets = {name: DATASET_LABELS[name] for name in results["dataset"].unique()}
+        dataset = controls.select("Data", datasets, controls.remembered("experiment_data", None))
         models = results[results["dataset"] == dataset]["model"].unique()
-        model = st.selectbox("Recommender", models, format_func=lambda name: MODELS[name].label)
+        labels = {name: MODELS[name].label for name in models}
+        model = controls.select("Recommender", labels, controls.remembered("experiment_model", None))
         figures = {
             "bias_reduction": "Bias reduction (Figure 2)",
             "shortfall_reduction": "Shortfall reduction",
             "ndcg_loss": "NDCG loss (Table 2)",
             "trade_off": "Trade-off T (Figure 3)",
         }
-        column = st.selectbox("Figure", list(figures), format_func=figures.__getitem__)
+        column = controls.select("Figure", figures, controls.remembered("experiment_figure", None))
     rows = results[(results["dataset"] == dataset) & (results["model"] == model)]
     plot(experiment_bars(rows, column), "experiment", figures[column])
     if outdated := outdated_methods(rows):
@@ -233,11 +246,11 @@ def _experiment() -> str:
         with more:
             for name in rows["method"].unique():
                 blocks.heading(f"{_label(name)}:", methods()[name].summary)
-            blocks.table(_labelled(rows)[["method", "lambda", "similar_share", "beta", *COLUMNS]])
-            blocks.download("Download all results", lambda: results, "paper-experiment")
+            tables.show(_labelled(rows)[["method", "lambda", "similar_share", "beta", *COLUMNS]])
+            tables.download("Download all results", lambda: results, "paper-experiment")
     means = rows.groupby("method")[["bias_reduction", "shortfall_reduction", "ndcg_loss"]].mean()
     bias, shortfall, accuracy = means.idxmax().map(_label)
     return (
         f"On average here, {bias} removes the most bias, {shortfall} the most shortfall, "
         f"and {accuracy} costs the most accuracy."
-    )
+    ), ""

@@ -1,6 +1,7 @@
 """The training form of the Data page."""
 
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
@@ -8,14 +9,13 @@ from fairviz.core import schema
 from fairviz.core.dataset import Dataset
 from fairviz.core.memo import kept
 from fairviz.io.assemble import assemble_frames
-from fairviz.io.survey import survey
-from fairviz.io.upload import Upload
 from fairviz.io.writing import to_zip
 from fairviz.present.charts.tradeoffs import training_curve
-from fairviz.training.dates import DATE_ORDERS, DAY_FIRST, MONTH_FIRST, doubtful_date
-from fairviz.training.training import MODELS, OF_ANY_MODEL, Recipe, Training, train_model
-from fairviz.ui import blocks, downloads, session, state
+from fairviz.training.dates import DAY_FIRST, MONTH_FIRST, doubtful_date
+from fairviz.training.training import MODELS, OF_ANY_MODEL, RECIPE, Training, train_model
+from fairviz.ui import blocks, controls, downloads, models, session, state
 from fairviz.ui.components import plot
+from fairviz.ui.controls import Tie
 from fairviz.workspace.workspace import Workspace
 
 SPLITS = {"random": "70/30 at random", "time": "70/30 by time"}
@@ -25,9 +25,7 @@ DATE_STARTS = {DAY_FIRST: "the day", MONTH_FIRST: "the month"}
 def show(dataset: Dataset, *, has_graph: bool, is_needed: bool) -> None:
     work = session.work()
     with st.expander("Train a model on these interactions", expanded=is_needed or work.training is not None):
-        if recipe := _form(dataset, has_graph, work.recipe):
-            work.recipe = recipe
-            work.training = session.start("train", recipe, lambda job: train_model(dataset, recipe, job.report))
+        _form(dataset, has_graph)
         if (job := work.training) is None:
             return
 
@@ -35,7 +33,7 @@ def show(dataset: Dataset, *, has_graph: bool, is_needed: bool) -> None:
             plot(training_curve(list(job.points)), "training_curve", "Loss and validation NDCG by epoch")
 
         if not job.finished.is_set() or job.error:
-            st.button("Cancel", on_click=_cancel)
+            controls.button("Cancel", _cancel)
             return session.follow(job, curve)
         done: Training = job.result
         trained = _with_details(done, dataset)
@@ -48,7 +46,7 @@ def show(dataset: Dataset, *, has_graph: bool, is_needed: bool) -> None:
             ]
         )
         with st.container(horizontal=True):
-            st.button("Audit this model", on_click=_use, args=(trained,), type="primary")
+            controls.button("Audit this model", _use, trained, MODELS[done.model].label, type="primary")
             download_vectors(trained, "Download the trained vectors")
         curve()
 
@@ -58,43 +56,45 @@ def download_vectors(dataset: Dataset, label: str = "Download the vectors") -> N
     downloads.button(label, lambda: to_zip(dataset.tables), "vectors.zip", help=help_text)
 
 
-def _form(dataset: Dataset, has_graph: bool, last: Recipe) -> Recipe | None:
-    """It opens on the recipe of the result below it."""
+def _field(name: str) -> Tie:
+    work = session.work()
+
+    def apply(value: Any) -> None:
+        work.recipe = replace(work.recipe, **{name: value})
+
+    return Tie(f"recipe_{name}", getattr(work.recipe, name), apply)
+
+
+def _form(dataset: Dataset, has_graph: bool) -> None:
     columns = dataset.tables[schema.TRAIN].columns
-    models = [name for name, model in MODELS.items() if has_graph or not model.needs_graph]
+    offered = {name: model.label for name, model in MODELS.items() if has_graph or not model.needs_graph}
+    splits = SPLITS if schema.TIMESTAMP in columns else {"random": SPLITS["random"]}
+    is_split = schema.TEST in dataset.tables
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        model = st.selectbox(
-            "Model",
-            models,
-            models.index(last.model) if last.model in models else 1,
-            format_func=lambda name: MODELS[name].label,
-        )
-        split = st.selectbox(
-            "Split",
-            list(SPLITS)[: 1 + (schema.TIMESTAMP in columns)],
-            list(SPLITS).index(last.split) * (schema.TIMESTAMP in columns),
-            format_func=lambda name: "as supplied" if schema.TEST in dataset.tables else SPLITS[name],
-            disabled=schema.TEST in dataset.tables,
-        )
-        order, example = None, _doubtful_date(dataset) if split == "time" else None
+        controls.select("Model", offered, _field("model"))
+        labels = dict.fromkeys(splits, "as supplied") if is_split else splits
+        split = controls.select("Split", labels, _field("split"), disabled=is_split)
+        example = _doubtful_date(dataset) if split == "time" else None
+        lacks_order = False
         if example:
-            order = st.selectbox(
-                "Dates begin with",
-                DATE_ORDERS,
-                DATE_ORDERS.index(last.date_order) if last.date_order else None,
-                format_func=DATE_STARTS.__getitem__,
-                placeholder=example,
-            )
-        rating = st.number_input("Lowest rating kept", value=last.min_rating, disabled=schema.RATING not in columns)
-        core = st.number_input(
-            "k-core", 1, value=last.core, help="Keep only users and items with at least this many interactions."
+            tie = _field("date_order")
+            lacks_order = not controls.select("Dates begin with", DATE_STARTS, tie, required=False, placeholder=example)
+        has_ratings = schema.RATING in columns
+        controls.optional_number(
+            "Lowest rating kept", RECIPE["min_rating"], _field("min_rating"), disabled=not has_ratings
         )
-        seed = st.number_input("Seed", 0, 2**31 - 1, last.seed)
-        if not st.button("Train", disabled=bool(example) and order is None):
-            return None
-    return Recipe(
-        model=model, split=split, date_order=order, min_rating=rating, core=core, seed=seed, device=state.get("device")
-    )
+        help_text = "Keep only users and items with at least this many interactions."
+        controls.number("k-core", 1, None, _field("core"), help=help_text)
+        controls.number("Seed", 0, 2**31 - 1, _field("seed"))
+        controls.button("Train", _train, dataset, disabled=lacks_order)
+
+
+def _train(dataset: Dataset) -> None:
+    work = session.work()
+    recipe = replace(work.recipe, device=state.get("device"))
+    if recipe.split != "time":
+        recipe = replace(recipe, date_order=None)
+    work.training = session.start("train", recipe, lambda job: train_model(dataset, recipe, job.report))
 
 
 @kept()
@@ -115,10 +115,9 @@ def _with_details(training: Training, dataset: Dataset) -> Dataset:
     return replace(assemble_frames(model.name, {**model.tables, **added}), description=model.description)
 
 
-def _use(trained: Dataset) -> None:
+def _use(trained: Dataset, label: str) -> None:
     _cancel()
-    key = session.add_data(Workspace(trained))
-    # As files, so that titles or other lists can be added to the model.
-    session.work(key).files = survey(Upload.of(trained))[0]
+    key = session.add_data(Workspace(replace(trained, name=f"{models.name_of_open_data()} · {label}")))
+    session.work(key).is_own = True
     session.use_data(key)
     session.go_to("overview")

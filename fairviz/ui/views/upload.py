@@ -1,137 +1,111 @@
-"""The upload box of the Data page, and the table in which each file's reading can be changed."""
+"""The upload boxes of the Data page, and the tables in which each file's reading can be changed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from fairviz.core.errors import InputError
-from fairviz.core.schema import CANDIDATES, ITEM_EMBEDDINGS, RECOMMENDATIONS, TITLE, TRAIN, USER_EMBEDDINGS
-from fairviz.core.table import count
-from fairviz.io.readers.choices import NONE, Choices
-from fairviz.io.survey import Cell, Row, survey
-from fairviz.io.upload import COLUMN, DECIMAL, ENCODING, ROLE, WHERE, Upload, require_upload_size
-from fairviz.ui import blocks, models, session, state
+from fairviz.core.schema import TITLE
+from fairviz.core.table import count, examples
+from fairviz.io.readers.choices import NONE
+from fairviz.io.survey import Cell, Row, Survey
+from fairviz.io.upload import COLUMN, DECIMAL, ENCODING, ROLE, WHERE, Upload
+from fairviz.ui import blocks, controls, models, session, uploads
+from fairviz.ui.controls import Tie
 from fairviz.ui.library import UPLOAD_HOURS
-from fairviz.ui.work import SHELF
-from fairviz.workspace.saved import SUFFIX, unpack_analysis
-from fairviz.workspace.workspace import Workspace
 
 LABELS = {ROLE: "Role", ENCODING: "Encoding", DECIMAL: "Decimal mark", WHERE: "Lists to use"}
-MODEL_ROLES = {ITEM_EMBEDDINGS, USER_EMBEDDINGS, RECOMMENDATIONS, CANDIDATES}
 UNCHANGED = "The data that was open is unchanged."
+FORMATS = "CSV, TSV, Parquet, xlsx, JSON, npy, npz, safetensors, word2vec text and more."
+Edit = Callable[[Upload], None]
 
 
 def show() -> None:
-    current = session.work().files
-    if current:
-        blocks.heading("Add files.", "They join those in the table.")
+    work = session.work()
+    if work.is_own:
+        blocks.heading("Add files.", f"They join “{models.name_of_open_data()}”.")
     else:
         blocks.heading("Bring your own.", "Item vectors, with user vectors or lists. Train, test and titles help.")
-    # A new key empties the box, whether its files were taken or refused.
-    round_, message = st.session_state.get("upload", (0, None))
-    files = st.file_uploader(
-        "Files, a zip or a saved analysis",
-        accept_multiple_files=True,
-        key=f"files_{round_}",
-        help="CSV, TSV, Parquet, xlsx, JSON, npy, npz, safetensors, word2vec text and more.",
-    )
-    if files:
-        try:
-            text, kind = _take(files, current.upload if current else Upload()), "info"
-        except InputError as error:
-            text, kind = f"{error} {UNCHANGED}", "error"
-        st.session_state["upload"] = round_ + 1, text and (session.data_key(), text, kind)
-        _release(files)
-        st.rerun()
-    if message and message[0] == session.data_key():
-        blocks.notice(*message[1:])
+    _box("files", "Files, a zip or a saved analysis", uploads.take)
+    if work.undecided:
+        _ask(work.undecided)
+    if session.dataset().has_lists:
+        blocks.heading("Add another model.", "To compare with this one, which stays the baseline.")
+        _box("model", "Its zip, its files or one file of its lists", uploads.take_model)
+    blocks.notice(*uploads.message())
     blocks.text(
         f"Whoever has an upload's link can see it; no one else can find it. It expires after {UPLOAD_HOURS} hours.",
         quiet=True,
     )
 
 
+def _box(name: str, label: str, take: Callable[[uploads.Files], None]) -> None:
+    # A new key empties the box, whether its files were taken or refused.
+    n_uploads = st.session_state.get(f"uploads_{name}", 0)
+    with st.container(key=f"box_{name}"):
+        files = st.file_uploader(label, accept_multiple_files=True, key=f"{name}_{n_uploads}", help=FORMATS)
+    if not files:
+        return
+    with st.spinner("Reading…"):
+        uploads.tell("")
+        try:
+            take([(file.name, file.getvalue()) for file in files])
+        except InputError as error:
+            uploads.tell(f"{error} {UNCHANGED}", "error")
+        st.session_state[f"uploads_{name}"] = n_uploads + 1
+        _release(files)
+    st.rerun()
+
+
 def _release(files: Sequence[UploadedFile]) -> None:
     """Streamlit would keep their bytes until the session ends, outside the server's bounds on memory."""
-    if (context := get_script_run_ctx()) is not None:
+    context = get_script_run_ctx()
+    if context is not None:
         for file in files:
             context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[attr-defined]
 
 
-def _take(files: Sequence[UploadedFile], upload: Upload) -> str:
-    """Returns what the visitor should be told."""
-    if any(file.name.endswith(SUFFIX) for file in files):
-        if len(files) > 1:
-            raise InputError("A saved analysis is complete. Drop it by itself.")
-        require_upload_size(files[0].size)
-        session.use_data(session.add_data(unpack_analysis(files[0].name, files[0].getvalue(), Choices())))
-        return ""
-    added, first = [(file.name, file.getvalue()) for file in files], session.dataset()
-    if upload.files and len((alone := Upload().with_files(added)).files) > 1:
-        with st.spinner("Reading…"):
-            surveyed, second = survey(alone)
-        if (
-            second is not None
-            and second.has_lists
-            and first.has_lists
-            and MODEL_ROLES & first.tables.keys() & second.tables.keys()
-        ):
-            first_name = models.name_of_open_data()
-            session.work(key := session.add_data(Workspace(second))).files = surveyed
-            session.use_data(key)
-            state.put("models", models.identity(first))
-            return f"These files are a model of their own, so they were opened beside {first_name}. Compare has both."
-    _open(upload.with_files(added))
-    return ""
+def _ask(files: uploads.Files) -> None:
+    name = models.name_of_open_data()
+    names = examples([file for file, _ in files], 3)
+    blocks.notice(
+        f"{names} may be data of its own. Added to “{name}”, it would change the figures under that name.", "warning"
+    )
+    with st.container(horizontal=True):
+        if session.dataset().has_lists:
+            controls.button("Add as another model", uploads.take_model, files, type="primary")
+        controls.button("Add to this data", uploads.join, files)
+        controls.button("Open by itself", uploads.open_alone, files)
 
 
-def _open(upload: Upload) -> None:
-    """Files that can be read become new data, so that a link to the old goes on showing what it showed."""
-    old_key, old = session.data_key(), session.work()
-    with st.spinner("Reading…"):
-        surveyed, dataset = survey(upload) if upload.files else (None, None)
-    if dataset is None:
-        old.files = surveyed
-        return
-    log, new = session.dataset().tables.get(TRAIN), session.work(key := session.add_data(Workspace(dataset)))
-    new.files, new.name = surveyed, old.name if old.files else ""
-    if log is not None and log.equals(dataset.tables.get(TRAIN)):
-        new.training, new.recipe, old.training = old.training, old.recipe, None
-    session.use_data(key)
-    if old.files and not (old.runs or old.training):
-        SHELF.forget(old_key, session.visitor())
-    elif old.files and old.files.problem:
-        old.files = None
+def tables() -> None:
+    work = session.work()
+    if work.pending_model:
+        _table("The other model's files,", work.pending_model, "model", uploads.edit_model, can_discard=True)
+    files = work.pending or work.files
+    if files:
+        _table("Your files,", files, "file", uploads.edit, can_discard=files is work.pending)
 
 
-def _edit(upload: Upload) -> None:
-    _open(upload)
-    st.rerun()
-
-
-def table() -> None:
-    if (current := session.work().files) is None:
-        return
-    upload = current.upload
+def _table(title: str, files: Survey, name: str, edit: Edit, *, can_discard: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        blocks.heading("Your files,", "as they were understood. Change whatever is wrong.")
-        if st.button("Remove all", help="Start again with other files."):
-            _edit(Upload())
-    if current.problem:
-        marked = [f"{row.name} needs a change, below." for row in current.rows if row.problem == current.problem]
-        blocks.notice(f"{marked[0] if marked else current.problem} {UNCHANGED}", "error")
-    for number, row in enumerate(current.rows):
-        with st.container(key=f"file_{number}"):
-            if edited := _row(row, upload, f"{current.edition}_{number}"):
-                _edit(edited)
+        blocks.heading(title, "as they were understood. Change whatever is wrong.")
+        if can_discard:
+            help_text = "Leaves out what could not be opened."
+            controls.button("Discard", edit, Upload(), name=f"discard_{name}", help=help_text)
+    if files.problem:
+        marked = [f"{row.name} needs a change, below." for row in files.rows if row.problem == files.problem]
+        blocks.notice(f"{marked[0] if marked else files.problem} {UNCHANGED}", "error")
+    for number, row in enumerate(files.rows):
+        with st.container(key=f"{name}_{number}"):
+            _row(row, files, f"{name}_{number}", edit)
 
 
-def _row(row: Row, upload: Upload, key: str) -> Upload | None:
-    """The upload as this row was edited, if it was."""
-    name, cells, remove = st.columns([4, 19, 1])
-    with name:
+def _row(row: Row, files: Survey, name: str, edit: Edit) -> None:
+    title, cells, remove = st.columns([4, 19, 1])
+    with title:
         blocks.heading(row.name, "" if row.n_rows is None else count(row.n_rows, "row"))
     if row.problem:
         blocks.notice(row.problem, "warning")
@@ -140,23 +114,22 @@ def _row(row: Row, upload: Upload, key: str) -> Upload | None:
     elif any(cell.topic[1:] == (COLUMN, TITLE) and cell.value == NONE for cell in row.cells):
         blocks.text("No column is taken as the title, so the ids serve as titles.", quiet=True)
     with cells.container(horizontal=True, gap="xsmall"):
-        answers = [(cell, _select(cell, f"cell_{key}_{place}")) for place, cell in enumerate(row.cells)]
-    # A sheet leaves with its workbook.
-    if remove.button("", icon=":material/delete:", key=f"remove_{key}", help="Remove this file", type="tertiary"):
-        return upload.without(row.file)
-    return next(
-        (upload.answered(c.topic, answer) for c, answer in answers if answer is not None and answer != c.value), None
-    )
+        for place, cell in enumerate(row.cells):
+            _select(cell, files, f"cell_{name}_{place}", edit)
+    with remove:
+        # A sheet leaves with its workbook.
+        without = files.upload.without(row.file)
+        is_needed = not without.files and files is session.work().files
+        look = {"icon": ":material/delete:", "help": "Remove this file", "type": "tertiary"}
+        controls.button("", edit, without, name=f"remove_{name}", about=files.edition, disabled=is_needed, **look)
 
 
-def _select(cell: Cell, key: str) -> str | None:
-    options = list(cell.options)
-    return st.selectbox(
+def _select(cell: Cell, files: Survey, name: str, edit: Edit) -> None:
+    controls.select(
         LABELS.get(cell.topic.kind, cell.topic.detail),
-        options,
-        None if cell.value is None else options.index(cell.value),
-        format_func=cell.options.__getitem__,
-        key=key,
+        cell.options,
+        Tie(name, cell.value, lambda answer: edit(files.upload.answered(cell.topic, answer))),
+        required=False,
         placeholder="Choose",
         width=180 if cell.topic.kind == ROLE else 125,
     )

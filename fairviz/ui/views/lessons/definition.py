@@ -10,7 +10,7 @@ from fairviz.io.examples import one_item_each
 from fairviz.present.charts.lessons import coverage_with_pairs
 from fairviz.present.words import findings
 from fairviz.present.words.figures import Figure
-from fairviz.ui import blocks
+from fairviz.ui import blocks, tables
 from fairviz.ui.components import plot
 from fairviz.ui.sidebar import ALPHA_HELP, BETA_HELP, BETAS
 from fairviz.ui.views.lessons.controls import coverage_inputs, slider
@@ -28,7 +28,7 @@ def alpha_and_beta() -> None:
         verdicts = np.where(
             np.arange(3) >= audit.similar_pairs, "not alike", np.where(every_pair.violating, "unfair", "fair")
         )
-        blocks.table(table.assign(verdict=verdicts).rename(columns={"title": "item", "other_title": "other"}))
+        tables.show(table.assign(verdict=verdicts).rename(columns={"title": "item", "other_title": "other"}))
     with right:
         blocks.figures(findings.audit_figures(audit)[:2])
         plot(coverage_with_pairs(audit, list(angles)), "chain", "Coverage of three drinks, with arcs for look-alikes")

@@ -10,7 +10,7 @@ from fairviz.fairness.metrics.exposure import Measures, exposure_measures
 from fairviz.fairness.similarity.pairs import PairFinder
 from fairviz.io.examples import as_lists, directions
 from fairviz.present.words.figures import Figure
-from fairviz.ui import blocks
+from fairviz.ui import blocks, tables
 from fairviz.ui.views.lessons.controls import kept, list_inputs, slider
 
 MENU = ("Espresso", "Latte", "Tea", "Cake", "Juice", "Soup", "Toast", "Pie", "Salad")
@@ -22,7 +22,7 @@ def _card(measures: Measures, key: str, label: str, detail: str) -> Figure:
 
 
 def _coverage_table(lists: np.ndarray, menu: tuple[str, ...]) -> None:
-    blocks.table(pd.DataFrame([coverage_of(lists, len(menu))], columns=list(menu)))
+    tables.show(pd.DataFrame([coverage_of(lists, len(menu))], columns=list(menu)))
 
 
 def jain() -> None:

@@ -10,7 +10,7 @@ from fairviz.fairness.settings import Settings
 from fairviz.io.examples import three_coffees
 from fairviz.present.charts.lessons import coverage_with_pairs
 from fairviz.present.words import findings, merit
-from fairviz.ui import blocks
+from fairviz.ui import blocks, tables
 from fairviz.ui.components import plot
 from fairviz.ui.views.lessons.controls import kept
 
@@ -28,7 +28,7 @@ def equal_or_in_proportion() -> None:
         bought, liked = (Settings(merit=each).merit_in(audit.dataset) for each in (DEMAND, RATING))
         assert bought is not None and liked is not None
         columns = {"item": audit.dataset.titles, "buyers": bought.values.astype(int), "liked_share": liked.values}
-        blocks.table(pd.DataFrame(columns))
+        tables.show(pd.DataFrame(columns))
     with right:
         plot(
             coverage_with_pairs(audit, ["Flat white", "Espresso", "Instant"]), "proportion", "Coverage of three coffees"
