@@ -38,7 +38,7 @@ def with_ratings(train: pd.DataFrame) -> pd.DataFrame:
 
 def known_title(title: str) -> str:
     """MovieLens puts the article last, and other titles in brackets."""
-    title = re.sub(r"(?<!: Or)( \([^()]*\))+$", "", title)
+    title = re.sub(r"(?<!: Or)( \([^()]*\))+$", "", title.strip())
     title = re.sub(r"^(.*), (The|An?|La|Les?|El|Das|Il)$", r"\2 \1", title)
     return title.removesuffix(": The Professional")
 

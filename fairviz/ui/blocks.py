@@ -18,7 +18,11 @@ def finding(headline: str, *evidence: str) -> None:
     """The headline has room for two lines."""
     st.html(f'<h1 class="fv-finding">{escape(headline)}</h1>')
     if any(evidence):
-        st.html(f'<p class="fv-text fv-evidence">{_safe(" ".join(filter(None, evidence)))}</p>')
+        beneath(*evidence)
+
+
+def beneath(*evidence: str) -> None:
+    st.html(f'<p class="fv-text fv-evidence">{_safe(" ".join(filter(None, evidence)))}</p>')
 
 
 def text(words: str, *, quiet: bool = False) -> None:

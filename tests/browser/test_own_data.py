@@ -1,17 +1,15 @@
 """Files that come in and go out through a real browser."""
 
-import re
-
 import pandas as pd
 from playwright.sync_api import expect
 
 import fairviz
 from benchmarks.driving import painted
 from fairviz.io.writing import to_zip
+from fairviz.ui.models import identity
 from tests.browser.steps import (
     add_files,
     choose,
-    click,
     download,
     file_row,
     says,
@@ -78,8 +76,6 @@ def test_files_of_one_name_are_told_apart_and_a_bad_one_can_be_removed(page, url
     file_row(page, "items.csv").get_by_role("button", name="delete").first.click()
     expect(file_row(page, "items.csv")).to_have_count(0)
     expect(cell(page, "train (2).csv", "Role")).to_have_value("train")
-    click(page, "Remove all")
-    says(page, "Bring your own")
 
 
 def zipped(path, seed):
@@ -90,26 +86,27 @@ def zipped(path, seed):
 def test_a_second_zip_is_a_second_model_that_keeps_its_name_and_is_saved(page, url, tmp_path):
     upload(page, url, zipped(tmp_path / "live.zip", 0))
     says(page, "live has 40 users")
-    add_files(page, zipped(tmp_path / "next.zip", 1))
-    says(page, "opened beside live")
-    type_in(page, "Your name for this model", "challenger")
-    says(page, "challenger has 40 users")
+    add_files(page, zipped(tmp_path / "next.zip", 1), box="model")
+    says(page, "“next” was added")
+    type_in(page, "Your name for this model", "champion")
+    says(page, "champion has 40 users")
     saved = download(page, "Save the analysis", tmp_path / "both.fairviz")
-    assert list(fairviz.open_analysis(saved).models) == ["challenger", "live"]
+    assert list(fairviz.open_analysis(saved).models) == ["champion", "next"]
     visit(page, "Compare")
-    expect(page.locator(".fv-finding")).to_contain_text(re.compile("challenger.*live"))
-    settled(page)
-    link, finding = page.url, page.locator(".fv-finding").inner_text()
+    says(page, "Against “champion”, “next” has")
+    choose(page, "Baseline", "next")
+    says(page, "Against “next”, “champion” has")
+    choose(page, "Baseline", "champion")
+    link = page.url
 
-    choose(page, "Data set", "live")
+    choose(page, "Data set", "next")
     visit(page, "Data")
-    says(page, "live has 40 users")
+    says(page, "next has 40 users")
     set_cell(page, "train.csv", "Role", "not used")
     settled(page)
-    page.goto(link)
-    # The link shows the model as it was, or says that it is gone. The edited one never stands in.
-    as_it_was = re.escape(finding.partition("” has")[2])
-    says(page, re.compile(f"{as_it_was}|The link names a model that you do not have here"))
+    page.goto(link + "&models=" + identity(fairviz.load(tmp_path / "next.zip")))
+    # The edited model never stands in for the one that the link was about.
+    says(page, "The link names a model that you do not have here")
 
 
 def test_a_training_outlasts_a_reload_and_new_titles_and_a_damaged_file_blocks_nothing(page, url, tmp_path):

@@ -20,7 +20,7 @@ def test_any_file_can_be_assigned_and_any_answer_changed(run, tmp_path, monkeypa
     log = tables["train"].set_axis(["Shopper", "Bought"], axis=1).assign(Till="t1")
     log.to_excel(folder / (name := "Purchases Q3.xlsx"), index=False)
     page = upload(*folder.iterdir())
-    assert re.match(r"upload \w{4} has 40 users and 20 items. It can be audited, but without 'Purchases", page.finding)
+    assert re.match(r"upload has 40 users and 20 items. It can be audited, but without 'Purchases", page.finding)
     assert page.file_row(name).value("Role") == "not used"
     assert page.file_row("item_embeddings.csv").value("item_id") == "item_id"
 
@@ -124,7 +124,7 @@ def test_a_reopened_analysis_reports_its_runs(tiny, tmp_path):
     runs = [fairviz.mitigate(tiny, "gs"), fairviz.mitigate(tiny, "mc", beta=0.3)]
     fairviz.save_analysis(fairviz.mitigate(tiny, "flow", lam=4), tmp_path / "café.fairviz", runs=runs)
     page = upload(tmp_path / "café.fairviz")
-    assert re.match(r"tiny \w{4} has 6 users", page.finding)
+    assert re.match(r"tiny has 6 users", page.finding)
     report = page.download("Download the report").decode()
     [table], [summary] = inside(report, "table", 'id="runs"'), inside(report, "section", 'id="summary"')
     flow, gs, mc = (text_of(cells[0]) for row in inside(table, "tr") if (cells := inside(row, "td")))

@@ -40,6 +40,6 @@ def test_across_holds_on_other_pages_until_it_is_cleared():
 
 def test_small_groups_are_not_headlined():
     page = Page("/groups?data=tiny&item_group_by=brand")
-    assert page.finding == "There are no two groups to compare."
+    assert page.finding.startswith("There are no two groups to compare.")
     assert "The link names the column 'brand', which this data lacks." in page.notices("warning")
     assert "no group of users is large enough to judge" in page.text

@@ -51,3 +51,7 @@ def shown(reach: float, unit: str) -> str:
 
 def lists(reach: float, unit: str = "list") -> str:
     return f"1 {unit}" if reach == 1 else f"{amount(reach)} {unit}s"
+
+
+def count_change(old: int, new: int) -> str:
+    return f"stay at {new:,}" if old == new else f"{'fall' if new < old else 'rise'} from {old:,} to {new:,}"

@@ -4,8 +4,7 @@ import pandas as pd
 
 from fairviz.core.table import count
 from fairviz.fairness.change import Change
-from fairviz.present.words.figures import percent
-from fairviz.present.words.verdicts import count_change
+from fairviz.present.words.figures import count_change, percent
 from fairviz.workspace.promise import Promise
 
 HOW = (

@@ -11,7 +11,7 @@ from fairviz.fairness.causes import why_no_causes
 from fairviz.fairness.change import COMPARISON, Change
 from fairviz.fairness.explaining.result import Explanation
 from fairviz.present.words import causes, findings, merit, serving, verdicts
-from fairviz.present.words.figures import percent, percent_range, shown
+from fairviz.present.words.figures import count_change, percent, percent_range, shown
 from fairviz.workspace.promise import Promise
 
 ITEMS_NAMED = 3
@@ -91,7 +91,7 @@ def _gains(result: Change, example: Explanation | None) -> list[str]:
     before, after, fall = result.before, result.after, result.shortfall_reduction
     subject = "the new lists" if result.method == COMPARISON else f"the lists re-ranked by {result.label}"
     return [
-        f"With {subject}, the unfair pairs {verdicts.count_change(before.violating_pairs, after.violating_pairs)}.",
+        f"With {subject}, the unfair pairs {count_change(before.violating_pairs, after.violating_pairs)}.",
         verdicts.moves("The reach that the neglected items lack, their shortfall,", fall) + "."
         if fall is not None
         else "",

@@ -78,10 +78,6 @@ def moves(what: str, fall: float) -> str:
     return f"{what} {'rises' if fall < 0 else 'falls'} by {percent(abs(fall))}"
 
 
-def count_change(old: int, new: int) -> str:
-    return f"stay at {new:,}" if old == new else f"{'fall' if new < old else 'rise'} from {old:,} to {new:,}"
-
-
 def verdict(result: Change) -> str:
     before, after, label = result.before, result.after, result.label
     if not before.violating_pairs and not after.violating_pairs:

@@ -94,7 +94,7 @@ def _headline(result: Change) -> None:
         return blocks.finding(verdicts.verdict(result))
     blocks.finding(verdicts.pair_moves(result, pair))
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        blocks.text(f"{verdicts.pair_outcome(result, pair)} {verdicts.verdict(result)}")
+        blocks.beneath(verdicts.pair_outcome(result, pair), verdicts.verdict(result))
         pairs.button("Why?", pairs.explain_pair, before, pair)
         is_still_unfair = all(audit.violates(np.array([pair]))[0] for audit in (before, result.after))
         if is_still_unfair and not len(result.named_pairs):

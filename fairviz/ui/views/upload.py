@@ -45,7 +45,7 @@ def _box(name: str, label: str, take: Callable[[uploads.Files], None]) -> None:
     # A new key empties the box, whether its files were taken or refused.
     n_uploads = st.session_state.get(f"uploads_{name}", 0)
     with st.container(key=f"box_{name}"):
-        files = st.file_uploader(label, accept_multiple_files=True, key=f"{name}_{n_uploads}", help=FORMATS)
+        files = st.file_uploader(label, accept_multiple_files=True, key=f"upload_{name}_{n_uploads}", help=FORMATS)
     if not files:
         return
     with st.spinner("Reading…"):
