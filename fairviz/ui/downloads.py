@@ -32,12 +32,12 @@ def button(label: str, make: Maker, name: str, icon: str = "download", **more: A
         if changes.n_changes() == drawn_at:
             _offer(name, make)
         else:
-            st.session_state["awaited_download"] = name, changes.n_changes()
+            st.session_state["awaited_download"] = label, changes.n_changes()
 
-    if st.session_state.get("awaited_download") == (name, drawn_at):
+    if st.session_state.get("awaited_download") == (label, drawn_at):
         _offer(name, make)
         forget_awaited()
-    controls.button(label, clicked, name=f"download_{name}", icon=f":material/{icon}:", **more)
+    controls.button(label, clicked, icon=f":material/{icon}:", **more)
 
 
 def forget_awaited() -> None:

@@ -34,7 +34,7 @@ def visit(page, title):
     question = next(question for question, pages in MENU.items() if any(title == each for _, each, _ in pages))
     if question:
         page.get_by_test_id("stTopNavSection").filter(has_text=question).locator("visible=true").click()
-    page.get_by_role("link", name=title, exact=True).locator("visible=true").click()
+    page.get_by_role("menuitem" if question else "link", name=title, exact=True).locator("visible=true").click()
 
 
 def unfold(page):

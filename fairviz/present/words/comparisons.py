@@ -62,7 +62,8 @@ def finding(row: Mapping[str, Any]) -> str:
 def ground(comparison: Comparison) -> str:
     return (
         f"{count(len(comparison.audits), 'model')} on {count(comparison.n_users, 'user')} and "
-        f"{count(comparison.n_items, 'item')}, with the look-alikes of {short(comparison.likeness_of)}."
+        f"{count(comparison.n_items, 'item')}, with the {count(comparison.first.similar_pairs, 'look-alike pair')} "
+        f"of {short(comparison.likeness_of)}."
     )
 
 

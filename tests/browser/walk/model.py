@@ -69,7 +69,7 @@ class Chosen:
             "lambda": {"lam": self["lambda"]},
             "budget": {"max_score_loss": self["budget"]},
             "strict": {"strict": True},
-            "pair": {"pairs": self["pair"]},
+            "pair": {"pairs": (tuple((self["pair"] or "").split(",")),)},
         }
         options = aims[self["goal"]] | {name: self[name] for name in OPTIONS if self[name] is not None}
         if self["method"]:

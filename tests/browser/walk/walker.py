@@ -139,7 +139,7 @@ class Walker:
         self.chosen.set(beta=beta)
 
     def open_popover(self, name):
-        self.page.get_by_test_id("stPopoverButton").filter(has_text=name).locator("visible=true").click()
+        self.page.get_by_role("button", name=name, exact=True).click()
         body = self.page.get_by_test_id("stPopoverBody")
         expect(body).to_be_visible()
         return body
