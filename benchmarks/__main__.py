@@ -8,6 +8,7 @@ if len(sys.argv) != 2:
 folder = sys.argv[1]
 for name, *arguments in (
     ("engine", folder),
+    ("alike", folder),
     ("er", folder),
     ("boost", folder),
     ("merit", folder, "planted", "fixes", "speed"),

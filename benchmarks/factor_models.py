@@ -1,11 +1,16 @@
 """SVD and ALS factors of a data set's train table: vectors that are scaled very differently from LightGCN's."""
 
+from typing import Any
+
 import numpy as np
+from implicit.cpu.als import AlternatingLeastSquares
 from scipy import sparse
 from scipy.sparse.linalg import svds
+from threadpoolctl import threadpool_limits
 
 import fairviz
 from fairviz.core.arrays import Array
+from fairviz.core.table import vector_table
 
 
 def svd(seen: sparse.csr_array) -> tuple[Array, Array]:
@@ -13,30 +18,21 @@ def svd(seen: sparse.csr_array) -> tuple[Array, Array]:
     return users * strengths, items.T
 
 
-def als(seen: sparse.csr_array, confidence: float = 20, penalty: float = 10) -> tuple[Array, Array]:
+def als(seen: sparse.csr_array, seed: int = 0, n_factors: int = 64) -> tuple[Array, Array]:
     """Implicit-feedback ALS (Hu, Koren and Volinsky, 2008)."""
-
-    def solve(rows: sparse.csr_array, fixed: Array) -> Array:
-        base, solved = fixed.T @ fixed + penalty * np.eye(fixed.shape[1]), np.empty((rows.shape[0], fixed.shape[1]))
-        for row in range(len(solved)):
-            taken = fixed[rows.indices[rows.indptr[row] : rows.indptr[row + 1]]]
-            solved[row] = np.linalg.solve(base + confidence * taken.T @ taken, (1 + confidence) * taken.sum(axis=0))
-        return solved
-
-    items = np.random.default_rng(0).normal(0, 0.1, (seen.shape[1], 64))
-    for _ in range(6):
-        users = solve(seen, items)
-        items = solve(seen.T.tocsr(), users)
-    return users, items
+    with threadpool_limits(1, "blas"):
+        model = AlternatingLeastSquares(n_factors, regularization=30, alpha=20, iterations=12, random_state=seed)
+        model.fit(sparse.csr_matrix(seen), show_progress=False)
+    return model.user_factors, model.item_factors
 
 
-def refactored(data: fairviz.Dataset, model: str) -> fairviz.Dataset:
-    users, items = {"svd": svd, "als": als}[model](data.seen.astype(np.float64))
+def refactored(data: fairviz.Dataset, model: str, **more: Any) -> fairviz.Dataset:
+    """`more` are further tables, or take the place of the data's own."""
+    tables = {role: data.tables[role] for role in ("train", "test", "items")} | more
+    seen = fairviz.load(**{**data.tables, **tables}).seen if "train" in more else data.seen
+    users, items = {"svd": svd, "als": als}[model](seen.astype(np.float32))
     return fairviz.load(
-        user_embeddings=users,
-        item_embeddings=items,
-        user_ids=data.user_ids,
-        item_ids=data.item_ids,
-        train=data.tables["train"],
-        test=data.tables["test"],
+        user_embeddings=vector_table("user_id", data.user_ids, users),
+        item_embeddings=vector_table("item_id", data.item_ids, items),
+        **tables,
     )

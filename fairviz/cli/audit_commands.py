@@ -10,10 +10,11 @@ from fairviz import api
 from fairviz.cli import output
 from fairviz.cli.flags import Against, Flags, GroupBy, Json, Save, UserGroupBy
 from fairviz.core.errors import InputError
+from fairviz.core.table import weighty
 from fairviz.fairness.comparing.bootstrap import SIGNS
 from fairviz.fairness.comparing.gate import Gate
 from fairviz.fairness.gate import gate_failures
-from fairviz.fairness.intake import intake_report
+from fairviz.fairness.intake import intake_report, reproduction_note
 from fairviz.present.words import comparisons, findings, over_time
 from fairviz.workspace.request import NO_FIX
 from fairviz.workspace.workspace import Workspace
@@ -27,7 +28,8 @@ def intake(flags: Flags, as_json: Json = False) -> None:
         return output.show_json({"n_users": dataset.n_users, "n_items": dataset.n_items} | found.to_dict())
     output.say(f"{dataset.name}: {findings.size(dataset, ', ')}", style="bold")
     output.show_table(found.tables)
-    output.show_notes([*found.notes, *filter(None, [found.reproduction_note])])
+    notes = [*weighty(found.notes), *found.notes, *filter(None, [found.reproduction_note])]
+    output.say(*(f"Note: {note}" for note in dict.fromkeys(notes)))
     output.say(*(f"{name}: {f'lacks {lack}' if lack else 'ready'}" for name, lack in found.features.items()))
 
 
@@ -57,8 +59,7 @@ def audit(
     if as_json:
         output.show_json(result.to_dict())
     else:
-        output.show_notes(filter(None, [intake_report(workspace.dataset).reproduction_note]))
-        output.show_audit(result)
+        output.show_audit(result, filter(None, [reproduction_note(workspace.dataset)]))
     if failures:
         raise output.Unfair(" ".join(failures))
 

@@ -15,7 +15,7 @@ from fairviz.core.schema import ITEMS, SIMILARITY_EMBEDDINGS, TRAIN
 from fairviz.core.table import count, examples
 from fairviz.io.loading import SAMPLES, load_sample
 from fairviz.io.shop import synthetic_shop
-from fairviz.io.writing import require_new_folder, require_safe_output, write_folder, write_table
+from fairviz.io.writing import as_embedded, require_new_folder, require_safe_output, write_folder, write_table
 from fairviz.training.training import MODELS
 from fairviz.workspace.paper import accuracy_loss_table, read_experiment, run_experiment
 
@@ -62,7 +62,7 @@ def embed(
     with output.progress_bar() as progress:
         dataset = flags.open(out, plays=SIMILARITY_EMBEDDINGS, needs=[ITEMS]).dataset
         vectors = api.embed(dataset, names, model=model, device=device, progress=progress)
-    write_table(vectors, out)
+    write_table(as_embedded(vectors), out)
     wordless = dataset.item_ids[~vectors.iloc[:, 1:].to_numpy().any(axis=1)]
     note = f"Without words, and so similar to nothing, {count(len(wordless), 'item')}: {examples(wordless)}."
     notes = [*dataset.notes, *vectors.attrs["notes"], *[note] * bool(len(wordless))]

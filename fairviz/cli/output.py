@@ -15,7 +15,7 @@ from rich.table import Table
 
 from fairviz.core.files import write_files
 from fairviz.core.progress import Progress
-from fairviz.core.table import count, short
+from fairviz.core.table import count, short, weighty
 from fairviz.fairness.alike import Alike
 from fairviz.fairness.audiences import own_pairs
 from fairviz.fairness.audit import Audit
@@ -32,6 +32,7 @@ from fairviz.present.words import (
     comparisons,
     findings,
     groups,
+    likeness,
     merit,
     over_time,
     serving,
@@ -82,7 +83,11 @@ def show_json(result: object) -> None:
 
 
 def show_notes(notes: Iterable[str]) -> None:
-    say(*(f"Note: {note}" for note in notes), style="dim")
+    notes = list(notes)
+    say(*(f"Note: {note}" for note in weighty(notes)), style="yellow")
+    n_routine = len(notes) - len(weighty(notes))
+    if n_routine:
+        say(f"`fairviz intake` lists {count(n_routine, 'routine note')} on how the files were read.", style="dim")
 
 
 def show_table(frame: pd.DataFrame) -> None:
@@ -100,10 +105,13 @@ def show_figures(figures: list[Figure]) -> None:
     say("", *(f"  {figure.label:<21}{figure.value:>10}   {figure.detail}" for figure in figures), "")
 
 
-def show_audit(audit: Audit) -> None:
-    show_notes([*audit.notes, *findings.hardly_alike(audit.pairs)])
+def show_audit(audit: Audit, more_notes: Iterable[str] = ()) -> None:
+    show_notes([*findings.hardly_alike(audit.pairs, audit.alike_by), *audit.notes, *more_notes])
     say(f"{audit.dataset.name}: {findings.rule(audit)}")
+    say(f"{likeness.choice(audit)} To repeat that: {likeness.flags(audit)}", "")
     say(findings.headline(audit), style="bold")
+    say(*filter(None, [likeness.doubt(audit)]), style="yellow")
+    say(*filter(None, [likeness.why_pair_is_alike(audit, audit.leading_pair), likeness.splits(audit)]))
     say(*filter(None, [merit.whole_gap(audit), merit.on_clicks(audit), causes.whole_gap(audit)]))
     show_figures(findings.audit_figures(audit))
     if audit.audience and audit.violating_pairs:
@@ -119,7 +127,7 @@ def show_audit(audit: Audit) -> None:
 
 def show_explanation(found: Explanation) -> None:
     say(causes.headline(found), style="bold")
-    say(*filter(None, [causes.verdict(found), causes.why(found)]), "")
+    say(*filter(None, [causes.why_alike(found), causes.verdict(found), causes.why(found)]), "")
     if found.causes:
         say("The lists that it would gain or lose by taking on the other's:")
         say(*(f"  {causes.LABELS[name]:<28}{causes.signed(value):>10}" for name, value in found.causes.items()), "")

@@ -48,7 +48,8 @@ def column_named(table: pd.DataFrame, column: str, noun: str) -> str:
 
 def memberships(table: pd.DataFrame, column: str, noun: str) -> Labels:
     """A cell may name several groups. A blank one names none."""
-    cells = table[column := column_named(table, column, noun)].fillna("").str.strip().reset_index(drop=True)
+    column = column_named(table, column, noun)
+    cells = cells_of(table, column)
     mark, doubt = separator_of(cells)
     if doubt:
         key = f"{noun}s.{column}"
@@ -58,12 +59,20 @@ def memberships(table: pd.DataFrame, column: str, noun: str) -> Labels:
             f"--column {split} or --column {whole}; in Python, with load(…, columns={{{key!r}: {SPLIT!r}}}); on the "
             f"Data page, in the row of the {noun}s file."
         )
+    return labels_of(cells, mark)
+
+
+def cells_of(table: pd.DataFrame, column: str) -> pd.Series:
+    return table[column].fillna("").str.strip().reset_index(drop=True)
+
+
+def labels_of(cells: pd.Series, mark: str | None) -> Labels:
     codes, distinct = pd.factorize(cells)
     lists = pd.Series([names_in(cell, mark) for cell in distinct], dtype=object).iloc[codes].reset_index(drop=True)
     values = lists.explode().dropna().astype("str").str.normalize("NFC")
     groups, names = pd.factorize(values, sort=True)
     entries = (np.ones(len(groups), bool), (values.index.to_numpy(), groups))
-    return Labels(np.asarray(names, object), sparse.csr_array(entries, shape=(len(table), len(names))))
+    return Labels(np.asarray(names, object), sparse.csr_array(entries, shape=(len(cells), len(names))))
 
 
 def makes_groups(cells: pd.Series) -> bool:

@@ -88,6 +88,9 @@ def note_on_missing_vectors(dataset: Dataset, lists: Array) -> str | None:
     if dataset.similarity_vectors is None or not (share := dataset.share_without_vector(lists)):
         return None
     listed = np.unique(lists[lists != EMPTY])
+    if dataset.similarity_vectors is not dataset.whole.similarity_vectors:
+        unknown = examples(dataset.titles[listed[~dataset.has_vector[listed]]], 3)
+        return f"{share * 100:.3g}% of the list slots hold an item of which nothing says what it is like: {unknown}."
     return (
         f"{share * 100:.3g}% of the list slots hold an item without a vector, which the audit cannot judge: "
         f"{examples(dataset.item_ids[listed[~dataset.has_vector[listed]]], 3)}. "

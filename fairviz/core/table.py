@@ -12,6 +12,14 @@ from fairviz.core.arrays import Array
 from fairviz.core.errors import InputError
 
 
+class Routine(str):
+    """A note on how something was read, which changes no result. Only the intake report lists these."""
+
+
+def weighty(notes: Iterable[str]) -> list[str]:
+    return [note for note in notes if not isinstance(note, Routine)]
+
+
 @dataclass
 class Table:
     """The frame's index holds the row numbers that a person would see in the file."""
@@ -30,6 +38,9 @@ class Table:
     def note(self, text: str) -> None:
         self.notes.append(f"{self.source}: {text}")
 
+    def mention(self, text: str) -> None:
+        self.notes.append(Routine(f"{self.source}: {text}"))
+
 
 def examples(values: Iterable[object], most: int = 5) -> str:
     """The first few values, quoted, for a message."""
@@ -44,6 +55,20 @@ def plain(header: object) -> str:
 
 def short(title: str, length: int = 60) -> str:
     return title if len(title) <= length else title[: length - 1].rstrip() + "…"
+
+
+def short_pair(one: str, other: str, length: int = 60) -> tuple[str, str]:
+    """Each shows where it differs from the other, even if that lies past the cut.
+
+    >>> short_pair("Long lasting nail polish, deep red", "Long lasting nail polish, pale blue", 24)
+    ('Long lasting… deep red', 'Long lasting… pale blue')
+    """
+    differences = (place for place, letters in enumerate(zip(one, other, strict=False)) if len({*letters}) > 1)
+    parting = one.rfind(" ", 0, next(differences, min(len(one), len(other)))) + 1
+    if one == other or parting < length - 12 or max(len(one), len(other)) <= length:
+        return short(one, length), short(other, length)
+    head = one[: length // 2 + 1].rpartition(" ")[0] + "… "
+    return short(head + one[parting:], length), short(head + other[parting:], length)
 
 
 def count(amount: float, noun: str) -> str:

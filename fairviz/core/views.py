@@ -1,47 +1,19 @@
-"""One data set seen under another likeness, or for some of its users."""
+"""One data set seen for some of its users."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from fairviz.core import schema
 from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.log import Log
 from fairviz.core.memo import kept
 from fairviz.core.table import count, examples
-from fairviz.core.taste import taste_vectors
 from fairviz.core.user_groups import user_columns, user_labels
 
-MODEL, CONTENT, TASTE = LIKENESSES = "model", "content", "taste"
-_NEEDS = {
-    MODEL: {schema.ITEM_EMBEDDINGS},
-    CONTENT: {schema.SIMILARITY_EMBEDDINGS},
-    TASTE: {schema.ITEM_EMBEDDINGS, schema.USER_EMBEDDINGS},
-}
 # Among fewer users, both reach and correlations are mostly noise.
 LEAST_AUDIENCE = 30
-
-
-def default_likeness(dataset: Dataset) -> str:
-    return CONTENT if schema.SIMILARITY_EMBEDDINGS in dataset.tables else MODEL
-
-
-def likenesses_of(dataset: Dataset) -> list[str]:
-    return [name for name, roles in _NEEDS.items() if roles <= set(dataset.tables)]
-
-
-@kept(4)
-def under_likeness(dataset: Dataset, likeness: str | None) -> Dataset:
-    if likeness is None or likeness == default_likeness(dataset):
-        return dataset
-    if missing := sorted(_NEEDS[likeness] - set(dataset.tables)):
-        remedy = " Make them with `fairviz embed`, or on the Data page." * (likeness == CONTENT)
-        raise InputError(f"{dataset.name} lacks {' and '.join(missing)}, which likeness by {likeness} needs.{remedy}")
-    assert dataset.item_vectors is not None
-    vectors = taste_vectors(dataset) if likeness == TASTE else dataset.item_vectors.values
-    return replace(dataset, similarity_vectors=vectors, layout=None, view_of=dataset.whole)
 
 
 @kept(6)

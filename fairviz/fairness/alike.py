@@ -14,7 +14,7 @@ from fairviz.core.schema import SIMILARITY_EMBEDDINGS, TITLE
 from fairviz.core.search import plain_titles
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.causes import history_of
-from fairviz.fairness.similarity.pairs import COPY_DISTANCE
+from fairviz.fairness.similarity.pairs import COPY_DISTANCE, pair_finder
 
 RUNGS, PAIRS_A_RUNG = 9, 2
 # The ladder ends at this many times the pairs that count now, within these limits.
@@ -74,8 +74,10 @@ def _duplicates(audit: Audit) -> pd.DataFrame:
     is_titled = ((titles != "") & ~dataset.items[TITLE].isin(BLANKS) & (dataset.titles != dataset.item_ids)).to_numpy()
     codes = pd.factorize(titles)[0]
     first, second = np.flatnonzero(is_titled), np.unique(codes, return_index=True)[1][codes[is_titled]]
-    if has_content or not is_titled.any():
-        near = audit.settings.finder(dataset).within(SAME_CONTENT if has_content else COPY_DISTANCE)
+    if has_content or (dataset.similarity_vectors is not None and not is_titled.any()):
+        near = pair_finder(dataset, audit.settings.device, audit.settings.exact, "").within(
+            SAME_CONTENT if has_content else COPY_DISTANCE
+        )
         first, second = np.append(first, near.first), np.append(second, near.second)
     sets = sparse.csgraph.connected_components(
         sparse.coo_array((np.ones(len(first), bool), (first, second)), (n, n)), directed=False

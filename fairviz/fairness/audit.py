@@ -16,7 +16,9 @@ from fairviz.core.labels import item_labels
 from fairviz.core.lists import resolve_k
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, silent
-from fairviz.core.views import default_likeness
+from fairviz.core.table import Routine
+from fairviz.fairness import belief
+from fairviz.fairness.belief import Grounds, Split
 from fairviz.fairness.causes import PAIRS_SAMPLED, causes_of_all, why_no_causes
 from fairviz.fairness.clicks import Clicks
 from fairviz.fairness.desert import FAIR, UNKNOWN, VERDICTS, Desert, closest_of_widest, weigh
@@ -26,7 +28,9 @@ from fairviz.fairness.metrics.disparity import PairRule, disparity, find_violati
 from fairviz.fairness.metrics.harm import Chance, Harm, chance, harm, shortfalls
 from fairviz.fairness.reach import Reach
 from fairviz.fairness.settings import LOG, Settings, resolve_alpha, view_for
+from fairviz.fairness.similarity.catalogue import category_column, provider_column
 from fairviz.fairness.similarity.clusters import alpha_clusters
+from fairviz.fairness.similarity.likeness import own_likeness
 from fairviz.fairness.similarity.pairs import Pairs
 
 ITEMS_NAMED = 10
@@ -55,6 +59,7 @@ class Audit:
     merit_trials: str | None = None
     rank_weight: str | None = None
     likeness: str | None = None
+    within: str | None = None
     across: str | None = None
     audience: str | None = None
     since: str | None = None
@@ -100,7 +105,31 @@ class Audit:
         merit = self.settings.merit_in(self.witness) or best_evidence(
             self.witness, self.settings.log_in(self.witness.whole)
         )
-        return weigh(self.coverage, self.settings.paper_rule(self.pairs), merit)
+        return weigh(self.coverage, self.settings.paper_rule(self.pairs), merit, self._nameable)
+
+    def _nameable(self, gaps: Array) -> Array:
+        return belief.nameable(self.dataset, self.settings, self.pairs, gaps)
+
+    @cached_property
+    def believed(self) -> Array:
+        """The unfair pairs that all the evidence calls alike."""
+        return self._nameable(self.shortfalls()) > 0
+
+    @cached_property
+    def by_category(self) -> Split | None:
+        return belief.split_by(category_column(self.dataset), self.dataset, self.pairs, self.shortfalls())
+
+    @cached_property
+    def by_provider(self) -> Split | None:
+        """One provider's pairs are mostly its own shades and sizes. The others are between rivals."""
+        return belief.split_by(provider_column(self.dataset), self.dataset, self.pairs, self.shortfalls())
+
+    def grounds(self, one: int, other: int) -> Grounds:
+        return belief.grounds(self.dataset, self.settings, one, other)
+
+    @property
+    def alike_by(self) -> str:
+        return self.settings.likeness or own_likeness(self.dataset)
 
     @property
     def evidence(self) -> object:
@@ -126,7 +155,9 @@ class Audit:
     @cached_property
     def leading_pair(self) -> int | None:
         """The one to name first: a wide gap that the evidence does not explain, else any wide gap."""
-        return closest_of_widest(self.shortfalls()) if self.desert.clearest is None else self.desert.clearest
+        if self.desert.clearest is not None:
+            return self.desert.clearest
+        return closest_of_widest(self.shortfalls() * self.believed)
 
     @cached_property
     def _chance(self) -> Chance | None:
@@ -153,7 +184,9 @@ class Audit:
 
     @property
     def most_due(self) -> list[dict[str, Any]]:
-        dues = self.harm.dues
+        chosen = np.flatnonzero(self.believed)
+        dues = np.zeros(self.n_items)
+        np.maximum.at(dues, self.sides(chosen)[1], self.shortfalls(chosen))
         return named_items(self.dataset, dues, coverage=self.coverage, due=dues)
 
     def shortfalls(self, chosen: Array | None = None) -> Array:
@@ -178,6 +211,8 @@ class Audit:
         keys += ["violating_beyond_chance", "most_due", "evidence", "verdicts", "gap", "causes", "pair_recall"]
         accuracy = self.accuracy and asdict(self.accuracy)
         found = {key: getattr(self, key) for key in keys} | self.settings.words
+        splits = {"by_category": self.by_category, "by_provider": self.by_provider}
+        found |= {key: split and split.to_dict() for key, split in splits.items()}
         if log := self.reach.log:
             found |= {"k": self.k or None, "n_users": self.n_users or None, "n_impressions": log.n_rows}
         of_merit = self.desert.merit.details() if self.desert.merit else {}
@@ -296,9 +331,10 @@ def run_audit(dataset: Dataset, settings: Settings, progress: Progress = silent)
     reach = (settings.reach or LOG) if settings.log_in(dataset.whole) else None
     k = settings.k if reach == LOG else resolve_k(dataset, settings.k)
     with explain_full_device(device):
-        alpha, notes = resolve_alpha(view, settings.finder(view), settings, progress)
-    likeness = None if settings.likeness == default_likeness(dataset) else settings.likeness
-    resolved = replace(settings, alpha=alpha, similar_share=None, k=k, likeness=likeness, reach=reach, device=device)
+        alpha, notes = resolve_alpha(view, settings, progress)
+    chosen = settings.for_data(dataset.whole)
+    likeness = None if chosen.likeness == own_likeness(dataset) else chosen.likeness
+    resolved = replace(chosen, alpha=alpha, similar_share=None, k=k, likeness=likeness, reach=reach, device=device)
     return _audit(view, resolved, notes, progress)
 
 
@@ -307,7 +343,7 @@ def _audit(view: Dataset, settings: Settings, alpha_notes: tuple[str, ...], prog
     assert settings.alpha is not None
     all_pairs = settings.finder(view).within(settings.alpha, progress)
     reach = settings.reach_in(view, progress)
-    notes = view.notes + reach.notes + alpha_notes
+    notes = alpha_notes + reach.notes + view.notes
     if (recall := settings.finder(view).recall(all_pairs)) < 1:
         notes += (f"Pairs were searched by cells, which found {recall:.1%} of a sample's. --exact finds them all.",)
     return replace(judge(reach, rule_for(reach, all_pairs, settings), all_pairs, settings, notes), pair_recall=recall)
@@ -331,9 +367,10 @@ def _across(dataset: Dataset, pairs: Pairs, column: str) -> Pairs:
 def judge(reach: Reach, rule: PairRule, all_pairs: Pairs, settings: Settings, notes: tuple[str, ...] = ()) -> Audit:
     found, n_pairs = find_violations(reach.coverage, rule), len(rule.pairs)
     if found.unseen > MANY_UNSEEN * n_pairs:
-        notes += (
+        notes = (
             f"In {found.unseen:,} of {n_pairs:,} look-alike pairs, nobody is shown either item. "
             "Pairs that nobody sees count as fair, so the bias flatters these lists. Read the shortfall too.",
+            *notes,
         )
     words: dict[str, Any] = {name: word for name, word in settings.words.items() if name != "reach"}
     return Audit(
@@ -350,7 +387,7 @@ def judge(reach: Reach, rule: PairRule, all_pairs: Pairs, settings: Settings, no
         excess_disparity=found.excess / n_pairs if n_pairs else None,
         items_shown=int(np.count_nonzero(reach.coverage)),
         accuracy=reach.accuracy,
-        notes=notes,
+        notes=tuple(sorted(notes, key=lambda note: isinstance(note, Routine))),
         **words,
         settings=settings,
         reach=reach,

@@ -1,5 +1,6 @@
 """Is the gap deserved? A verdict on each pair that breaks the paper's rule, and the whole gap in three parts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,7 +44,9 @@ class Desert:
         return {"evidence": self.merit and self.merit.name, "verdicts": totals, "gap": parts}
 
 
-def weigh(coverage: Array, paper_rule: PairRule, merit: Merit | None) -> Desert:
+def weigh(
+    coverage: Array, paper_rule: PairRule, merit: Merit | None, nameable: Callable[[Array], Array] = np.asarray
+) -> Desert:
     """A pair is undeserved if it is short even at the low bound, and deserved if it is not even at the high one."""
     plain = shortfalls(coverage, paper_rule)
     low, high = np.zeros(len(plain)), plain
@@ -58,7 +61,7 @@ def weigh(coverage: Array, paper_rule: PairRule, merit: Merit | None) -> Desert:
         float(plain.sum() - high.sum()),
         float(low.sum()),
         float(high.sum() - low.sum()),
-        closest_of_widest(low),
+        closest_of_widest(nameable(low)),
     )
 
 

@@ -13,6 +13,7 @@ from fairviz.core.dataset import Dataset
 from fairviz.core.lists import resolve_k, score_factors, scores_are_estimated
 from fairviz.core.memo import kept
 from fairviz.core.progress import silent
+from fairviz.fairness.settings import Settings
 from fairviz.fairness.similarity.pairs import pair_finder
 
 USERS_CHECKED = 5000
@@ -27,11 +28,7 @@ class Intake:
     # For each feature, what it lacks; empty where it works.
     features: dict[str, str]
 
-    @property
-    def reproduction_note(self) -> str | None:
-        if self.reproduced is None:
-            return None
-        return f"The vectors reproduce {self.reproduced:.1%} of the supplied lists. The supplied lists are audited."
+    reproduction_note: str | None
 
     def to_dict(self) -> dict[str, object]:
         return {
@@ -76,7 +73,7 @@ def intake_report(dataset: Dataset) -> Intake:
             }
         )
     lists = "" if dataset.has_lists else "recommendations, or user_embeddings with item_embeddings"
-    vectors = "" if dataset.similarity_vectors is not None else schema.ITEM_EMBEDDINGS
+    vectors = "" if Settings().likeness_in(dataset) else schema.ITEM_EMBEDDINGS
 
     def lacking(role: str) -> str:
         return "" if role in dataset.tables else role
@@ -93,10 +90,20 @@ def intake_report(dataset: Dataset) -> Intake:
     }
     for name, column in {"clicks": schema.CLICKED, "over_time": schema.TIMESTAMP}.items() if log else ():
         features[name] = vectors or ("" if log and column in log.has else f"{column} in {schema.IMPRESSIONS}")
-    copies = () if vectors else pair_finder(dataset, "cpu").copies.notes(dataset.item_ids)
-    return Intake(pd.DataFrame(rows), dataset.notes + copies, _reproduced(dataset), features)
+    copies = () if dataset.similarity_vectors is None else pair_finder(dataset, "cpu").copies.notes(dataset.titles)
+    return Intake(
+        pd.DataFrame(rows), dataset.notes + copies, _reproduced(dataset), features, reproduction_note(dataset)
+    )
 
 
+def reproduction_note(dataset: Dataset) -> str | None:
+    share = _reproduced(dataset)
+    if share is None:
+        return None
+    return f"The vectors reproduce {share:.1%} of the supplied lists. The supplied lists are audited."
+
+
+@kept()
 def _reproduced(dataset: Dataset) -> float | None:
     if dataset.supplied_lists is None or dataset.user_vectors is None:
         return None

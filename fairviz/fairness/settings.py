@@ -1,6 +1,5 @@
 """What an audit is asked, and the view of the data and the α that follow from it."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
@@ -13,19 +12,22 @@ from fairviz.core.lists import resolve_k
 from fairviz.core.log import Log
 from fairviz.core.options import Option, changed, options_of
 from fairviz.core.progress import Progress, silent
+from fairviz.core.table import Routine, count
 from fairviz.core.times import moment
-from fairviz.core.views import LIKENESSES, for_audience, log_of, under_likeness
+from fairviz.core.views import for_audience, log_of
 from fairviz.fairness.evidence import merit_of
 from fairviz.fairness.logged import log_reach
 from fairviz.fairness.merit import NONE, Merit
 from fairviz.fairness.metrics.disparity import RANK_WEIGHTS, PairRule
 from fairviz.fairness.reach import Reach, model_reach
+from fairviz.fairness.similarity.catalogue import NO_GROUP, category_column, doubts_on_category, groups_of, has_titles
+from fairviz.fairness.similarity.default_alpha import one_pair_an_item, papers_alpha
+from fairviz.fairness.similarity.likeness import CONTENT, GROUP, LIKENESSES, TITLE, own_likeness, under_likeness
 from fairviz.fairness.similarity.pairs import PairFinder, Pairs, pair_finder
 
 LOG, LISTS = "log", "lists"
-DEFAULT_SHARE = 0.005
-# Where that share would be too many pairs, each item gets about this many look-alikes.
-LOOK_ALIKES_EACH = 10
+# Titles this far apart share a common word or two, and no default calls them alike.
+WIDEST_TITLES = 0.7
 PAPER_BETAS = (0.01, 0.05, 0.1)
 # Two ways to say one thing. To give either is to drop the other.
 RIVALS = (("alpha", "similar_share"), ("beta", "lipschitz"))
@@ -36,9 +38,7 @@ class Settings:
     """Each field is a flag, a keyword and a link parameter. None leaves it to the data."""
 
     alpha: Annotated[float | None, Option("α: how alike two items must be, as a cosine distance.", 0, 2)] = None
-    similar_share: Annotated[
-        float | None, Option(f"α as a share of all pairs. Default: {DEFAULT_SHARE}, or more under 200 items.", 0, 1)
-    ] = None
+    similar_share: Annotated[float | None, Option("α as a share of all pairs.", 0, 1)] = None
     beta: Annotated[float, Option("β: the gap in reach that is allowed.", 0, 1)] = 0.1
     lipschitz: Annotated[float | None, Option("Allow a gap of this times the distance, not β.", 0)] = None
     k: Annotated[int | None, Option("The length of a list. Default: 10, or all of a log.", 1, limits.LIST_LENGTH)] = (
@@ -54,8 +54,11 @@ class Settings:
     recommended_only: Annotated[bool, Option("Count only pairs of items that are shown.")] = False
     rank_weight: Annotated[str, Option("What a lower place in a list counts.", choices=RANK_WEIGHTS)] = "flat"
     likeness: Annotated[
-        str | None, Option("Default: content if there are similarity_embeddings, else model.", choices=LIKENESSES)
+        str | None, Option("What makes items alike. Default: the best that the data holds.", choices=LIKENESSES)
     ] = None
+    within: Annotated[
+        str, Option("Only items that share a value of this column of items can be alike.", placeholder="COLUMN")
+    ] = ""
     across: Annotated[
         str, Option("Count only pairs from different groups of this column of items.", placeholder="COLUMN")
     ] = ""
@@ -94,8 +97,33 @@ class Settings:
             None if self.merit == NONE else merit_of(dataset, self.merit, self.merit_trials, self.log_in(dataset.whole))
         )
 
+    def leaves_likeness_to(self, dataset: Dataset) -> bool:
+        """Whether nothing has been said of what is alike."""
+        return (self.alpha, self.similar_share, self.likeness, dataset.default_alpha) == (None, None, None, None)
+
+    def for_data(self, dataset: Dataset) -> "Settings":
+        """With the likeness and the column that the catalogue suggests, where those are left to it."""
+        has_vectors = dataset.similarity_vectors is not None
+        if self.likeness or own_likeness(dataset) == CONTENT:
+            return self
+        if not has_vectors and self.within:
+            return replace(self, likeness=GROUP)
+        if has_vectors and not self.leaves_likeness_to(dataset):
+            return self
+        category = category_column(dataset)
+        if category and has_titles(dataset):
+            return replace(self, likeness=TITLE, within=self.within or category)
+        if category and has_vectors:
+            return replace(self, within=self.within or category)
+        return self
+
+    def likeness_in(self, dataset: Dataset) -> str | None:
+        """None if nothing says which items are alike."""
+        own = None if dataset.similarity_vectors is None else own_likeness(dataset)
+        return self.for_data(dataset).likeness or own
+
     def finder(self, view: Dataset) -> PairFinder:
-        return pair_finder(view, choose_device(self.device), self.exact)
+        return pair_finder(view, choose_device(self.device), self.exact, self.for_data(view.whole).within)
 
     def log_in(self, view: Dataset) -> Log | None:
         """In the period that was chosen."""
@@ -124,40 +152,58 @@ class Settings:
 SETTINGS = options_of(Settings)
 
 
+def audience_view(dataset: Dataset, settings: Settings) -> Dataset:
+    return for_audience(dataset.whole, settings.audience) if settings.audience else dataset.whole
+
+
 def view_for(dataset: Dataset, settings: Settings) -> Dataset:
-    whole = dataset.whole
-    return under_likeness(for_audience(whole, settings.audience) if settings.audience else whole, settings.likeness)
+    settings = settings.for_data(dataset.whole)
+    column = {GROUP: settings.within, TITLE: settings.across}.get(settings.likeness or "", "")
+    return under_likeness(audience_view(dataset, settings), settings.likeness, column)
 
 
-def pairs_within_limit(wanted: float) -> int:
-    # Short of the limit, since the search has to overshoot a little to find the exact α.
-    return min(round(wanted), int(limits.PAIRS * 0.9))
+def counts_by_item(dataset: Dataset, settings: Settings) -> bool:
+    """Whether the default α gives one pair an item, and not the paper's share of all pairs."""
+    knows_more = own_likeness(dataset) == CONTENT or category_column(dataset) is not None
+    return settings.likeness == TITLE or (settings.leaves_likeness_to(dataset) and knows_more)
 
 
-def resolve_alpha(
-    dataset: Dataset, finder: PairFinder, settings: Settings, progress: Progress = silent
-) -> tuple[float, tuple[str, ...]]:
+def resolve_alpha(view: Dataset, settings: Settings, progress: Progress = silent) -> tuple[float, tuple[str, ...]]:
     """The distance that the settings mean, and anything the user should know about it."""
-    notes = finder.copies.notes(dataset.titles)
+    chosen = settings.for_data(view.whole)
+    finder = settings.finder(view)
+    notes = _ungrouped(view, chosen.within)
+    if chosen.likeness == GROUP:
+        return 0.0, notes
+    copies = finder.copies.notes(view.titles)
+    notes += tuple(map(Routine, copies)) if chosen.likeness == TITLE else copies
     if settings.alpha is not None:
         return settings.alpha, notes
+    # A share is of all pairs, so that it means the same α with and without a column to share.
     if settings.similar_share is not None:
-        return finder.alpha_for_share(settings.similar_share, progress), notes
-    if dataset.default_alpha is not None:
-        return dataset.default_alpha, notes
-    wanted = math.ceil(max(DEFAULT_SHARE * finder.distinct_total, (dataset.n_items - finder.copies.n_spare) / 2))
-    if pairs_within_limit(wanted) < wanted:
-        wanted = pairs_within_limit(LOOK_ALIKES_EACH * (n_items := dataset.n_items - finder.copies.n_spare) / 2)
-        notes += (
-            f"The usual {DEFAULT_SHARE:.1%} of pairs would pass the pair limit, so α is set to give each item about "
-            f"{2 * wanted / n_items:.2g} look-alikes.",
-        )
-    return finder.alpha_for_distinct(wanted, progress), notes
+        return _among_all(view, settings).alpha_for_share(settings.similar_share, progress), notes
+    if view.default_alpha is not None and chosen.likeness != TITLE:
+        return view.default_alpha, notes
+    if counts_by_item(view.whole, settings):
+        return one_pair_an_item(finder, view, WIDEST_TITLES if chosen.likeness == TITLE else 2, progress), notes
+    alpha, remarks = papers_alpha(_among_all(view, settings), view, progress)
+    return alpha, notes + remarks + doubts_on_category(view)
+
+
+def _among_all(view: Dataset, settings: Settings) -> PairFinder:
+    return pair_finder(view, choose_device(settings.device), settings.exact, "")
+
+
+def _ungrouped(dataset: Dataset, column: str) -> tuple[str, ...]:
+    n_items = int((groups_of(dataset, column) == NO_GROUP).sum()) if column else 0
+    if not n_items:
+        return ()
+    return (f"{count(n_items, 'item')} without a value for '{column}' cannot be judged, and are in no pair.",)
 
 
 def as_share(dataset: Dataset, settings: Settings) -> Settings:
     """For other vectors than this data's, among which the same distance would mean something else."""
     if settings.alpha is None:
         return settings
-    finder = settings.finder(view_for(dataset, settings))
+    finder = _among_all(view_for(dataset, settings), settings)
     return replace(settings, alpha=None, similar_share=len(finder.within(settings.alpha)) / max(finder.total, 1))

@@ -15,7 +15,7 @@ from fairviz.core.lists import note_on_missing_vectors
 from fairviz.core.log import LogTable
 from fairviz.core.rules import Rules
 from fairviz.core.schema import BIAS, ITEM_ID, RANK, SCORE, TITLE, USER_ID
-from fairviz.core.table import Table, count, examples
+from fairviz.core.table import Routine, Table, count, examples
 from fairviz.core.user_groups import USERS_LEFT_OUT
 
 # Without one of these, the catalogue is only the items that occur somewhere.
@@ -230,7 +230,7 @@ class _Aligner:
         titles = details.get(TITLE, pd.Series(index=item_ids, dtype="str")).fillna("")
         if table is not None and TITLE in details and (titles == "").any():
             untitled = count(int((titles == "").sum()), "item")
-            self.notes.append(f"{table.source}: {untitled} without a title, shown by id.")
+            self.notes.append(Routine(f"{table.source}: {untitled} without a title, shown by id."))
         return details.assign(**{TITLE: titles.where(titles != "", item_ids)}).reset_index(drop=True)
 
     def user_details(self) -> pd.DataFrame:

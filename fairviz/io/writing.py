@@ -9,15 +9,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.parquet as pq
 
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.files import SCRATCH_PREFIX, atomic_folder, write_files
-from fairviz.core.schema import ITEM_ID, NEW_RECOMMENDATIONS, USER_ID
+from fairviz.core.schema import ITEM_ID, NEW_RECOMMENDATIONS, SIMILARITY_EMBEDDINGS, USER_ID
 from fairviz.io.readers.formats import READABLE
 from fairviz.io.readers.names import exact_role
 from fairviz.io.readers.sources import Source
 
+_EMBEDDED = "embed"
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 
 
@@ -65,6 +67,8 @@ def table_bytes(table: pd.DataFrame, path: Path) -> bytes:
 
 def require_safe_output(path: Path, dataset: Dataset, other_inputs: Sequence[Path] = (), plays: str = "") -> None:
     """Refuse a file or folder that would overwrite one of the data set's inputs, or be read as one next time."""
+    if plays == SIMILARITY_EMBEDDINGS and _was_embedded(path):
+        return
     if path.exists() and any(each.exists() and path.samefile(each) for each in (*dataset.paths, *other_inputs)):
         raise InputError(f"{path} is an input of this run. Write to another place, so that it is not overwritten.")
     # Both ends of a link would be read.
@@ -78,6 +82,19 @@ def require_safe_output(path: Path, dataset: Dataset, other_inputs: Sequence[Pat
                 f"{path} lies among the inputs in {place.parent}, where the next run would read it as data. "
                 "Write it outside that folder."
             )
+
+
+def as_embedded(vectors: pd.DataFrame) -> pd.DataFrame:
+    """Under headers by which `embed` knows its own output, in any format."""
+    return vectors.set_axis([ITEM_ID, *(f"{_EMBEDDED}{n}" for n in range(vectors.shape[1] - 1))], axis=1)
+
+
+def _was_embedded(path: Path) -> bool:
+    try:
+        headers = pq.read_schema(path).names if path.suffix == ".parquet" else list(pd.read_csv(path, nrows=0))
+    except (OSError, ValueError):
+        return False
+    return headers[:2] == [ITEM_ID, f"{_EMBEDDED}0"]
 
 
 def require_new_folder(folder: Path) -> None:

@@ -6,6 +6,7 @@ from html import escape
 import pandas as pd
 import streamlit as st
 
+from fairviz.core.table import weighty
 from fairviz.present.words.figures import Figure
 from fairviz.ui.wording import in_controls
 
@@ -35,7 +36,8 @@ def heading(title: str, explanation: str = "") -> None:
 
 
 def notice(lines: str | Sequence[str], kind: str = "info") -> None:
-    lines = [line for line in ([lines] if isinstance(lines, str) else lines) if line]
+    """Routine notes are left to the Data page."""
+    lines = [line for line in weighty([lines] if isinstance(lines, str) else lines) if line]
     if not lines:
         return
     items = "".join(f"<li>{_safe(line)}</li>" for line in lines)

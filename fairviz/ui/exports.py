@@ -40,7 +40,7 @@ def _report(audit: Audit, result: Change | None, runs: tuple[Change, ...]) -> No
     group_by, user_group_by = chosen_columns()
     title = state.get("title")
     name = models.name_of_open_data()
-    example, against, *_ = [*audit.dataset.item_ids[_picked(audit)], "", ""]
+    example, against, *_ = [*(audit.dataset.item_ids[item] for item in _picked(audit)), "", ""]
     downloads.button(
         "Download the report",
         lambda: render_report(result or audit, runs, group_by, user_group_by, title, example, against, name),

@@ -18,7 +18,7 @@ from fairviz.core.lists import longest_k
 from fairviz.core.progress import Step
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.change import COMPARISON, Change
-from fairviz.fairness.settings import LISTS, Settings, view_for
+from fairviz.fairness.settings import LISTS, Settings, counts_by_item, view_for
 from fairviz.fairness.similarity.pairs import pair_finder
 from fairviz.methods.registry import methods
 from fairviz.ui import blocks, changes, link, state
@@ -34,7 +34,7 @@ COOKIE = "fairviz_visitor"
 POLL_SECONDS, QUEUED_POLL_SECONDS, DRAFT_SECONDS = 0.3, 0.7, 2
 # Settings that name something in the data, and so do not carry over to other data.
 OF_THE_DATA = (
-    *("item", "user", "cluster", "pair", "search", "likeness", "across", "audience", "merit", "merit_trials"),
+    *("item", "user", "cluster", "pair", "search", "likeness", "within", "across", "audience", "merit", "merit_trials"),
     *("group_by", "min_group_share", "item_group_by", "user_group_by", "models", "baseline", "against", "likeness_of"),
     *("reach", "from", "until", "wanted_lists", "title", "sim_twins", "sim_follow"),
 )
@@ -82,10 +82,32 @@ def complaints() -> list[str]:
     return [text] if query == _settings_now() else []
 
 
+def likeness() -> str | None:
+    """None if nothing says which items are alike."""
+    return request().settings.likeness_in(dataset())
+
+
+def within() -> str:
+    return request().settings.for_data(dataset()).within
+
+
+def set_alpha(alpha: float) -> None:
+    """What the data chose with the default α is written down, so that it stays."""
+    chosen = request().settings.for_data(dataset())
+    state.update(alpha=alpha, share=None, likeness=chosen.likeness, within=chosen.within)
+
+
+def set_share(share: float) -> None:
+    """Of the pairs that could count. A link's share is of all pairs, so under a column it holds the distance."""
+    if within():
+        return set_alpha(request().settings.finder(view()).alpha_for_share(share))
+    state.update(alpha=None, share=share)
+
+
 def carry_share() -> None:
     """For a change of vectors, after which a distance would mean something else."""
     if state.get("alpha") is not None:
-        state.update(alpha=None, share=st.session_state.get("share_in_use"))
+        state.update(alpha=None, share=None if state.get("within") else st.session_state.get("share_in_use"))
 
 
 def use_data(key: str) -> None:
@@ -94,7 +116,8 @@ def use_data(key: str) -> None:
     end_errand()
     carry_share()
     is_too_wide = not _slider_reaches(analysis.dataset, state.get("share"))
-    if is_too_wide or analysis.dataset.default_alpha is not None:
+    has_own_default = analysis.dataset.default_alpha is not None or counts_by_item(analysis.dataset, Settings())
+    if is_too_wide or has_own_default:
         state.put("share", None)
     state.reset(OF_THE_DATA)
     if analysis.dataset.log:

@@ -2,20 +2,23 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import streamlit as st
 
 from fairviz.core.compute.device import available_devices, choose_device
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
+from fairviz.core.labels import item_columns
 from fairviz.core.lists import longest_k, resolve_k
 from fairviz.core.log import Log
 from fairviz.core.schema import TIMESTAMP
-from fairviz.core.views import LIKENESSES, audiences_of, default_likeness, likenesses_of
+from fairviz.core.views import audiences_of
 from fairviz.fairness.evidence import merits_of
 from fairviz.fairness.merit import NONE
 from fairviz.fairness.metrics.disparity import RANK_WEIGHTS
 from fairviz.fairness.settings import LISTS, LOG, PAPER_BETAS, SETTINGS, resolve_alpha
+from fairviz.fairness.similarity.likeness import GROUP, LIKENESSES, TASTE, likenesses_of
 from fairviz.fairness.similarity.pairs import EXACT_ITEMS
 from fairviz.present.words import findings, merit
 from fairviz.ui import blocks, controls, models, pickers, session, state
@@ -36,7 +39,8 @@ BETA_HELP = (
 )
 LIKENESS_HELP = (
     "Model: the recommender's own vectors, which can hide its bias. "
-    "Content: vectors of the items' words or pictures, which the Data page can make. " + findings.TASTE_MEANS
+    "Content: vectors of the items' words or pictures, which the Data page can make. "
+    "Title: the words that their titles share. Group: nothing but the column below. " + findings.TASTE_MEANS
 )
 RANK_HELP = "Flat counts every place in a list alike. Log and geometric count a lower place for less, as users do."
 
@@ -49,11 +53,14 @@ def show() -> None:
     with st.sidebar:
         _choose_data()
         dataset = session.dataset()
-        if dataset.similarity_vectors is not None:
+        if session.likeness() not in (None, GROUP):
             _alpha()
+        if session.likeness():
             _tolerance()
             _merit()
             _what_counts()
+        else:
+            _within()
         if column := state.get("across"):
             blocks.text(f"Only pairs that differ in {column} count.", quiet=True)
             controls.button("Count all pairs", state.put, "across", "")
@@ -100,26 +107,60 @@ def _merit() -> None:
         controls.select("Fair means", offered, tie, help=help_text)
 
 
+def _keeping_the_pairs(**choice: str | None) -> None:
+    """For other vectors, among which the same distance would mean something else. As many pairs are to count."""
+    column = session.within()
+    share = st.session_state.get("share_in_use")
+    session.carry_share()
+    state.update(cluster=None, within=column, **choice)
+    if column and share and session.likeness() != GROUP:
+        session.set_share(share)
+
+
+def _use_likeness(name: str) -> None:
+    _keeping_the_pairs(likeness=name)
+    unsaid = replace(session.request().settings, likeness=None)
+    if unsaid.likeness_in(session.dataset()) == name:
+        state.put("likeness", None)
+
+
+def _within() -> None:
+    dataset = session.dataset()
+    columns = {name: name or "any items" for name in ("", *item_columns(dataset), session.within())}
+
+    def use(column: str) -> None:
+        if session.likeness() == GROUP:
+            state.put("likeness", state.get("likeness") if column else None)
+        elif session.likeness() and state.get("share") is None:
+            session.set_alpha(resolve_alpha(session.view(), session.request().settings)[0])
+        state.update(within=column, cluster=None)
+
+    if len(columns) > 1:
+        help_text = "Only items that share this can be look-alikes. A cell with several labels counts by its rarest."
+        controls.select("Alike only within", columns, Tie("within", session.within(), use), help=help_text)
+
+
 def _what_counts() -> None:
     dataset = session.dataset()
-    likeness = state.get("likeness") or default_likeness(dataset)
-    likenesses = {name: name.capitalize() for name in LIKENESSES if name in (*likenesses_of(dataset), likeness)}
+    likeness = session.likeness()
+    possible = [*likenesses_of(dataset), likeness, GROUP if session.within() else None]
+    likenesses = {name: name.capitalize() for name in LIKENESSES if name in possible}
     audiences = {name: name or "everyone" for name in ("", *audiences_of(dataset), state.get("audience"))}
 
-    def use(**choice: str | None) -> None:
-        session.carry_share()
-        state.update(cluster=None, **choice)
+    def use_audience(name: str) -> None:
+        if session.likeness() == TASTE:
+            _keeping_the_pairs(audience=name)
+        state.update(audience=name, cluster=None)
 
-    def use_likeness(name: str) -> None:
-        use(likeness=None if name == default_likeness(dataset) else name)
-
-    is_in_link = any(name in st.session_state.get("link", ()) for name in ("likeness", "rank_weight", "audience"))
+    names = ("likeness", "within", "rank_weight", "audience")
+    is_in_link = any(name in st.session_state.get("link", ()) for name in names)
     with st.expander("What counts", expanded=is_in_link):
-        controls.segments("Alike by", likenesses, Tie("likeness", likeness, use_likeness), help=LIKENESS_HELP)
+        controls.segments("Alike by", likenesses, Tie("likeness", likeness, _use_likeness), help=LIKENESS_HELP)
+        _within()
         weights = {name: name.capitalize() for name in RANK_WEIGHTS}
         controls.segments("Rank weight", weights, state.bound("rank_weight"), help=RANK_HELP)
         if len(audiences) > 1:
-            tie = Tie("audience", state.get("audience"), lambda name: use(audience=name))
+            tie = Tie("audience", state.get("audience"), use_audience)
             controls.select("Audience", audiences, tie, help="Reach, and likeness by taste, count only these users.")
         if dataset.n_items > EXACT_ITEMS:
             controls.switch("Search all pairs", state.bound("exact"), help="Slower, and it misses none.")
@@ -132,15 +173,22 @@ def _alpha() -> None:
         finder = session.request().settings.finder(dataset)
     except InputError:
         return  # The page itself reports a missing device, likeness or audience.
-    stops, pairs = share_stops(finder), None
+    stops = share_stops(finder)
+    pairs = None
+
+    def describe(share: float) -> str:
+        if session.within():
+            return f"{float(f'{share * finder.total / dataset.n_items:.2g}'):g} pairs an item"
+        return describe_share(share)
+
     try:
         with st.spinner("Finding look-alikes…"):
             if dataset.n_items <= EXACT_ITEMS:
                 finder.alpha_for(min(math.ceil(stops[-1] * finder.total), PAIRS_AHEAD))
-            alpha = resolve_alpha(dataset, finder, session.request().settings)[0]
+            alpha = resolve_alpha(dataset, session.request().settings)[0]
             pairs = finder.within(alpha)
             share = st.session_state["share_in_use"] = len(pairs) / max(finder.total, 1)
-        text = f"{alpha:.3g} · {describe_share(share)}"
+        text = f"{alpha:.3g} · {describe(share)}"
     except InputError:
         # The page reports this too. The controls stay, since they are the way out.
         share, text = stops[-1], "past the limit"
@@ -148,25 +196,25 @@ def _alpha() -> None:
         "α: how alike two items must be",
         stops,
         share,
-        lambda stop: state.update(share=stop, alpha=None),
+        session.set_share,
         key="alpha_slider",
         help=ALPHA_HELP,
-        describe=describe_share,
+        describe=describe,
         text=text,
     )
     with st.container(key="least_alike"):
         if pairs is not None:
             blocks.text(findings.least_alike(dataset, pairs), quiet=True)
-            blocks.notice(findings.hardly_alike(pairs), "warning")
+            blocks.notice(findings.hardly_alike(pairs, session.likeness()), "warning")
     with st.popover("Choose α, or type α or β", width="stretch"):
         controls.button("Show me pairs at rising distances", _show_ladder)
-        _number("α as a cosine distance", "typed_alpha", alpha, 2, lambda typed: state.update(alpha=typed, share=None))
+        _number("α as a cosine distance", "typed_alpha", alpha, 2, session.set_alpha)
         _number(
             "α as a percentage of pairs",
             "typed_share",
             100 * share,
             100,
-            lambda typed: state.update(share=typed / 100, alpha=None),
+            lambda typed: session.set_share(typed / 100),
         )
         _number("β", "typed_beta", state.get("beta"), 1, lambda typed: state.update(beta=typed, lipschitz=None))
 

@@ -2,7 +2,7 @@
 
 import math
 
-from fairviz.fairness.settings import DEFAULT_SHARE, LOOK_ALIKES_EACH, pairs_within_limit
+from fairviz.fairness.similarity.default_alpha import DEFAULT_SHARE, LOOK_ALIKES_EACH, pairs_within_limit
 from fairviz.fairness.similarity.pairs import PairFinder
 
 # Pairs found ahead of the slider, so that moving it is only a recount.

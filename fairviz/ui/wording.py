@@ -33,7 +33,7 @@ _CONTROLS = {
 }
 # A user's own words stand in quotation marks, and stay as they are.
 _QUOTED = r"“[^”]*”|(?<!\w)'[^']*'(?!\w)"
-_FLAG = r"(?<![\w-])--(?:(?:method|merit|reach|device) [a-z][\w-]*|column \S+=\w+|[a-z][a-z-]*[a-z]|k)(?![\w-])"
+_FLAG = r"(?<![\w-])--(?:(?:method|merit|reach|device|within) [a-z][\w-]*|column \S+=\w+|[a-z][a-z-]*[a-z]|k)(?![\w-])"
 
 
 def in_controls(text: str) -> str:
@@ -50,6 +50,8 @@ def _control(words: str) -> str:
         return methods()[value].label
     if flag == "--merit" and value in merit.NAMED:
         return f"“Fair means: {merit.label(value)}”"
+    if flag == "--within" and value:
+        return f"“Alike only within: {value}”"
     if flag == "--column":
         return _FILE_ROW
     labels = {option.flag: option.label for option in (all_options() | dict(SCENARIO)).values()}

@@ -16,6 +16,7 @@ from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.progress import Progress
 from fairviz.core.schema import IMPRESSIONS
+from fairviz.core.table import Routine
 from fairviz.fairness.audit import Audit, run_audit
 from fairviz.fairness.change import COMPARISON, Change
 from fairviz.fairness.settings import SETTINGS, Settings
@@ -30,7 +31,7 @@ from fairviz.methods.result import Mitigation
 from fairviz.workspace.packing import open_run, pack_run, restore_run
 from fairviz.workspace.workspace import Workspace
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 SUFFIX = ".fairviz"
 # Formats 1 and 2 stored only options that were not at their defaults, and Boost then had no limit by default.
 _BOOSTS, _UNCAPPED = ("boost", "boost-flow"), (("max_item_loss", 1), ("keep_closest", 0))
@@ -116,6 +117,7 @@ def _details(dataset: Dataset) -> dict[str, object]:
         "default_alpha": dataset.default_alpha,
         "sources": dict(dataset.sources),
         "notes": dataset.notes,
+        "routine_notes": [note for note in dataset.notes if isinstance(note, Routine)],
     }
 
 
@@ -172,7 +174,9 @@ def _stored_dataset(archive: zipfile.ZipFile, folder: str, details: Mapping[str,
         description=str(details["description"]),
         default_alpha=_settings({"alpha": details["default_alpha"]}).alpha,
         sources={role: str(source) for role, source in details["sources"].items()},
-        notes=tuple(map(str, details["notes"])),
+        notes=tuple(
+            Routine(note) if note in details.get("routine_notes", ()) else str(note) for note in details["notes"]
+        ),
     )
 
 

@@ -21,7 +21,7 @@ from fairviz.fairness.grouping.result import Groups, find_groups
 from fairviz.fairness.measuring import catalogue_caveat, measure_lists
 from fairviz.fairness.metrics.exposure import Measures
 from fairviz.fairness.reach import Reach
-from fairviz.fairness.settings import LISTS, Settings, view_for
+from fairviz.fairness.settings import LISTS, Settings, audience_view
 from fairviz.methods.result import Mitigation
 from fairviz.methods.run import as_draft
 from fairviz.simulation.result import Simulation
@@ -95,7 +95,7 @@ class Workspace:
 
     def reach(self, request: Request, progress: Progress = silent) -> Reach:
         """It needs no vectors, as an audit does."""
-        return request.settings.reach_in(view_for(self.dataset, request.settings), progress)
+        return request.settings.reach_in(audience_view(self.dataset, request.settings), progress)
 
     def measures(self, request: Request, progress: Progress = silent) -> Measures:
         request, unused = request.without("rank_weight", why="each measure has its own weights")
@@ -105,7 +105,7 @@ class Workspace:
         if not request.vocd:
             why = "VoCD counts all pairs, unless α or β is given"
             request, of_pairs = request.without(
-                "merit", "merit_trials", "likeness", "across", "recommended_only", why=why
+                "merit", "merit_trials", "likeness", "within", "across", "recommended_only", why=why
             )
             unused += of_pairs
         reach = self.reach(request, progress)

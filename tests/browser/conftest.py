@@ -8,6 +8,8 @@ from benchmarks.driving import chromium, serving
 from fairviz.ui.warmup import compile_loops
 from tests.browser.steps import PATIENCE_MS, follow_requests
 
+pytest.register_assert_rewrite("tests.browser.walk.walker")
+
 
 @pytest.fixture(scope="session")
 def browser():

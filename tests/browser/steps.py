@@ -196,7 +196,12 @@ def click_point(page, chart, trace, point, *, wait=True):
         }""",
         [trace, point],
     )
+    chart.evaluate("plot => { plot._hoverdata = undefined; }")
     page.mouse.move(x, y)
     # Plotly reports a click on the point that it has under the pointer, and looks for one only now and then.
     page.wait_for_function("plot => plot._hoverdata?.length", arg=chart.element_handle())
+    under = chart.evaluate(
+        "({ _hoverdata: [point] }) => ({ picked: point.customdata, words: point.hovertext ?? point.text })"
+    )
     page.mouse.click(x, y)
+    return under

@@ -4,7 +4,9 @@ import re
 
 import pytest
 
-from tests.pages.dashboard import Page
+from tests.builders import write_folder
+from tests.pages.dashboard import Page, upload
+from tests.test_likeness import shop
 
 
 def test_alpha_names_its_least_alike_pair_and_an_emptied_box_changes_nothing():
@@ -91,3 +93,18 @@ def test_pairs_that_are_unfair_for_one_audience_only():
     assert "are so for this audience only" in page.main.text
     page.choose("Audience", "everyone")
     assert "this audience" not in page.main.text
+
+
+def test_moving_alpha_keeps_the_likeness_that_the_catalogue_chose(tmp_path):
+    page = upload(*write_folder(tmp_path / "shop", shop().tables).iterdir())
+    page.visit("Overview")
+    assert (page.value("Alike by"), page.value("Alike only within")) == ("Title", "category")
+    assert "Why alike: both have the category" in page.finding
+    page.slide("α", by=2)
+    assert (page.query["likeness"], page.query["within"]) == ("title", "category")
+    page.choose("Alike by", "Model")
+    assert (page.value("Alike by"), page.value("Alike only within")) == ("Model", "category")
+    page.choose("Alike only within", "any items")
+    assert "Mend that with “Alike only within: category”" in page.main.text
+    page.click("Compare within one category")
+    assert "All of the shortfall lies within one category" in page.main.text

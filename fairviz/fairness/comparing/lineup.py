@@ -57,8 +57,9 @@ def audit_models(
     first = next(iter(models.values()))
     if likeness_of not in (None, *models):
         raise InputError(f"--likeness-of is '{likeness_of}'. The models are {examples(models, 12)}.")
-    with_vectors = (name for name, model in models.items() if model.similarity_vectors is not None)
-    alike_by = likeness_of or next(with_vectors, next(iter(models)))
+    judges = [name for name, model in models.items() if model.similarity_vectors is not None]
+    judges += [name for name, model in models.items() if settings.likeness_in(model)]
+    alike_by = likeness_of or next(iter(judges or models))
     wanted, (k, limiter) = resolve_k(first, settings.k), min((longest_k(model), name) for name, model in models.items())
     notes = [f"The lists of {limiter} hold {k} items, so all are compared at k = {k}."] * (k < wanted)
     judged = run_audit(models[alike_by], settings.but({"k": min(wanted, k), "merit": NONE, "reach": LISTS}), progress)
@@ -69,7 +70,7 @@ def audit_models(
     # The first model's evidence holds for all, so that they are judged by one rule.
     resolved = replace(judged.settings, merit=settings.merit, merit_trials=settings.merit_trials)
     rule = rule_for(some, pairs := pairs.among(lineup.shared), resolved)
-    on_alpha = resolve_alpha(judged.dataset, judged.settings.finder(judged.dataset), settings)[1]
+    on_alpha = resolve_alpha(judged.dataset, settings)[1]
     audits = {
         name: replace(
             judge(reach, rule, pairs, resolved),
@@ -102,7 +103,9 @@ def _line_up(judged: Reach, entrants: tuple[tuple[str, Dataset], ...], device: s
 
     common = _common_parts(models, judged.dataset, item_ids)
     likeness = Embeddings(common["similarity_vectors"], common["similarity_vectors"].any(axis=1))
-    has_vector = np.any([item_ids.isin(model.item_ids[model.has_vector]) for model in models.values()], axis=0)
+    has_vector = np.any(
+        [item_ids.isin(model.item_ids[model.has_vector]) for model in (*models.values(), judged.dataset)], axis=0
+    )
     reaches, churn, unjudged, (first_users, *_) = {}, {}, {}, served.values()
     for name, view in views.items():
         own_notes = (*view.notes, *top_lists(widened[name], k, device).notes)

@@ -97,6 +97,7 @@ class Explanation:
         return named(self.item, reach) | {
             "against": None if self.rival is None else named(self.rival, rival_reach),
             "gap": None if self.rival is None else rival_reach - reach,
+            "in_common": None if self.rival is None else self.audit.grounds(self.item, self.rival)._asdict(),
             "causes": self.causes,
             "evidence": merit and merit.name,
             "verdict": None if self.pair is None else VERDICTS[self.audit.desert.verdicts[self.pair]],
@@ -139,7 +140,9 @@ def explain_item(audit: Audit, item: int, rival: int | None) -> Explanation:
     others, is_behind = pairs.first[chosen] + pairs.second[chosen] - item, audit.sides(chosen)[1] == item
     lacks = audit.shortfalls(chosen) * is_behind
     if rival is None and len(chosen):
-        rival = int(others[closest_of_widest(lacks if lacks.any() else audit.coverage[others]) or 0])
+        believed = lacks * audit.believed[chosen]
+        lacks_most = believed if believed.any() else lacks
+        rival = int(others[closest_of_widest(lacks_most if lacks.any() else audit.coverage[others]) or 0])
     notes = [why_no_causes(audit.reach), _why_no_price(audit, item)]
     causes = None if rival is None or notes[0] else causes_of(audit.reach, device, item, rival)
     steps, n_lists = None, 0

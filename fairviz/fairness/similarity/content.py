@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from fairviz.core import schema
+from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.labels import column_named
 from fairviz.core.progress import Progress, Step
 from fairviz.core.table import Table, vector_table
 from fairviz.fairness.similarity.sentences import sentence_vectors
-from fairviz.fairness.similarity.words import prose_of, tf_idf_vectors
+from fairviz.fairness.similarity.words import prose_of, text_vectors, tf_idf_vectors
 from fairviz.io.assemble import assemble, tables_of
 
 
@@ -34,19 +34,20 @@ def content_vectors(
     # Not `dataset.items`, in which an id stands in for a missing title.
     items = dataset.tables[schema.ITEMS].set_index(schema.ITEM_ID).reindex(dataset.item_ids).fillna("")
     cells = [items[column_named(items, column, "item")].tolist() for column in columns]
-    texts = pd.Series([". ".join(filter(None, map(prose_of, row))) for row in zip(*cells, strict=True)], dtype="str")
-    has_words = np.array([any(map(str.isalnum, text)) for text in texts.tolist()])
-    if not has_words.any():
-        raise InputError(f"No item has any words in {', '.join(columns)}. Choose other columns.")
-    # Each text once, so that equal texts get equal vectors whatever their batch.
-    places, distinct = pd.factorize(texts[has_words])
+    texts = [". ".join(filter(None, map(prose_of, row))) for row in zip(*cells, strict=True)]
+    notes: list[str] = []
+
+    def encode(distinct: list[str]) -> Array:
+        if model is None:
+            return tf_idf_vectors(distinct)
+        found, remarks = sentence_vectors(distinct, model, device, progress)
+        notes.extend(remarks)
+        return found
+
     progress(Step("Reading the items' words", 0))
-    if model is None:
-        found, notes = tf_idf_vectors(distinct.tolist()), list[str]()
-    else:
-        found, notes = sentence_vectors(distinct.tolist(), model, device, progress)
-    vectors = np.zeros((dataset.n_items, found.shape[1]), np.float32)
-    vectors[has_words] = found[places].round(5) + 0.0
+    vectors = text_vectors(texts, encode)
+    if not vectors.any():
+        raise InputError(f"No item has any words in {', '.join(columns)}. Choose other columns.")
     table = vector_table(schema.ITEM_ID, dataset.item_ids, vectors)
     table.attrs["notes"] = notes
     return table

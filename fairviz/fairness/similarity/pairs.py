@@ -16,6 +16,8 @@ from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.memo import kept, seal
 from fairviz.core.progress import Progress, Step, silent
+from fairviz.fairness.similarity.blocks import Blocks
+from fairviz.fairness.similarity.catalogue import NO_GROUP, groups_of
 from fairviz.fairness.similarity.cells import RECALL, Cells
 from fairviz.fairness.similarity.copies import Copies
 
@@ -93,12 +95,17 @@ class Pairs:
 class PairFinder:
     """Answers every question about one data set's pairs from the widest search so far."""
 
-    def __init__(self, vectors: Array, device: str, *, by_cells: bool = False) -> None:
-        self._n_items, self._device = len(vectors), device
-        self._items = np.flatnonzero(vectors.any(axis=1)).astype(np.int32)
+    def __init__(self, vectors: Array, device: str, *, by_cells: bool = False, groups: Array | None = None) -> None:
+        """With `groups`, two items are a pair only if they have the same one."""
+        self._n_items = len(vectors)
+        self._device = device
+        is_usable = vectors.any(axis=1) if groups is None else vectors.any(axis=1) & (groups != NO_GROUP)
+        self._items = np.flatnonzero(is_usable).astype(np.int32)
         self._unit = unit_rows(vectors[self._items])
-        self._cells = Cells(self._unit.astype(np.float32)) if by_cells else None
-        self.total = math.comb(len(self._items), 2)
+        self._blocks = None if groups is None else Blocks(groups[self._items])
+        self.total = self._blocks.total if self._blocks else math.comb(len(self._items), 2)
+        is_small_enough = self._blocks is not None and self.total <= math.comb(EXACT_ITEMS, 2)
+        self._cells = Cells(self._unit.astype(np.float32)) if by_cells and not is_small_enough else None
         self._found: Pairs | None = None
         # The sorted distances of the pairs found so far that involve no spare copy.
         self._distinct: Array = np.empty(0)
@@ -145,19 +152,34 @@ class PairFinder:
 
     @property
     def distinct_total(self) -> int:
+        if self._blocks:
+            return Blocks(self._blocks.groups[self.copies.is_first[self._items]]).total
         return math.comb(len(self._items) - self.copies.n_spare, 2)
+
+    @property
+    def is_judged(self) -> Array:
+        """The items that could be in a pair."""
+        return np.bincount(self._items, minlength=self._n_items) > 0
 
     @cached_property
     def copies(self) -> Copies:
         # Along any one direction, copies lie side by side.
-        order = np.argsort(self._unit @ np.random.default_rng(0).normal(size=self._unit.shape[1])).astype(np.int32)
-        is_new = np.append(True, distances_between(self._unit, order[:-1], order[1:]) > COPY_DISTANCE)[: len(order)]
+        along = self._unit @ np.random.default_rng(0).normal(size=self._unit.shape[1])
+        order = (np.lexsort((along, self._blocks.groups)) if self._blocks else np.argsort(along)).astype(np.int32)
+        differs = distances_between(self._unit, order[:-1], order[1:]) > COPY_DISTANCE
+        is_new = np.append(True, differs | ~self._may_pair(order[:-1], order[1:]))[: len(order)]
         groups = np.full(self._n_items, -1)
         groups[self._items[order]] = np.cumsum(is_new) - 1
         return Copies.of(groups)
 
+    def _may_pair(self, first: Array, second: Array) -> Array:
+        if self._blocks is None:
+            return np.ones(len(first), bool)
+        return self._blocks.groups[first] == self._blocks.groups[second]
+
     def estimate_alpha(self, n_pairs: float) -> float:
-        if self._cells and (alpha := self._cells.estimate_alpha(n_pairs)) is not None:
+        alpha = self._cells.estimate_alpha(n_pairs) if self._cells and not self._blocks else None
+        if alpha is not None:
             return alpha
         place = math.ceil(n_pairs / max(self.total, 1) * len(self.sample))
         return float(self.sample[place]) if place < len(self.sample) else 2.0
@@ -166,6 +188,9 @@ class PairFinder:
     def sample(self) -> Array:
         """The sorted distances of all pairs, or of a fixed random sample where there are many."""
         size, dimensions = self._unit.shape
+        if self.total <= SAMPLE_PAIRS // 10 and self._blocks:
+            parts = [distances_between(self._unit, *pairs) for pairs in self._blocks.candidates()]
+            return np.sort(np.concatenate([np.empty(0), *parts]))
         if self.total <= SAMPLE_PAIRS // 10:
             return np.sort(distances_between(self._unit, *(part.astype(np.int32) for part in np.triu_indices(size, 1))))
         n_blocks = min(SAMPLE_PAIRS, self.total) * 64 // max(dimensions, 64) // BLOCK_SIDE**2
@@ -173,7 +198,10 @@ class PairFinder:
 
     def _draw(self, n_blocks: int) -> Array:
         """Distances in small random blocks: nearly as good as independent pairs, and done by matrix products."""
-        unit, cosines = self._cells.unit if self._cells else self._unit.astype(np.float32), []
+        if self._blocks:
+            return distances_between(self._unit, *self._blocks.draw(n_blocks * BLOCK_SIDE**2 // 4))
+        unit = self._cells.unit if self._cells else self._unit.astype(np.float32)
+        cosines = []
         for rows, columns in np.random.default_rng(0).integers(len(unit), size=(n_blocks, 2, BLOCK_SIDE)):
             cosines.append((unit[rows] @ unit[columns].T)[rows[:, None] != columns])
         return np.clip(1 - np.concatenate(cosines), 0, 2)
@@ -200,19 +228,22 @@ class PairFinder:
                 return found
             n_probes *= 2
 
-        def exactly() -> Iterator[tuple[Array, Array]]:
-            for block in backend(self._device).close_pairs(self._unit.astype(np.float32), 1 - alpha - SEARCH_SLACK):
-                progress(Step("Finding look-alikes", block[0][-1] / len(self._unit) if len(block[0]) else 0.0))
+        def exactly(rows: Array) -> Iterator[tuple[Array, Array]]:
+            unit = self._unit[rows].astype(np.float32)
+            for block in backend(self._device).close_pairs(unit, 1 - alpha - SEARCH_SLACK):
+                progress(Step("Finding look-alikes", block[0][-1] / len(unit) if len(block[0]) else 0.0))
                 yield block
 
-        return self._measured(exactly(), alpha)
+        found_exactly = self._blocks.candidates(exactly) if self._blocks else exactly(np.arange(len(self._unit)))
+        return self._measured(found_exactly, alpha)
 
     @kept(4)
     def recall(self, pairs: Pairs) -> float:
         """The share of all pairs within its α that it holds, by items that were searched exactly."""
         if self._cells is None:
             return 1.0
-        ends = np.sort(self._items[np.array(self._cells.sample_pairs(pairs.alpha, 1))], axis=0).astype(np.int64)
+        rows = np.array(self._cells.sample_pairs(pairs.alpha, 1))
+        ends = np.sort(self._items[rows[:, self._may_pair(*rows)]], axis=0).astype(np.int64)
         near = np.flatnonzero(
             np.isin(pairs.first, ends[0], kind="table") & np.isin(pairs.second, ends[1], kind="table")
         )
@@ -223,13 +254,13 @@ class PairFinder:
         parts, n_found = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))], 0
         for first, second in blocks:
             distance = distances_between(self._unit, first, second)
-            close = distance <= alpha
+            close = (distance <= alpha) & self._may_pair(first, second)
             parts.append((self._items[first[close]], self._items[second[close]], distance[close]))
             n_found += len(parts[-1][2])
             if n_found > limits.PAIRS:
                 raise self._too_many(f"α = {alpha:.4g}", n_found)
         first, second, distance = (np.concatenate(column) for column in zip(*parts, strict=True))
-        if self._cells:
+        if self._cells or self._blocks:
             # Equal distances are then in the order that an exact search gives.
             by_rows = np.argsort(first.astype(np.int64) << 32 | second)
             first, second, distance = first[by_rows], second[by_rows], distance[by_rows]
@@ -244,20 +275,22 @@ class PairFinder:
         )
 
 
-def pair_finder(dataset: Dataset, device: str, exact: bool = False) -> PairFinder:
+def pair_finder(dataset: Dataset, device: str, exact: bool = False, within: str = "") -> PairFinder:
     """A GPU searches any catalogue exactly."""
-    return _finder(dataset, device, dataset.n_items > EXACT_ITEMS and device == "cpu" and not exact)
+    return _finder(dataset, device, dataset.n_items > EXACT_ITEMS and device == "cpu" and not exact, within)
 
 
-@kept(2)
-def _finder(dataset: Dataset, device: str, by_cells: bool) -> PairFinder:
+@kept(3)
+def _finder(dataset: Dataset, device: str, by_cells: bool, within: str) -> PairFinder:
     vectors = dataset.similarity_vectors
     if vectors is None:
         raise InputError(
             f"{dataset.name} lacks item_embeddings, so fairviz cannot tell which items look alike. Add them, "
-            "learn them with `fairviz train`, or use `fairviz measures`, which needs only lists."
+            "learn them with `fairviz train`, name with --within a column that look-alikes share, or use "
+            "`fairviz measures`, which needs only lists."
         )
-    return PairFinder(vectors * ~dataset.rules.blocked[:, None], device, by_cells=by_cells)
+    groups = groups_of(dataset, within) if within else None
+    return PairFinder(vectors * ~dataset.rules.blocked[:, None], device, by_cells=by_cells, groups=groups)
 
 
 def _stable_order(distance: Array) -> Array:

@@ -4,10 +4,12 @@ import html
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Callable
 from html.parser import HTMLParser
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import regex
 
 from fairviz.core.arrays import Array
@@ -16,6 +18,8 @@ from fairviz.core.group_cells import PIPE, names_in
 # TF-IDF is kept exactly along its main directions. The rest is projected at random, which blurs a cosine by about
 # 1 / √RANDOM_DIMENSIONS at most; dropping it would make twins of items that differ in rare words alone.
 MAIN_DIMENSIONS, RANDOM_DIMENSIONS = 128, 256
+# Raise it when the same texts would give other vectors, since some are kept on disk.
+VERSION = 1
 _NO_TEXT = ("none", "null", "na", "n/a", "nan")
 _ENTITY = re.compile(r"&(\w+|#\w+);")
 # A title such as "<Untitled>" is no markup.
@@ -81,3 +85,16 @@ def tf_idf_vectors(texts: list[str]) -> Array:
     signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (weights.shape[1], RANDOM_DIMENSIONS))
     main = weights @ directions.T
     return np.column_stack([main, (weights @ signs - main @ (directions @ signs)) / RANDOM_DIMENSIONS**0.5])
+
+
+def text_vectors(texts: list[str], encode: Callable[[list[str]], Array] = tf_idf_vectors) -> Array:
+    """A text without words gets a zero vector, and so is similar to nothing."""
+    has_words = np.array([any(map(str.isalnum, text)) for text in texts])
+    if not has_words.any():
+        return np.zeros((len(texts), 1), np.float32)
+    # Each text once, so that equal texts get equal vectors whatever their batch.
+    places, distinct = pd.factorize(pd.Series(texts, dtype="str")[has_words])
+    found = encode(distinct.tolist())
+    vectors = np.zeros((len(texts), found.shape[1]), np.float32)
+    vectors[has_words] = found[places].round(5) + 0.0
+    return vectors

@@ -89,7 +89,7 @@ class Cells:
     def note_unused(self, columns: list[str]) -> None:
         filters = {plain(header) for header in self.choices.where}
         if unused := [column for column in columns if plain(column) not in filters]:
-            self.part.note(f"{count(len(unused), 'column')} not used: {examples(unused, 12)}.")
+            self.part.mention(f"{count(len(unused), 'column')} not used: {examples(unused, 12)}.")
 
     def ids(self, column: pd.Series, what: str) -> pd.Series:
         blank = column.isna()
@@ -98,7 +98,7 @@ class Cells:
             if not whole.all():
                 value = column[~whole.to_numpy()].iloc[0]
                 raise self.part.error(f"{what} {value} is not an exact id. Store ids as text.", whole.idxmin())
-            self.part.note(f"{what} is stored as decimals; 12.0 is read as 12.")
+            self.part.mention(f"{what} is stored as decimals; 12.0 is read as 12.")
             column = column.astype(np.int64)
         text = column.astype("str")
         bare = text.str.strip()
@@ -107,7 +107,7 @@ class Cells:
             more = f" (and in {count(int(blank.sum()) - 1, 'more row')})" if blank.sum() > 1 else ""
             raise self.part.error(f"{what} is blank{more}. Fill it in, or remove the row.", blank.idxmax())
         if padded := int((bare != text).sum()):
-            self.part.note(f"spaces around {what} are ignored in {count(padded, 'row')}.")
+            self.part.mention(f"spaces around {what} are ignored in {count(padded, 'row')}.")
         return bare
 
     def numbers(self, column: pd.Series, what: str) -> Array:

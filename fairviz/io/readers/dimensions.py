@@ -65,7 +65,7 @@ def unnamed_id_column(cells: Cells, id_column: str) -> str | None:
     if not fitting and (first == INDEX_COLUMN or _could_be_ids(_sample(part, first))):
         fitting = [first]
     if fitting:
-        part.note(f"{'the first column' if fitting[0] == first else repr(fitting[0])} is taken as the id.")
+        part.mention(f"{'the first column' if fitting[0] == first else repr(fitting[0])} is taken as the id.")
     return next(iter(fitting), None)
 
 

@@ -76,7 +76,7 @@ def _join_pieces(source: Source, encoding: str, one_column: bool) -> Part:
     first, frames, offset = parts[0], [], 0
     joined = Part(first.frame, source.name, [], first.has_header, first.is_array, is_surely_one=source.is_surely_one)
     if len(files := [piece.base_name for piece in source.pieces]) > 1:
-        joined.note(f"{len(files):,} files read as one table: {examples(files, 3)}.")
+        joined.mention(f"{len(files):,} files read as one table: {examples(files, 3)}.")
     for part in parts:
         frame = part.frame
         # `split` leaves the header in the first part alone.

@@ -98,12 +98,12 @@ def finish(name: str, frame: pd.DataFrame, first_rows: list[list[str]], start: S
     part = Part(frame.iloc[:, used].set_axis(columns, axis=1), name, has_header=start.has_header)
     if len(trec := _trec_header(first_rows)) == len(used) and likely_role(name) not in VECTOR_ROLES:
         part.frame.columns, part.has_header = trec, True
-        part.note(f"read in TREC's format: {', '.join(trec)}.")
+        part.mention(f"read in TREC's format: {', '.join(trec)}.")
     if above := sum(any(cell.strip() for cell in row) for row in first_rows[: start.row]):
-        part.note(f"{count(above, 'row')} above the table taken as a title.")
+        part.mention(f"{count(above, 'row')} above the table taken as a title.")
     if start.has_header and (repeats := _repeated_headers(part.frame, [header[place] for place in used])).any():
         part.frame = part.frame[~repeats]
-        part.note(f"the header is repeated in {count(int(repeats.sum()), 'row')}, which are left out.")
+        part.mention(f"the header is repeated in {count(int(repeats.sum()), 'row')}, which are left out.")
     return part
 
 

@@ -131,7 +131,7 @@ def _with_positions(part: Part, rows: Query, counts: pa.Table, header: str) -> t
         strays = count(_rows_where(counts, is_blank), "click")
         part.note(f"left out, {strays} without an impression: '{header}' is blank there.")
     if shift := int(np.nanmin(positions) == 0):
-        part.note(f"'{header}' counts from 0, so 0 is read as the first place.")
+        part.mention(f"'{header}' counts from 0, so 0 is read as the first place.")
     rows = rows.then(
         f"SELECT * REPLACE ({POSITION}::INT + {shift} AS {POSITION}) FROM {{rows}} WHERE {POSITION} IS NOT NULL"
     )

@@ -46,7 +46,7 @@ def read_users(cells: Cells, known_ids: pd.Index | None = None) -> Table:
     if known_ids is not None and ids.str.fullmatch(r"\d+\.0").all():
         whole = ids.str.removesuffix(".0")
         if _matches(whole, known_ids) > _matches(ids, known_ids) == 0:
-            part.note(f"{USER_ID} is written as decimals, unlike in the other tables; 12.0 is read as 12.")
+            part.mention(f"{USER_ID} is written as decimals, unlike in the other tables; 12.0 is read as 12.")
             ids = whole
     frame.insert(0, USER_ID, ids)
     return one_row_each(Table(frame, part.source, part.notes), USER_ID)
@@ -67,7 +67,7 @@ def _column_of_known_ids(cells: Cells, known_ids: pd.Index) -> str | None:
     if any(not frame[header].astype("str").equals(frame[best[0]].astype("str")) for header in best[1:]):
         raise cells.ask(ITEM_ID, f"{examples(best)} each hold the item ids of the other tables.")
     if best and cells.part.has_header:
-        cells.part.note(f"'{best[0]}' holds the item ids of the other tables, and is taken as the id.")
+        cells.part.mention(f"'{best[0]}' holds the item ids of the other tables, and is taken as the id.")
     return next(iter(best), None)
 
 
@@ -88,7 +88,7 @@ def follow_vectors(cells: Cells, items: Table, vectors: Vectors | None) -> None:
             | {NONE: "The rows are in the order of the vectors"},
         )
     items.frame.insert(0, ITEM_ID, vectors.ids.to_numpy())
-    items.note(f"its rows follow those of {vectors.part.source}.")
+    items.mention(f"its rows follow those of {vectors.part.source}.")
 
 
 def _is_sorted_by_title(items: Table) -> bool:

@@ -34,4 +34,4 @@ def _name_entities_as_items(graph: Table, links: Cells) -> None:
         joined = graph.frame.merge(pd.DataFrame({end: entities, ITEM_ID: items}).drop_duplicates(), "left", on=end)
         # The two kinds of id are counted apart, so entity 5 need not be item 5.
         graph.frame = joined.assign(**{end: joined[ITEM_ID].fillna("entity:" + joined[end])}).drop(columns=ITEM_ID)
-    graph.note(f"{entities.nunique():,} entities are items, by {links.part.source}.")
+    graph.mention(f"{entities.nunique():,} entities are items, by {links.part.source}.")

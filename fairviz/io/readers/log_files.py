@@ -36,7 +36,7 @@ def read_log_files(source: Source, encoding: str) -> list[Part]:
     frame = first.to_pandas(integer_object_nulls=True).set_axis(headers_of(source.name, first.column_names), axis=1)
     part = Part(frame, source.name, on_disk=rows)
     if len(files) > 1:
-        part.note(f"{len(files):,} files read as one table: {examples((file.base_name for file in files), 3)}.")
+        part.mention(f"{len(files):,} files read as one table: {examples((file.base_name for file in files), 3)}.")
     return [part]
 
 

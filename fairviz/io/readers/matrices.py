@@ -45,7 +45,7 @@ def spell_out(part: Part, role: str, axes: Mapping[str, Axis], scores: Part | No
         sizes, values = _matrix_sizes(part, frame.shape, axes), frame.to_numpy()
         users, items = np.nonzero(values > -np.inf)
         frame = pd.DataFrame({USER_ID: users, ITEM_ID: items, SCORE: values[users, items]}, index=users + 1)
-        part.note("read as a users × items matrix of scores.")
+        part.mention("read as a users × items matrix of scores.")
     elif role in schema.LIST_ROLES:
         frame, sizes = _lists(part, scores), {USER_ID: len(frame)}
     elif frame.shape[1] == 2:
@@ -56,7 +56,7 @@ def spell_out(part: Part, role: str, axes: Mapping[str, Axis], scores: Part | No
         if len(frame) and frame[column].dtype.kind in "iu":
             frame[column] = _named(part, column, frame[column].to_numpy(), axis, sizes.get(column))
     if (padding := frame[USER_ID].astype("str") == PADDING).any():
-        part.note("the padding user's row is left out.")
+        part.mention("the padding user's row is left out.")
     part.frame, part.has_header = frame[~padding.to_numpy()], True
     return sizes
 
@@ -74,7 +74,7 @@ def _lists(part: Part, scores: Part | None) -> pd.DataFrame:
         if scores.frame.shape != (n_users, width):
             raise scores.error(f"its shape is {scores.frame.shape}, but that of {part.source} is {n_users, width}.")
         frame[SCORE] = scores.frame.to_numpy().ravel()
-    part.note("each row is taken as one user's list, best first.")
+    part.mention("each row is taken as one user's list, best first.")
     return frame
 
 

@@ -28,7 +28,7 @@ def ranked(cells: Cells, frame: pd.DataFrame, spare: list[str], *, were_lists: b
         frame[SCORE] = cells.numbers(part.frame[score], SCORE) * (-1 if cells.is_negated(SCORE) else 1)
     spare = [column for column in spare if column not in (rank, score)]
     if RANK in frame and SCORE in frame and _rank_says_nothing(frame):
-        part.note(f"{rank} is the same in every row, so the score decides the order.")
+        part.mention(f"{rank} is the same in every row, so the score decides the order.")
         del frame[RANK]
     if SCORE not in frame and (needs_score or RANK not in frame) and cells.answer(SCORE) != NONE:
         spare = _use_unnamed_columns(cells, frame, spare)
@@ -71,7 +71,7 @@ def _use_unnamed_columns(cells: Cells, frame: pd.DataFrame, spare: list[str]) ->
         if (values == places).all() or (values == places - 1).all():
             if RANK not in frame and (not part.has_header or is_cost or (steps.dropna() == 1).all()):
                 frame[RANK] = values.to_numpy()
-                part.note(f"column '{column}' counts each user's items, and is taken as the rank.")
+                part.mention(f"column '{column}' counts each user's items, and is taken as the rank.")
                 cells.take(RANK, column)
                 unused.remove(column)
                 continue
@@ -81,7 +81,7 @@ def _use_unnamed_columns(cells: Cells, frame: pd.DataFrame, spare: list[str]) ->
             doubtful.append(column)
         elif not part.has_header and SCORE not in frame:
             frame[SCORE] = values.to_numpy()
-            part.note(f"column '{column}' never rises along a list, and is taken as the score.")
+            part.mention(f"column '{column}' never rises along a list, and is taken as the score.")
             cells.take(SCORE, column)
             unused.remove(column)
     if doubtful and RANK not in frame and SCORE not in frame:
@@ -121,11 +121,11 @@ def _best_first(cells: Cells, frame: pd.DataFrame) -> pd.DataFrame:
         return frame
     _require_users_in_one_piece(cells, frame)
     if SCORE not in frame:
-        part.note("it has neither rank nor score, so the order of the rows is the rank.")
+        part.mention("it has neither rank nor score, so the order of the rows is the rank.")
         return frame
     frame = frame.sort_values([USER_ID, SCORE, ITEM_ID], ascending=[True, False, True], kind="stable")
     if (ties := frame.drop_duplicates([USER_ID, ITEM_ID]).duplicated([USER_ID, SCORE])).any():
-        part.note(f"scores tie within a list in {count(int(ties.sum()), 'row')}; the lower id comes first.")
+        part.mention(f"scores tie within a list in {count(int(ties.sum()), 'row')}; the lower id comes first.")
     return frame
 
 

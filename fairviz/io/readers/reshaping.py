@@ -35,7 +35,7 @@ def make_long(cells: Cells, catalogue: pd.Index) -> bool:
         return False
     elif wants_rest or (not part.has_header and _is_one_row_a_user(cells, catalogue)):
         user, lists = cells.headers[0], _filled_cells(frame.iloc[:, 1:])
-        part.note("read as lines of a user followed by that user's items.")
+        part.mention("read as lines of a user followed by that user's items.")
     elif part.has_header and numbered:
         user = cells.find(USER_ID, names.ANY_ID) or cells.headers[0]
         numbered = sorted(set(numbered) - {user}, key=lambda header: int(re.sub(r"\D", "", header)))
@@ -115,7 +115,7 @@ def _melt_scores(cells: Cells) -> None:
     rows, columns = np.nonzero(scores > -np.inf)
     long = {USER_ID: part.frame[user].to_numpy()[rows], ITEM_ID: pd.Index(items)[columns], SCORE: scores[rows, columns]}
     part.frame = pd.DataFrame(long).set_axis(part.frame.index[rows])
-    part.note("read as a users × items matrix of scores.")
+    part.mention("read as a users × items matrix of scores.")
 
 
 def _is_one_row_a_user(cells: Cells, catalogue: pd.Index) -> bool:

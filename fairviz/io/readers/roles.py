@@ -7,7 +7,7 @@ from functools import partial
 
 from fairviz.core import schema
 from fairviz.core.errors import InputError
-from fairviz.core.table import examples
+from fairviz.core.table import Routine, examples
 from fairviz.core.user_groups import USERS_LEFT_OUT
 from fairviz.io.readers import names
 from fairviz.io.readers.cells import Cells
@@ -108,7 +108,7 @@ def choose_roles(parts: Iterable[Part], choices: Choices, taken: Collection[str]
             f"{other.source} is not used: {part.source} is the {role}." for _, other in rivals if other is not part
         ]
         if _CHOSEN < sureness != _NAMED:
-            part.note(f"taken as {role}, going by its {'name' if sureness == _HINTED else 'columns'}.")
+            part.mention(f"taken as {role}, going by its {'name' if sureness == _HINTED else 'columns'}.")
         chosen[role] = part
     if unknown and not chosen and not taken:
         raise _ask_role(unknown[0], f"The role of {unknown[0].source} is not clear from its name or columns.", None)
@@ -149,7 +149,7 @@ def read_parts(source: Source, choices: Choices, taken: Collection[str], unused:
     if is_prose and source.suffix in ("", ".txt", ".md", ".rst") and not source.name.endswith("/"):
         return []
     if is_prose or role == SKIP or (role in taken and source.suffix not in _BUNDLES):
-        unused.append(f"{source.name} is not used.")
+        unused.append(Routine(f"{source.name} is not used."))
         return []
     try:
         if role == schema.IMPRESSIONS:

@@ -32,13 +32,13 @@ def _numbered(start: int, stop: int) -> pd.Series:
 
 def _drop_padding(vectors: Vectors, row: int) -> None:
     vectors.keep(slice(1, None) if row == 0 else slice(-1))
-    vectors.part.note(f"its {'first' if row == 0 else 'last'} row is padding, and is left out.")
+    vectors.part.mention(f"its {'first' if row == 0 else 'last'} row is padding, and is left out.")
 
 
 def _keep_items_of_entities(vectors: Vectors, n_items: int) -> None:
     if "entity" in vectors.part.source.lower() and len(vectors.values) > n_items:
         vectors.keep(slice(n_items))
-        vectors.part.note(f"its first {n_items:,} rows are the items; the other entities are left out.")
+        vectors.part.mention(f"its first {n_items:,} rows are the items; the other entities are left out.")
 
 
 def name_rows_from_list(vectors: Vectors, ids: pd.Series, origin: str) -> None:
@@ -55,7 +55,7 @@ def name_rows_from_list(vectors: Vectors, ids: pd.Series, origin: str) -> None:
             f"{n_rows:,} vectors for the {len(ids):,} ids of {origin}. Give one id for each row; if the "
             "first row is padding, put [PAD] first among the ids."
         )
-    vectors.part.note(f"its rows take the ids of {origin}, in order.")
+    vectors.part.mention(f"its rows take the ids of {origin}, in order.")
     vectors.ids = ids
 
 

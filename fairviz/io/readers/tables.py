@@ -97,7 +97,7 @@ def _attach_bias(vectors: Vectors | None, cells: Cells) -> None:
     if vectors is None or frame.shape != (len(vectors.values), 1):
         raise cells.part.error("a bias needs one number for each row of the matching embeddings, in their order.")
     vectors.bias = cells.numbers(frame.iloc[:, 0], "bias")
-    vectors.part.note(f"the biases of {cells.part.source} count in scores, not in similarity.")
+    vectors.part.mention(f"the biases of {cells.part.source} count in scores, not in similarity.")
 
 
 def _catalogue(id_list: pd.Series | None, vectors: Vectors | None, items: Cells | None) -> pd.Index:

@@ -183,5 +183,5 @@ def _ragged(name: str, lines: Iterable[list[str]]) -> Part:
         raise _odd_row(name, odd.index[0], odd.iloc[0], width)
     lists = rows.map(lambda row: [cell for cell in row[1:] if cell.strip()])
     part = Part(pd.DataFrame({USER_ID: users, f"{ITEM_ID}s": lists}), name)
-    part.note("read as lines of a user followed by that user's items.")
+    part.mention("read as lines of a user followed by that user's items.")
     return part

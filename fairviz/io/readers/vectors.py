@@ -59,7 +59,7 @@ def read_vectors(cells: Cells) -> Vectors:
     else:
         raise part.error("it holds no vectors. Put one column of numbers for each dimension beside the id.")
     if spare := sorted(set(others) - set(columns), key=others.index):
-        part.note(f"the vectors are in {examples(columns, 3)}. Not used: {examples(spare, 12)}.")
+        part.mention(f"the vectors are in {examples(columns, 3)}. Not used: {examples(spare, 12)}.")
     _require_dimensions(part, values.shape[1])
     biases = None if bias is None else cells.numbers(part.frame[bias], "bias")
     vectors = Vectors(part, id_column, None, values, biases, columns if part.has_header else [], key is not None)
@@ -127,7 +127,7 @@ def align_dimensions(users: Vectors, items: Vectors) -> None:
     wanted = [names.plain(column) for column in items.columns]
     if list(places) != wanted and sorted(places) == sorted(wanted) and len(wanted) == users.values.shape[1]:
         users.values = users.values[:, [places[name] for name in wanted]]
-        users.part.note(f"its columns are put in the order of those of {items.part.source}.")
+        users.part.mention(f"its columns are put in the order of those of {items.part.source}.")
 
 
 def split_folded_bias(users: Vectors, items: Vectors) -> None:
@@ -168,5 +168,5 @@ def as_table(vectors: Vectors) -> Table:
             problem = f"a second, different vector for {examples(ids[clashing])}. Keep one for each id."
             raise part.error(problem, clashing.idxmax())
         frame = frame[~copies]
-        part.note(f"exact repeats are counted once, in {count(int(copies.sum()), 'row')}.")
+        part.mention(f"exact repeats are counted once, in {count(int(copies.sum()), 'row')}.")
     return Table(frame, part.source, part.notes)

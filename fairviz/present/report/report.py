@@ -25,7 +25,7 @@ from fairviz.present.charts import groups as group_charts
 from fairviz.present.charts.causes import waterfall
 from fairviz.present.charts.merit import drawable_pairs, reach_against_merit
 from fairviz.present.charts.style import Chart, as_json
-from fairviz.present.words import causes, figures, findings, serving, verdicts
+from fairviz.present.words import causes, figures, findings, likeness, serving, verdicts
 from fairviz.present.words import groups as group_words
 from fairviz.present.words.commands import repeat_command, where_to_run
 from fairviz.present.words.measures import measures_table, why_less_fair
@@ -110,6 +110,8 @@ def render_report(
         title=short(title.strip(), 120) or "Does this recommender treat look-alike items alike?",
         finding=f"{causes.headline(found)} {causes.verdict(found)}" if found and example else findings.headline(audit),
         name=name or audit.dataset.name,
+        why_alike=likeness.why_pair_is_alike(audit, found.pair) if found else "",
+        likeness=likeness,
         why=WHY,
         groups=groups,
         group_charts=list(by_group),

@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from fairviz.core.table import count, short
+from fairviz.core.table import count, short, short_pair
 from fairviz.fairness.alike import Alike
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.causes import BIAS, DIRECTION, LENGTH, RERANKING, SEEN, history_of, length_follows_history
 from fairviz.fairness.desert import VERDICTS
 from fairviz.fairness.explaining.result import Explanation
-from fairviz.present.words import findings, merit
+from fairviz.present.words import findings, likeness, merit
 from fairviz.present.words.figures import Figure, amount, lists, percent, shown
 
 # From this rank correlation on, length is said to follow history.
@@ -64,12 +64,17 @@ def whole_gap(audit: Audit) -> str:
 def headline(found: Explanation) -> str:
     audit, titles = found.audit, found.audit.dataset.titles
     own, theirs = (shown(reach, audit.reach.unit) for reach in found.reaches)
-    opening = f"{findings.among(audit.audience)}“{short(titles[found.item])}” is shown {own}"
+    title, rivals_title = short_pair(titles[found.item], titles[found.item if found.rival is None else found.rival])
+    opening = f"{findings.among(audit.audience)}“{title}” is shown {own}"
     if found.rival is None and audit.dataset.rules.blocked[found.item]:
         return f"{opening}. The rules block it, so it is in no pair."
     if found.rival is None:
         return f"{opening}, and {findings.why_alone(audit, found.item)}."
-    return f"{opening}, and {'its look-alike ' * (found.pair is not None)}“{short(titles[found.rival])}” {theirs}."
+    return f"{opening}, and {'its look-alike ' * (found.pair is not None)}“{rivals_title}” {theirs}."
+
+
+def why_alike(found: Explanation) -> str:
+    return likeness.why_pair_is_alike(found.audit, found.pair)
 
 
 def verdict(found: Explanation) -> str:

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core.dataset import Dataset
-from fairviz.core.table import count, short
-from fairviz.core.views import CONTENT, TASTE, default_likeness
+from fairviz.core.table import count, short, short_pair
 from fairviz.fairness.audiences import OwnPairs
 from fairviz.fairness.audit import Audit
+from fairviz.fairness.settings import WIDEST_TITLES
+from fairviz.fairness.similarity.likeness import GROUP, MODEL, TASTE, TITLE
 from fairviz.fairness.similarity.pairs import Pairs
-from fairviz.present.words import merit
+from fairviz.present.words import likeness, merit
 from fairviz.present.words.figures import Figure, lists, percent, shown
 
 # Beyond this distance, two vectors are more than 60° apart.
@@ -55,6 +56,9 @@ def lead(audit: Audit) -> str:
         return f"No pair is left to compare. Those that are alike, {len(audit.all_pairs):,} in all, {' or '.join(why)}."
     if not audit.similar_pairs:
         return "No two items are alike enough to compare. Raise α to count more pairs as look-alikes."
+    if audit.leading_pair is None and audit.violating_pairs:
+        unfair = count(audit.violating_pairs, "unfair pair")
+        return f"{among(audit.audience)}Of {unfair}, none is alike by all that the catalogue knows of its items."
     if audit.leading_pair is None:
         return (
             among(audit.audience)
@@ -75,11 +79,12 @@ def among(users: str | None) -> str:
 
 def pair_sentence(audit: Audit, pair: int) -> str:
     (more,), (less,) = audit.sides(one := np.array([pair]))
-    titles, (high, low) = audit.dataset.titles, (shown(each[0], audit.reach.unit) for each in audit.reach_of(one))
+    title, other_title = short_pair(*audit.dataset.titles[[more, less]])
+    high, low = (shown(each[0], audit.reach.unit) for each in audit.reach_of(one))
     is_partial = audit.reach.windows is not None and audit.reach.windows.is_partial[[more, less]].any()
     return (
-        f"{among(audit.audience)}“{short(titles[more])}” is shown {high}, "
-        f"{'but' if audit.violates(one)[0] else 'and'} its look-alike “{short(titles[less])}” "
+        f"{among(audit.audience)}“{title}” is shown {high}, "
+        f"{'but' if audit.violates(one)[0] else 'and'} its look-alike “{other_title}” "
         f"{low}{', while both were on offer' * bool(is_partial)}."
     )
 
@@ -92,19 +97,21 @@ def size(dataset: Dataset, joint: str = " and ") -> str:
 def least_alike(dataset: Dataset, pairs: Pairs) -> str:
     if not len(pairs):
         return ""
-    one, other = (short(dataset.titles[side[-1]], 40) for side in (pairs.first, pairs.second))
+    one, other = short_pair(dataset.titles[pairs.first[-1]], dataset.titles[pairs.second[-1]], 40)
     return f"Least alike that still count: “{one}” and “{other}”."
 
 
-def hardly_alike(pairs: Pairs) -> list[str]:
+def hardly_alike(pairs: Pairs, alike_by: str | None) -> list[str]:
     """By cosine, or against the data's own distances: some sentence models put all items within 0.3 of each other."""
+    if alike_by == GROUP:
+        return []
     total = math.comb(pairs.n_items, 2)
     if total > FEW_PAIRS and len(pairs) > MANY_ALIKE * total:
         return [
             f"This α makes {percent(len(pairs) / total, 0)} of all pairs look-alikes, so many are hardly alike by this "
             "data's own distances. Set with --similar-share, α suits any vectors."
         ]
-    if not len(pairs) or pairs.distance[-1] <= HARDLY_ALIKE:
+    if not len(pairs) or pairs.distance[-1] <= (WIDEST_TITLES if alike_by == TITLE else HARDLY_ALIKE):
         return []
     cosine = f"{1 - pairs.distance[-1]:z.2f}".replace("-", "−")
     return [f"Some pairs that count are hardly alike: their cosine is only {cosine}. A lower α leaves them out."]
@@ -116,6 +123,8 @@ def why_alone(audit: Audit, item: int) -> str:
     n_alike = int(np.count_nonzero((pairs.first == item) | (pairs.second == item)))
     if not audit.dataset.has_vector[item]:
         return "nothing is known of what it is like"
+    if audit.within and not audit.settings.finder(audit.dataset).is_judged[item]:
+        return f"has no {short(audit.within, 30)} to share with another"
     if not n_alike:
         return "has no look-alike at this α"
     if audit.across:
@@ -199,13 +208,13 @@ def audit_figures(audit: Audit) -> list[Figure]:
 
 
 def caveats(audit: Audit) -> list[str]:
-    own_space = (audit.likeness or default_likeness(audit.dataset)) != CONTENT
+    own_space = audit.alike_by in (MODEL, TASTE)
     places = "a lower position counts less" if audit.rank_weight else "every position in a list counts alike"
     found = [
         "Items count as look-alikes by the model's own vectors, which can hide its bias: it may place a neglected "
         "item far from its popular twin. Likeness by content gives an independent view."
         if own_space
-        else "Look-alikes come from the separate similarity vectors, and the finding is only as good as they are.",
+        else f"Items are alike by {likeness.judge(audit)}, and the finding is only as good as that.",
         f"Coverage counts {audit.reach.unit}s, not clicks or sales, and {places}.",
         *filter(None, [merit.caveat(audit.desert.merit)]),
         *[TASTE_MEANS] * (audit.likeness == TASTE),
@@ -213,4 +222,4 @@ def caveats(audit: Audit) -> list[str]:
     ]
     if audit.accuracy is None and not audit.reach.log:
         found.append("There is no test data, so score loss stands in for accuracy loss.")
-    return [*hardly_alike(audit.pairs), *found]
+    return [*filter(None, [likeness.doubt(audit)]), *hardly_alike(audit.pairs, audit.alike_by), *found]

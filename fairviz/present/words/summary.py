@@ -5,12 +5,11 @@ from fairviz.core.lists import scores_are_estimated
 from fairviz.core.log import Log
 from fairviz.core.table import count, short
 from fairviz.core.times import day_of
-from fairviz.core.views import CONTENT, default_likeness
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.causes import why_no_causes
 from fairviz.fairness.change import COMPARISON, Change
 from fairviz.fairness.explaining.result import Explanation
-from fairviz.present.words import causes, findings, merit, serving, verdicts
+from fairviz.present.words import causes, findings, likeness, merit, serving, verdicts
 from fairviz.present.words.figures import count_change, percent, percent_range, shown
 from fairviz.workspace.promise import Promise
 
@@ -51,6 +50,7 @@ def _found(audit: Audit) -> list[str]:
         "fewer people than the other."
         if audit.violating_pairs
         else "In each, the two are recommended to about as many people.",
+        likeness.splits(audit),
     ]
 
 
@@ -112,11 +112,14 @@ def _costs(result: Change) -> list[str]:
 
 def _uncertain(audit: Audit, result: Change | None) -> list[str]:
     dataset, interval = audit.dataset, result.ndcg_loss_interval if result else None
-    judge = "separate vectors" if (audit.likeness or default_likeness(dataset)) == CONTENT else "the model itself"
     unjudged = audit.reach.share_without_vector
     return [
-        f"What is alike is judged by {judge}, not by people"
-        + (", and some of the pairs are hardly alike." if findings.hardly_alike(audit.pairs) else "."),
+        f"What is alike is judged by {likeness.judge(audit)}, not by people"
+        + (
+            ", and some of the pairs are hardly alike."
+            if findings.hardly_alike(audit.pairs, audit.alike_by) or likeness.doubt(audit)
+            else "."
+        ),
         f"Chance alone would leave {percent(audit.chance_bias, 0)} of the pairs unfair."
         if audit.violating_pairs and audit.chance_bias is not None
         else "",

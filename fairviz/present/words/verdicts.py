@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from fairviz.core.table import count, short
+from fairviz.core.table import count, short, short_pair
 from fairviz.fairness.change import COMPARISON, WIDEST, Change
 from fairviz.present.words.figures import Figure, amount, audience, lists, percent, percent_range
 from fairviz.present.words.findings import among, headline
@@ -47,8 +47,12 @@ def pair_moves(result: Change, pair: int) -> str:
     before = result.before
     (more,), (less,) = before.sides(np.array([pair]))
 
+    titles = dict(
+        zip((more, less), short_pair(before.dataset.titles[more], before.dataset.titles[less], 50), strict=True)
+    )
+
     def move(item: int) -> str:
-        title = short(before.dataset.titles[item], 50)
+        title = titles[item]
         was, now = before.coverage[item], result.after.coverage[item]
         if was == now:
             return f"“{title}” stays at {lists(now)}"

@@ -4,10 +4,7 @@ import streamlit as st
 
 from fairviz.core.dataset import Dataset
 from fairviz.core.progress import silent
-from fairviz.fairness.settings import Settings, resolve_alpha
 from fairviz.fairness.similarity.content import content_vectors, text_columns, with_content
-from fairviz.fairness.similarity.pairs import pair_finder
-from fairviz.present.words.findings import HARDLY_ALIKE
 from fairviz.ui import blocks, controls, models, session, state
 
 
@@ -28,8 +25,6 @@ def show(dataset: Dataset) -> None:
 def _make(dataset: Dataset, by_default: list[str]) -> None:
     chosen = controls.remembered(f"content_columns_{session.data_key()}", by_default).value
     made = with_content(dataset, content_vectors(dataset, chosen, None, "cpu", silent))
-    # Among texts, the default share of pairs can reach ones that have a single word in common.
-    alpha = min(resolve_alpha(made, pair_finder(made, "cpu"), Settings())[0], HARDLY_ALIKE)
     session.continue_with(models.add_copy(made, f"{models.name_of_open_data()} · by content"))
-    state.update(alpha=alpha, share=None, likeness=None, cluster=None)
+    state.update(alpha=None, share=None, likeness=None, within="", cluster=None)
     session.go_to("overview" if made.has_lists or made.log else "data")

@@ -5,6 +5,7 @@ import re
 import streamlit as st
 
 from fairviz.core.errors import InputError
+from fairviz.core.schema import ITEM_EMBEDDINGS
 from fairviz.core.table import examples
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.change import Change
@@ -33,6 +34,8 @@ def show() -> None:
     dataset = session.dataset()
     report = intake_report(dataset)
     lacks = report.features["audit"]
+    if lacks == ITEM_EMBEDDINGS and session.likeness() and (dataset.has_lists or dataset.log):
+        lacks = ""
     unused = [found[1] for note in report.notes if (found := re.match(r"(.+?) is not used\b", note))]
     status = f"It can be audited, but without {examples(unused, 3)}: see below." if unused else "It is ready to audit."
     size = f"{models.name_of_open_data()} has {findings.size(dataset)}."
@@ -46,7 +49,7 @@ def show() -> None:
     with left:
         blocks.heading("What was read.")
         tables.show(report.tables)
-        blocks.notice([*report.notes, *filter(None, [report.reproduction_note])] or "Everything lined up.")
+        blocks.notice([*map(str, report.notes), *filter(None, [report.reproduction_note])] or "Everything lined up.")
         if ready := [FEATURES[name] for name, lack in report.features.items() if not lack]:
             blocks.heading("Ready:", ", ".join(ready) + ".")
         if missing := [f"{FEATURES[name]} (needs {lack})" for name, lack in report.features.items() if lack]:

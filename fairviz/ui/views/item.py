@@ -16,7 +16,7 @@ from fairviz.ui.library import LIBRARY
 def show() -> None:
     audit = session.audit()
     found = explain_item(audit, *pairs.chosen(audit))
-    blocks.finding(words.headline(found), words.verdict(found))
+    blocks.finding(words.headline(found), words.verdict(found), words.why_alike(found))
     blocks.notice(pairs.unknown(audit), "warning")
     blocks.text(words.why(found))
     blocks.figures(words.figures(found))

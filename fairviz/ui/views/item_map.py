@@ -14,7 +14,7 @@ from fairviz.fairness.breakdown import neighbours, ranked_clusters
 from fairviz.fairness.similarity.layout import MIN_POINTS, cached_umap_layout, pca_layout
 from fairviz.fairness.similarity.pairs import EXACT_ITEMS
 from fairviz.present.charts import item_map as charts
-from fairviz.present.words import causes, findings
+from fairviz.present.words import causes, findings, likeness
 from fairviz.ui import blocks, controls, pairs, pickers, session, state, tables
 from fairviz.ui.components import plot
 
@@ -42,6 +42,8 @@ def show() -> None:
     with headline:
         sentence = findings.neighbourhood(audit, item, near) if pair is None else findings.pair_sentence(audit, pair)
         blocks.finding(f"After {result.label}: {sentence}" if result else sentence)
+        if pair is not None:
+            blocks.beneath(likeness.why_pair_is_alike(before, pair))
         blocks.notice(pairs.unknown(before) if state.get("item") else pairs.stand_in(before), "warning")
 
     with left:
@@ -89,7 +91,7 @@ def _alike(audit: Audit) -> None:
     ladder = found.ladder.drop(columns=["item_id", "other_item_id"]).assign(
         counts_now=found.ladder["distance"] <= audit.alpha
     )
-    choose = {"Alike up to here": lambda row: state.update(alpha=float(ladder["distance"][row]), share=None)}
+    choose = {"Alike up to here": lambda row: session.set_alpha(float(ladder["distance"][row]))}
     tables.show(ladder, name="ladder", buttons=choose, height=36 * (len(ladder) + 1))
     blocks.heading("Likely duplicates.", causes.duplicates(found))
     if len(rows := found.duplicates):

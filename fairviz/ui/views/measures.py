@@ -31,12 +31,12 @@ FRONTIERS = {f"{one}_{other}": (one, other) for one, other in product(ACCURACIES
 
 
 def show() -> None:
-    headline, result, workspace, request = st.container(), None, session.workspace(), session.request()
-    dataset, request = (
-        workspace.dataset,
-        request.but(vocd=request.vocd and workspace.dataset.similarity_vectors is not None),
-    )
-    if dataset.similarity_vectors is not None:
+    headline = st.container()
+    workspace = session.workspace()
+    request = session.request()
+    request = request.but(vocd=request.vocd and session.likeness() is not None)
+    result = None
+    if session.likeness():
         result = pickers.after_switch("Compare with the lists after")
     rule = session.audit().rule if request.vocd else None
     # A fix may be about some of the users only.
@@ -61,7 +61,7 @@ def show() -> None:
 def _more(request: Request, rule: PairRule | None, before: Measures, after: Measures | None) -> None:
     dataset = session.dataset()
     _frontier(before, after)
-    if dataset.similarity_vectors is not None:
+    if session.likeness():
         help_text = "The authors count all pairs, with β = 0."
         controls.switch("VoCD uses the sidebar's α and β", state.bound("vocd"), help=help_text)
     nine, joint, joint_limits = measures_table(before, after), relevance_table(before, after), relevance_limits(before)

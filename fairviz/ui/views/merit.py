@@ -9,7 +9,7 @@ from fairviz.fairness.audit import Audit
 from fairviz.fairness.clicks import Clicks
 from fairviz.fairness.desert import DESERVED, FAIR
 from fairviz.present.charts.merit import drawable_pairs, drawn_pairs, reach_against_merit
-from fairviz.present.words import findings, merit
+from fairviz.present.words import findings, likeness, merit
 from fairviz.ui import blocks, pairs, pickers, session, tables
 from fairviz.ui.components import plot
 
@@ -30,7 +30,9 @@ def show() -> None:
         blocks.finding(merit.CANNOT_TELL)
         return blocks.text("Add train, with ratings if you have them, or a column of items such as a conversion rate.")
     pair = next(each for each in (followed, audit.leading_pair, int(desert.verdicts.argmax())) if each is not None)
-    blocks.finding(findings.pair_sentence(audit, pair), merit.evidence_on(audit, pair))
+    blocks.finding(
+        findings.pair_sentence(audit, pair), merit.evidence_on(audit, pair), likeness.why_pair_is_alike(audit, pair)
+    )
     blocks.notice(pairs.stand_in(audit), "warning")
     with st.container(horizontal=True, vertical_alignment="center"):
         blocks.text(f"{merit.evidence_needed(audit, pair)} {merit.caveat(desert.merit)}", quiet=True)

@@ -11,7 +11,7 @@ from fairviz.fairness.change import COMPARISON, Change
 from fairviz.methods.method import Method
 from fairviz.methods.registry import all_options, methods
 from fairviz.present.charts.tradeoffs import er_curve, trade_off_plot
-from fairviz.present.words import findings, verdicts
+from fairviz.present.words import findings, likeness, verdicts
 from fairviz.ui import blocks, controls, exports, link, pairs, pickers, run_names, session, state, tables
 from fairviz.ui.components import live_slider, plot
 from fairviz.ui.controls import Tie
@@ -99,8 +99,10 @@ def _headline(result: Change) -> None:
         is_still_unfair = all(audit.violates(np.array([pair]))[0] for audit in (before, result.after))
         if is_still_unfair and not len(result.named_pairs):
             pairs.button("Mend this pair", pairs.mend, before, pair, help="Close this pair alone, and see the price.")
-    if not len(result.named_pairs):
-        blocks.notice(pairs.stand_in(before), "warning")
+    if len(result.named_pairs):
+        blocks.text(likeness.why_pair_is_alike(before, pair), quiet=True)
+    else:
+        blocks.notice([likeness.doubt(before), *pairs.stand_in(before)], "warning")
 
 
 def _load(result: Change) -> None:

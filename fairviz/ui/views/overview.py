@@ -9,10 +9,11 @@ from fairviz.fairness.audiences import own_pair_table, own_pairs
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import bias_grid
 from fairviz.fairness.causes import length_follows_history
+from fairviz.fairness.similarity.likeness import GROUP
 from fairviz.fairness.similarity.pairs import PairFinder
 from fairviz.present.charts.causes import reach_against
 from fairviz.present.charts.overview import bias_heatmap, distance_histogram, long_tail, widest_pairs
-from fairviz.present.words import causes, findings, merit
+from fairviz.present.words import causes, findings, likeness, merit
 from fairviz.present.words.figures import Figure
 from fairviz.ui import blocks, controls, pairs, pickers, session, state, tables
 from fairviz.ui.components import plot
@@ -24,14 +25,16 @@ GRID_BETAS, GRID_SLOPES = (0.01, 0.05, 0.1, 0.25, 0.5, 0.9), (0.05, 0.1, 0.2, 0.
 def show() -> None:
     with st.spinner("Auditing…"):
         audit = session.audit(recommended_only=state.get("recommended_only"))
-    blocks.finding(findings.lead(audit), findings.lead_evidence(audit))
-    blocks.text(f"{merit.whole_gap(audit)} {causes.whole_gap(audit)}")
     pair = audit.leading_pair
+    blocks.finding(findings.lead(audit), findings.lead_evidence(audit), likeness.why_pair_is_alike(audit, pair))
+    with st.container():
+        _doubt(audit)
+    blocks.text(f"{likeness.splits(audit)} {merit.whole_gap(audit)}")
     with st.container(horizontal=True, vertical_alignment="center"):
+        if audit.violating_pairs and audit.dataset.has_lists:
+            help_text = "Runs the default fix, within any limits that you have set."
+            controls.button("Fix it", _fix, audit, type="primary", icon=":material/balance:", help=help_text)
         if pair is not None:
-            if audit.dataset.has_lists:
-                help_text = "Runs the default fix, within any limits that you have set."
-                controls.button("Fix it", _fix, audit, type="primary", icon=":material/balance:", help=help_text)
             pairs.button("Is it deserved?", _weigh, audit, pair, icon=":material/star_half:")
             pairs.button("Why?", pairs.explain_pair, audit, pair, icon=":material/help:")
             pairs.button("See this pair on the map", pairs.show_on_map, audit, pair, icon=":material/scatter_plot:")
@@ -39,9 +42,9 @@ def show() -> None:
             blocks.text("Only items that are shown count here.", quiet=True)
     bias, violating, *others = findings.audit_figures(audit)
     blocks.figures([bias, *others])
-    if audit.violating_pairs:
+    if pair is not None:
         blocks.heading("This gap and the widest others,", "each item once. Click one to see why.")
-        figure = widest_pairs(audit, audit.varied_pairs(7, first=[] if pair is None else [pair]))
+        figure = widest_pairs(audit, audit.varied_pairs(7, audit.believed, [pair]))
         plot(
             figure,
             "widest",
@@ -50,12 +53,20 @@ def show() -> None:
         )
     else:
         _long_tail(audit)
+    blocks.text(f"{likeness.choice(audit)} {causes.whole_gap(audit)}", quiet=True)
     if more := pickers.folded(
         "overview", "More: every item's reach and its causes, other α and β, and the worst pairs"
     ):
         with more:
             _more(audit, violating)
     blocks.notice(audit.notes)
+
+
+def _doubt(audit: Audit) -> None:
+    if audit.by_category and likeness.doubt(audit):
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            blocks.notice(likeness.doubt(audit), "warning")
+            controls.button("Compare within one category", state.put, "within", audit.by_category.column)
 
 
 def _long_tail(audit: Audit) -> None:
@@ -72,7 +83,7 @@ def _more(audit: Audit, violating: Figure) -> None:
     if audit.violating_pairs:
         with tail:
             _long_tail(audit)
-    if finder.total:
+    if finder.total and audit.alike_by != GROUP:
         with distances:
             sampled = len(finder.sample) != finder.total
             blocks.heading("How alike items are.", "Blue is within α" + (" (a sample)." if sampled else "."))
@@ -142,9 +153,14 @@ def _grid(audit: Audit, finder: PairFinder) -> None:
     values = bias_grid(
         audit.reach, tuple(audit.settings.but({name: level, "alpha": 0}) for level in levels), tuple(shares)
     )
+
+    def use(cell: list[int]) -> None:
+        session.set_share(shares[cell[1]])
+        state.put(name, levels[cell[0]])
+
     plot(
         bias_heatmap(values, shares, levels, "β" if name == "beta" else "L"),
         "bias_grid",
         "Bias for several values of α and β",
-        on_click=lambda cell: state.update(alpha=None, share=shares[cell[1]], **{name: levels[cell[0]]}),
+        on_click=use,
     )

@@ -23,6 +23,7 @@ TITLES = {path.replace("overview", ""): title for _, title, path in PAGES}
 # Those with most to do are visited most.
 VISITS = [*TITLES.values(), *["Overview", "Mitigate", "Mitigate", "Mitigate", "Trade-offs"] * 2]
 N_ITEMS = 30
+EMPTY_PLACE = 1100, 20
 POPOVER = "Choose α, or type α or β"
 
 
@@ -76,6 +77,8 @@ class Walker:
             "Item map": [self.search] * 4,
         }
         actions = [self.visit, self.back, self.reload] if self.title == "Learn" else anywhere + here.get(self.title, [])
+        # Or the last button's tooltip would cover its neighbours.
+        self.page.mouse.move(*EMPTY_PLACE)
         while True:
             action = self.random.choice(actions)
             self.trail.append(action.__name__)
@@ -145,7 +148,7 @@ class Walker:
         return body
 
     def close_popover(self):
-        self.page.locator(".fv-finding").first.click(position={"x": 1, "y": 1}, force=True)
+        self.page.mouse.click(*EMPTY_PLACE)
         expect(self.page.get_by_test_id("stPopoverBody")).to_have_count(0)
 
     def open_and_close(self):
@@ -242,32 +245,23 @@ class Walker:
         self.button("Mend all pairs again").click()
         self.chosen.take_back()
 
-    def point_of(self, key):
-        """A point of this chart that no other covers, as its trace, its place, and what it stands for."""
+    def click_any_point(self, key):
+        """Returns what the point under the pointer stood for, and its label. None if there is no point."""
         chart = self.page.locator(f".st-key-chart_{key} .fv-plot[data-paints]")
         if not chart.count():
             return None
         chart.scroll_into_view_if_needed()
         chart.hover()
         points = chart.evaluate(
-            """plot => plot._fullData.flatMap((trace, t) => Array.from(trace.customdata ?? [], (picked, p) => ({
-                trace: t, place: p, picked, words: (trace.hovertext ?? trace.text ?? [])[p],
-                x: plot._fullLayout.xaxis.d2p(trace.x[p]), y: plot._fullLayout.yaxis.d2p(trace.y[p]) })))"""
+            """plot => plot._fullData.flatMap((trace, t) => Array.from(trace.customdata ?? [], (_, p) => [t, p])
+                .filter(([_, p]) => trace.x[p] !== null && trace.y[p] !== null && trace.hoverinfo !== "skip"))"""
         )
-
-        def is_apart(point):
-            near = [each for each in points if abs(each["x"] - point["x"]) + abs(each["y"] - point["y"]) < 14]
-            return all(each["picked"] == point["picked"] for each in near)
-
-        apart = [point for point in points if point["x"] is not None and point["y"] is not None and is_apart(point)]
-        return (chart, self.random.choice(apart)) if apart else None
+        return steps.click_point(self.page, chart, *self.random.choice(points), wait=False) if points else None
 
     def click_pair(self):
-        found = self.point_of("widest")
-        if not found:
+        point = self.click_any_point("widest")
+        if not point:
             return False
-        chart, point = found
-        steps.click_point(self.page, chart, point["trace"], point["place"])
         more, less = self.chosen.dataset.item_ids[point["picked"]]
         self.chosen.follow(f"{more},{less}", less)
         self.arrive("Item")
@@ -279,13 +273,11 @@ class Walker:
         return self.open_run("sweep")
 
     def open_run(self, key):
-        found = self.point_of(key)
-        if not found:
+        point = self.click_any_point(key)
+        if not point:
             return False
-        chart, point = found
         title = html.unescape(re.sub("<.*?>", "", point["words"].split("<br>")[0]))
         self.note(title)
-        steps.click_point(self.page, chart, point["trace"], point["place"], wait=False)
         self.arrive("Mitigate")
         # The link says how the run is made, and the library must make the run that was clicked from it.
         link = self.link()
