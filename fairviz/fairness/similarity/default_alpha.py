@@ -16,8 +16,8 @@ DEFAULT_SHARE = 0.005
 LOOK_ALIKES_EACH = 10
 # In a handful of items, one pair an item would be most of all pairs.
 MOST_ALIKE = 0.2
-# A crowd of nearly equal items can use up any number of pairs. It has, if α comes out below `CROWDED` times the distance
-# at which `PAIRED` of the items have a look-alike, and that distance then holds.
+# A crowd of nearly equal items can use up any number of pairs. It has, if α comes out below `CROWDED` times the
+# distance at which `PAIRED` of the items have a look-alike, and that distance then holds.
 PAIRED, CROWDED = 1 / 3, 0.25
 # The paper's rule is checked for that only where fewer of the items than this have a look-alike.
 FEW_PAIRED = 0.1

@@ -148,8 +148,13 @@ class Walker:
         return body
 
     def close_popover(self):
-        self.page.mouse.click(*EMPTY_PLACE)
-        expect(self.page.get_by_test_id("stPopoverBody")).to_have_count(0)
+        # It begins to listen for a click outside only a moment after it opens.
+        for _ in range(20):
+            self.page.mouse.click(*EMPTY_PLACE)
+            steps.settled(self.page)
+            if not self.page.get_by_test_id("stPopoverBody").count():
+                return
+        raise AssertionError("The popover does not close.")
 
     def open_and_close(self):
         body = self.open_popover(POPOVER)
