@@ -9,6 +9,7 @@ folder = sys.argv[1]
 for name, *arguments in (
     ("engine", folder),
     ("alike", folder),
+    ("lifting", folder),
     ("er", folder),
     ("boost", folder),
     ("merit", folder, "planted", "fixes", "speed"),

@@ -9,6 +9,7 @@ from benchmarks.measuring import Table, fresh_run, timed
 from benchmarks.programme import solve_by_pdlp
 from fairviz.io.assemble import assemble_frames
 from fairviz.io.shop import synthetic_shop
+from fairviz.methods.boost.method import UNCAPPED
 from fairviz.methods.boost.programme import pair_costs
 from fairviz.methods.problem import problem_of
 from fairviz.methods.registry import methods
@@ -55,11 +56,11 @@ def pdlp(_folder: str) -> None:
     """Both solve the programme over every unseen item. PDLP's answer is fractional, and is not rounded."""
     for size in ((200, 150), (671, 1000)):
         shop = assemble_frames("synthetic shop", synthetic_shop(*size, dimensions=32))
-        table, result = Table(shop), fresh_run(shop, "boost", similar_share=0.005, max_item_loss=1, keep_closest=0)
+        table, result = Table(shop), fresh_run(shop, "boost", similar_share=0.005, **UNCAPPED)
         bound, gap = result.extras["lower_bound"], result.extras["optimality_gap"]
         table.row("Boost", result.seconds, f"bound {bound:.5f}, objective {bound / (1 - gap):.5f}")
         problem = problem_of(result.before)
-        value, seconds = solve_by_pdlp(problem, pair_costs(problem, 1, 0.5), tolerance=0.01)
+        value, seconds = solve_by_pdlp(problem, pair_costs(problem, 1, 0.5).pairs, tolerance=0.01)
         table.row("PDLP to 1%", seconds, f"objective {value:.5f}, {seconds / result.seconds:.0f} times Boost")
 
 

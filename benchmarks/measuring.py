@@ -64,6 +64,7 @@ class Table:
             result.seconds,
             f"count {result.bias_reduction:.1%}, shortfall {result.shortfall_reduction:.1%}, "
             f"widest {result.widest_reduction:.1%}, lifted {result.lifted_share or 0:.0%}, "
+            f"idle {result.idle_cut_share or 0:.1%}, "
             f"NDCG loss {result.cost:.2%}, score loss {result.score_loss:.1%}, {gap}"
             f"hidden {result.items_hidden}, left {after.violating_pairs}, "
             f"Gini {before.gini:.3f} → {after.gini:.3f}",

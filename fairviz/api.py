@@ -35,7 +35,8 @@ from fairviz.fairness.similarity.content import content_vectors
 from fairviz.io.loading import load_dataset, load_datasets
 from fairviz.io.readers.choices import Choices
 from fairviz.methods.result import Mitigation
-from fairviz.serving.batch import Served, serve_all
+from fairviz.serving.batch import Served
+from fairviz.serving.effect import apply_boosts
 from fairviz.serving.table import BoostSource
 from fairviz.simulation.result import Simulation
 from fairviz.simulation.scenario import SCENARIO, Scenario
@@ -170,7 +171,7 @@ def apply(
     data: Data, boosts: BoostSource, *, k: int | None = None, device: str = "auto", progress: Progress = silent
 ) -> Served:
     """Lists for any users, from the model's scores and a table of boosts. `k` defaults to that of the fit."""
-    return serve_all(_workspace(data).dataset, boosts, k, choose_device(device), progress)
+    return apply_boosts(_workspace(data).dataset, boosts, k, choose_device(device), progress)
 
 
 def groups(

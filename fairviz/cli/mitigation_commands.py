@@ -16,6 +16,7 @@ from fairviz.fairness.change import Change
 from fairviz.io.writing import require_new_folder, require_safe_output, write_folder
 from fairviz.methods.registry import methods
 from fairviz.methods.result import Mitigation, require_servable
+from fairviz.present.words.serving import on_this_export
 from fairviz.workspace.promise import promise_of
 from fairviz.workspace.request import DEFAULT_METHODS
 from fairviz.workspace.sweep import LAMBDAS, front_around, results_table, run_sweep
@@ -80,6 +81,8 @@ def apply(
         return output.show_json(result.to_dict())
     output.show_notes(result.notes)
     output.say(f"Wrote lists of {result.k} for {count(result.n_users, 'user')} to {out}.")
+    if result.effect:
+        output.say(on_this_export(result.effect), style="bold")
 
 
 def _numbers(flag: str, text: str) -> list[float]:

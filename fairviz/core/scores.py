@@ -6,7 +6,7 @@ the user's highest scores. Below the head, the score is the dot product and the 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -56,6 +56,8 @@ class Scores:
     choices: Array
     profile: RankProfile
     device: str
+    # Those of the model's own scores, where these are a variation on them.
+    given_moments: tuple[Array, Array] | None = field(default=None, kw_only=True)
 
     def of(self, users: Array, items: Array) -> Array:
         return _scores(self.table, users.astype(np.int32), items.astype(np.int32))
@@ -95,6 +97,8 @@ class Scores:
     @cached_property
     def moments(self) -> tuple[Array, Array]:
         """The mean and the standard deviation of each user's scores."""
+        if self.given_moments is not None:
+            return self.given_moments
         table = self.table
         if table.head_only:
             users, sizes = self.head()[0], np.maximum(self.choices, 1)
@@ -107,6 +111,19 @@ class Scores:
     def standardised(self, users: Array, items: Array) -> Array:
         mean, spread = self.moments
         return ((self.of(users, items) - mean[users]) / spread[users]).astype(np.float32)
+
+    def limited_to(self, users: Array, items: Array) -> "Scores":
+        """The same scores, with only these slots on offer. They are sorted by user and item."""
+        table = self.table._replace(
+            head_starts=starts_of(users, len(self.choices)),
+            head_items=items.astype(np.int32),
+            head_scores=self.of(users, items),
+            head_ranks=np.rint(np.exp(-self.utility(users, items))).astype(np.int32),
+            head_only=True,
+            reordered=True,
+        )
+        profile = self.profile._replace(fans=self.profile.fans[:, :0].copy())
+        return replace(self, table=read_only(table), profile=read_only(profile), given_moments=self.moments)
 
     def boosted_vectors(self, boosts: Array) -> tuple[Array, Array]:
         """Of the users and the items. Their product is the standardised score plus the item's boost."""

@@ -15,11 +15,19 @@ from fairviz.core.scores import Scores
 from fairviz.fairness.audit import Audit, named_items
 from fairviz.fairness.baseline import Baseline, baseline_of
 from fairviz.fairness.metrics.accuracy import AccuracyLoss, accuracy_loss, loss_interval, relative_fall
+from fairviz.fairness.metrics.harm import idle_cut_share
+from fairviz.fairness.trials import trials_of
 
 # The `method` of a change to lists that another model made.
 COMPARISON = "compare"
 WIDEST = 100
 HARM_KEYS = ("shortfall_reduction", "widest_reduction", "lifted_share", "standardised_loss", "optimality_gap")
+
+
+def judge_of(audit: Audit, is_surveyed: bool, has_trials: bool) -> Baseline:
+    if has_trials:
+        return trials_of(audit, True).baseline
+    return baseline_of(audit.reach, audit.settings.device, True, is_surveyed)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,6 +55,7 @@ class Change:
     swaps: Array | None = field(default=None, repr=False)
     curve: tuple[Mapping[str, float], ...] = field(default=(), repr=False)
     is_surveyed: bool = field(default=True, repr=False)
+    has_trials: bool = field(default=False, repr=False)
 
     @property
     def title(self) -> str:
@@ -60,7 +69,7 @@ class Change:
     @cached_property
     def baseline(self) -> Baseline:
         """What losses are measured against. It heeds the rank weight, even where the method does not."""
-        return baseline_of(self.before.reach, self.device, True, self.is_surveyed)
+        return judge_of(self.before, self.is_surveyed, self.has_trials)
 
     @property
     def scores(self) -> Scores:
@@ -121,6 +130,11 @@ class Change:
         gains = np.maximum(self.after.coverage - self.before.coverage, 0)
         return float(np.minimum(gains, self.before.harm.dues).sum() / gains.sum()) if gains.any() else None
 
+    @cached_property
+    def idle_cut_share(self) -> float | None:
+        """Of what the greater items of unfair pairs lost, the share that their lesser look-alikes did not gain."""
+        return idle_cut_share(self.before.coverage, self.after.coverage, self.before.rule)
+
     def closed_by_lifting(self, chosen: Array) -> float | None:
         """Of the gap that these pairs closed, the share that their lesser items gained. Handing slots over gives ½."""
         (more, less), moves = self.before.sides(chosen), self.after.coverage - self.before.coverage
@@ -129,10 +143,27 @@ class Change:
 
     @property
     def largest_losers(self) -> list[dict[str, Any]]:
+        """Each has `cut_for`: of the look-alikes that it left short, the one that gained most, or None."""
+        dataset = self.before.dataset
         before, after = self.before.coverage, self.after.coverage
-        return named_items(
-            self.before.dataset, (before - after) * ~self.before.dataset.rules.blocked, before=before, after=after
-        )
+        losers = named_items(dataset, (before - after) * ~dataset.rules.blocked, before=before, after=after)
+        return [loser | {"cut_for": self._cut_for(dataset.item_ids.get_loc(loser["item_id"]))} for loser in losers]
+
+    def _cut_for(self, item: int) -> dict[str, Any] | None:
+        dataset, pairs = self.before.dataset, self.before.pairs
+        own = np.flatnonzero((pairs.first == item) | (pairs.second == item))
+        more, less = self.before.sides(own[self.before.violates(own)])
+        lesser = less[more == item]
+        if not len(lesser):
+            return None
+        before, after = self.before.coverage, self.after.coverage
+        other = lesser[(after - before)[lesser].argmax()]
+        return {
+            "item_id": dataset.item_ids[other],
+            "title": dataset.titles[other],
+            "before": before[other].item(),
+            "after": after[other].item(),
+        }
 
     @property
     def optimality_gap(self) -> float | None:
@@ -200,6 +231,6 @@ class Change:
             "device": self.device,
             "seconds": self.seconds,
             "notes": list(self.notes),
-            **{key: getattr(self, key) for key in (*HARM_KEYS, "largest_losers", "pairs_left_open")},
+            **{key: getattr(self, key) for key in (*HARM_KEYS, "idle_cut_share", "largest_losers", "pairs_left_open")},
             "extras": dict(self.extras),
         }

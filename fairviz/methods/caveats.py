@@ -21,7 +21,7 @@ def run_notes(audit: Audit, method: Method, problem: Problem, lists: Array) -> l
     if audit.rank_weight and not method.weighs_rank:
         notes.append(f"{method.label} ignores the rank weight, and is only scored under it. Boost optimises it.")
     notes += method.idle_options
-    if problem.scores.table.head_only and (share := _out_of_reach(problem, lists)) > MUCH_OUT_OF_REACH:
+    if audit.dataset.candidates is not None and (share := _out_of_reach(problem, lists)) > MUCH_OUT_OF_REACH:
         notes.append(
             f"The candidates limit this fix: {share:.0%} of the shortfall that is left belongs to items that are "
             "candidates for too few users to close it. Export more candidates, or add each item's best users to them."

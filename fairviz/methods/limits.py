@@ -70,15 +70,16 @@ def _named(*kinds: tuple[str, Array, Array]) -> list[str]:
 @kept(4)
 def limits_of(
     problem: Problem,
-    item_loss: float = 1,
+    item_loss: float | None = 1,
     group_by: str = "",
     group_share: float | None = None,
     user_loss: float | None = None,
 ) -> Limits:
+    """An `item_loss` of None is the default, which is no limit of the user's own."""
     coverage, in_stock = problem.coverage, ~problem.rules.blocked
-    keeps = coverage * (1.0 - item_loss)
+    keeps = coverage * (1.0 - (DEFAULT_ITEM_LOSS if item_loss is None else item_loss))
     keeps = np.ceil(keeps - SLACK) if problem.baseline.weights is None else keeps
-    if item_loss == DEFAULT_ITEM_LOSS:
+    if item_loss is None:
         # An item's own max_reach says more than a default does.
         keeps = np.where(keeps > problem.rules.max_reach, 0, keeps)
     groups = Labels(np.empty(0, object), sparse.csr_array((len(coverage), 0), dtype=bool))

@@ -6,12 +6,13 @@ from typing import Annotated, Any, Self, dataclass_transform
 
 from fairviz.core.arrays import Array
 from fairviz.core.options import Budget, Option, changed, options_of
-from fairviz.core.progress import Progress
+from fairviz.core.progress import Progress, silent
 from fairviz.core.table import count, short
+from fairviz.fairness.audit import Audit
 from fairviz.fairness.named_pairs import rows_of
 from fairviz.methods.limits import Limits, limits_of
 from fairviz.methods.outcome import Outcome
-from fairviz.methods.problem import Problem
+from fairviz.methods.problem import Problem, problem_of
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
@@ -53,6 +54,16 @@ class Method:
     @property
     def uses_lambda(self) -> bool:
         return "lam" in self.options()
+
+    @property
+    def minds_listings(self) -> bool:
+        """Whether its problem tells new listings and copies from other items."""
+        return False
+
+    def problem_in(self, audit: Audit, progress: Progress = silent) -> Problem:
+        return problem_of(
+            audit, progress, ranked=self.weighs_rank, surveyed=self.needs_survey, guarded=self.minds_listings
+        )
 
     @property
     def why_no_boosts(self) -> str:

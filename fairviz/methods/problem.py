@@ -13,10 +13,12 @@ from fairviz.core.rules import Rules
 from fairviz.core.scores import Scores
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.baseline import Baseline, baseline_of
+from fairviz.fairness.listings import Listings, listings_of
 from fairviz.fairness.metrics.disparity import PairRule, Violations, find_violations
 from fairviz.fairness.reach import Reach
 from fairviz.fairness.similarity.clusters import alpha_clusters
 from fairviz.fairness.similarity.pairs import Graph, Pairs
+from fairviz.fairness.trials import trials_of
 
 # At λ = 1, removing all of a penalty is worth this much loss.
 PENALTY_SCALE = 0.1
@@ -36,6 +38,11 @@ class Problem:
     titles: Array
     rules: Rules
     item_details: pd.DataFrame
+    listings: Listings
+    # How far each new listing scores below its stand-in, in standard deviations.
+    discounts: Array
+    # Whether the data has lists alone, so that all scores are estimates.
+    has_lists_alone: bool
 
     @property
     def pairs(self) -> Pairs:
@@ -99,18 +106,34 @@ class Problem:
         return replace(self, baseline=Baseline(lists, scores or self.scores, self.baseline.weights))
 
 
-def problem_of(audit: Audit, progress: Progress = silent, *, ranked: bool = False, surveyed: bool = True) -> Problem:
-    """The same audit gives the same object, and so shares what is kept on it."""
-    return _problem(
-        audit.reach,
-        baseline_of(audit.reach, audit.settings.device, ranked, surveyed, progress),
-        audit.rule,
-        audit.all_pairs,
-    )
+def problem_of(
+    audit: Audit, progress: Progress = silent, *, ranked: bool = False, surveyed: bool = True, guarded: bool = False
+) -> Problem:
+    """The same audit gives the same object, and so shares what is kept on it. `guarded` tells listings apart."""
+    if guarded:
+        return _guarded_problem(audit, trials_of(audit, ranked, progress).baseline)
+    baseline = baseline_of(audit.reach, audit.settings.device, ranked, surveyed, progress)
+    return _problem(audit.reach, baseline, audit.rule, audit.all_pairs)
 
 
 @kept(4)
 def _problem(reach: Reach, baseline: Baseline, rule: PairRule, all_pairs: Pairs) -> Problem:
     data = reach.dataset
-    ids, titles, rules = map(read_only, (np.asarray(data.item_ids), data.titles, data.rules))
-    return Problem(baseline, rule, all_pairs, ids, titles, rules, data.items.copy())
+    return Problem(
+        baseline=baseline,
+        rule=rule,
+        all_pairs=all_pairs,
+        item_ids=read_only(np.asarray(data.item_ids)),
+        titles=read_only(data.titles),
+        rules=read_only(data.rules),
+        item_details=data.items.copy(),
+        listings=Listings.plain(data.n_items),
+        discounts=read_only(np.zeros(data.n_items)),
+        has_lists_alone=data.user_vectors is None and data.candidates is None,
+    )
+
+
+@kept(2)
+def _guarded_problem(audit: Audit, baseline: Baseline) -> Problem:
+    problem = _problem(audit.reach, baseline, audit.rule, audit.all_pairs)
+    return replace(problem, listings=listings_of(audit), discounts=read_only(trials_of(audit, False).discounts))

@@ -30,7 +30,7 @@ RESERVED = re.compile(
     "after|against|as_json|axis|boosts_out|budget|cluster|colour|column|data|decimal|encoding|fail_if_worse|flags|"
     "frontier|goal|grid|help|item|item_group_by|json|lambdas?|lesson|likeness_of|lines|methods?|models|on_run|others|"
     "every|example|from|more|sim_.*|title|wanted_lists|out|own_options|pair|progress|save|scheduler|search|settings|share|tab|"
-    "baseline|beam|sort|user|user_group_by|vocd|where|"
+    "baseline|beam|refit_every|twin_history|sort|user|user_group_by|vocd|where|"
     + "|".join([*ALL_ROLES, *SETTINGS, *(name for name in dir(Method) if name not in GOALS)])
 )
 _OURS: tuple[type[Method], ...] = (

@@ -1,20 +1,23 @@
 """A change that a method made."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
+from fairviz.core.memo import kept
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.change import Change
+from fairviz.fairness.listings import Listings
 from fairviz.fairness.named_pairs import pair_numbers
 from fairviz.methods.method import Method
 from fairviz.methods.outcome import Outcome
-from fairviz.methods.problem import problem_of
-from fairviz.serving.batch import why_no_own_scores
-from fairviz.serving.table import boost_table
+from fairviz.serving.batch import serve_all, why_no_own_scores
+from fairviz.serving.table import Boosts, Fit, boost_table, read_boosts, with_fit
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -23,6 +26,8 @@ class Mitigation(Change):
 
     maker: Method = field(repr=False)
     outcome: Outcome = field(repr=False)
+    # Of a run on held-out users: the audit of the others, on whom its boosts and stand-ins were fitted.
+    fitted: Audit | None = field(default=None, repr=False)
 
     @property
     def why_no_boosts(self) -> str:
@@ -30,9 +35,30 @@ class Mitigation(Change):
 
     def boosts(self) -> pd.DataFrame:
         """The table that `fairviz.apply` and `fairviz.Reranker` serve."""
+        before = self.before
+        served = Change(before=before, after=before.recount(self.served_to(before)))
+        return with_fit(self._table, Fit(before.settings, served.shortfall_reduction))
+
+    @kept(2)
+    def served_to(self, audience: Audit) -> Array:
+        """The lists that `apply` makes for the users of an audit of the same items."""
+        return serve_all(audience.dataset, self.servable, audience.k, audience.settings.device).lists
+
+    @cached_property
+    def servable(self) -> Boosts:
+        return read_boosts(self._table)
+
+    @cached_property
+    def _table(self) -> pd.DataFrame:
         require_servable(self.before.dataset, self.maker)
-        boosts = np.zeros(self.before.n_items) if self.outcome.boosts is None else self.outcome.boosts
-        return boost_table(self.before.dataset, self.scores, boosts, self.before.k)
+        fitted = self.fitted or self.before
+        if self.outcome.boosts is None:
+            return boost_table(
+                fitted.dataset, self.scores, np.zeros(fitted.n_items), fitted.k, Listings.plain(fitted.n_items)
+            )
+        problem = self.maker.problem_in(fitted)
+        boosts = self.outcome.boosts - problem.discounts
+        return boost_table(fitted.dataset, problem.scores, boosts, fitted.k, problem.listings)
 
 
 def require_servable(dataset: Dataset, method: Method) -> None:
@@ -42,7 +68,7 @@ def require_servable(dataset: Dataset, method: Method) -> None:
 
 def evaluate(before: Audit, maker: Method, outcome: Outcome, lam: float | None, seconds: float) -> Mitigation:
     """Of an outcome whose lists are already in their final order."""
-    after, problem = before.recount(outcome.lists), problem_of(before, surveyed=maker.needs_survey)
+    after, problem = before.recount(outcome.lists), maker.problem_in(before)
     # The method did not make lists that its budget left as they were, so it has nothing to explain.
     is_over_budget = maker.max_score_loss is not None and np.array_equal(before.coverage, after.coverage)
     is_explained = after.violating_pairs and not maker.pairs and not is_over_budget
@@ -64,6 +90,7 @@ def evaluate(before: Audit, maker: Method, outcome: Outcome, lam: float | None, 
         swaps=outcome.swaps,
         curve=outcome.curve,
         is_surveyed=maker.needs_survey,
+        has_trials=maker.minds_listings,
         maker=maker,
         outcome=outcome,
     )

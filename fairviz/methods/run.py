@@ -10,14 +10,15 @@ from fairviz.core.compute.device import explain_full_device
 from fairviz.core.errors import InputError
 from fairviz.core.progress import Progress, silent, within
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.baseline import Baseline, baseline_of
+from fairviz.fairness.baseline import Baseline
+from fairviz.fairness.change import judge_of
 from fairviz.fairness.merit import NONE
 from fairviz.fairness.named_pairs import pair_numbers
 from fairviz.methods.caveats import run_notes
 from fairviz.methods.limits import require_possible
 from fairviz.methods.method import Method
 from fairviz.methods.outcome import Outcome, checked
-from fairviz.methods.problem import Problem, problem_of
+from fairviz.methods.problem import Problem
 from fairviz.methods.registry import refusal
 from fairviz.methods.result import Mitigation, evaluate, require_servable
 from fairviz.methods.served import on_held_out, split
@@ -40,14 +41,14 @@ def run_mitigation(audit: Audit, method: Method, progress: Progress = silent) ->
         return on_held_out(run_mitigation(fitted, method.for_boosts(), within(progress, "Fitting")), held_out, method)
     with explain_full_device(audit.settings.device):
         started = time.perf_counter()
-        problem = problem_of(audit, progress, ranked=method.weighs_rank, surveyed=method.needs_survey)
+        problem = method.problem_in(audit, progress)
         if method.pairs:
             problem = problem.about(pair_numbers(audit, method.pairs))
         require_possible(method.limits(problem))
         if method.max_score_loss is None:
             lam, outcome = _solve(problem, method, progress)
         else:
-            judge = baseline_of(audit.reach, audit.settings.device, True, method.needs_survey)
+            judge = judge_of(audit, method.needs_survey, method.minds_listings)
             lam, outcome = _within_budget(problem, judge, method, progress)
         seconds = time.perf_counter() - started
         notes = (*outcome.notes, *run_notes(audit, method, problem, outcome.lists))
@@ -61,7 +62,7 @@ def _solve(problem: Problem, method: Method, progress: Progress) -> tuple[float 
 
 def as_draft(audit: Audit, method: Method, lists: Array) -> Mitigation:
     """The figures of lists that a method reported on its way."""
-    problem = problem_of(audit, ranked=method.weighs_rank, surveyed=method.needs_survey)
+    problem = method.problem_in(audit)
     lam, outcome = _in_order(problem, method, Outcome(lists))
     return replace(evaluate(audit, method, outcome, lam, 0), label=f"{method.label} so far")
 

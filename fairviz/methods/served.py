@@ -13,9 +13,7 @@ from fairviz.fairness.reach import Reach
 from fairviz.methods.caveats import RULES_HOLD
 from fairviz.methods.method import Method
 from fairviz.methods.outcome import Outcome
-from fairviz.methods.problem import problem_of
 from fairviz.methods.result import Mitigation, evaluate
-from fairviz.serving.batch import serve_all
 
 
 class Split(NamedTuple):
@@ -44,8 +42,8 @@ def as_served(result: Mitigation, audience: Audit | None = None) -> Mitigation:
     if audience is None and result.maker.held_out_share:
         return result
     before = audience or result.before
-    lists = serve_all(before.dataset, result.boosts(), before.k, before.settings.device).lists
-    broken = result.maker.limits(problem_of(before, ranked=True)).broken_by(lists)
+    lists = result.served_to(before)
+    broken = result.maker.limits(result.maker.problem_in(before)).broken_by(lists)
     notes = (f"Boosts keep limits on reach only roughly. The served lists miss: {'; '.join(broken)}.",) * bool(broken)
     return evaluate(
         before, result.maker, Outcome(lists, notes, boosts=result.outcome.boosts), result.lam, result.seconds
@@ -58,4 +56,5 @@ def on_held_out(fitted: Mitigation, held_out: Audit, method: Method) -> Mitigati
     figures = {"fitted_users": own.before.n_users, "fitted_shortfall_reduction": own.shortfall_reduction}
     extras = {name: float(value) for name, value in figures.items() if value is not None}
     notes = (*(note for note in fitted.notes if note != RULES_HOLD), *served.notes)
-    return evaluate(held_out, method, replace(served.outcome, extras=extras, notes=notes), served.lam, served.seconds)
+    outcome = replace(served.outcome, extras=extras, notes=notes)
+    return replace(evaluate(held_out, method, outcome, served.lam, served.seconds), fitted=fitted.before)

@@ -11,17 +11,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fairviz.core.arrays import Array
+from fairviz.core.arrays import EMPTY, Array
 from fairviz.core.errors import InputError
 from fairviz.core.lists import DEFAULT_K
 from fairviz.core.scores import covariance_of, spreads
-from fairviz.serving.table import BoostSource, read_boosts
+from fairviz.serving.copies import BEHIND, Entries, Kinds, one_of_each_set
+from fairviz.serving.table import Boosts, BoostSource, read_boosts
 from fairviz.serving.ties import first_copies, tie_key
 
 # In place of a boost, so that a request looks each item up once.
 BLOCKED, PINNED = -np.inf, np.nan
 # Whole-number ids below this are looked up in an array.
 FEW_IDS = 2**22
+_WHOLE = re.compile("0|[1-9][0-9]{0,18}")
 
 
 class Reranker:
@@ -30,6 +32,7 @@ class Reranker:
     `boosts` is the file of `--boosts-out`, or `Mitigation.boosts()`. All but `rerank` need the item vectors and their
     ids. Items that the table lacks get no boost. It holds no state, so threads may share it.
 
+    A new listing joins the candidates wherever its stand-in is one, and no copy is added beside another.
     Tied items, such as copies, are ordered by a hash of `user_id` and the item. Without one, the scores stand for it.
     """
 
@@ -40,6 +43,7 @@ class Reranker:
         self._k, self._scale, self._has_rules = table.k or DEFAULT_K, table.scale, (table.blocked | table.pinned).any()
         marked = np.select([table.blocked, table.pinned], [BLOCKED, PINNED], table.values)
         self._lookup = _Lookup(table.item_ids.tolist(), marked)
+        self._sets = _Sets(table) if (table.sets != EMPTY).any() else None
         self._item_ids = np.array(list(item_ids), object)
         self._place_of = {str(item_id): place for place, item_id in enumerate(self._item_ids)}
         self._boosts = self._lookup.boosts(self._item_ids)
@@ -59,10 +63,12 @@ class Reranker:
         *,
         spread: float | None = None,
         user_id: object = None,
+        seen: Iterable[Any] = (),
     ) -> list[Any]:
         """The best k of these candidates. One that is repeated counts once, at its best score.
 
         Without the user's `spread`, the typical one is used; or, for boosts fitted on candidates, these scores' own.
+        No new listing that the user has `seen` is added.
         """
         ids = item_ids if isinstance(item_ids, list) else np.asarray(item_ids)
         if isinstance(item_ids, str) or (isinstance(ids, np.ndarray) and ids.ndim != 1):
@@ -70,13 +76,17 @@ class Reranker:
         if spread is not None and not (np.size(spread) == 1 and 0 < (spread := np.ravel(spread)[0]) < math.inf):
             raise InputError(f"The spread is {spread}. Give one positive number, or leave it out.")
         scores = np.asarray(scores, float)
-        best = self._best(ids, self._lookup.boosts(ids), scores, k, spread, user_id)
-        found = [ids[place] for place in best.tolist()] if isinstance(ids, list) else ids[best].tolist()
+        found = self._best(ids, self._lookup.boosts(ids), scores, k, spread, user_id, seen)
         if len(set(found)) == len(found):
             return found
         distinct = {ids[place]: scores[place] for place in np.argsort(scores)}
         return self.rerank(
-            np.array(list(distinct), object).tolist(), [*distinct.values()], k, spread=spread, user_id=user_id
+            np.array(list(distinct), object).tolist(),
+            [*distinct.values()],
+            k,
+            spread=spread,
+            user_id=user_id,
+            seen=seen,
         )
 
     def recommend(
@@ -85,14 +95,13 @@ class Reranker:
         """The best k of all items but those `seen`."""
         if (spread := self.spread(user_vector)).size != 1:
             raise InputError("`recommend` takes one user's vector. `fairviz.apply` serves many users at once.")
-        seen, unseen = [seen] if isinstance(seen, str | int | np.integer) else seen, np.ones(len(self._item_ids), bool)
+        seen = [seen] if isinstance(seen, str | int | np.integer) else list(seen)
+        unseen = np.ones(len(self._item_ids), bool)
         unseen[[self._place_of[item_id] for item_id in map(str, seen) if item_id in self._place_of]] = False
         # Two equal rows of a product can differ in their last bit.
         scores = (self._item_vectors() @ np.asarray(user_vector, np.float32).ravel())[self._first_copies]
         ids = self._item_ids[unseen]
-        return ids[
-            self._best(ids, self._boosts[unseen], scores[unseen].astype(float), k, spread.item(), user_id)
-        ].tolist()
+        return self._best(ids, self._boosts[unseen], scores[unseen].astype(float), k, spread.item(), user_id, seen)
 
     def spread(self, user_vectors: ArrayLike) -> Array:
         """Of one user's scores, or of each of several users', over the items in the table."""
@@ -102,12 +111,24 @@ class Reranker:
         return spreads(users, self._covariance)
 
     def index_vectors(self, *, multiple_of: int = 1) -> tuple[Array, Array]:
-        """The ids and the vectors for an inner-product index, without blocked items.
+        """The ids and the vectors for an inner-product index, without blocked items. A new listing has its stand-in's.
 
         They are one dimension longer, and padded with zeros to a `multiple_of`, as a product quantiser needs.
         """
-        offered, boosts = self._boosts != BLOCKED, np.nan_to_num(self._boosts, neginf=0).astype(np.float32)
-        return self._item_ids[offered], _padded(np.column_stack([self._item_vectors(), boosts])[offered], multiple_of)
+        ids = self._item_ids
+        rows = np.flatnonzero(self._boosts != BLOCKED)
+        boosts = np.nan_to_num(self._boosts[rows])
+        if self._sets:
+            table_rows = self._sets.rows_of(ids[rows])
+            lenders, new_ids, new_rows = self._sets.trials_among(ids[rows], table_rows, ())
+            is_own = ~np.isin(table_rows, new_rows)
+            ids = np.append(ids[rows[is_own]], np.array(new_ids, object))
+            own_boosts = np.where(self._sets.kinds.on_trial[table_rows], 0, boosts)
+            boosts = np.append(own_boosts[is_own], self._sets.boosts[new_rows])
+            rows = np.append(rows[is_own], rows[lenders])
+        else:
+            ids = ids[rows]
+        return ids, _padded(np.column_stack([self._item_vectors()[rows], boosts.astype(np.float32)]), multiple_of)
 
     def query_vectors(self, user_vectors: ArrayLike, *, multiple_of: int = 1) -> Array:
         """What to search that index with."""
@@ -119,32 +140,93 @@ class Reranker:
         return self._vectors
 
     def _best(
-        self, ids: Any, boosts: Array, scores: Array, k: int | None, spread: float | None, user_id: object
-    ) -> Array:
-        """The places of the best among these candidates."""
+        self,
+        ids: Any,
+        boosts: Array,
+        scores: Array,
+        k: int | None,
+        spread: float | None,
+        user_id: object,
+        seen: Iterable[Any],
+    ) -> list[Any]:
         k = self._k if k is None else k
         if k < 1 or scores.shape != boosts.shape or not math.isfinite(np.add.reduce(scores)):
             raise InputError("k must be at least 1, and each candidate needs one finite score.")
 
-        def keys(places: Array) -> list[str]:
-            user = zlib.crc32(scores.tobytes()) if user_id is None else user_id
-            return [tie_key(user, ids[place]) for place in places]
+        def key(place: int) -> str:
+            return tie_key(zlib.crc32(scores.tobytes()) if user_id is None else user_id, ids[place])
 
-        if not self._has_rules:
-            return _top(boosts * (spread or self._spread_of(scores)) + scores, k, keys)
+        def keys(places: Array) -> list[str]:
+            return list(map(key, places))
+
+        def named(places: Array) -> list[Any]:
+            return [ids[place] for place in places.tolist()] if isinstance(ids, list) else ids[places].tolist()
+
+        rows = self._sets.rows_of(ids) if self._sets else None
+        if self._sets and rows is not None and not self._sets.matter[rows].any():
+            rows = None
+        if not self._has_rules and rows is None:
+            return named(_top(boosts * (spread or self._spread_of(scores)) + scores, k, keys))
         offered = (boosts != BLOCKED).nonzero()[0]
-        boosts, plain = boosts[offered], scores[offered]
-        # A pinned item's NaN sorts last.
-        places = _top(boosts * (spread or self._spread_of(plain)) + plain, k, lambda tied: keys(offered[tied]))
-        if (is_pinned := np.isnan(boosts)).any():
-            # It keeps the place that the model alone gives it, and gets no other.
-            boosted, places = places, _top(plain, k, lambda tied: keys(offered[tied]))
-            is_free = ~is_pinned[places]
-            places[is_free] = boosted[: is_free.sum()]
-        return offered[places]
+        spread = spread or self._spread_of(scores[offered])
+        is_pinned = np.isnan(boosts)
+        on_trial = np.zeros(len(scores), bool) if rows is None or not self._sets else self._sets.kinds.on_trial[rows]
+        own = scores[offered] / spread
+        plain = offered[_top(own - BEHIND * on_trial[offered], k, lambda tied: keys(offered[tied]))]
+        boosted = own + np.where(on_trial | is_pinned, 0, boosts)[offered]
+        entries = Entries(np.zeros(len(offered), int), offered, boosted, np.isin(offered, plain))
+        kinds = Kinds(np.full(len(scores), EMPTY), on_trial, is_pinned)
+        if self._sets and rows is not None:
+            ids = named(np.arange(len(scores)))
+            lenders, new_ids, new_rows = self._sets.trials_among([ids[each] for each in offered], rows[offered], seen)
+            places = {row: place for place, row in enumerate(rows.tolist()) if on_trial[place]}
+            items = np.array([places.get(row, len(ids) + n) for n, row in enumerate(new_rows.tolist())], int)
+            ids += new_ids
+            nobody = np.zeros(len(items), int)
+            entries = entries.and_also(Entries(nobody, items, own[lenders] + self._sets.boosts[new_rows], nobody > 0))
+            kinds = Kinds(*(part[np.append(rows, new_rows)] for part in self._sets.kinds))
+        _, items, boosted, _ = one_of_each_set(entries, kinds, lambda _, place: key(place))
+        best = iter(items[_top(boosted, k, lambda tied: keys(items[tied]))].tolist())
+        # A pinned item keeps the place that the model alone gives it, and gets no other.
+        places_taken = [place if is_pinned[place] else next(best, EMPTY) for place in plain.tolist()]
+        places_taken = [place for place in (*places_taken, *best) if place != EMPTY]
+        return named(np.array(places_taken[:k], int))
 
     def _spread_of(self, scores: Array) -> float:
         return self._scale or (len(scores) and float(scores.std())) or 1
+
+
+class _Sets:
+    """The table's copies and new listings. Its last row stands for any other item."""
+
+    def __init__(self, table: Boosts) -> None:
+        self._ids = table.item_ids.tolist()
+        self._rows = _Lookup(self._ids, np.arange(1.0, len(self._ids) + 1))
+        self.boosts = table.values
+        self.kinds = Kinds(
+            np.append(table.sets, EMPTY), np.append(table.stand_ins != EMPTY, False), np.append(table.pinned, False)
+        )
+        self._trials: dict[int, list[int]] = {}
+        for row in np.flatnonzero((table.stand_ins != EMPTY) & ~table.blocked & ~table.pinned).tolist():
+            self._trials.setdefault(int(table.stand_ins[row]), []).append(row)
+        self._lends = np.isin(np.arange(len(self._ids) + 1), list(self._trials))
+        self.matter = self._lends | (self.kinds.sets != EMPTY)
+
+    def rows_of(self, ids: list[Any] | Array) -> Array:
+        return self._rows.boosts(ids).astype(int) - 1
+
+    def trials_among(self, ids: list[Any] | Array, rows: Array, seen: Iterable[Any]) -> tuple[Array, list[Any], Array]:
+        """Of each new listing whose stand-in is one of these: that one's place, its own id, and its row."""
+        had = set(map(str, seen))
+        lenders, new_ids, new_rows = [], list[Any](), []
+        for place in np.flatnonzero(self._lends[rows]).tolist():
+            for row in self._trials[rows[place]]:
+                if self._ids[row] not in had:
+                    is_number = isinstance(ids[place], int | np.integer) and _WHOLE.fullmatch(self._ids[row])
+                    lenders.append(place)
+                    new_ids.append(int(self._ids[row]) if is_number else self._ids[row])
+                    new_rows.append(row)
+        return np.array(lenders, int), new_ids, np.array(new_rows, int)
 
 
 class _Lookup:
@@ -152,7 +234,7 @@ class _Lookup:
 
     def __init__(self, item_ids: list[str], boosts: Array) -> None:
         # A file holds ids as text, and a server often as numbers.
-        numbers = {int(id_): row for row, id_ in enumerate(item_ids) if re.fullmatch("0|[1-9][0-9]{0,18}", id_)}
+        numbers = {int(id_): row for row, id_ in enumerate(item_ids) if _WHOLE.fullmatch(id_)}
         self._packed = {item_id: boost.tobytes() for item_id, boost in zip(item_ids, boosts, strict=True)}
         self._by_number = None
         if numbers and max(numbers) < FEW_IDS:

@@ -1,5 +1,6 @@
 """The table of boosts. `docs/serving.md` describes its columns."""
 
+import json
 import os
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -8,25 +9,40 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core import limits
-from fairviz.core.arrays import Array
+from fairviz.core.arrays import EMPTY, Array
 from fairviz.core.dataset import Dataset
+from fairviz.core.errors import InputError
+from fairviz.core.options import changed
 from fairviz.core.schema import BLOCKED, ITEM_ID, PINNED
 from fairviz.core.scores import Scores
 from fairviz.core.table import examples, plain
+from fairviz.fairness.listings import Listings
+from fairviz.fairness.settings import Settings
 from fairviz.io.readers.cells import Cells
 from fairviz.io.readers.choices import Choices
 from fairviz.io.readers.formats import read_one_table
-from fairviz.io.readers.part import from_object
+from fairviz.io.readers.part import Part, from_object
 from fairviz.serving.ties import first_copies
 
 BOOST, SCALE, LENGTH, RULE = "boost", "score_scale", "k", "rule"
+STAND_IN, COPY_OF, FIT = "stand_in_item_id", "copy_of_item_id", "fit"
 # Scores are summed in float32, which ends at 3e38.
 LARGEST_BOOST = 1e30
 BoostSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
+class Fit(NamedTuple):
+    """The settings of the audit that boosts were fitted to, and what they did when served to its users."""
+
+    settings: Settings
+    shortfall_reduction: float | None
+
+
 class Boosts(NamedTuple):
-    """`scale` is the typical spread of a user's scores. It is None if each request's candidates give the spread."""
+    """`scale` is the typical spread of a user's scores. It is None if each request's candidates give the spread.
+
+    `stand_ins` are rows, and `sets` number the sets of copies. Both are `EMPTY` for an item that has none.
+    """
 
     item_ids: pd.Index
     values: Array
@@ -34,19 +50,37 @@ class Boosts(NamedTuple):
     pinned: Array
     scale: float | None
     k: int | None
+    stand_ins: Array
+    sets: Array
+    fit: Fit | None
 
 
-def boost_table(dataset: Dataset, scores: Scores, boosts: Array, k: int) -> pd.DataFrame:
-    rules, scale = dataset.rules, np.nan if scores.table.head_only else np.median(scores.moments[1])
+def boost_table(dataset: Dataset, scores: Scores, boosts: Array, k: int, listings: Listings) -> pd.DataFrame:
+    rules = dataset.rules
+    scale = np.nan if scores.table.head_only else np.median(scores.moments[1])
+    boosts = _equal_for_copies(dataset, scores, np.where(scores.table.movable, boosts, 0))
+    on_trial = listings.on_trial
+    # Siblings then tie, and share their users.
+    boosts[on_trial] = pd.Series(boosts[on_trial]).groupby(listings.stand_ins[on_trial]).transform("mean")
+    ids = np.append(dataset.item_ids, "")
     return pd.DataFrame(
         {
             ITEM_ID: dataset.item_ids,
-            BOOST: _equal_for_copies(dataset, scores, np.where(scores.table.movable, boosts, 0)).round(6) + 0.0,
+            BOOST: boosts.round(6) + 0.0,
             SCALE: float(f"{scale:.6g}"),
             LENGTH: k,
             RULE: np.select([rules.blocked, rules.pinned], [BLOCKED, PINNED], ""),
+            STAND_IN: pd.array(ids[listings.stand_ins], dtype="str"),
+            COPY_OF: pd.array(ids[listings.copies], dtype="str"),
         }
     )
+
+
+def with_fit(table: pd.DataFrame, fit: Fit) -> pd.DataFrame:
+    """In the first row alone, which keeps the file small."""
+    settings = {name: value for name, value in changed(fit.settings).items() if name != "device"}
+    text = json.dumps({"settings": settings, "shortfall_reduction": fit.shortfall_reduction})
+    return table.assign(**{FIT: [text, *[""] * (len(table) - 1)]})
 
 
 def _equal_for_copies(dataset: Dataset, scores: Scores, boosts: Array) -> Array:
@@ -94,4 +128,35 @@ def read_boosts(source: BoostSource) -> Boosts:
     if (k := constant(LENGTH)) is not None and (k % 1 or k > limits.LIST_LENGTH):
         raise part.error(f"k is {k:g}, but must be a whole number from 1 to {limits.LIST_LENGTH}.")
     blocked, pinned = (rules == BLOCKED).to_numpy(), (rules == PINNED).to_numpy()
-    return Boosts(pd.Index(ids), values.astype(float), blocked, pinned, constant(SCALE), None if k is None else int(k))
+    item_ids = pd.Index(ids)
+
+    def named_rows(name: str) -> Array:
+        given = columns.get(plain(name), pd.Series("", ids.index))
+        is_filled = (given.astype("str").fillna("").str.strip() != "").to_numpy()
+        found = np.full(len(ids), EMPTY)
+        if is_filled.any():
+            found[is_filled] = item_ids.get_indexer(cells.ids(given[is_filled], name))
+        if (found[is_filled] == EMPTY).any():
+            row = ids.index[(is_filled & (found == EMPTY)).argmax()]
+            raise part.error(f"{name} names an item that has no row. Write the boosts again.", row)
+        return found
+
+    stand_ins = named_rows(STAND_IN)
+    sets = named_rows(COPY_OF)
+    # A new listing has two scores, of which only the better counts.
+    sets = np.where((sets == EMPTY) & (stand_ins != EMPTY), len(ids) + np.arange(len(ids)), sets)
+    length = None if k is None else int(k)
+    fit = _fit(part, columns.get(FIT))
+    return Boosts(item_ids, values.astype(float), blocked, pinned, constant(SCALE), length, stand_ins, sets, fit)
+
+
+def _fit(part: Part, column: pd.Series | None) -> Fit | None:
+    texts = [] if column is None else [text for text in column.dropna().astype("str").unique() if text.strip()]
+    if not texts:
+        return None
+    try:
+        stored = json.loads(texts[0])
+        reduction = stored["shortfall_reduction"]
+        return Fit(Settings().but(stored["settings"]), None if reduction is None else float(reduction))
+    except (ValueError, KeyError, TypeError, AttributeError, InputError) as error:
+        raise part.error(f"its {FIT} column is damaged. Remove it, or write the boosts again.") from error

@@ -1,6 +1,7 @@
 """Items with the same boosted score share their users, by a hash that any server can repeat."""
 
 import hashlib
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -37,3 +38,16 @@ def shared_out(lists: Array, factors: Factors, user_ids: pd.Index, item_ids: pd.
             keys = sorted((tie_key(users[user], items[item]), item) for item in np.setdiff1d(members[group], had))
             lists[user, listed == group] = [item for _, item in keys[: np.count_nonzero(listed == group)]]
     return lists
+
+
+def in_order(groups: Array, values: Array, keys: Callable[[Array], list[str]], depth: int) -> Array:
+    """By group, then by falling value. Hashing is slow, so `keys` settle only the ties among a group's best `depth`."""
+    order = np.lexsort((-values, groups))
+    starts_group = np.append(True, np.diff(groups[order]) != 0)[: len(order)]
+    starts_run = starts_group | np.append(True, np.diff(values[order]) != 0)[: len(order)]
+    places = np.arange(len(order)) - np.flatnonzero(starts_group)[np.cumsum(starts_group) - 1]
+    runs = np.cumsum(starts_run) - 1
+    matters = (np.bincount(runs) > 1) & (places[starts_run] < depth)
+    tied = np.flatnonzero(matters[runs])
+    order[tied] = order[tied][np.lexsort((np.array(keys(order[tied]), str), runs[tied]))]
+    return order

@@ -14,7 +14,8 @@ from fairviz.fairness.metrics.harm import harm
 from fairviz.fairness.reach import Reach, model_reach
 from fairviz.methods.method import Method
 from fairviz.methods.run import run_mitigation
-from fairviz.simulation.scenario import NO_POLICY, RANDOM, SHARE, Scenario
+from fairviz.serving.batch import serve_all
+from fairviz.simulation.scenario import RANDOM, SHARE, Scenario
 from fairviz.simulation.stage import Stage
 from fairviz.simulation.truth import truth_of, uniform
 from fairviz.training.learners import new_learner
@@ -52,28 +53,49 @@ class Round:
 
 
 def play(stage: Stage, scenario: Scenario, policy: Policy, seed: int, progress: Progress) -> Iterator[Round]:
-    base, settings, truth = stage.dataset, stage.settings, truth_of(stage.source)
-    assert settings.k is not None
+    base = stage.dataset
+    settings = stage.settings
     facts = stage.source.tables.get(schema.KNOWLEDGE_GRAPH)
-    learner, history = (
-        new_learner(scenario.learner, seed, base.n_users, base.item_ids, facts, settings.device),
-        base.seen,
-    )
-    looks = np.log2(np.arange(settings.k) + 2) ** -scenario.position_bias
+    learner = new_learner(scenario.learner, seed, base.n_users, base.item_ids, facts, settings.device)
+    history = base.seen
+    boosts = None
+    assert settings.k is not None
     for number in range(1, scenario.rounds + 1):
-        users, items = (Embeddings(each, np.ones(len(each), bool)) for each in learner.learn(history, progress))
-        today = replace(base, model=Model(items, users, None, None), seen=stage.taken(history))
+        today = _today(stage, history, *learner.learn(history, progress))
         reach = model_reach(today, settings.k, settings.device, settings.rank_weight)
-        in_force = policy if number <= (scenario.stop_after or number) else NO_POLICY
-        lists = _under(in_force, stage, reach, (seed, number), progress)
+        is_in_force = scenario.stop_after is None or number <= scenario.stop_after
+        if not is_in_force:
+            lists = reach.lists
+        elif isinstance(policy, Method) and not policy.why_no_boosts:
+            if boosts is None or (number - 1) % scenario.refit_every == 0:
+                boosts = run_mitigation(stage.audit(reach), policy.for_boosts(), progress).servable
+            lists = serve_all(today, boosts, settings.k, settings.device).lists
+        else:
+            lists = _under(policy, stage, reach, (seed, number), progress)
         is_random = uniform(seed, number, _LIST, np.arange(base.n_users)) < scenario.random_share
         lists = _at_random(today, lists, is_random[:, None] & (lists != EMPTY), (seed, number, _LIST))
-
-        (who, what), clicked = slots(lists), np.zeros(lists.shape, bool)
-        chances = truth.chance(who, stage.origins[what], scenario.noise, seed) * looks[np.nonzero(lists != EMPTY)[1]]
-        clicked[lists != EMPTY] = is_hit = uniform(seed, number, _CLICK, who, stage.origins[what]) < chances
-        history = history + sparse.csr_array((np.ones(is_hit.sum(), bool), (who[is_hit], what[is_hit])), history.shape)
+        clicked = _clicks(stage, scenario, lists, seed, number)
+        taken = slots(np.where(clicked, lists, EMPTY))
+        history = history + sparse.csr_array((np.ones(clicked.sum(), bool), taken), history.shape)
         yield Round.of(stage, lists, clicked, is_random)
+
+
+def _today(stage: Stage, history: sparse.csr_array, user_vectors: Array, item_vectors: Array) -> Dataset:
+    users = Embeddings(user_vectors, np.ones(len(user_vectors), bool))
+    items = Embeddings(item_vectors, np.ones(len(item_vectors), bool))
+    # The whole holds the true history, by which a twin is known to be new.
+    whole = replace(stage.dataset, model=Model(items, users, None, None), seen=history)
+    return replace(whole, seen=stage.taken(history), view_of=whole)
+
+
+def _clicks(stage: Stage, scenario: Scenario, lists: Array, seed: int, number: int) -> Array:
+    users, items = slots(lists)
+    places = np.nonzero(lists != EMPTY)[1]
+    looks = np.log2(places + 2) ** -scenario.position_bias
+    chances = truth_of(stage.source).chance(users, stage.origins[items], scenario.noise, seed) * looks
+    clicked = np.zeros(lists.shape, bool)
+    clicked[lists != EMPTY] = uniform(seed, number, _CLICK, users, stage.origins[items]) < chances
+    return clicked
 
 
 def _under(policy: Policy, stage: Stage, reach: Reach, keys: tuple[int, int], progress: Progress) -> Array:

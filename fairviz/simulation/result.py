@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from fairviz.core import schema
-from fairviz.core.arrays import EMPTY
+from fairviz.core.arrays import EMPTY, Array
+from fairviz.fairness.metrics.accuracy import loss_interval
 from fairviz.simulation.loop import Round
-from fairviz.simulation.scenario import Scenario
+from fairviz.simulation.scenario import NO_POLICY, Scenario
 from fairviz.simulation.stage import Stage
 from fairviz.simulation.truth import truth_of
 
@@ -53,6 +55,28 @@ class Simulation:
         scenario = self.scenario
         return sum(map(len, self.runs.values())) == scenario.rounds * scenario.seeds * len(scenario.policy_names)
 
+    def click_change(self, policy: str) -> dict[str, float] | None:
+        """In all clicks, as a share of those under no policy. Its 95% interval covers both the users and the seeds."""
+        scenario = self.scenario
+        if not self.is_complete or NO_POLICY not in scenario.policy_names or policy == NO_POLICY:
+            return None
+        plain, own = (self._clicks(name) for name in (NO_POLICY, policy))
+        over_users = loss_interval(plain.sum(axis=0), own.sum(axis=0))
+        if over_users is None:
+            return None
+        change = own.sum() / plain.sum() - 1
+        low, high = -over_users[1], -over_users[0]
+        if scenario.seeds > 1:
+            by_seed = own.sum(axis=1) / np.maximum(plain.sum(axis=1), 1)
+            margin = special.stdtrit(scenario.seeds - 1, 0.975) * by_seed.std(ddof=1) / np.sqrt(scenario.seeds)
+            low, high = min(low, change - margin), max(high, change + margin)
+        return {"change": float(change), "low": float(low), "high": float(high)}
+
+    def _clicks(self, policy: str) -> Array:
+        """Seeds × users."""
+        games = [self.runs[policy, seed] for seed in self.scenario.each_seed]
+        return np.array([sum(each.clicked.sum(axis=1) for each in rounds) for rounds in games], float)
+
     def log(self) -> pd.DataFrame:
         """Every impression, with its policy, seed and round."""
         dataset, parts = self.stage.dataset, list[pd.DataFrame]()
@@ -83,7 +107,12 @@ class Simulation:
         by_policy = rows.astype(object).where(rows.notna(), None).groupby("policy", sort=False)
         return {
             "policies": [
-                {"policy": policy, "rounds": own.drop(columns="policy").to_dict("records")} for policy, own in by_policy
+                {
+                    "policy": policy,
+                    "clicks": self.click_change(str(policy)),
+                    "rounds": own.drop(columns="policy").to_dict("records"),
+                }
+                for policy, own in by_policy
             ],
             "scenario": asdict(self.scenario) | {"twins": len(self.stage.twins)},
             "alpha": self.stage.settings.alpha,

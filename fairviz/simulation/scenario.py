@@ -21,10 +21,12 @@ class Scenario:
     seed: Annotated[int, Option("The first seed.", 0, 2**30)] = 0
     twins: Annotated[
         int | None,
-        Option(
-            f"Hits to copy, with the same appeal and a tenth of the history. Default: up to {DEFAULT_TWINS}.", 0, 10_000
-        ),
+        Option(f"Hits to copy, with the same appeal and little history. Default: up to {DEFAULT_TWINS}.", 0, 10_000),
     ] = None
+    twin_history: Annotated[float, Option("The share of a hit's history that its twin arrives with.", 0, 1)] = 0.1
+    refit_every: Annotated[
+        int, Option("Boosts are served as they are for this many rounds, then fitted anew.", 1, 200)
+    ] = 1
     policies: Annotated[str, Option("none, random, share, or any method.", placeholder="A,B,…")] = "none,share"
     stop_after: Annotated[int | None, Option("End the policy after this round, to see whether it lasts.", 1, 200)] = (
         None

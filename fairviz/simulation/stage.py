@@ -23,8 +23,8 @@ from fairviz.fairness.similarity.pairs import Pairs
 from fairviz.io.assemble import assemble, tables_of
 from fairviz.simulation.scenario import DEFAULT_TWINS
 
-# Twins are copies of one in this many of the most popular items, and have this share of its history.
-AMONG, HISTORY_SHARE = 5, 0.1
+# Twins are copies of one in this many of the most popular items.
+AMONG = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class Stage:
 
 
 @kept(2)
-def stage_of(audit: Audit, n_twins: int | None) -> Stage:
+def stage_of(audit: Audit, n_twins: int | None, history_share: float) -> Stage:
     source = audit.dataset
     if source.candidates is not None or scores_are_estimated(source) or not source.seen.nnz:
         raise InputError(
@@ -76,7 +76,7 @@ def stage_of(audit: Audit, n_twins: int | None) -> Stage:
     random = np.random.default_rng(0)
     hits = popular[np.sort(random.permutation(min(AMONG * n_twins, len(popular)))[:n_twins])]
     suffix = next(each for n in range(1, 99) if not source.item_ids.str.endswith(each := "-twin" * n).any())
-    dataset = _with_twins(source, source.item_ids[hits], suffix, random)
+    dataset = _with_twins(source, source.item_ids[hits], suffix, history_share, random)
     settings = replace(audit.settings, likeness=None, audience="")
     pairs = settings.finder(dataset).within(audit.alpha)
     return Stage(
@@ -90,7 +90,9 @@ def stage_of(audit: Audit, n_twins: int | None) -> Stage:
     )
 
 
-def _with_twins(source: Dataset, hits: pd.Index, suffix: str, random: np.random.Generator) -> Dataset:
+def _with_twins(
+    source: Dataset, hits: pd.Index, suffix: str, history_share: float, random: np.random.Generator
+) -> Dataset:
     assert source.similarity_vectors is not None
 
     def twins_of(rows: pd.DataFrame) -> pd.DataFrame:
@@ -100,7 +102,7 @@ def _with_twins(source: Dataset, hits: pd.Index, suffix: str, random: np.random.
     items, train = source.items.assign(**{ITEM_ID: source.item_ids}), source.tables[schema.TRAIN]
     train = train[train[USER_ID].isin(source.user_ids) & train[ITEM_ID].isin(source.item_ids)]
     theirs = train[train[ITEM_ID].isin(hits)].sample(frac=1, random_state=random)
-    is_kept = theirs.groupby(ITEM_ID).cumcount() < HISTORY_SHARE * theirs.groupby(ITEM_ID)[ITEM_ID].transform("size")
+    is_kept = theirs.groupby(ITEM_ID).cumcount() < history_share * theirs.groupby(ITEM_ID)[ITEM_ID].transform("size")
     copied = items[items[ITEM_ID].isin(hits)]
     frames = {
         schema.SIMILARITY_EMBEDDINGS: (vectors, vectors[vectors[ITEM_ID].isin(hits)]),

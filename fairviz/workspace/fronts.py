@@ -9,7 +9,7 @@ import numpy as np
 from fairviz.core.arrays import Array
 from fairviz.fairness.change import Change
 from fairviz.fairness.settings import Settings
-from fairviz.methods.boost.method import Boost
+from fairviz.methods.boost.method import UNCAPPED, Boost
 from fairviz.methods.problem import PENALTY_SCALE
 from fairviz.methods.result import Mitigation
 from fairviz.workspace.request import Request
@@ -17,7 +17,7 @@ from fairviz.workspace.request import Request
 Run = TypeVar("Run", bound=Change)
 FRONT_LAMBDAS = (1.0, 0.25, 4.0, 0.5, 2.0, 1 / 8, 8.0, 1 / 16, 16.0)
 # Without focus or limits, Boost's objective is plain shortfall, and its certificates speak of all lists.
-FREE = Boost(focus=0.0, max_item_loss=1.0, keep_closest=0)
+FREE = Boost(focus=0.0, **UNCAPPED)
 CAPPED = tuple(FREE.but(lam=4.0, max_user_loss=cap) for cap in (0.05, 0.02, 0.1, 0.01, 0.2))
 
 

@@ -4,6 +4,7 @@ import io
 import json
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,6 @@ from fairviz.fairness.settings import Settings
 from fairviz.io.readers.formats import read_arrays
 from fairviz.methods.method import Method
 from fairviz.methods.outcome import Outcome, checked
-from fairviz.methods.problem import problem_of
 from fairviz.methods.result import Mitigation, evaluate
 from fairviz.methods.run import run_mitigation
 from fairviz.methods.served import split
@@ -51,8 +51,9 @@ def restore_run(before: Audit, method: Method, details: Mapping[str, Any], array
     curve = tuple({str(name): float(value) for name, value in point.items()} for point in details["curve"])
     outcome = Outcome(notes=tuple(map(str, notes)), extras=details.get("extras", {}), curve=curve, **arrays)
     with explain_full_device(before.settings.device):
+        fitted = None
         if method.held_out_share:
-            before = split(before, method.held_out_share).held_out
-        problem = problem_of(before, surveyed=method.needs_survey)
+            fitted, before = split(before, method.held_out_share)
+        problem = method.problem_in(before)
         outcome = checked(outcome, problem, f"The stored run of {method.label}", served=bool(method.held_out_share))
-        return evaluate(before, method, outcome, lam, seconds)
+        return replace(evaluate(before, method, outcome, lam, seconds), fitted=fitted)

@@ -23,6 +23,7 @@ from fairviz.fairness.settings import SETTINGS, Settings
 from fairviz.io.loading import open_sources
 from fairviz.io.readers.choices import Choices
 from fairviz.io.readers.sources import checked_zip, from_bytes, reading
+from fairviz.methods.limits import DEFAULT_ITEM_LOSS
 from fairviz.methods.method import Method
 from fairviz.methods.outcome import Outcome
 from fairviz.methods.problem import Problem
@@ -33,8 +34,7 @@ from fairviz.workspace.workspace import Workspace
 
 FORMAT_VERSION = 4
 SUFFIX = ".fairviz"
-# Formats 1 and 2 stored only options that were not at their defaults, and Boost then had no limit by default.
-_BOOSTS, _UNCAPPED = ("boost", "boost-flow"), (("max_item_loss", 1), ("keep_closest", 0))
+_BOOSTS = ("boost", "boost-flow")
 
 
 class Absent(Method):
@@ -140,16 +140,29 @@ def unpack_analysis(name: str, data: bytes, choices: Choices, paths: tuple[Path,
         )
         view = {str(key): str(value) for key, value in manifest["view"].items()}
         return Workspace(
-            dataset, _settings(manifest["settings"]), runs, view if version > 2 else _old_view(view), models, judge
+            dataset, _settings(manifest["settings"]), runs, _as_it_was(view, version, bool(runs)), models, judge
         )
 
 
-def _old_view(view: dict[str, str]) -> dict[str, str]:
+def _as_it_was(view: dict[str, str], version: int, has_runs: bool) -> dict[str, str]:
     """With the defaults that it was saved under."""
     if not view:
         return view
-    limits = {name: str(value) for name, value in _UNCAPPED if view.get("method") in _BOOSTS}
-    return {"method": "flow", "goal": "lambda"} | limits | view
+    if version < 3:
+        view = {"method": "flow", "goal": "lambda"} | view
+    is_of_boost = has_runs and view.get("method", _BOOSTS[1]) in _BOOSTS
+    lacked = _guards_lacked(version) if is_of_boost else {}
+    return {name: str(int(value)) for name, value in lacked.items()} | view
+
+
+def _guards_lacked(version: int) -> dict[str, Any]:
+    """The options that make today's Boost what it was when this format was written."""
+    lacked: dict[str, Any] = {}
+    if version < 4:
+        lacked |= {"allow_idle_cuts": True}
+    if version < 3:
+        lacked |= {"max_item_loss": 1, "keep_closest": 0}
+    return lacked
 
 
 def _settings(stored: Mapping[str, Any]) -> Settings:
@@ -184,8 +197,12 @@ def _stored_run(data: bytes, before: Audit, version: int) -> Change:
     details, arrays = open_run(data)
     if details["method"] == COMPARISON:
         return _new_lists_as_run(before, tuple(map(str, details["notes"])))
-    options = _UNCAPPED * (version < 3 and details["method"] in _BOOSTS)
-    return restore_run(before, _stored_method(details["method"], dict(options) | details["options"]), details, arrays)
+    options = dict(details["options"])
+    if details["method"] in _BOOSTS:
+        options = _guards_lacked(version) | options
+        if version == 3 and options.get("max_item_loss") == DEFAULT_ITEM_LOSS:
+            options["max_item_loss"] = None
+    return restore_run(before, _stored_method(details["method"], options), details, arrays)
 
 
 def _new_lists_as_run(before: Audit, notes: tuple[str, ...]) -> Change:

@@ -29,7 +29,10 @@ def run_seeds(
     audit: Audit, scenario: Scenario, policies: Mapping[str, Policy], progress: Progress, scheduler: str | None
 ) -> Iterator[Runs]:
     """All the rounds so far, each time that there are more. Within a seed, the policies go round by round together."""
-    stage, keys = stage_of(audit, scenario.twins), [(name, seed) for seed in scenario.each_seed for name in policies]
+    stage, keys = (
+        stage_of(audit, scenario.twins, scenario.twin_history),
+        [(name, seed) for seed in scenario.each_seed for name in policies],
+    )
     n_slots = len(keys) * scenario.rounds * audit.n_users * audit.k
     limits.require_within(
         n_slots, limits.SIMULATED_SLOTS, "slots", "The simulation", "Take fewer rounds, seeds or policies."
@@ -60,7 +63,17 @@ def run_seeds(
 
 
 def _played(dataset: Dataset, settings: Settings, scenario: Scenario, policy: Policy, seed: int) -> bytes:
-    return _packed([*play(stage_of(run_audit(dataset, settings), scenario.twins), scenario, policy, seed, silent)])
+    return _packed(
+        [
+            *play(
+                stage_of(run_audit(dataset, settings), scenario.twins, scenario.twin_history),
+                scenario,
+                policy,
+                seed,
+                silent,
+            )
+        ]
+    )
 
 
 def _packed(rounds: Sequence[Round]) -> bytes:

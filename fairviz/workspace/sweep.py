@@ -130,4 +130,5 @@ def _harm_columns(result: Mitigation) -> dict[str, object]:
         **{key: getattr(result, key) for key in HARM_KEYS},
         "focus": result.maker.all_options().get("focus"),
         "worst_off_loss": result.worst_off_loss,
+        "idle_cut_share": result.idle_cut_share,
     }

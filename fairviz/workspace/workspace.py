@@ -147,7 +147,7 @@ class Workspace:
         unused = [name for name, _ in request.options if not any(name in maker.options() for maker in makers)]
         notes += tuple(f"No policy has {Option(name=name).flag}, so it is not used." for name in unused)
         for runs in run_seeds(audit, scenario, policies, progress, scheduler):
-            yield Simulation(scenario, notes, stage_of(audit, scenario.twins), runs)
+            yield Simulation(scenario, notes, stage_of(audit, scenario.twins, scenario.twin_history), runs)
 
     def _on_lists(self, request: Request) -> tuple[Request, tuple[str, ...]]:
         """For a change of lists, with a note on what it cannot take from the request."""

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from fairviz.core.arrays import Array, helper, kernel
 from fairviz.fairness.metrics.disparity import PairRule, breaks, due_of, find_violations, lack, least_fair_part
@@ -48,6 +48,30 @@ def _shortfalls(coverage: Array, first: Array, second: Array, to_second: Array, 
 def _shortfall(one: float, other: float, ratio: int, scale: int) -> float:
     """Times `scale`, so that sums of whole coverage stay exact."""
     return float(lack(max(one, other), min(one, other), ratio, scale) * breaks(one, other, ratio, scale))
+
+
+def left_short(coverage: Array, rule: PairRule) -> sparse.csr_array:
+    """Items × items. Each row has a 1 for every look-alike that its item leaves short."""
+    unfair = np.flatnonzero(find_violations(coverage, rule).mask)
+    first, second = rule.pairs.first[unfair], rule.pairs.second[unfair]
+    is_first_greater = np.greater(*rule.pairs.reach_in(coverage, unfair))
+    ends = np.where(is_first_greater, first, second), np.where(is_first_greater, second, first)
+    return sparse.csr_array((np.ones(len(unfair)), ends), shape=(len(coverage), len(coverage)))
+
+
+def idle_cut_share(before: Array, after: Array, rule: PairRule) -> float | None:
+    """Of what the greater items of unfair pairs lose, the part beyond what their lesser look-alikes gain together.
+
+    >>> from fairviz.fairness.similarity.pairs import Pairs
+    >>> pairs = Pairs(1, np.array([0, 0]), np.array([1, 2]), np.zeros(2), 4)
+    >>> idle_cut_share(np.array([20, 0, 4, 5]), np.array([10, 3, 5, 11]), PairRule.constant(pairs, 0.1))
+    0.6
+    """
+    lesser = left_short(before, rule)
+    is_greater = np.diff(lesser.indptr) > 0
+    cuts = np.maximum(before - after, 0) * is_greater
+    lifts = lesser @ np.maximum(after - before, 0)
+    return float(np.maximum(cuts - lifts, 0).sum() / cuts.sum()) if cuts.any() else None
 
 
 def harm(coverage: Array, rule: PairRule) -> Harm:

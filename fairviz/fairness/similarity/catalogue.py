@@ -19,6 +19,7 @@ from fairviz.core.schema import TITLE
 from fairviz.core.table import plain
 from fairviz.fairness.similarity.words import VERSION, prose_of, text_vectors, words_of
 
+SELLERS = ("seller", "sellerid", "vendor", "provider")
 CATEGORIES = ("category", "categories")
 # A column that is filled for fewer of the items than this is not leant on unasked.
 MOSTLY = 0.5
@@ -92,6 +93,11 @@ def category_column(dataset: Dataset) -> str | None:
 @kept()
 def provider_column(dataset: Dataset) -> str | None:
     return _column_among(dataset, PROVIDERS)
+
+
+@kept()
+def seller_column(dataset: Dataset) -> str | None:
+    return _column_among(dataset, SELLERS)
 
 
 @kept()

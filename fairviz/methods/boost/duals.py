@@ -8,7 +8,7 @@ from fairviz.core.arrays import Array, helper, kernel, span
 from fairviz.core.limits import LIST_LENGTH
 from fairviz.core.threads import share_groups
 from fairviz.fairness.metrics.disparity import lack
-from fairviz.methods.boost.offers import Offers, weight_of
+from fairviz.methods.boost.offers import Offers, bar_clashing, weight_of
 from fairviz.methods.boost.programme import Floors, Programme
 from fairviz.methods.boost.smoothing import demand
 from fairviz.methods.boost.tuning import BALANCING_PASSES, LEAST_SLOPE, MEMORY, SLOPE_SHARE
@@ -92,7 +92,7 @@ def _balance(
 
 @helper
 def _balance_floors(floors: Floors, prices: Array, ceilings: Array, coverage: Array, slopes: Array) -> None:
-    starts, items, signs, levels = floors
+    starts, items, signs, levels, _ = floors
     for row in range(len(levels)):
         total, slope = 0.0, 0.0
         for entry in range(starts[row], starts[row + 1]):
@@ -114,12 +114,17 @@ def most_reachable(programme: Programme, offers: Offers, duals: Duals, boosts: A
 
 @kernel
 def _best_total(first: int, last: int, starts: Array, offers: Offers, boosts: Array) -> float:
-    total, best = 0.0, np.empty(LIST_LENGTH + 1)
+    total = 0.0
+    best = np.empty(LIST_LENGTH + 1)
+    values = np.empty(len(boosts))
     for user in range(first, last):
         size = offers.supply[user]
         best[: size + 1] = -np.inf
         for slot in span(starts, user):
-            value, place = offers.scores[slot] + boosts[offers.items[slot]], size
+            values[slot - starts[user]] = offers.scores[slot] + boosts[offers.items[slot]]
+        bar_clashing(offers, user, values)
+        for value in values[: starts[user + 1] - starts[user]]:
+            place = size
             while place > 0 and best[place - 1] < value:
                 best[place], place = best[place - 1], place - 1
             best[place] = value

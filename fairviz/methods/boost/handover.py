@@ -1,7 +1,6 @@
 """Boost's result as a problem for Flow."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -19,10 +18,6 @@ class _BoostedScores(Scores):
 
     solution: Solution
     scale: float
-
-    @cached_property
-    def moments(self) -> tuple[Array, Array]:
-        return Scores(self.table, self.choices, self.profile, self.device).moments
 
     def _from_standardised(self, users: Array, items: Array, standardised: Array) -> Array:
         margins = self.scale * (standardised + self.solution.boosts[items] - self.solution.duals.bars[users])
@@ -47,8 +42,12 @@ class _BoostedScores(Scores):
 def boosted_problem(problem: Problem, solution: Solution) -> Problem:
     """On the model's own scores, Flow would undo Boost to win back the score that it gave up."""
     scores, scale = problem.scores, problem.baseline.utility_at_stake / problem.baseline.standardised_at_stake
-    boosted = _BoostedScores(scores.table, scores.choices, scores.profile, scores.device, solution, scale)
-    return problem.starting_from(solution.lists, boosted)
+    boosted = _BoostedScores(
+        scores.table, scores.choices, scores.profile, scores.device, solution, scale, given_moments=scores.moments
+    )
+    counted = problem.listings.counts(problem.pairs, problem.coverage)
+    owed = problem if counted.all() else problem.about(np.flatnonzero(counted))
+    return owed.starting_from(solution.lists, boosted)
 
 
 def within_bounds(lists: Array, fallback: Array, low: Array, high: Array) -> Array:

@@ -1,6 +1,6 @@
 """Boost, and Boost followed by Flow."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -8,19 +8,25 @@ from fairviz.core.arrays import Array
 from fairviz.core.errors import InputError
 from fairviz.core.options import Lambda, Option
 from fairviz.core.progress import Progress
-from fairviz.methods.boost.guards import Guards, never_wider
 from fairviz.methods.boost.handover import boosted_problem, within_bounds
+from fairviz.methods.boost.look_alikes import among_look_alikes
 from fairviz.methods.boost.programme import objective, pair_costs, penalty
 from fairviz.methods.boost.search import Solution, gap, mend_named, solve_at
+from fairviz.methods.boost.terms import Safeguards, Terms, terms_of
 from fairviz.methods.boost.tuning import FLOW_SHARE, ROOM_LISTS, ROOM_SHARE
 from fairviz.methods.flow.method import Flow, mend_within
-from fairviz.methods.limits import DEFAULT_ITEM_LOSS, Limits, limits_of
+from fairviz.methods.limits import Limits, limits_of
 from fairviz.methods.method import Method
 from fairviz.methods.outcome import Outcome
 from fairviz.methods.problem import PENALTY_SCALE, Problem
 
-_CAP = "By default, no item loses over half of its reach."
+_CAP = "By default, no item loses more than its look-alikes gain, or over half of its reach."
 UNGUARDED = "No lists were found that keep both the rules and the closest pairs, so those may end wider apart."
+IDLE = (
+    "No lists were found that keep the rules without an idle cut, so an item may lose more than its look-alikes gain."
+)
+# The options that lift every guard.
+UNCAPPED: dict[str, Any] = {"max_item_loss": 1.0, "keep_closest": 0, "allow_idle_cuts": True}
 
 
 def _limit(help_text: str, lifted: float | None = None) -> Option:
@@ -30,12 +36,16 @@ def _limit(help_text: str, lifted: float | None = None) -> Option:
 class Boost(Method):
     name, label, mark = "boost", "Boost", ("#D55E00", "hexagon")
     summary = "Boost adds one number to each item's scores, to narrow the gaps at the least cost. " + _CAP
-    version, weighs_rank, meets_bounds = 3, True, True
+    version, weighs_rank, meets_bounds = 4, True, True
     lam: Lambda = 1.0
     focus: Annotated[float, Option("How much more the widest pairs count: from 0, no more, to 1.", 0, 1)] = 0.5
-    max_item_loss: Annotated[float, _limit("No item loses more than this share of its reach. 1 lifts it.", 1)] = (
-        DEFAULT_ITEM_LOSS
-    )
+    max_item_loss: Annotated[
+        float | None, _limit("No item loses more than this share of its reach. Default: half. 1 lifts it.", 1)
+    ] = None
+    allow_idle_cuts: Annotated[
+        bool,
+        Option("Any cut that narrows a gap will do, whoever gains. New listings and copies then count as any item."),
+    ] = False
     keep_closest: Annotated[
         int,
         Option(
@@ -64,9 +74,13 @@ class Boost(Method):
         return "" if self.max_user_loss is None else reason
 
     def in_words(self) -> tuple[str, ...]:
-        if (self.max_item_loss, self.keep_closest) != (1, 0):
+        if any(getattr(self, name) != lifted for name, lifted in UNCAPPED.items()):
             return super().in_words()
-        return "uncapped", *self.but(max_item_loss=Boost.max_item_loss, keep_closest=Boost.keep_closest).in_words()
+        return "uncapped", *self.but(**{name: getattr(Boost, name) for name in UNCAPPED}).in_words()
+
+    @property
+    def minds_listings(self) -> bool:
+        return not self.allow_idle_cuts
 
     @property
     def held_out_share(self) -> float | None:
@@ -91,26 +105,38 @@ class Boost(Method):
         return not self.pairs
 
     def solve(self, problem: Problem, progress: Progress) -> Outcome:
+        # A bound on reach may be about an item that is like none.
+        has_bounds = problem.rules.bounded.any() or self.min_group_share is not None
+        if self.minds_listings and problem.has_lists_alone and not has_bounds:
+            problem = among_look_alikes(problem)
         limits = self.limits(problem)
         has_nothing_to_gain = not problem.violations_before or (self.lam == 0 and not self.pairs)
         if has_nothing_to_gain and not limits.broken_by(problem.lists):
             return Outcome(problem.lists, extras={"optimality_gap": 0.0})
-        for n_closest in dict.fromkeys([self.keep_closest, 0]):
-            if self.pairs:
-                found = mend_named(limits, n_closest, progress)
-            else:
-                found = solve_at(limits, n_closest, self.lam, self.focus, progress)
+        tries = self._safeguards()
+        for safeguards in tries:
+            terms = terms_of(limits, safeguards)
+            found = mend_named(terms, progress) if self.pairs else solve_at(terms, self.lam, self.focus, progress)
             if found.objective < np.inf:
                 break
-        found, notes = self._finish(limits, never_wider(problem, n_closest), found, progress)
-        notes += (UNGUARDED,) * (n_closest != self.keep_closest)
+        found, notes = self._finish(terms, found, progress)
+        notes += tries[safeguards]
         # No objective is below 0, so a bound that is says no more than that.
         certificate = {"optimality_gap": gap(found.objective, max(found.bound, 0)), "lower_bound": found.bound}
         return Outcome(found.lists, notes, certificate if self.max_user_loss is None else {}, boosts=found.boosts)
 
-    def _finish(
-        self, limits: Limits, guards: Guards, found: Solution, progress: Progress
-    ) -> tuple[Solution, tuple[str, ...]]:
+    def _safeguards(self) -> dict[Safeguards, tuple[str, ...]]:
+        """Those to try in turn, until the rules are kept. Each comes with notes on what it gives up."""
+        # A named pair keeps its joint reach instead, and at λ = 0 only the rules cut anything.
+        is_trading = self.lam > 0 and not self.pairs
+        wanted = Safeguards(self.keep_closest, is_trading and not self.allow_idle_cuts)
+        tries: dict[Safeguards, tuple[str, ...]] = {wanted: ()}
+        notes = (UNGUARDED,) if wanted.n_closest else ()
+        tries.setdefault(wanted._replace(n_closest=0), notes)
+        tries.setdefault(Safeguards(), (*notes, IDLE))
+        return tries
+
+    def _finish(self, terms: Terms, found: Solution, progress: Progress) -> tuple[Solution, tuple[str, ...]]:
         return found, ()
 
     def unfairness(self, problem: Problem, lists: Array) -> float:
@@ -126,10 +152,8 @@ class BoostThenFlow(Boost):
     summary = "Boost narrows the wide gaps, then Flow mends the many small ones. " + _CAP
     version = Boost.version + Flow.version
 
-    def _finish(
-        self, limits: Limits, guards: Guards, found: Solution, progress: Progress
-    ) -> tuple[Solution, tuple[str, ...]]:
-        problem = limits.problem
+    def _finish(self, terms: Terms, found: Solution, progress: Progress) -> tuple[Solution, tuple[str, ...]]:
+        problem, limits = terms.problem, terms.limits
         if self.pairs or not (self.lam and problem.violations_before) or found.objective == np.inf:
             return found, ()
         if problem.baseline.weights is not None or limits.user_loss is not None:
@@ -142,9 +166,18 @@ class BoostThenFlow(Boost):
         least = np.where(limits.groups.members @ is_tight.astype(int) > 0, boosted.coverage, limits.least)
         room = (ROOM_SHARE * boosted.coverage + ROOM_LISTS).astype(np.int64)
         flow_lam = self.lam * FLOW_SHARE * boosted.violations_before / problem.violations_before
-        low, high = guards.room(boosted.coverage)
+        low, high = terms.room(boosted.coverage)
+        # Flow knows nothing of trials or spare copies either.
+        is_settled = ~problem.listings.is_owed
+        low = np.where(is_settled, boosted.coverage, low)
+        high = np.where(is_settled, boosted.coverage, high)
         bounds = np.maximum(least, low), np.minimum(limits.most, high)
-        mended = within_bounds(mend_within(boosted, flow_lam, room, bounds, progress), found.lists, low, high)
+        mended = mend_within(boosted, flow_lam, room, bounds, progress).copy()
+        doubled = problem.listings.with_added_copy(problem.lists, mended)
+        mended[doubled] = found.lists[doubled]
+        mended = within_bounds(
+            mended, found.lists, np.maximum(low, np.minimum(problem.least_coverage, boosted.coverage)), high
+        )
         if limits.broken_by(mended):
             return found, ("Flow's step is left out, as it would have broken a limit.",)
         # Flow sees shortfall only through the boosts, so its lists are judged by the whole objective.

@@ -5,13 +5,24 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fairviz.core.arrays import EMPTY, Array, helper, inserted
+from fairviz.core.arrays import EMPTY, Array, helper, inserted, span
 from fairviz.core.compute.device import backend
 from fairviz.core.compute.factors import Factors
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress
 from fairviz.fairness.baseline import Baseline
 from fairviz.methods.pool import slot_pool
+
+# The score of a slot that may not be taken.
+BARRED = -1000.0
+
+
+class Clashes(NamedTuple):
+    """Sets of one user's slots that hold copies. At most one of each set is taken."""
+
+    user_starts: Array
+    starts: Array
+    slots: Array
 
 
 class Offers(NamedTuple):
@@ -25,6 +36,7 @@ class Offers(NamedTuple):
     items: Array
     scores: Array
     weights: Array
+    clashes: Clashes
 
     def users(self) -> Array:
         return np.repeat(np.arange(len(self.supply), dtype=np.int32), np.diff(self.starts))
@@ -38,7 +50,8 @@ def first_offers(baseline: Baseline) -> Offers:
     if baseline.weights is not None:
         is_free = (baseline.lists != EMPTY) & baseline.scores.table.movable[baseline.lists]
         weights = -np.sort(-baseline.weights * is_free, axis=1)
-    return Offers(pool.supply, pool.user_starts, pool.items.astype(np.uint32), scores, weights)
+    no_clashes = Clashes(np.zeros(len(pool.supply) + 1, np.int64), np.zeros(1, np.int64), np.empty(0, np.int64))
+    return Offers(pool.supply, pool.user_starts, pool.items.astype(np.uint32), scores, weights, no_clashes)
 
 
 def with_best_of_the_rest(baseline: Baseline, offers: Offers, boosts: Array, depth: int, progress: Progress) -> Offers:
@@ -57,6 +70,21 @@ def with_best_of_the_rest(baseline: Baseline, offers: Offers, boosts: Array, dep
     found_scores = (values - boosts[items])[found]
     all_scores = _joined(offers.starts, offers.scores, found_starts, found_scores)[1]
     return offers._replace(starts=starts, items=all_items, scores=all_scores)
+
+
+@helper
+def bar_clashing(offers: Offers, user: int, values: Array) -> None:
+    """`values` has an entry for each of the user's slots. Of each set of copies, only the best keeps its own."""
+    clashes, start = offers.clashes, offers.starts[user]
+    for clash in span(clashes.user_starts, user):
+        best = clashes.slots[clashes.starts[clash]] - start
+        for entry in range(clashes.starts[clash] + 1, clashes.starts[clash + 1]):
+            place = clashes.slots[entry] - start
+            if values[place] > values[best]:
+                values[best] = 100 * BARRED
+                best = place
+            else:
+                values[place] = 100 * BARRED
 
 
 @helper

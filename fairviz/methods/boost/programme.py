@@ -6,19 +6,24 @@ import numpy as np
 from scipy import sparse
 
 from fairviz.core.arrays import Array
+from fairviz.core.memo import kept
 from fairviz.fairness.metrics.harm import shortfalls
-from fairviz.methods.boost.guards import Guards
-from fairviz.methods.limits import Limits
+from fairviz.methods.boost.terms import Terms
+from fairviz.methods.boost.tuning import TRIAL_PRICE
 from fairviz.methods.problem import PENALTY_SCALE, Problem
 
 
 class Floors(NamedTuple):
-    """Rows that say: the sum of these items' coverage, each with its sign, ≥ `levels`. A cap has the sign −1."""
+    """Rows that say: the sum of these items' coverage, each with its sign, ≥ `levels`. A cap has the sign −1.
+
+    Each list that a row lacks has a cost, which is infinite but for a trial.
+    """
 
     starts: Array
     items: Array
     signs: Array
     levels: Array
+    costs: Array
 
     def matrix(self, n_items: int) -> sparse.csr_array:
         return sparse.csr_array((self.signs, self.items, self.starts), (len(self.levels), n_items))
@@ -42,37 +47,64 @@ class Programme(NamedTuple):
     unit: float
 
 
-def pair_costs(problem: Problem, lam: float, focus: float) -> Array:
+class Costs(NamedTuple):
+    """Of one list that is lacking: in each pair, and in each item's trial."""
+
+    pairs: Array
+    trials: Array
+
+    @classmethod
+    def of_pairs(cls, problem: Problem, cost: float) -> "Costs":
+        return cls(np.full(len(problem.pairs), cost), np.zeros(len(problem.coverage)))
+
+
+@kept(2)
+def _unit_costs(problem: Problem, focus: float) -> Costs:
+    counts = problem.listings.counts(problem.pairs, problem.coverage)
+    lacks = shortfalls(problem.coverage, problem.rule) * counts
+    # Priced apart from the pairs, so that adding listings changes nothing for the others.
+    trials = (problem.discounts + TRIAL_PRICE) * (problem.listings.trial_dues > 0)
+    if not lacks.any():
+        return Costs(lacks, trials)
+    stress = counts * np.maximum(lacks / lacks[lacks > 0].mean(), 1) ** focus
+    return Costs(stress * (PENALTY_SCALE * problem.baseline.standardised_at_stake / (stress * lacks).sum()), trials)
+
+
+def pair_costs(problem: Problem, lam: float, focus: float) -> Costs:
     """Today's shortfall costs λ · 0.1 of the score at stake. `focus` shifts that toward the wide pairs."""
-    before = shortfalls(problem.coverage, problem.rule)
-    if not before.any():
-        return before
-    stress = np.maximum(before / before[before > 0].mean(), 1) ** focus
-    return stress * (lam * PENALTY_SCALE * problem.baseline.standardised_at_stake / (stress * before).sum())
+    return Costs(*(lam * part for part in _unit_costs(problem, focus)))
 
 
-def programme_of(limits: Limits, guards: Guards, costs: Array) -> Programme:
-    problem = limits.problem
+def _trial_lacks(problem: Problem, coverage: Array) -> Array:
+    return np.maximum(problem.listings.trial_dues - coverage, 0)
+
+
+def programme_of(terms: Terms, costs: Costs) -> Programme:
+    problem, limits, guards = terms.problem, terms.limits, terms.guards
     movable, weights = problem.scores.table.movable, problem.baseline.weights
     unit = 1.0 if weights is None else float(weights[-1])
     shown = (problem.coverage > 0) & movable & (limits.most >= unit)
     least, items = np.maximum(limits.least * movable, unit * shown), sparse.eye_array(len(shown), format="csr")
     capped, floored = (limits.most < np.inf) & movable, limits.group_floors > 0
     groups = limits.groups.members.T.tocsr()[floored]
-    rows = sparse.vstack([items[least > 0], -items[capped], groups, guards.matrix(len(shown))], "csr", float)
-    levels = np.concatenate([least[least > 0], -limits.most[capped], limits.group_floors[floored], guards.levels])
-    floors = Floors(rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), rows.data, levels)
+    on_trial = (costs.trials > 0) & movable
+    rows = sparse.vstack([items[least > 0], -items[capped], groups, guards.matrix, items[on_trial]], "csr", float)
+    hard = np.concatenate([least[least > 0], -limits.most[capped], limits.group_floors[floored], guards.levels])
+    levels = np.append(hard, problem.listings.trial_dues[on_trial])
+    row_costs = np.append(np.full(len(hard), np.inf), costs.trials[on_trial])
+    floors = Floors(rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), rows.data, levels, row_costs)
     _, first, second, *_ = problem.rule.arrays(problem.coverage)
     return Programme(
-        first, second, *problem.rule.ratios(), costs, floors, shown, problem.coverage * (1.0 - movable), unit
+        first, second, *problem.rule.ratios(), costs.pairs, floors, shown, problem.coverage * (1.0 - movable), unit
     )
 
 
-def penalty(problem: Problem, costs: Array, lists: Array) -> float:
-    """As a share of the standardised score at stake, so that it is λ · 0.1 for today's lists."""
-    left = shortfalls(problem.baseline.coverage_of(lists), problem.rule)
-    return float((costs * left).sum()) / problem.baseline.standardised_at_stake
+def penalty(problem: Problem, costs: Costs, lists: Array) -> float:
+    """As a share of the standardised score at stake, so that today's pairs give λ · 0.1."""
+    coverage = problem.baseline.coverage_of(lists)
+    total = (costs.pairs * shortfalls(coverage, problem.rule)).sum() + costs.trials @ _trial_lacks(problem, coverage)
+    return float(total) / problem.baseline.standardised_at_stake
 
 
-def objective(problem: Problem, costs: Array, lists: Array) -> float:
+def objective(problem: Problem, costs: Costs, lists: Array) -> float:
     return problem.baseline.standardised_loss(lists) + penalty(problem, costs, lists)

@@ -9,14 +9,15 @@ from fairviz.core.arrays import Array
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, Step, within
 from fairviz.methods.boost import tuning
+from fairviz.methods.boost.copies import jittered, undo_added_copies, with_clashes
 from fairviz.methods.boost.duals import Duals, boosts_of, descend, most_reachable
-from fairviz.methods.boost.guards import Guards, keeping_joint_reach, never_wider
+from fairviz.methods.boost.guards import keeping_joint_reach
 from fairviz.methods.boost.offers import Offers, first_offers, with_best_of_the_rest
-from fairviz.methods.boost.programme import Programme, objective, pair_costs, penalty, programme_of
+from fairviz.methods.boost.programme import Costs, Programme, objective, pair_costs, penalty, programme_of
 from fairviz.methods.boost.rounding import rounded
+from fairviz.methods.boost.terms import Terms
 from fairviz.methods.boost.trading import traded
 from fairviz.methods.boost.user_caps import caps_on, keep_caps, pulled
-from fairviz.methods.limits import Limits
 from fairviz.methods.problem import JOINT_REACH_KEPT, Problem
 
 
@@ -35,17 +36,21 @@ def gap(value: float, bound: float) -> float:
     return max(1 - bound / value, 0.0) if value > 0 else 0.0
 
 
-def search(limits: Limits, guards: Guards, costs: Array, start: Solution | None, progress: Progress) -> Solution:
+def search(terms: Terms, costs: Costs, start: Solution | None, progress: Progress) -> Solution:
     """If no lists are found that keep the limits, the last that were tried come back."""
-    problem, programme = limits.problem, programme_of(limits, guards, costs)
+    problem, limits = terms.problem, terms.limits
+    programme = programme_of(terms, costs)
     baseline, n_items = problem.baseline, len(problem.coverage)
     if start is None:
-        offers, rounds = first_offers(baseline), tuning.COLD_ROUNDS
-        prices = np.zeros((len(costs), 2)), np.zeros(len(programme.floors.levels))
+        offers, rounds = with_clashes(problem, first_offers(baseline)), tuning.COLD_ROUNDS
+        prices = np.zeros((len(costs.pairs), 2)), np.zeros(len(programme.floors.levels))
         duals = Duals(*prices, np.zeros(len(problem.lists), np.float32))
     else:
         offers, rounds = start.offers, tuning.WARM_ROUNDS
-        duals = start.duals._replace(pairs=np.minimum(start.duals.pairs, costs[:, None]))
+        duals = start.duals._replace(
+            pairs=np.minimum(start.duals.pairs, costs.pairs[:, None]),
+            floors=np.minimum(start.duals.floors, programme.floors.costs),
+        )
     today = np.inf if limits.broken_by(problem.lists) else penalty(problem, costs, problem.lists)
     best, gaps, bounds = (today, problem.lists, np.zeros(n_items)), [np.inf] * 3, list[float]()
     for number in range(tuning.MOST_ROUNDS):
@@ -53,15 +58,19 @@ def search(limits: Limits, guards: Guards, costs: Array, start: Solution | None,
         progress(Step("Finding boosts", number / (number + 2)))
         caps, ceilings = caps_on(limits, offers), _ceilings(programme, offers, duals, problem)
         stretch = tuning.STEPS_A_PULL if len(caps.least) else n_steps
-        wanted, pulls = pulled(offers, caps, boosts_of(programme, duals), duals.bars.copy(), temperature)
+        smooth = jittered(offers, temperature)
+        wanted, pulls = pulled(smooth, caps, boosts_of(programme, duals), duals.bars.copy(), temperature)
         for _ in range(0, n_steps, stretch):
             duals = descend(programme, wanted, duals, ceilings, temperature, stretch)
             boosts = boosts_of(programme, duals)
-            wanted, pulls = pulled(offers, caps, boosts, duals.bars, temperature)
+            wanted, pulls = pulled(smooth, caps, boosts, duals.bars, temperature)
         # On small data one rounding can be far off, and many are cheap.
         for attempt in range(min(1 + tuning.FEW_SLOTS // max(len(offers.items), 1), tuning.MOST_ROUNDINGS)):
             shaken = boosts + np.random.default_rng([number, attempt]).normal(0, tuning.SHAKE * bool(attempt), n_items)
             held = rounded(programme, wanted, problem.lists, shaken, duals.bars, temperature)
+            if len(caps.least):
+                keep_caps(wanted, caps, shaken, held)
+            undo_added_copies(problem, offers, held)
             spare = keep_caps(wanted, caps, shaken, held) if len(caps.least) else np.empty(0)
             n_passes = min(number + 1, tuning.POLISHING_PASSES)
             lists, is_valid = traded(problem, programme, offers, held, duals.floors, caps.utility, spare, n_passes)
@@ -71,7 +80,7 @@ def search(limits: Limits, guards: Guards, costs: Array, start: Solution | None,
             progress(Step("Finding boosts", number / (number + 2), draft=best[1]))
         depth = max(tuning.NEW_SLOTS, problem.lists.shape[1])
         report = within(progress, "Checking every item", (number + 0.5) / (number + 2))
-        offers = with_best_of_the_rest(baseline, offers, boosts, depth, report)
+        offers = with_clashes(problem, with_best_of_the_rest(baseline, offers, boosts, depth, report))
         # A pull is no inner product, so under caps the bound holds only among the offers, and just ends the search.
         most = most_reachable(programme, wanted if len(pulls) else offers, duals, boosts) - float(pulls @ caps.least)
         bounds.append((baseline.standardised_total - most) / baseline.standardised_at_stake)
@@ -86,37 +95,35 @@ def _ceilings(programme: Programme, offers: Offers, duals: Duals, problem: Probl
     floors, n_offers = programme.floors, np.bincount(offers.items, minlength=len(programme.fixed))
     on_offer = floors.matrix(len(n_offers)) @ (programme.unit * n_offers + programme.fixed)
     is_scarce = (floors.levels > 1) & (on_offer < 2 * floors.levels) & (not problem.scores.table.head_only)
-    return np.where(is_scarce, duals.floors + tuning.PRICE_RISE, np.inf)
+    return np.where(is_scarce, duals.floors + tuning.PRICE_RISE, np.inf).clip(max=floors.costs)
 
 
-@kept(4)
-def _draft(problem: Problem, limits: Limits, n_closest: int, focus: float, *, progress: Progress) -> Solution:
-    return search(limits, never_wider(problem, n_closest), pair_costs(problem, 1, focus), None, progress)
+@kept(2)
+def _draft(terms: Terms, focus: float, *, progress: Progress) -> Solution:
+    return search(terms, pair_costs(terms.problem, 1, focus), None, progress)
 
 
-def solve_at(limits: Limits, n_closest: int, lam: float, focus: float, progress: Progress) -> Solution:
+def solve_at(terms: Terms, lam: float, focus: float, progress: Progress) -> Solution:
     """Every λ but 0 starts from the solution at λ = 1, so that no result depends on how the slider got there."""
-    guards = never_wider(limits.problem, n_closest)
     if not lam:
-        without_pairs = replace(limits, problem=limits.problem.about(np.empty(0, np.int64)))
-        return search(without_pairs, guards, np.empty(0), None, progress)
-    draft = _draft(
-        limits.problem, limits, n_closest, focus, progress=progress if lam == 1 else within(progress, "At λ = 1")
-    )
+        without_pairs = replace(terms.limits, problem=terms.problem.about(np.empty(0, np.int64)))
+        return search(replace(terms, limits=without_pairs), Costs.of_pairs(without_pairs.problem, 0.0), None, progress)
+    draft = _draft(terms, focus, progress=progress if lam == 1 else within(progress, "At λ = 1"))
     # Guards that conflict with the rules do so at any λ.
-    if lam == 1 or (n_closest and draft.objective == np.inf):
+    is_in_conflict = len(terms.guards.levels) > 0 and draft.objective == np.inf
+    if lam == 1 or is_in_conflict:
         return draft
-    return search(limits, guards, pair_costs(limits.problem, lam, focus), draft, progress)
+    return search(terms, pair_costs(terms.problem, lam, focus), draft, progress)
 
 
-def mend_named(limits: Limits, n_closest: int, progress: Progress) -> Solution:
+def mend_named(terms: Terms, progress: Progress) -> Solution:
     """The one item hands its slots to the other. Only where that leaves a pair open is some of their reach given up."""
-    problem, found = limits.problem, []
+    problem, found = terms.problem, []
     # Dearer than any swap, so that a pair stays open only where no swap closes it.
-    costs = np.full(len(problem.pairs), 20 * np.sqrt(len(problem.coverage)))
+    costs = Costs.of_pairs(problem, 20 * np.sqrt(len(problem.coverage)))
     for share in (1, JOINT_REACH_KEPT):
-        guards = never_wider(problem, n_closest).and_also(keeping_joint_reach(problem, share))
-        found.append(search(limits, guards, costs, None, progress))
+        guards = terms.guards.and_also(keeping_joint_reach(problem, share))
+        found.append(search(replace(terms, guards=guards), costs, None, progress))
         if found[-1].objective < np.inf and not problem.violations(found[-1].lists).count:
             break
     return min(found, key=lambda each: (each.objective == np.inf, problem.violations(each.lists).count))

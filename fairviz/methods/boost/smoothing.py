@@ -9,7 +9,7 @@ import numpy as np
 
 from fairviz.core.arrays import Array, kernel, span, summing_kernel
 from fairviz.core.threads import share_groups
-from fairviz.methods.boost.offers import Offers, weight_of
+from fairviz.methods.boost.offers import Offers, bar_clashing, weight_of
 
 
 class Demand(NamedTuple):
@@ -111,6 +111,7 @@ def take_parts(offers: Offers, user: int, boosts: Array, bars: Array, temperatur
     for slot in span(offers.starts, user):
         values[size] = (scores[slot] + boosts[items[slot]] - bars[user]) * scale + np.float32(0.5)
         size = np.uint32(size + 1)
+    bar_clashing(offers, user, values)
     bars[user] += _take(values, size, offers.supply[user]) * temperature
     return int(size)
 

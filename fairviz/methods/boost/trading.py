@@ -50,21 +50,24 @@ def traded(
     edges = Edges(starts, neighbours.view(np.uint32), *problem.edge_ratios, programme.costs[pairs])
     coverage = np.bincount(offers.items, held, len(programme.fixed)) + programme.fixed
     rows = programme.floors.matrix(len(coverage)).tocsc()
-    surplus, fines = rows @ coverage - programme.floors.levels, prices + FIRST_FINE
+    surplus = rows @ coverage - programme.floors.levels
+    is_hard = programme.floors.costs == np.inf
+    fines = np.where(is_hard, prices + FIRST_FINE, programme.floors.costs)
     ledger = Ledger(coverage, rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), rows.data, surplus, fines)
     # As in an auction, a floor that stays unmet bids more each time, and so passes its lack on to one that can bear it.
     for number in range(MOST_MENDING_PASSES):
-        if not (unmet := surplus < -NOTHING).any():
+        unmet = is_hard & (surplus < -NOTHING)
+        if not unmet.any():
             break
         fines[unmet] += FIRST_FINE * (FINE_GROWTH**number - 1)
         _trade(edges, ledger, offers, held, programme.unit, utility, spare)
-    fines[:] = np.inf
+    fines[is_hard] = np.inf
     for _ in range(n_passes):
         _trade(edges, ledger, offers, held, programme.unit, utility, spare)
     taken = np.flatnonzero(held)
     if len(offers.weights):
         taken = taken[np.lexsort((-held[taken], offers.users()[taken]))]
-    return problem.with_movable(offers.items[taken]), not (surplus < -NOTHING).any()
+    return problem.with_movable(offers.items[taken]), not (surplus[is_hard] < -NOTHING).any()
 
 
 @summing_kernel
@@ -103,22 +106,35 @@ def _trade(
         # Of the type that it has below, so that the cost is compiled once.
         item: Any = np.uint32(number)
         raising[item], lowering[item] = _step_cost(edges, ledger, item, unit), _step_cost(edges, ledger, item, -unit)
+    # For each of a user's slots, the held slot with a copy of its item, which alone it may replace.
+    rivals = np.full(len(ledger.coverage), -1)
     for user in range(len(offers.supply)):
-        supply = offers.supply[user]
+        supply, start = offers.supply[user], starts[user]
         for place in range(supply - 1, -1 if len(offers.weights) else max(supply - 2, -1), -1):
             level = weight_of(offers, user, place)
             for _ in range(2 * supply if place == supply - 1 else 2):
+                _find_rivals(offers, user, held, rivals)
                 out, into, least_loss, most_gain = -1, -1, np.inf, -np.inf
                 for slot in span(starts, user):
                     if held[slot] >= level:
                         if scores[slot] + lowering[items[slot]] < least_loss:
                             out, least_loss = slot, scores[slot] + lowering[items[slot]]
-                    elif scores[slot] - raising[items[slot]] > most_gain:
+                    elif scores[slot] - raising[items[slot]] > most_gain and rivals[slot - start] < 0:
                         into, most_gain = slot, scores[slot] - raising[items[slot]]
-                if most_gain <= least_loss + 1e-6:
+                gain = most_gain - least_loss
+                for entry in _clashing(offers, user):
+                    slot = offers.clashes.slots[entry]
+                    rival = rivals[slot - start]
+                    if rival >= 0 and held[rival] >= level:
+                        handed = scores[slot] - raising[items[slot]] - scores[rival] - lowering[items[rival]]
+                        if handed > gain:
+                            out, into, gain = rival, slot, handed
+                if gain <= 1e-6:
                     break
                 if is_capped and (held[out] - held[into]) * (utility[out] - utility[into]) > spare[user]:
-                    out, into = _best_affordable(offers, user, raising, lowering, held, utility, level, spare[user])
+                    out, into = _best_affordable(
+                        offers, user, raising, lowering, held, rivals, utility, level, spare[user]
+                    )
                     if out < 0:
                         break
                 # The two costs may be stale, so they are worked out again, each after the other.
@@ -134,11 +150,40 @@ def _trade(
                         spare[user] -= step * (utility[out] - utility[into])
                 else:
                     _move(ledger, giver, step)
+        for entry in _clashing(offers, user):
+            rivals[offers.clashes.slots[entry] - start] = -1
+
+
+@helper
+def _clashing(offers: Offers, user: int) -> range:
+    clashes = offers.clashes
+    return range(clashes.starts[clashes.user_starts[user]], clashes.starts[clashes.user_starts[user + 1]])
+
+
+@helper
+def _find_rivals(offers: Offers, user: int, held: Array, rivals: Array) -> None:
+    clashes = offers.clashes
+    for clash in span(clashes.user_starts, user):
+        holder = -1
+        for entry in span(clashes.starts, clash):
+            if held[clashes.slots[entry]] > 0:
+                holder = clashes.slots[entry]
+        for entry in span(clashes.starts, clash):
+            slot = clashes.slots[entry]
+            rivals[slot - offers.starts[user]] = -1 if slot == holder else holder
 
 
 @helper
 def _best_affordable(
-    offers: Offers, user: int, raising: Array, lowering: Array, held: Array, utility: Array, level: float, spare: float
+    offers: Offers,
+    user: int,
+    raising: Array,
+    lowering: Array,
+    held: Array,
+    rivals: Array,
+    utility: Array,
+    level: float,
+    spare: float,
 ) -> tuple[int, int]:
     """The slots of one user's best trade that gives up no more utility than is spare, or -1 twice."""
     items, scores, best, most = offers.items, offers.scores, (-1, -1), 1e-6
@@ -148,6 +193,7 @@ def _best_affordable(
         for into in span(offers.starts, user):
             gain = (scores[into] - raising[items[into]]) - (scores[out] + lowering[items[out]])
             is_affordable = (held[out] - held[into]) * (utility[out] - utility[into]) <= spare
-            if held[into] < level and is_affordable and gain > most:
+            is_open = held[into] < level and rivals[into - offers.starts[user]] in (-1, out)
+            if is_open and is_affordable and gain > most:
                 best, most = (out, into), gain
     return best

@@ -40,3 +40,5 @@ FLOW_SHARE = 0.35
 HANDED_DEPTH = 8
 # A boost prices only small changes of coverage, so Flow may move an item by this share of it, and this many lists.
 ROOM_SHARE, ROOM_LISTS = 0.05, 35
+# At λ = 1, a new listing on trial may be boosted this far past its stand-in, in standard deviations.
+TRIAL_PRICE = 1.0

@@ -5,6 +5,7 @@ import pandas as pd
 from fairviz.core.table import count
 from fairviz.fairness.change import Change
 from fairviz.present.words.figures import count_change, percent
+from fairviz.serving.batch import Effect
 from fairviz.workspace.promise import Promise
 
 HOW = (
@@ -12,15 +13,6 @@ HOW = (
     "the lists afterwards, so boosts give less than the lists do."
 )
 _LIVE = "Live, the fix is a small number for each item, added to the model's score."
-
-
-def effect(served: Change) -> str:
-    fall, cost = served.shortfall_reduction or 0, "accuracy loss" if served.accuracy_loss else "score loss"
-    return (
-        f"{percent(abs(fall))} {'more' if fall < 0 else 'less'} shortfall at {percent(served.cost)} {cost}, with "
-        f"{served.after.violating_pairs:,} unfair pairs for {served.before.violating_pairs:,} and "
-        f"{count(served.items_hidden, 'item')} hidden"
-    )
 
 
 def to_expect(promise: Promise) -> str:
@@ -77,3 +69,15 @@ def on_new_users(result: Change) -> str:
         f"These figures and lists are of the {count(result.before.n_users, 'held-out user')} alone, served from boosts "
         f"that were fitted on the other {result.extras['fitted_users']:,.0f}. Those get a reduction of {own}."
     )
+
+
+def on_this_export(effect: Effect) -> str:
+    now = effect.shortfall_reduction
+    if now is None:
+        return "On this export there is no shortfall for the boosts to remove."
+    cost = "" if effect.ndcg_loss is None else f", at {percent(effect.ndcg_loss)} accuracy loss"
+    sentence = f"On this export the boosts give {percent(abs(now))} {'more' if now < 0 else 'less'} shortfall{cost}."
+    if effect.shortfall_reduction_at_fit is None:
+        return f"{sentence} The table does not say what they did at the fit, so fit them again to know."
+    sentence += f" At the fit they removed {percent(effect.shortfall_reduction_at_fit)}."
+    return f"{sentence} They have gone stale: fit them again on this model." if effect.is_stale else sentence

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core.table import count, short
-from fairviz.present.words.figures import amount, lists, percent
+from fairviz.present.words.figures import amount, lists, percent, percent_range
 from fairviz.simulation.result import Simulation
 from fairviz.simulation.scenario import NO_POLICY, policy_labels
 from fairviz.simulation.truth import truth_of
@@ -77,13 +77,10 @@ def verdicts(result: Simulation) -> list[str]:
     scenario = result.scenario
     if not result.is_complete or NO_POLICY not in scenario.policy_names:
         return []
-    curves, found = result.curves.set_index(["policy", "round"]), []
-    clicks = {key: sum(each.figures["clicks"] for each in rounds) for key, rounds in result.runs.items()}
+    curves = result.curves.set_index(["policy", "round"])
+    found = []
     for policy in (name for name in scenario.policy_names if name != NO_POLICY):
-        gains = np.array([clicks[policy, seed] / (clicks[NO_POLICY, seed] or 1) - 1 for seed in scenario.each_seed])
-        doubt = " (the seeds disagree on the sign)" * bool(gains.min() < 0 < gains.max())
-        sentence = f"{_name(policy)[0].upper()}{_name(policy)[1:]} {'gains' if gains.mean() > 0 else 'costs'} "
-        sentence += f"{percent(abs(gains.mean()))} of all clicks{doubt}."
+        sentence = _on_clicks(policy, result.click_change(policy))
         if stop := scenario.stop_after:
             effects = curves.loc[policy] - curves.loc[NO_POLICY]
             for name, sign, what in (("twin_share", 1, "the twins' share"), ("shortfall_share", -1, "shortfall")):
@@ -94,6 +91,27 @@ def verdicts(result: Simulation) -> list[str]:
                     sentence += f" Its effect on {what} {lasts}: {left} of it is left at the end."
         found.append(sentence)
     return found
+
+
+def _on_clicks(policy: str, clicks: dict[str, float] | None) -> str:
+    name = _name(policy)[0].upper() + _name(policy)[1:]
+    if clicks is None:
+        return f"{name} cannot be judged by clicks, as there are too few."
+    interval = f"95% interval {percent_range(clicks['low'], clicks['high'])}"
+    if clicks["low"] <= 0 <= clicks["high"]:
+        return f"{name} makes no clear change in clicks ({percent(clicks['change'])}; {interval})."
+    verb = "gains" if clicks["change"] > 0 else "costs"
+    return f"{name} {verb} {percent(abs(clicks['change']))} of all clicks ({interval})."
+
+
+def why_clicks_fall(result: Simulation) -> str:
+    clicks = result.curves.groupby("policy")["clicks"]
+    if not (clicks.last() < clicks.first()).all():
+        return ""
+    return (
+        "Clicks fall under every policy, since a clicked item is never offered again and no new ones arrive: users use "
+        "up what they like. Compare the policies with each other, and not with the first round."
+    )
 
 
 def table(result: Simulation) -> pd.DataFrame:
@@ -121,6 +139,7 @@ def assumptions(result: Simulation) -> list[str]:
         truth_of(source),
         "test" if source.relevant is not None and source.relevant.nnz else "train, for lack of test",
     )
+    history = f"{percent(scenario.twin_history, 0)} of the history" if scenario.twin_history else "no history"
     return [
         "This is a simulation, in a world fitted to this model. It is no forecast: if the model is wrong about what "
         "people like, so is the world.",
@@ -130,6 +149,9 @@ def assumptions(result: Simulation) -> list[str]:
         "change, and nobody tires of an item that they pass over.",
         f"The learner, {scenario.learner.upper()}, sees the history and its clicks, and never the truth. "
         "The pairs, α and any merit stay those of the start.",
-        f"{count(len(result.stage.twins), 'hit')} got a twin with exactly the same appeal and a tenth of the history, "
+        f"{count(len(result.stage.twins), 'hit')} got a twin with exactly the same appeal and {history}, "
         f"so any gap between the two is undeserved. Bands span {count(scenario.seeds, 'seed')}.",
+        f"Boost plays what would ship: its table, served as `apply` does, and fitted anew every "
+        f"{count(scenario.refit_every, 'round').removeprefix('1 ')}. Flow's step cannot be served.",
+        *filter(None, [why_clicks_fall(result)]),
     ]

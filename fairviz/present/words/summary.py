@@ -96,6 +96,7 @@ def _gains(result: Change, example: Explanation | None) -> list[str]:
         if fall is not None
         else "",
         verdicts.pair_story(result, example.pair if example else None) if before.violating_pairs else "",
+        verdicts.trials(result),
     ]
 
 
@@ -104,6 +105,7 @@ def _costs(result: Change) -> list[str]:
     return [
         "The cost in accuracy is unknown." if result.cost is None else verdicts.moves(what, result.cost) + ".",
         verdicts.largest_loss(result),
+        verdicts.idle_cuts(result),
         f"{count(result.items_hidden, 'item')} would no longer be shown to anyone."
         if result.items_hidden
         else "Every item that was shown still is.",

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fairviz.core.table import count, short, short_pair
 from fairviz.fairness.change import COMPARISON, WIDEST, Change
+from fairviz.fairness.listings import listings_of
 from fairviz.present.words.figures import Figure, amount, audience, lists, percent, percent_range
 from fairviz.present.words.findings import among, headline
 from fairviz.present.words.serving import on_new_users
@@ -17,6 +18,7 @@ MANY_HIDDEN = 0.05
 MODEST_COST = 0.05
 # A little under the ½ of handing slots over. A pair that closes from 0 with 85% of its reach is just above it.
 LEVELLING_UP = 0.4
+MANY_IDLE = 0.25
 ROUNDING_ERROR = 1e-9
 COSTS = {
     "cost": "accuracy loss",
@@ -115,6 +117,8 @@ def levelling(result: Change) -> str:
         return ""
     if (lifted := result.closed_by_lifting(chosen)) is None:
         return f"It does not narrow the summed gap of {pairs}."
+    if lifted >= LEVELLING_UP and not is_named and (result.idle_cut_share or 0) > MANY_IDLE:
+        return f"It lifts some and only cuts others: {percent(lifted, 0)} of the gap that {pairs} closed is a gain."
     if lifted >= LEVELLING_UP:
         even = " Handing slots over gives 50%." * (round(lifted, 2) < 0.5)
         return f"It levels up: {percent(lifted, 0)} of the gap that {pairs} closed is the lesser item's gain.{even}"
@@ -192,10 +196,41 @@ def main_figures(result: Change) -> list[Figure]:
 
 
 def largest_loss(result: Change) -> str:
-    for loser in result.largest_losers[:1]:
-        title = short(loser["title"])
-        return f"The largest loser is “{title}”, from {lists(loser['before'])} to {amount(loser['after'])}."
-    return ""
+    if not result.largest_losers:
+        return ""
+    loser = result.largest_losers[0]
+    other = loser["cut_for"]
+    title, other_title = short_pair(loser["title"], other["title"] if other else "")
+    opening = f"The largest loser is “{title}”, from {lists(loser['before'])} to {amount(loser['after'])}"
+    if other is None:
+        return f"{opening}. It left no look-alike short, and only made room for others."
+    move = f"goes from {amount(other['before'])} to {amount(other['after'])}"
+    if other["before"] == other["after"]:
+        move = f"stays at {amount(other['after'])}"
+    return f"{opening}. It was cut for its look-alike “{other_title}”, which {move}."
+
+
+def idle_cuts(result: Change) -> str:
+    share = result.idle_cut_share
+    if share is None:
+        return ""
+    if share < ROUNDING_ERROR:
+        return "No item lost more than its lesser look-alikes gained together."
+    return f"Of what was cut from the better shown items, {percent(share, 0)} reached no look-alike."
+
+
+def trials(result: Change) -> str:
+    if not result.has_trials:
+        return ""
+    listings = listings_of(result.before)
+    is_due = listings.trial_dues > 0
+    if not is_due.any():
+        return ""
+    n_shown = int((result.after.coverage[is_due] > 0).sum())
+    return (
+        f"Of {count(int(is_due.sum()), 'new listing')} behind a look-alike, {n_shown:,} now have a trial, in "
+        f"{lists(result.after.coverage[is_due].sum())}. None is a reason to cut the item that it resembles."
+    )
 
 
 def why_it_moved(result: Change, item: int, near: pd.DataFrame) -> str:
@@ -267,7 +302,7 @@ def warnings(result: Change) -> list[str]:
     found = [
         *filter(None, [on_new_users(result)]),
         *result.notes,
-        *filter(None, [f"{levelling(result)} {largest_loss(result)}".strip()]),
+        *filter(None, [f"{levelling(result)} {idle_cuts(result)}".strip(), largest_loss(result), trials(result)]),
     ]
     if result.pairs_left_open:
         found.append(f"Not mended: {count(result.pairs_left_open, 'named pair')}.")

@@ -123,7 +123,8 @@ def _draw(result: Simulation | None) -> None:
         blocks.text(" ".join(words.verdicts(result)) or "Each round, the model learns from the last one's clicks.")
         name = state.get("sim_curve") if pair or state.get("sim_curve") != "pair" else "shortfall_share"
         plot(curves(result, name, pair), "rounds", "Each policy, round by round")
-        blocks.text(words.assumptions(result)[0], quiet=True)
+        why_less = words.why_clicks_fall(result) if name == "clicks" else ""
+        blocks.text(f"{words.assumptions(result)[0]} {why_less}", quiet=True)
 
 
 def _controls(request: Request) -> None:
@@ -151,7 +152,16 @@ def _assumption(name: str) -> None:
 
 def _more(result: Simulation | None) -> None:
     with st.container(horizontal=True):
-        for name in ("position_bias", "noise", "random_share", "rounds", "seeds", "twins"):
+        for name in (
+            "position_bias",
+            "noise",
+            "random_share",
+            "rounds",
+            "seeds",
+            "twins",
+            "twin_history",
+            "refit_every",
+        ):
             _assumption(name)
         learners = {name: name.upper() for name in SCENARIO["learner"].choices}
         controls.select("Learner", learners, state.bound("sim_learner"), width=150)

@@ -20,10 +20,11 @@ from fairviz.workspace.paper import SHIPPED_RESULTS, outdated_methods
 from fairviz.workspace.request import Request
 from fairviz.workspace.sweep import LAMBDAS, left_out, paper_grid, plan, results_table
 
-COLUMNS = ["shortfall_reduction", "widest_reduction", "bias_reduction", "lifted_share", "items_hidden", "ndcg_loss"]
-COLUMNS += ["ndcg_loss_low", "ndcg_loss_high", "score_loss", "trade_off"]
+COLUMNS = ["shortfall_reduction", "widest_reduction", "bias_reduction", "lifted_share", "idle_cut_share"]
+COLUMNS += ["items_hidden", "ndcg_loss", "ndcg_loss_low", "ndcg_loss_high", "score_loss", "trade_off"]
 TERMS = (
-    "Shortfall sums the unfair gaps of all pairs. Uncapped, an item may lose any share of its reach. Focus is how much "
+    "Shortfall sums the unfair gaps of all pairs. Uncapped, an item may lose any share of its reach, to anyone. "
+    "Focus is how much "
     "more Boost weighs the widest pairs: at focus 0, every lacking list counts alike."
 )
 WORST_OFF = "worst_off_loss"
@@ -246,7 +247,7 @@ def _experiment() -> Finding:
         with more:
             for name in rows["method"].unique():
                 blocks.heading(f"{_label(name)}:", methods()[name].summary)
-            tables.show(_labelled(rows)[["method", "lambda", "similar_share", "beta", *COLUMNS]])
+            tables.show(_labelled(rows).filter(["method", "lambda", "similar_share", "beta", *COLUMNS]))
             tables.download("Download all results", lambda: results, "paper-experiment")
     means = rows.groupby("method")[["bias_reduction", "shortfall_reduction", "ndcg_loss"]].mean()
     bias, shortfall, accuracy = means.idxmax().map(_label)
