@@ -79,8 +79,8 @@ def test_zero_vectors_are_kept_and_counted():
     tables["item_embeddings"].iloc[:2, 1:] = tables["user_embeddings"].iloc[0, 1:] = 0.0
     audit = fairviz.audit(fairviz.load(**tables), alpha=2)
     assert (audit.n_users, audit.n_items, audit.similar_pairs) == (40, 24, 22 * 21 // 2)
-    assert "2 items with a zero vector" in audit.notes[0]
-    assert "1 user with a zero vector" in audit.notes[1]
+    assert "2 items with a zero vector" in audit.notes[-2]
+    assert "1 user with a zero vector" in audit.notes[-1]
 
 
 def test_repeats_are_reported_and_do_not_inflate_coverage(tmp_path):

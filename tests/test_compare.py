@@ -194,7 +194,7 @@ def test_saved_models_open_again(tables, same_for_all, tmp_path, run):
     saved = tmp_path / "weeks.fairviz"
     found = run("compare", *weeks, "--likeness-of", "2025-W02", "--beta", 0.3, "--save", saved, "--json")
     assert [model["date"] for model in found["models"]] == ["2024-12-30", "2025-01-06", "2025-01-13"]
-    assert json.loads(zipfile.ZipFile(saved).read("analysis.json"))["format"] == 3
+    assert json.loads(zipfile.ZipFile(saved).read("analysis.json"))["format"] == 4
     again = run("compare", saved, "--json")
     assert {key: again[key] for key in ("differences", "models", "likeness_of")}.items() <= found.items()
     run("audit", saved, "--save", saved)

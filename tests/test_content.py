@@ -37,8 +37,9 @@ def test_likeness_by_content_finds_the_twin_that_the_model_hides(run, folder):
     by_content = run("audit", folder, *flags)
     assert [found["most_due"][0]["item_id"] for found in (by_model, by_content)] == ["i003", "i001"]
     assert run("audit", folder, "--likeness", "content", *flags) == by_content
-    assert run("audit", folder, "--likeness", "model", *flags)["most_due"] == by_model["most_due"]
-    assert "is an input" in run("embed", folder, "--out", folder / "similarity_embeddings.csv", code=2)
+    again = run("audit", folder, "--likeness", "model", *flags)
+    # The words now speak against the model's pair, so it counts and is no longer named.
+    assert (again["shortfall"], again["most_due"]) == (by_model["shortfall"], [])
     assert "among the inputs" in run("embed", folder, "--out", folder / "similarity_embeddings.parquet", code=2)
 
 

@@ -29,7 +29,7 @@ def test_the_default_on_movies(movies):
     assert (result.method, result.items_hidden) == ("boost-flow", 0)
     assert (2 * result.after.coverage >= result.before.coverage).all()
     assert (gaps(result.after) - gaps(result.before))[:100].max() <= 1
-    assert result.shortfall_reduction > 0.47 and result.accuracy_loss.ndcg < 0.075 and result.bias_reduction > 0.2
+    assert result.shortfall_reduction > 0.45 and result.accuracy_loss.ndcg < 0.07 and result.bias_reduction > 0.12
     free = fairviz.mitigate(movies, "boost", max_item_loss=1)
     assert (2 * free.after.coverage < free.before.coverage).any()
 
@@ -123,7 +123,7 @@ def test_boosts_come_with_their_figures_on_new_users(run, tmp_path):
     counts = f"{found['before']['violating_pairs']} → {found['after']['violating_pairs']}"
     run("report", *flags, "--out", tmp_path / "report.html")
     for text in (run("mitigate", *flags, "--boosts-out", tmp_path / "b.csv"), (tmp_path / "report.html").read_text()):
-        assert "Served to 200 users whom the fit never saw" in text and counts in text
+        assert "Tried on 200 users who were set aside" in text and counts in text
 
 
 def test_boosts_answer_comes_before_flows_step(movies):

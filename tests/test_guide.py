@@ -98,7 +98,11 @@ def test_ease_is_fixed_through_its_candidates(movies, tmp_path, monkeypatch):
     narrow = wide[wide.groupby("user_id")["score"].rank(ascending=False) <= 200]
     limited, free = (
         fairviz.mitigate(
-            fairviz.load(candidates=each, similarity_embeddings=vectors, **tables), "boost", lam=1.5, max_item_loss=1
+            fairviz.load(candidates=each, similarity_embeddings=vectors, **tables),
+            "boost",
+            lam=1.5,
+            max_item_loss=1,
+            allow_idle_cuts=True,
         )
         for each in (narrow, wide)
     )

@@ -18,6 +18,8 @@ from fairviz.fairness.similarity.pairs import COPY_DISTANCE, Pairs
 
 # If items without history hold more of the reach than this, train is too thin to say what is new.
 MOSTLY_NEW = 0.5
+# A trial is at most this share of the mean reach of the items that are shown.
+TRIAL_SIZE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,9 +78,9 @@ def listings_of(audit: Audit) -> Listings:
 
     # New listings behind one rival share one trial, however their titles differ.
     behind = np.flatnonzero(rivals != EMPTY)
-    typical_reach = audit.coverage.sum() / max(audit.items_shown, 1)
+    largest_trial = max(TRIAL_SIZE * audit.coverage.sum() / max(audit.items_shown, 1), 1)
     trial_dues = np.zeros(dataset.n_items)
-    trial_dues[behind] = np.minimum(dues[behind], typical_reach) / np.bincount(rivals[behind])[rivals[behind]]
+    trial_dues[behind] = np.minimum(dues[behind], largest_trial) / np.bincount(rivals[behind])[rivals[behind]]
     # Lists are whole.
     trial_dues = np.rint(trial_dues)
     is_owed = ~is_new & ~_spare_copies(audit, copies, is_new)

@@ -1,17 +1,17 @@
-"""The slots that Boost chooses among, and the scoring pass that finds those it lacks."""
+"""The slots that Boost chooses among."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from fairviz.core.arrays import EMPTY, Array, helper, inserted, span
-from fairviz.core.compute.device import backend
-from fairviz.core.compute.factors import Factors
+from fairviz.core.arrays import EMPTY, Array, as_rows, helper, kernel, span
 from fairviz.core.memo import kept
-from fairviz.core.progress import Progress
 from fairviz.fairness.baseline import Baseline
-from fairviz.methods.pool import slot_pool
+from fairviz.fairness.metrics.harm import harm
+from fairviz.methods.boost.trial_offers import trial_start
+from fairviz.methods.boost.tuning import NEAR_DEPTH
+from fairviz.methods.pool import Pool, slot_pool
+from fairviz.methods.problem import Problem
 
 # The score of a slot that may not be taken.
 BARRED = -1000.0
@@ -43,8 +43,18 @@ class Offers(NamedTuple):
 
 
 @kept()
-def first_offers(baseline: Baseline) -> Offers:
-    pool = slot_pool(baseline)
+def _usual_offers(baseline: Baseline) -> Offers:
+    return _offers_of(baseline, slot_pool(baseline))
+
+
+def first_offers(problem: Problem) -> Offers:
+    users, items, _ = trial_start(problem)
+    if not len(users):
+        return _usual_offers(problem.baseline)
+    return _offers_of(problem.baseline, slot_pool(problem.baseline).extended(problem.scores, users, items))
+
+
+def _offers_of(baseline: Baseline, pool: Pool) -> Offers:
     scores = baseline.scores.standardised(pool.users, pool.items)
     weights = np.empty((0, 0))
     if baseline.weights is not None:
@@ -54,22 +64,34 @@ def first_offers(baseline: Baseline) -> Offers:
     return Offers(pool.supply, pool.user_starts, pool.items.astype(np.uint32), scores, weights, no_clashes)
 
 
-def with_best_of_the_rest(baseline: Baseline, offers: Offers, boosts: Array, depth: int, progress: Progress) -> Offers:
-    """With each user's `depth` best other items by boosted score."""
-    scores, shape = baseline.scores, (len(offers.supply), len(boosts))
-    if scores.table.head_only:
-        return offers
-    starts, known = _joined(offers.starts, offers.items, scores.table.seen_starts, scores.table.seen_items)
-    skipped = sparse.csr_array((np.ones(len(known), bool), known, starts), shape)
-    items, values = backend(scores.device).top_items(
-        Factors(*scores.boosted_vectors(boosts), skipped, scores.table.movable.copy()), depth, progress
-    )
-    found = items != EMPTY
-    found_starts = np.append(0, np.cumsum(found.sum(axis=1)))
-    starts, all_items = _joined(offers.starts, offers.items, found_starts, items[found])
-    found_scores = (values - boosts[items])[found]
-    all_scores = _joined(offers.starts, offers.scores, found_starts, found_scores)[1]
-    return offers._replace(starts=starts, items=all_items, scores=all_scores)
+def within_reach(problem: Problem, offers: Offers, boosts: Array, bars: Array) -> Offers:
+    """The slots that one round could take: today's, those near a user's bar, and all of an item that may rise."""
+    baseline = problem.baseline
+    lag = np.log(NEAR_DEPTH) * baseline.standardised_at_stake / baseline.utility_at_stake
+    may_rise = (boosts > 0) | (harm(problem.coverage, problem.rule).dues > 0)
+    lifted = np.where(may_rise, np.inf, boosts + lag)
+    starts, items, scores = _reaching(offers, lifted, bars, as_rows(problem.lists))
+    return offers._replace(starts=starts, items=items, scores=scores)
+
+
+@kernel
+def _reaching(offers: Offers, boosts: Array, bars: Array, lists: Array) -> tuple[Array, Array, Array]:
+    starts = np.zeros_like(offers.starts)
+    items = np.empty_like(offers.items)
+    scores = np.empty_like(offers.scores)
+    # The last user whose list holds each item. An empty slot marks the spare entry at the end.
+    holders = np.full(len(boosts) + 1, -1)
+    size = 0
+    for user in range(len(bars)):
+        for place in range(lists.shape[1]):
+            holders[lists[user, place]] = user
+        for slot in span(offers.starts, user):
+            item = offers.items[slot]
+            items[size] = item
+            scores[size] = offers.scores[slot]
+            size += (offers.scores[slot] + boosts[item] > bars[user]) | (holders[item] == user)
+        starts[user + 1] = size
+    return starts, items[:size], scores[:size]
 
 
 @helper
@@ -92,8 +114,3 @@ def weight_of(offers: Offers, user: int, place: int) -> float:
     if place >= offers.supply[user]:
         return 0.0
     return offers.weights[user, place] if len(offers.weights) else 1.0
-
-
-def _joined(starts: Array, values: Array, more_starts: Array, more: Array) -> tuple[Array, Array]:
-    """Each group's values, followed by its further ones."""
-    return starts + more_starts, inserted(values, np.repeat(starts[1:], np.diff(more_starts)), more)

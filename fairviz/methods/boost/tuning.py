@@ -36,9 +36,11 @@ PRICE_RISE = 1.5
 STEPS_A_PULL = 4
 # In Boost + Flow, all of today's violations cost this share of what all of its shortfall costs.
 FLOW_SHARE = 0.35
-# Flow starts with the slots down to about this many times k in rank.
-HANDED_DEPTH = 8
+# Flow starts with the slots down to about this many times k in rank, and with each item's keenest fans.
+HANDED_DEPTH, HANDED_FANS = 2.5, 24
 # A boost prices only small changes of coverage, so Flow may move an item by this share of it, and this many lists.
 ROOM_SHARE, ROOM_LISTS = 0.05, 35
 # At λ = 1, a new listing on trial may be boosted this far past its stand-in, in standard deviations.
 TRIAL_PRICE = 1.0
+# Past this many offers, a round looks only at those down to about `NEAR_DEPTH` times k in rank.
+MANY_OFFERS, NEAR_DEPTH = 300_000, 2.5

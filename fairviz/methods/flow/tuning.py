@@ -24,4 +24,4 @@ BANDS = (0.2, 0.2, 0.4, 0.8, *[float("inf")] * 5)
 # After another method, meeting the last quotas takes most of the time, so this share of the slots may miss them.
 SLACK = 0.005
 # With that slack, a large problem does as well on a first band this narrow, in a third of the time.
-NARROW_BAND = 0.05
+NARROW_BAND = 0.025
