@@ -8,7 +8,7 @@ from fairviz.core.arrays import EMPTY, Array, as_rows, helper, kernel, span
 from fairviz.core.memo import kept
 from fairviz.fairness.baseline import Baseline
 from fairviz.fairness.metrics.harm import harm
-from fairviz.methods.boost.trial_offers import trial_start
+from fairviz.methods.boost.starting import start_of
 from fairviz.methods.boost.tuning import NEAR_DEPTH
 from fairviz.methods.pool import Pool, slot_pool
 from fairviz.methods.problem import Problem
@@ -48,7 +48,7 @@ def _usual_offers(baseline: Baseline) -> Offers:
 
 
 def first_offers(problem: Problem) -> Offers:
-    users, items, _ = trial_start(problem)
+    users, items, _ = start_of(problem)
     if not len(users):
         return _usual_offers(problem.baseline)
     return _offers_of(problem.baseline, slot_pool(problem.baseline).extended(problem.scores, users, items))

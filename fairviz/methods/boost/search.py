@@ -17,9 +17,9 @@ from fairviz.methods.boost.offers import Offers, first_offers, within_reach
 from fairviz.methods.boost.programme import Costs, Programme, objective, pair_costs, penalty, programme_of
 from fairviz.methods.boost.rounding import rounded
 from fairviz.methods.boost.scoring import FullPass, with_best_of_the_rest
+from fairviz.methods.boost.starting import start_of
 from fairviz.methods.boost.terms import Terms
 from fairviz.methods.boost.trading import traded
-from fairviz.methods.boost.trial_offers import trial_start
 from fairviz.methods.boost.user_caps import Caps, caps_on, keep_caps, pulled
 from fairviz.methods.problem import JOINT_REACH_KEPT, Problem
 
@@ -100,7 +100,7 @@ def _cold_start(problem: Problem, programme: Programme) -> tuple[Offers, Duals]:
     floors = programme.floors
     is_trial = floors.costs < np.inf
     prices = np.zeros(len(floors.levels))
-    prices[is_trial] = trial_start(problem)[2][floors.items[floors.starts[:-1][is_trial]]]
+    prices[is_trial] = start_of(problem).boosts[floors.items[floors.starts[:-1][is_trial]]]
     bars = np.zeros(len(problem.lists), np.float32)
     duals = Duals(np.zeros((len(programme.costs), 2)), np.minimum(prices, floors.costs), bars)
     return with_clashes(problem, first_offers(problem)), duals

@@ -29,7 +29,7 @@ FEW_SLOTS, MOST_ROUNDINGS, SHAKE = 20_000, 16, 0.1
 # What an item with under half a list loses in score when lists are rounded.
 SLIVER_COST = 30.0
 # An unmet floor is first fined its price and this much more, in standard deviations. The rest grows with each pass.
-FIRST_FINE, FINE_GROWTH, MOST_MENDING_PASSES = 0.1, 1.3, 80
+FIRST_FINE, FINE_GROWTH, MOST_MENDING_PASSES = 0.1, 1.6, 50
 # While its items have too few offers, a floor's price rises by at most this in a round.
 PRICE_RISE = 1.5
 # Under a cap on users' loss, their pulls are set anew after this many steps.
