@@ -11,7 +11,7 @@ import pandas as pd
 import fairviz
 from benchmarks.measuring import Table, fresh_run
 from fairviz.core.schema import USER_ID
-from fairviz.fairness.named_pairs import as_text
+from fairviz.fairness.changes.named_pairs import as_text
 from fairviz.io.assemble import assemble_frames
 from fairviz.io.examples import small_shop
 from fairviz.ui.views.mitigate import LAMBDAS

@@ -11,9 +11,9 @@ from benchmarks.measuring import Table, fresh_run, timed
 from fairviz.core.arrays import slots
 from fairviz.core.labels import item_labels
 from fairviz.core.user_groups import BUILT_IN, user_labels
-from fairviz.fairness.change import Change
+from fairviz.fairness.changes.change import Change
+from fairviz.fairness.grouping.groups import SIDE_RISK
 from fairviz.fairness.grouping.items import item_groups
-from fairviz.fairness.grouping.result import SIDE_RISK
 from fairviz.fairness.grouping.users import user_groups
 from fairviz.present.words.groups import headline
 

@@ -9,8 +9,8 @@ import pandas as pd
 
 import fairviz
 from benchmarks.measuring import Table, fresh_run, timed
-from fairviz.fairness.desert import DESERVED, FAIR, UNDESERVED, UNKNOWN, weigh
-from fairviz.fairness.evidence import merit_of
+from fairviz.fairness.merit.desert import DESERVED, FAIR, UNDESERVED, UNKNOWN, weigh
+from fairviz.fairness.merit.evidence import merit_of
 from fairviz.fairness.metrics.disparity import PairRule
 from fairviz.fairness.similarity.pairs import pair_finder
 from fairviz.present.words import findings

@@ -26,18 +26,18 @@ from fairviz.core.dataset import Dataset
 from fairviz.core.errors import Cancelled, InputError
 from fairviz.core.options import Lambda, Option
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.comparing.result import Comparison
-from fairviz.fairness.comparing.timeline import Timeline
-from fairviz.fairness.explaining.result import Explanation
-from fairviz.fairness.grouping.result import Groups
+from fairviz.fairness.causes.explanation import Explanation
+from fairviz.fairness.comparing.comparison import Comparison
+from fairviz.fairness.grouping.groups import Groups
+from fairviz.fairness.logs.timeline import Timeline
 from fairviz.fairness.metrics.exposure import Measures
 from fairviz.methods.method import Method
+from fairviz.methods.mitigation import Mitigation
 from fairviz.methods.outcome import Outcome
 from fairviz.methods.problem import Problem
 from fairviz.methods.registry import register_method
-from fairviz.methods.result import Mitigation
 from fairviz.serving.reranker import Reranker
-from fairviz.simulation.result import Simulation
+from fairviz.simulation.simulation import Simulation
 
 __all__ = [
     "Audit",

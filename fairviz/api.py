@@ -19,27 +19,27 @@ from fairviz.core.errors import InputError
 from fairviz.core.files import write_files
 from fairviz.core.progress import Progress, silent
 from fairviz.core.schema import ITEMS, TRAIN
-from fairviz.fairness.alike import Alike, alike_in
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.change import Change
+from fairviz.fairness.causes.explanation import Explanation
+from fairviz.fairness.changes.change import Change
+from fairviz.fairness.changes.named_pairs import NamedPairs, as_text
+from fairviz.fairness.comparing.comparison import Comparison
 from fairviz.fairness.comparing.entrants import labels_of, named, run_as_model
-from fairviz.fairness.comparing.result import Comparison
-from fairviz.fairness.comparing.timeline import Timeline
-from fairviz.fairness.explaining.result import Explanation
-from fairviz.fairness.grouping.result import Groups, find_groups
+from fairviz.fairness.grouping.groups import Groups, find_groups
+from fairviz.fairness.logs.timeline import Timeline
 from fairviz.fairness.measuring import measure_lists
 from fairviz.fairness.metrics.exposure import Measures
-from fairviz.fairness.named_pairs import NamedPairs, as_text
 from fairviz.fairness.settings import RIVALS, SETTINGS
 from fairviz.fairness.similarity.content import content_vectors
+from fairviz.fairness.similarity.ladder import Alike, alike_in
 from fairviz.io.loading import load_dataset, load_datasets
 from fairviz.io.readers.choices import Choices
-from fairviz.methods.result import Mitigation
+from fairviz.methods.mitigation import Mitigation
 from fairviz.serving.batch import Served
 from fairviz.serving.effect import apply_boosts
 from fairviz.serving.table import BoostSource
-from fairviz.simulation.result import Simulation
 from fairviz.simulation.scenario import SCENARIO, Scenario
+from fairviz.simulation.simulation import Simulation
 from fairviz.training.training import Recipe, Training, train_model
 from fairviz.workspace.request import NO_FIX, Request
 from fairviz.workspace.saved import SUFFIX, pack_analysis, read_analysis, require_saved_name

@@ -56,8 +56,8 @@ def movies() -> Tables:
             "decade": (years // 10 * 10).astype("str") + "s",
         }
     )
-    log = load_dataset(None, {"train": ratings[["user_id", "item_id"]], "items": items}, Choices())
-    training = train_model(log, Recipe(model="lightgcn", device="cpu"))
+    history = load_dataset(None, {"train": ratings[["user_id", "item_id"]], "items": items}, Choices())
+    training = train_model(history, Recipe(model="lightgcn", device="cpu"))
     print(training.to_dict())
     return {**training.dataset.tables, schema.TRAIN: with_ratings(training.dataset.tables[schema.TRAIN])}
 
@@ -65,7 +65,7 @@ def movies() -> Tables:
 def movies_models() -> None:
     """Two more sets of lists for `movies`, from its train table alone."""
     sample = load_sample("movies")
-    log = {role: sample.tables[role] for role in (schema.TRAIN, schema.TEST, schema.ITEMS)}
+    history = {role: sample.tables[role] for role in (schema.TRAIN, schema.TEST, schema.ITEMS)}
     # One dimension: every user scores a film by its number of ratings.
     popularity = {
         schema.ITEM_EMBEDDINGS: vector_table("item_id", sample.item_ids, sample.seen.sum(axis=0)[:, None] * 1.0),
@@ -73,7 +73,7 @@ def movies_models() -> None:
     }
     models = {
         "bpr": train_model(sample, Recipe(model="bpr", device="cpu")).dataset,
-        "most-popular": load_dataset(None, log | popularity, Choices()),
+        "most-popular": load_dataset(None, history | popularity, Choices()),
     }
     for name, model in models.items():
         users, items = slots(top_lists(model, RIVAL_LENGTH, "cpu").items)

@@ -8,10 +8,10 @@ from scipy import stats
 
 import fairviz
 from fairviz.fairness.comparing.agreement import rank_correlations
-from fairviz.fairness.comparing.bootstrap import SIGNS, figures_of, recounter
+from fairviz.fairness.comparing.differences import SIGNS, figures_of, recounter
 from fairviz.fairness.comparing.entrants import date_in
 from fairviz.fairness.comparing.worsening import worse_groups, worse_pairs
-from fairviz.fairness.grouping.result import find_groups
+from fairviz.fairness.grouping.groups import find_groups
 from tests.builders import pairs, random_tables, vectors, with_coverage, write_folder
 from tests.released import surface
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import fairviz
-from fairviz.fairness.change import Change
+from fairviz.fairness.changes.change import Change
 from fairviz.present.words import findings, verdicts
 from fairviz.workspace.workspace import Workspace
 from tests.builders import pairs, random_data, random_tables, vectors, with_coverage

@@ -7,7 +7,7 @@ import pytest
 import fairviz
 from benchmarks.factor_models import refactored
 from benchmarks.optimum import flow_and_optimum
-from fairviz.fairness import effects as explain
+from fairviz.fairness.changes import effects as explain
 from fairviz.io.assemble import assemble_frames
 from fairviz.io.shop import synthetic_shop
 from fairviz.methods.flow import tuning

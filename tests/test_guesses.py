@@ -12,8 +12,8 @@ from scipy import sparse
 import fairviz
 from fairviz.fairness.intake import intake_report
 from fairviz.io.assemble import assemble_frames
+from fairviz.io.inventory import inventory_of
 from fairviz.io.readers.choices import Ambiguous
-from fairviz.io.survey import survey
 from fairviz.io.upload import Upload
 from tests.builders import pairs, vectors
 
@@ -267,7 +267,7 @@ def upload_of(folder):
 
 def answered(upload, answer):
     """As the table of files takes it: in the first cell that is open and offers it."""
-    cells = (cell for row in survey(upload)[0].rows for cell in row.cells)
+    cells = (cell for row in inventory_of(upload)[0].rows for cell in row.cells)
     return upload.answered(next(c.topic for c in cells if c.value is None and answer in c.options), answer)
 
 
@@ -316,7 +316,7 @@ def test_a_question_names_answers_that_work(export, roles, key, outcome, answers
     for answer, expected in answers.items():
         assert f"--column {key}={answer} " in str(asked.value)
         assert outcome(fairviz.load(folder, columns={key: answer})) == expected
-        assert outcome(survey(answered(upload_of(folder), answer))[1]) == expected
+        assert outcome(inventory_of(answered(upload_of(folder), answer))[1]) == expected
 
 
 def test_lists_and_ids_must_agree_in_shape():
@@ -346,7 +346,7 @@ def test_an_encoding_answers_for_the_file_that_asked(export):
     export({"items.csv": "item_id,title\n10,Чай\n".encode("cp1251")})
     assert fairviz.load(folder, encoding="windows-1252,items.csv=windows-1251").titles[0] == "Чай"
     upload = answered(answered(upload_of(folder), "windows-1251"), "windows-1252")
-    assert survey(upload)[1].titles[0] == "Чай"
+    assert inventory_of(upload)[1].titles[0] == "Чай"
 
 
 @pytest.mark.parametrize("settings", [{}, {"similar_share": 0.001}])

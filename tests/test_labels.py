@@ -13,7 +13,7 @@ import pytest
 import fairviz
 from fairviz.core.labels import UnclearGroups, item_columns, item_labels, memberships
 from fairviz.core.user_groups import user_labels
-from fairviz.io.survey import survey
+from fairviz.io.inventory import inventory_of
 from fairviz.io.upload import COLUMN, Topic, Upload
 from fairviz.io.writing import to_zip
 
@@ -51,7 +51,7 @@ def assert_lasting(data, expected, tmp_path):
     fairviz.save_analysis(data, tmp_path / "a.fairviz")
     (tmp_path / "a.zip").write_bytes(to_zip(data.tables))
     again = [fairviz.load(tmp_path / name) for name in ("a.fairviz", "a.zip")]
-    assert [groups(each) for each in (data, *again, survey(Upload.of(data))[1])] == [expected] * 4
+    assert [groups(each) for each in (data, *again, inventory_of(Upload.of(data))[1])] == [expected] * 4
 
 
 WRITTEN_AS = {
@@ -131,8 +131,8 @@ def test_the_answer_works_everywhere(run, folder, tmp_path, answer, expected):
     upload = Upload().with_files([(file.name, file.read_bytes()) for file in folder.iterdir()])
     topic = Topic("items.csv", COLUMN, "kind")
     for each, value in ((upload, None), (upload.answered(topic, answer), answer)):
-        surveyed, data = survey(each)
-        (cell,) = (cell for row in surveyed.rows for cell in row.cells if cell.topic == topic)
+        listed, data = inventory_of(each)
+        (cell,) = (cell for row in listed.rows for cell in row.cells if cell.topic == topic)
         assert (cell.value, list(cell.options)) == (value, ["split", "whole"])
     assert groups(data) == expected
 

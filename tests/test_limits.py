@@ -6,7 +6,7 @@ import pytest
 from scipy import optimize, sparse
 
 import fairviz
-from fairviz.fairness import effects as explain
+from fairviz.fairness.changes import effects as explain
 from fairviz.methods.boost.programme import objective, pair_costs
 from fairviz.methods.problem import problem_of
 from fairviz.methods.registry import methods

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import fairviz
+from fairviz.io.inventory import inventory_of
 from fairviz.io.loading import load_dataset, load_datasets
 from fairviz.io.readers.choices import Choices
-from fairviz.io.survey import survey
 from fairviz.io.upload import ROLE, Topic, Upload
 
 VECTORS = "item_id,e0,e1\n10,1,0\n11,1,.1\n12,0,1\n"
@@ -132,7 +132,7 @@ def test_the_command_of_an_upload_calls_no_file_unused_that_it_names(run, tmp_pa
     upload = Upload().with_files([(n, written(tmp_path / "DATA" / n, text).read_bytes()) for n, text in files.items()])
     for name, role in zip(files, ("item_embeddings", "recommendations", "test"), strict=True):
         upload = upload.answered(Topic(name, ROLE), role)
-    printed = run("intake", *survey(upload)[1].arguments)
+    printed = run("intake", *inventory_of(upload)[1].arguments)
     assert ("not used" in printed, "taken as train" in printed) == (False, False)
 
 

@@ -9,7 +9,7 @@ import pytest
 import fairviz
 from benchmarks.planted_logs import paired_vectors, weekly_log
 from fairviz import InputError
-from fairviz.io.readers import log_files
+from fairviz.io.readers.logs import log_files
 
 VECTORS = paired_vectors(4)
 

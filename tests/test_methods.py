@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import fairviz
-from fairviz.fairness import effects
+from fairviz.fairness.changes import effects
 from fairviz.methods.registry import methods
 from tests.builders import lists_of, pairs, random_data, random_tables, vectors
 

@@ -41,7 +41,7 @@ def test_a_late_twin_stays_unseen_unless_slots_are_shared(run):
 
 def test_no_user_is_offered_what_they_took_or_its_twin(small):
     result = fairviz.simulate(small, policies=["random", "share", "gs"], random_share=0.2, **SMALL)
-    origins = result.stage.origins
+    origins = result.world.origins
     for rounds in result.runs.values():
         taken = small.seen.toarray()
         for each in rounds:
@@ -58,9 +58,9 @@ def test_the_learner_never_sees_the_truth(small, monkeypatch):
         Als, "learn", lambda self, history, progress: histories.append(history) or learn(self, history, progress)
     )
     first = fairviz.simulate(small, policies="none", **SMALL | {"seeds": 1}).runs["none", 0]
-    replay, again, taken = iter(histories), iter(histories), loop.Stage.taken
+    replay, again, taken = iter(histories), iter(histories), loop.World.taken
     monkeypatch.setattr(Als, "learn", lambda self, _, progress: learn(self, next(replay), progress))
-    monkeypatch.setattr(loop.Stage, "taken", lambda self, _: taken(self, next(again)))
+    monkeypatch.setattr(loop.World, "taken", lambda self, _: taken(self, next(again)))
     other = fairviz.simulate(small, policies="none", noise=5, **SMALL | {"seeds": 1}).runs["none", 0]
     assert all((one.lists == two.lists).all() for one, two in zip(first, other, strict=True))
     assert any((one.clicked != two.clicked).any() for one, two in zip(first, other, strict=True))
@@ -80,7 +80,7 @@ def test_a_stopped_run_resumes_from_its_finished_seeds_with_the_same_curves(smal
     monkeypatch.setenv("FAIRVIZ_CACHE", str(tmp_path))
 
     def stop(step):
-        if step.stage.startswith("Seed 2"):
+        if step.world.startswith("Seed 2"):
             raise Cancelled
 
     with pytest.raises(Cancelled):

@@ -11,7 +11,7 @@ from fairviz.cli import output
 from fairviz.cli.flags import Against, Flags, GroupBy, Json, Save, UserGroupBy
 from fairviz.core.errors import InputError
 from fairviz.core.table import weighty
-from fairviz.fairness.comparing.bootstrap import SIGNS
+from fairviz.fairness.comparing.differences import SIGNS
 from fairviz.fairness.comparing.gate import Gate
 from fairviz.fairness.gate import gate_failures
 from fairviz.fairness.intake import intake_report, reproduction_note

@@ -30,16 +30,16 @@ def train(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Turn an interaction log into a dataset folder with embeddings."""
+    """Turn past interactions into a dataset folder with embeddings."""
     require_new_folder(out)
     with output.progress_bar() as progress:
-        log = flags.open(alone=TRAIN).dataset
-        require_safe_output(out, log)
-        training = api.train(log, beam=beam, progress=progress, **flags.asked())
+        history = flags.open(alone=TRAIN).dataset
+        require_safe_output(out, history)
+        training = api.train(history, beam=beam, progress=progress, **flags.asked())
     write_folder(training.dataset.tables, out)
     if as_json:
-        return output.show_json(training.to_dict() | {"notes": [*log.notes, *training.notes]})
-    output.show_notes([*log.notes, *training.notes])
+        return output.show_json(training.to_dict() | {"notes": [*history.notes, *training.notes]})
+    output.show_notes([*history.notes, *training.notes])
     accuracy = f" NDCG@10 on test is {training.accuracy.ndcg:.4f}." if training.accuracy else ""
     output.say(
         f"Trained {MODELS[training.model].label} for {training.epochs} epochs in {training.seconds:.0f} s.{accuracy}"

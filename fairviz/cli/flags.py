@@ -15,13 +15,13 @@ from fairviz.core import schema
 from fairviz.core.errors import InputError
 from fairviz.core.files import require_writable
 from fairviz.core.options import Option
-from fairviz.fairness.named_pairs import as_text
+from fairviz.fairness.changes.named_pairs import as_text
 from fairviz.fairness.settings import SETTINGS
 from fairviz.io.readers.choices import Choices
 from fairviz.io.readers.names import ALL_ROLES
 from fairviz.io.writing import require_safe_output
+from fairviz.methods.mitigation import Mitigation
 from fairviz.methods.registry import all_options, methods
-from fairviz.methods.result import Mitigation
 from fairviz.workspace.request import Request
 from fairviz.workspace.saved import SUFFIX, Absent, require_saved_name
 from fairviz.workspace.workspace import Workspace

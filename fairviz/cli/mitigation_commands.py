@@ -12,13 +12,13 @@ from fairviz.cli import output
 from fairviz.cli.flags import Against, Device, Flags, GroupBy, Json, Save, Scheduler, UserGroupBy
 from fairviz.core.errors import InputError
 from fairviz.core.table import count
-from fairviz.fairness.change import Change
+from fairviz.fairness.changes.change import Change
 from fairviz.io.writing import require_new_folder, require_safe_output, write_folder
+from fairviz.methods.mitigation import Mitigation, require_servable
 from fairviz.methods.registry import methods
-from fairviz.methods.result import Mitigation, require_servable
 from fairviz.present.words.serving import on_this_export
-from fairviz.workspace.promise import promise_of
 from fairviz.workspace.request import DEFAULT_METHODS
+from fairviz.workspace.served_gain import served_gain_of
 from fairviz.workspace.sweep import LAMBDAS, front_around, results_table, run_sweep
 from fairviz.workspace.workspace import Workspace
 
@@ -48,17 +48,17 @@ def mitigate(
         if boosts_out:
             require_servable(workspace.dataset, request.maker)
         result = workspace.fix(request, progress)
-        promise = promise_of(result, progress) if boosts_out else None
+        gain = served_gain_of(result, progress) if boosts_out else None
     output.write(
         (out, result.recommendations), (boosts_out, result.boosts), (save, lambda: _with_runs(workspace, [result]))
     )
     if as_json:
-        served = {"served": promise.same_users or result, "held_out": promise.new_users} if promise else {}
+        served = {"served": gain.same_users or result, "held_out": gain.new_users} if gain else {}
         output.show_json(result.to_dict() | {key: run and run.to_dict() for key, run in served.items()})
     else:
         output.show_mitigation(result)
-        if promise:
-            output.show_promise(promise)
+        if gain:
+            output.show_served_gain(gain)
     if result.options.get("strict") and not result.fair:
         raise output.Unfair(" ".join(result.notes[:1]))
     if result.pairs_left_open:

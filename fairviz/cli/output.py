@@ -16,17 +16,17 @@ from rich.table import Table
 from fairviz.core.files import write_files
 from fairviz.core.progress import Progress
 from fairviz.core.table import count, short, weighty
-from fairviz.fairness.alike import Alike
 from fairviz.fairness.audiences import own_pairs
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.change import Change
-from fairviz.fairness.comparing.result import Comparison
-from fairviz.fairness.comparing.timeline import Timeline
-from fairviz.fairness.explaining.result import Explanation
-from fairviz.fairness.grouping.result import Groups
+from fairviz.fairness.causes.explanation import Explanation
+from fairviz.fairness.changes.change import Change
+from fairviz.fairness.comparing.comparison import Comparison
+from fairviz.fairness.grouping.groups import Groups
+from fairviz.fairness.logs.timeline import Timeline
 from fairviz.fairness.metrics.exposure import Measures
+from fairviz.fairness.similarity.ladder import Alike
 from fairviz.io.writing import table_bytes
-from fairviz.methods.result import Mitigation
+from fairviz.methods.mitigation import Mitigation
 from fairviz.present.words import (
     causes,
     comparisons,
@@ -43,9 +43,9 @@ from fairviz.present.words import (
 from fairviz.present.words.figures import Figure, lists
 from fairviz.present.words.measures import limits_that_apply, measures_table
 from fairviz.present.words.relevance import relevance_limits, relevance_table
-from fairviz.simulation.result import Simulation
-from fairviz.workspace.promise import Promise
+from fairviz.simulation.simulation import Simulation
 from fairviz.workspace.saved import pack_analysis
+from fairviz.workspace.served_gain import ServedGain
 from fairviz.workspace.workspace import Workspace
 
 GROUPS_SHOWN = 15
@@ -162,10 +162,10 @@ def show_mitigation(result: Mitigation) -> None:
     say(*verdicts.warnings(result))
 
 
-def show_promise(promise: Promise) -> None:
-    say("", serving.to_expect(promise), style="bold")
-    show_table(serving.table(promise))
-    show_notes(serving.misses(promise))
+def show_served_gain(gain: ServedGain) -> None:
+    say("", serving.to_expect(gain), style="bold")
+    show_table(serving.table(gain))
+    show_notes(serving.misses(gain))
 
 
 def show_groups(found: Groups) -> None:

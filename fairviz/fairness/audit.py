@@ -17,17 +17,17 @@ from fairviz.core.lists import resolve_k
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, silent
 from fairviz.core.table import Routine
-from fairviz.fairness import belief
-from fairviz.fairness.belief import Grounds, Split
-from fairviz.fairness.causes import PAIRS_SAMPLED, causes_of_all, why_no_causes
-from fairviz.fairness.clicks import Clicks
-from fairviz.fairness.desert import FAIR, UNKNOWN, VERDICTS, Desert, closest_of_widest, weigh
-from fairviz.fairness.evidence import best_evidence
+from fairviz.fairness.causes.shapley import PAIRS_SAMPLED, causes_of_all, why_no_causes
+from fairviz.fairness.merit.clicks import Clicks
+from fairviz.fairness.merit.desert import FAIR, UNKNOWN, VERDICTS, Desert, closest_of_widest, weigh
+from fairviz.fairness.merit.evidence import best_evidence
 from fairviz.fairness.metrics.accuracy import Accuracy
 from fairviz.fairness.metrics.disparity import PairRule, disparity, find_violations
 from fairviz.fairness.metrics.harm import Chance, Harm, chance, harm, shortfalls
 from fairviz.fairness.reach import Reach
 from fairviz.fairness.settings import LOG, Settings, resolve_alpha, view_for
+from fairviz.fairness.similarity import belief
+from fairviz.fairness.similarity.belief import Grounds, Split
 from fairviz.fairness.similarity.catalogue import category_column, provider_column
 from fairviz.fairness.similarity.clusters import alpha_clusters
 from fairviz.fairness.similarity.likeness import own_likeness

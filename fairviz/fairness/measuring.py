@@ -13,7 +13,7 @@ from fairviz.core.lists import score_factors, scores_are_estimated
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, Step, silent
 from fairviz.core.table import count
-from fairviz.fairness.logged import rows_in
+from fairviz.fairness.logs.counting import rows_in
 from fairviz.fairness.metrics.disparity import PairRule
 from fairviz.fairness.metrics.exposure import KEYS, Measures, exposure_measures, measures_of_slots
 from fairviz.fairness.metrics.frontier import (

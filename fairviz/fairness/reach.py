@@ -13,7 +13,7 @@ from fairviz.core.lists import top_lists
 from fairviz.core.log import Log
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, silent
-from fairviz.fairness.availability import Windows
+from fairviz.fairness.logs.availability import Windows
 from fairviz.fairness.metrics.accuracy import Accuracy, per_user_accuracy
 from fairviz.fairness.metrics.disparity import coverage_of, rank_weights
 from fairviz.fairness.metrics.exposure import gini

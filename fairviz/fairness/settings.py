@@ -15,9 +15,9 @@ from fairviz.core.progress import Progress, silent
 from fairviz.core.table import Routine, count
 from fairviz.core.times import moment
 from fairviz.core.views import for_audience, log_of
-from fairviz.fairness.evidence import merit_of
-from fairviz.fairness.logged import log_reach
-from fairviz.fairness.merit import NONE, Merit
+from fairviz.fairness.logs.counting import log_reach
+from fairviz.fairness.merit.bounds import NONE, Merit
+from fairviz.fairness.merit.evidence import merit_of
 from fairviz.fairness.metrics.disparity import RANK_WEIGHTS, PairRule
 from fairviz.fairness.reach import Reach, model_reach
 from fairviz.fairness.similarity.catalogue import NO_GROUP, category_column, doubts_on_category, groups_of, has_titles

@@ -15,12 +15,12 @@ from fairviz.core.lists import users_without_list
 from fairviz.core.table import Table, count, examples, plain
 from fairviz.io.assemble import assemble
 from fairviz.io.readers.choices import NONE, Choices, Unmatched, flag_for
-from fairviz.io.readers.formats import READABLE, read_source
+from fairviz.io.readers.files.formats import READABLE, read_source
+from fairviz.io.readers.files.sources import Source, from_path
+from fairviz.io.readers.interactions.reshaping import REST
 from fairviz.io.readers.names import ALL_ROLES, ITEM_LINKS, exact_role, likely_role
 from fairviz.io.readers.part import Part, from_object
-from fairviz.io.readers.reshaping import REST
 from fairviz.io.readers.roles import assign_roles, read_for_role
-from fairviz.io.readers.sources import Source, from_path
 from fairviz.io.readers.stored import are_stored, open_stored
 from fairviz.io.readers.tables import build_tables
 

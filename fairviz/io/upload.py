@@ -9,7 +9,7 @@ from fairviz.core import limits
 from fairviz.core.dataset import Dataset
 from fairviz.core.table import plain
 from fairviz.io.readers.choices import SKIP, Choices
-from fairviz.io.readers.sources import Source, from_bytes
+from fairviz.io.readers.files.sources import Source, from_bytes
 
 ROLE, ENCODING, DECIMAL, COLUMN, WHERE = "roles", "encoding", "decimal", "columns", "where"
 

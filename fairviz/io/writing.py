@@ -15,9 +15,9 @@ from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.files import SCRATCH_PREFIX, atomic_folder, write_files
 from fairviz.core.schema import ITEM_ID, NEW_RECOMMENDATIONS, SIMILARITY_EMBEDDINGS, USER_ID
-from fairviz.io.readers.formats import READABLE
+from fairviz.io.readers.files.formats import READABLE
+from fairviz.io.readers.files.sources import Source
 from fairviz.io.readers.names import exact_role
-from fairviz.io.readers.sources import Source
 
 _EMBEDDED = "embed"
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"

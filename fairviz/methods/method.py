@@ -9,7 +9,7 @@ from fairviz.core.options import Budget, Option, changed, options_of
 from fairviz.core.progress import Progress, silent
 from fairviz.core.table import count, short
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.named_pairs import rows_of
+from fairviz.fairness.changes.named_pairs import rows_of
 from fairviz.methods.limits import Limits, limits_of
 from fairviz.methods.outcome import Outcome
 from fairviz.methods.problem import Problem, problem_of

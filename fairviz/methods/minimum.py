@@ -9,7 +9,7 @@ from fairviz.core.memo import kept
 from fairviz.core.options import Seed
 from fairviz.core.progress import Progress, Step
 from fairviz.core.table import count
-from fairviz.fairness.baseline import Baseline
+from fairviz.fairness.changes.baseline import Baseline
 from fairviz.methods.method import Method
 from fairviz.methods.outcome import Outcome
 from fairviz.methods.problem import Problem

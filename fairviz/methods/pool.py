@@ -8,7 +8,7 @@ import numpy as np
 from fairviz.core.arrays import EMPTY, Array, holds, inserted, kernel, slots, starts_of
 from fairviz.core.memo import kept
 from fairviz.core.scores import Scores
-from fairviz.fairness.baseline import Baseline
+from fairviz.fairness.changes.baseline import Baseline
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,13 +12,13 @@ from fairviz.core.progress import Progress, silent
 from fairviz.core.rules import Rules
 from fairviz.core.scores import Scores
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.baseline import Baseline, baseline_of
-from fairviz.fairness.listings import Listings, listings_of
+from fairviz.fairness.changes.baseline import Baseline, baseline_of
+from fairviz.fairness.changes.listings import Listings, listings_of
+from fairviz.fairness.changes.trials import trials_of
 from fairviz.fairness.metrics.disparity import PairRule, Violations, find_violations
 from fairviz.fairness.reach import Reach
 from fairviz.fairness.similarity.clusters import alpha_clusters
 from fairviz.fairness.similarity.pairs import Graph, Pairs
-from fairviz.fairness.trials import trials_of
 
 # At λ = 1, removing all of a penalty is worth this much loss.
 PENALTY_SCALE = 0.1

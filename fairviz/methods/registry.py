@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from fairviz.core.errors import InputError
 from fairviz.core.options import GOALS, Option
 from fairviz.core.rules import Rules
-from fairviz.fairness.change import COMPARISON
-from fairviz.fairness.merit import NONE
+from fairviz.fairness.changes.change import COMPARISON
+from fairviz.fairness.merit.bounds import NONE
 from fairviz.fairness.settings import SETTINGS, Settings
 from fairviz.io.readers.names import ALL_ROLES
 from fairviz.methods.boost.method import Boost, BoostThenFlow

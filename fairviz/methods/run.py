@@ -10,17 +10,17 @@ from fairviz.core.compute.device import explain_full_device
 from fairviz.core.errors import InputError
 from fairviz.core.progress import Progress, silent, within
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.baseline import Baseline
-from fairviz.fairness.change import judge_of
-from fairviz.fairness.merit import NONE
-from fairviz.fairness.named_pairs import pair_numbers
+from fairviz.fairness.changes.baseline import Baseline
+from fairviz.fairness.changes.change import judge_of
+from fairviz.fairness.changes.named_pairs import pair_numbers
+from fairviz.fairness.merit.bounds import NONE
 from fairviz.methods.caveats import run_notes
 from fairviz.methods.limits import require_possible
 from fairviz.methods.method import Method
+from fairviz.methods.mitigation import Mitigation, evaluate, require_servable
 from fairviz.methods.outcome import Outcome, checked
 from fairviz.methods.problem import Problem
 from fairviz.methods.registry import refusal
-from fairviz.methods.result import Mitigation, evaluate, require_servable
 from fairviz.methods.served import on_held_out, split
 
 # A budget is met by bisecting log2 λ over this range.

@@ -12,8 +12,8 @@ from fairviz.fairness.audit import Audit
 from fairviz.fairness.reach import Reach
 from fairviz.methods.caveats import RULES_HOLD
 from fairviz.methods.method import Method
+from fairviz.methods.mitigation import Mitigation, evaluate
 from fairviz.methods.outcome import Outcome
-from fairviz.methods.result import Mitigation, evaluate
 
 
 class Split(NamedTuple):

@@ -6,7 +6,7 @@ from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.progress import Progress
 from fairviz.fairness.audit import run_audit
-from fairviz.fairness.change import Change
+from fairviz.fairness.changes.change import Change
 from fairviz.fairness.settings import LISTS, Settings
 from fairviz.serving.batch import Effect, Served, serve_all
 from fairviz.serving.table import Boosts, BoostSource, read_boosts

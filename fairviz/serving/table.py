@@ -16,11 +16,11 @@ from fairviz.core.options import changed
 from fairviz.core.schema import BLOCKED, ITEM_ID, PINNED
 from fairviz.core.scores import Scores
 from fairviz.core.table import examples, plain
-from fairviz.fairness.listings import Listings
+from fairviz.fairness.changes.listings import Listings
 from fairviz.fairness.settings import Settings
 from fairviz.io.readers.cells import Cells
 from fairviz.io.readers.choices import Choices
-from fairviz.io.readers.formats import read_one_table
+from fairviz.io.readers.files.formats import read_one_table
 from fairviz.io.readers.part import Part, from_object
 from fairviz.serving.ties import first_copies
 

@@ -16,8 +16,8 @@ from fairviz.methods.method import Method
 from fairviz.methods.run import run_mitigation
 from fairviz.serving.batch import serve_all
 from fairviz.simulation.scenario import RANDOM, SHARE, Scenario
-from fairviz.simulation.stage import Stage
 from fairviz.simulation.truth import truth_of, uniform
+from fairviz.simulation.world import World
 from fairviz.training.learners import new_learner
 
 RANDOM_SLOTS = 0.1
@@ -38,10 +38,10 @@ class Round:
     figures: dict[str, float]
 
     @classmethod
-    def of(cls, stage: Stage, lists: Array, clicked: Array, is_random: Array) -> "Round":
-        coverage = Reach.of_lists(stage.dataset, lists, stage.settings.rank_weight).coverage
-        found, of_twins = harm(coverage, stage.rule), coverage[stage.twins].sum()
-        joint = of_twins + coverage[stage.originals].sum()
+    def of(cls, world: World, lists: Array, clicked: Array, is_random: Array) -> "Round":
+        coverage = Reach.of_lists(world.dataset, lists, world.settings.rank_weight).coverage
+        found, of_twins = harm(coverage, world.rule), coverage[world.twins].sum()
+        joint = of_twins + coverage[world.originals].sum()
         figures = {
             "clicks": clicked.sum() / len(lists),
             "shortfall_share": found.shortfall / found.greater if found.greater else np.nan,
@@ -52,64 +52,64 @@ class Round:
         return cls(lists, clicked, is_random, coverage, {name: float(value) for name, value in figures.items()})
 
 
-def play(stage: Stage, scenario: Scenario, policy: Policy, seed: int, progress: Progress) -> Iterator[Round]:
-    base = stage.dataset
-    settings = stage.settings
-    facts = stage.source.tables.get(schema.KNOWLEDGE_GRAPH)
+def play(world: World, scenario: Scenario, policy: Policy, seed: int, progress: Progress) -> Iterator[Round]:
+    base = world.dataset
+    settings = world.settings
+    facts = world.source.tables.get(schema.KNOWLEDGE_GRAPH)
     learner = new_learner(scenario.learner, seed, base.n_users, base.item_ids, facts, settings.device)
     history = base.seen
     boosts = None
     assert settings.k is not None
     for number in range(1, scenario.rounds + 1):
-        today = _today(stage, history, *learner.learn(history, progress))
+        today = _today(world, history, *learner.learn(history, progress))
         reach = model_reach(today, settings.k, settings.device, settings.rank_weight)
         is_in_force = scenario.stop_after is None or number <= scenario.stop_after
         if not is_in_force:
             lists = reach.lists
         elif isinstance(policy, Method) and not policy.why_no_boosts:
             if boosts is None or (number - 1) % scenario.refit_every == 0:
-                boosts = run_mitigation(stage.audit(reach), policy.for_boosts(), progress).servable
+                boosts = run_mitigation(world.audit(reach), policy.for_boosts(), progress).servable
             lists = serve_all(today, boosts, settings.k, settings.device).lists
         else:
-            lists = _under(policy, stage, reach, (seed, number), progress)
+            lists = _under(policy, world, reach, (seed, number), progress)
         is_random = uniform(seed, number, _LIST, np.arange(base.n_users)) < scenario.random_share
         lists = _at_random(today, lists, is_random[:, None] & (lists != EMPTY), (seed, number, _LIST))
-        clicked = _clicks(stage, scenario, lists, seed, number)
+        clicked = _clicks(world, scenario, lists, seed, number)
         taken = slots(np.where(clicked, lists, EMPTY))
         history = history + sparse.csr_array((np.ones(clicked.sum(), bool), taken), history.shape)
-        yield Round.of(stage, lists, clicked, is_random)
+        yield Round.of(world, lists, clicked, is_random)
 
 
-def _today(stage: Stage, history: sparse.csr_array, user_vectors: Array, item_vectors: Array) -> Dataset:
+def _today(world: World, history: sparse.csr_array, user_vectors: Array, item_vectors: Array) -> Dataset:
     users = Embeddings(user_vectors, np.ones(len(user_vectors), bool))
     items = Embeddings(item_vectors, np.ones(len(item_vectors), bool))
     # The whole holds the true history, by which a twin is known to be new.
-    whole = replace(stage.dataset, model=Model(items, users, None, None), seen=history)
-    return replace(whole, seen=stage.taken(history), view_of=whole)
+    whole = replace(world.dataset, model=Model(items, users, None, None), seen=history)
+    return replace(whole, seen=world.taken(history), view_of=whole)
 
 
-def _clicks(stage: Stage, scenario: Scenario, lists: Array, seed: int, number: int) -> Array:
+def _clicks(world: World, scenario: Scenario, lists: Array, seed: int, number: int) -> Array:
     users, items = slots(lists)
     places = np.nonzero(lists != EMPTY)[1]
     looks = np.log2(places + 2) ** -scenario.position_bias
-    chances = truth_of(stage.source).chance(users, stage.origins[items], scenario.noise, seed) * looks
+    chances = truth_of(world.source).chance(users, world.origins[items], scenario.noise, seed) * looks
     clicked = np.zeros(lists.shape, bool)
-    clicked[lists != EMPTY] = uniform(seed, number, _CLICK, users, stage.origins[items]) < chances
+    clicked[lists != EMPTY] = uniform(seed, number, _CLICK, users, world.origins[items]) < chances
     return clicked
 
 
-def _under(policy: Policy, stage: Stage, reach: Reach, keys: tuple[int, int], progress: Progress) -> Array:
+def _under(policy: Policy, world: World, reach: Reach, keys: tuple[int, int], progress: Progress) -> Array:
     lists, today = reach.lists, reach.dataset
     if isinstance(policy, Method):
-        return run_mitigation(stage.audit(reach), policy, progress).after.lists
+        return run_mitigation(world.audit(reach), policy, progress).after.lists
     everyone, places = np.arange(len(lists))[:, None], np.arange(lists.shape[1])
     is_free = (lists != EMPTY) & ~today.rules.pinned[lists]
     if policy == RANDOM:
         n_slots = np.floor(RANDOM_SLOTS * len(places) + uniform(*keys, _SLOT, everyone))
         return _at_random(today, lists, is_free & (places >= len(places) - n_slots), (*keys, _SLOT))
     if policy == SHARE:
-        order = np.argsort(stage.copies, kind="stable")
-        start, stop = (np.searchsorted(stage.copies[order], stage.copies[lists], side) for side in ("left", "right"))
+        order = np.argsort(world.copies, kind="stable")
+        start, stop = (np.searchsorted(world.copies[order], world.copies[lists], side) for side in ("left", "right"))
         picks = order[start + (uniform(*keys, _COPY, everyone, places) * (stop - start)).astype(int)]
         lists = lists.copy()
         for place in places.tolist():

@@ -1,4 +1,4 @@
-"""From an interaction log to train and test, saying what each filter removed."""
+"""From interactions to train and test, saying what each filter removed."""
 
 import numpy as np
 import pandas as pd
@@ -16,47 +16,51 @@ def _removal(rule: str, before: pd.DataFrame, after: pd.DataFrame) -> str:
     return f"{rule} removed {len(before) - len(after):,} interactions, {users:,} users and {items:,} items."
 
 
-def _ordered_values(log: pd.DataFrame, column: str, needed_by: str, date_order: str | None = None) -> pd.Series:
-    if column not in log:
+def _ordered_values(
+    interactions: pd.DataFrame, column: str, needed_by: str, date_order: str | None = None
+) -> pd.Series:
+    if column not in interactions:
         raise InputError(f"{needed_by} needs a {column} column. Name it with --column {column}=HEADER.")
-    text = log[column].astype("str")
+    text = interactions[column].astype("str")
     values = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
     if column == TIMESTAMP and values.isna().all():
         values = read_dates(text, date_order)
     if values.isna().any():
         row, form = values.isna().to_numpy().argmax(), "a number" + " or a date like the others" * (column == TIMESTAMP)
-        raise InputError(f"The interactions, row {log.index[row]}: {column} '{text.iloc[row]}' is not {form}.")
+        raise InputError(f"The interactions, row {interactions.index[row]}: {column} '{text.iloc[row]}' is not {form}.")
     return values
 
 
-def filter_log(log: pd.DataFrame, min_rating: float | None, core: int) -> tuple[pd.DataFrame, list[str]]:
+def filter_interactions(
+    interactions: pd.DataFrame, min_rating: float | None, core: int
+) -> tuple[pd.DataFrame, list[str]]:
     notes = []
     if min_rating is not None:
-        kept = log[(_ordered_values(log, RATING, "--min-rating") >= min_rating).to_numpy()]
-        notes.append(_removal(f"Keeping ratings of {min_rating:g} or more", log, kept))
-        log = kept
+        kept = interactions[(_ordered_values(interactions, RATING, "--min-rating") >= min_rating).to_numpy()]
+        notes.append(_removal(f"Keeping ratings of {min_rating:g} or more", interactions, kept))
+        interactions = kept
     if core > 1:
-        kept, size = log, -1
+        kept, size = interactions, -1
         while len(kept) != size:
             size = len(kept)
             counts = [kept.groupby(column)[column].transform("size").to_numpy() for column in (USER_ID, ITEM_ID)]
             kept = kept[np.minimum(*counts) >= core]
-        notes.append(_removal(f"The {core}-core", log, kept))
-        log = kept
-    if log.empty:
+        notes.append(_removal(f"The {core}-core", interactions, kept))
+        interactions = kept
+    if interactions.empty:
         raise InputError(" ".join([*notes, "Nothing is left to train on. Loosen the filters."]))
-    return log, notes
+    return interactions, notes
 
 
-def split_log(
-    log: pd.DataFrame, split: str, seed: int, date_order: str | None = None
+def split_interactions(
+    interactions: pd.DataFrame, split: str, seed: int, date_order: str | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """30% of each user's interactions go to test: at random, or the latest."""
-    log = log.sort_values([USER_ID, ITEM_ID])
+    interactions = interactions.sort_values([USER_ID, ITEM_ID])
     if split == "time":
-        keys = _ordered_values(log, TIMESTAMP, "Splitting by time", date_order).reset_index(drop=True)
+        keys = _ordered_values(interactions, TIMESTAMP, "Splitting by time", date_order).reset_index(drop=True)
     else:
-        keys = pd.Series(np.random.default_rng(seed).random(len(log)))
-    by_user = keys.groupby(log[USER_ID].to_numpy())
+        keys = pd.Series(np.random.default_rng(seed).random(len(interactions)))
+    by_user = keys.groupby(interactions[USER_ID].to_numpy())
     held = (by_user.rank(method="first", ascending=False) <= by_user.transform("size") * TEST_SHARE + 0.4).to_numpy()
-    return log[~held], log[held]
+    return interactions[~held], interactions[held]

@@ -1,4 +1,4 @@
-"""An interaction log in, a data set with embeddings out."""
+"""Interactions in, a data set with embeddings out."""
 
 import time
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ from fairviz.fairness.metrics.accuracy import Accuracy, per_user_accuracy
 from fairviz.fairness.settings import SETTINGS
 from fairviz.io.assemble import assemble_frames, rows_of
 from fairviz.training.dates import DATE_ORDERS
-from fairviz.training.splitting import SPLITS, filter_log, split_log
+from fairviz.training.splitting import SPLITS, filter_interactions, split_interactions
 
 if TYPE_CHECKING:
     from fairviz.training.fitting import Fit
@@ -103,21 +103,21 @@ def train_model(dataset: Dataset, recipe: Recipe, progress: Progress = silent) -
         raise InputError(f"{model.label} needs a knowledge_graph table (head, relation, tail). Or train LightGCN.")
     tables, notes = _split_tables(dataset, recipe)
     item_ids = pd.Index(pd.concat([table[ITEM_ID] for table in tables.values()]).unique()).sort_values()
-    log = assemble_frames(
+    history = assemble_frames(
         dataset.name, {schema.TRAIN: tables[schema.TRAIN], schema.ITEMS: item_ids.to_frame(name=ITEM_ID)}
     )
     with explain_full_device(device), own_gradients(device):
-        fitted = _fit(log, dataset.tables.get(schema.KNOWLEDGE_GRAPH), replace(recipe, device=device), progress)
+        fitted = _fit(history, dataset.tables.get(schema.KNOWLEDGE_GRAPH), replace(recipe, device=device), progress)
 
     notes += fitted.notes
     tables |= fitted.tables
     catalogue = dataset.item_ids.union(item_ids)
     vectors = np.zeros((len(catalogue), fitted.item_vectors.shape[1]), fitted.item_vectors.dtype)
-    vectors[catalogue.get_indexer(log.item_ids)] = fitted.item_vectors
+    vectors[catalogue.get_indexer(history.item_ids)] = fitted.item_vectors
     if cold := len(catalogue) - len(item_ids):
         notes.append(f"Without interactions to learn from, and so with a zero vector: {count(cold, 'item')}.")
     tables[schema.ITEM_EMBEDDINGS] = vector_table(ITEM_ID, catalogue, vectors)
-    tables[schema.USER_EMBEDDINGS] = vector_table(USER_ID, log.user_ids, fitted.user_vectors)
+    tables[schema.USER_EMBEDDINGS] = vector_table(USER_ID, history.user_ids, fitted.user_vectors)
     tables |= {role: dataset.tables[role] for role in OF_ANY_MODEL if role in dataset.tables}
     trained = replace(assemble_frames(f"{dataset.name} · {model.label}", tables), description=dataset.description)
     accuracy = None
@@ -139,7 +139,7 @@ def train_model(dataset: Dataset, recipe: Recipe, progress: Progress = silent) -
     )
 
 
-def _fit(log: Dataset, table: pd.DataFrame | None, recipe: Recipe, progress: Progress) -> "Fit":
+def _fit(history: Dataset, table: pd.DataFrame | None, recipe: Recipe, progress: Progress) -> "Fit":
     from fairviz.training.fitting import fit
     from fairviz.training.graphs import KnowledgeGraph
     from fairviz.training.pgpr.fitting import fit_pgpr
@@ -149,16 +149,16 @@ def _fit(log: Dataset, table: pd.DataFrame | None, recipe: Recipe, progress: Pro
     common: dict[str, Any] = {"seed": recipe.seed, "device": recipe.device, "progress": progress}
     common["max_epochs"] = recipe.epochs or model.max_epochs
     if table is None or not model.needs_graph:
-        return fit(recipe.model, log.seen, None, **common)
-    if all((rows_of(log.item_ids, table[end]) < 0).all() for end in (schema.HEAD, schema.TAIL)):
+        return fit(recipe.model, history.seen, None, **common)
+    if all((rows_of(history.item_ids, table[end]) < 0).all() for end in (schema.HEAD, schema.TAIL)):
         raise InputError("No head or tail of the knowledge graph is an item id. Export both with the same ids.")
     if recipe.model == "pgpr":
-        facts = Facts.from_table(table, log.item_ids, log.user_ids)
-        fitted = fit_pgpr(log.seen, facts, beam=recipe.beam or BEAM, **common)
+        facts = Facts.from_table(table, history.item_ids, history.user_ids)
+        fitted = fit_pgpr(history.seen, facts, beam=recipe.beam or BEAM, **common)
         note = f"{len(table) - len(facts.links):,} facts are repeated, or link no two items by a named entity"
     else:
-        graph = KnowledgeGraph.from_table(table, log.item_ids)
-        fitted = fit(recipe.model, log.seen, graph, **common)
+        graph = KnowledgeGraph.from_table(table, history.item_ids)
+        fitted = fit(recipe.model, history.seen, graph, **common)
         note = f"{len(table) - len(graph.triples):,} facts name an entity that occurs only once"
     return replace(fitted, notes=(f"{note}, and are left out.", *fitted.notes))
 
@@ -166,10 +166,10 @@ def _fit(log: Dataset, table: pd.DataFrame | None, recipe: Recipe, progress: Pro
 def _split_tables(dataset: Dataset, recipe: Recipe) -> tuple[dict[str, pd.DataFrame], list[str]]:
     if schema.TRAIN not in dataset.tables:
         raise InputError(f"{dataset.name} lacks train, the interactions (user_id, item_id) to learn from.")
-    train, notes = filter_log(dataset.tables[schema.TRAIN], recipe.min_rating, recipe.core)
+    train, notes = filter_interactions(dataset.tables[schema.TRAIN], recipe.min_rating, recipe.core)
     test = dataset.tables.get(schema.TEST)
     if test is None:
-        train, test = split_log(train, recipe.split, recipe.seed, recipe.date_order)
+        train, test = split_interactions(train, recipe.split, recipe.seed, recipe.date_order)
         notes.append(f"Split 70/30 for each user ({recipe.split}): {len(train):,} to train, {len(test):,} to test.")
     else:
         notes.append("The supplied split is kept" + (", and only train is filtered." if notes else "."))

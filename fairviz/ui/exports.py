@@ -7,8 +7,8 @@ import streamlit as st
 
 from fairviz.core.table import short
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.change import Change
-from fairviz.fairness.comparing.result import Comparison
+from fairviz.fairness.changes.change import Change
+from fairviz.fairness.comparing.comparison import Comparison
 from fairviz.fairness.settings import Settings
 from fairviz.present.report.report import render_report
 from fairviz.ui import blocks, controls, downloads, models, pairs, session, state

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from fairviz.core.options import GOALS, Option
-from fairviz.fairness.change import Change
-from fairviz.fairness.comparing.timeline import PERIOD_DAYS
+from fairviz.fairness.changes.change import Change
+from fairviz.fairness.logs.timeline import PERIOD_DAYS
 from fairviz.fairness.settings import SETTINGS, Settings
 from fairviz.methods.registry import all_options, methods
 from fairviz.present.words.findings import PAIR_ORDERS

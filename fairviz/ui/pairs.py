@@ -15,7 +15,7 @@ from fairviz.core.search import matching_pairs
 from fairviz.core.table import count, short
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import described_pairs, sorted_pairs
-from fairviz.fairness.named_pairs import as_text, pair_numbers, rows_of, text_of
+from fairviz.fairness.changes.named_pairs import as_text, pair_numbers, rows_of, text_of
 from fairviz.present.words import merit
 from fairviz.present.words.findings import PAIR_ORDERS
 from fairviz.ui import blocks, controls, pickers, session, state, tables

@@ -10,7 +10,7 @@ from streamlit.delta_generator import DeltaGenerator
 from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
 from fairviz.core.search import best_matches
-from fairviz.fairness.change import Change
+from fairviz.fairness.changes.change import Change
 from fairviz.ui import controls, link, session, state
 from fairviz.ui.components import scroll_to
 from fairviz.ui.controls import Tie

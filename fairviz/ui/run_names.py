@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import streamlit as st
 
 from fairviz.core.errors import InputError
-from fairviz.fairness.change import Change
+from fairviz.fairness.changes.change import Change
 from fairviz.ui import session
 
 # Several charts' worth, since the browser may be a few drawings behind.

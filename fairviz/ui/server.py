@@ -26,7 +26,7 @@ from fairviz.ui.library import LIBRARY
 from fairviz.ui.session import Tab
 from fairviz.ui.shell import main
 from fairviz.ui.work import SHELF
-from fairviz.workspace.helper import HELPER
+from fairviz.workspace.side_process import SIDE_PROCESS
 from fairviz.workspace.workspace import Workspace
 
 # The first page gets both cores before anything is compiled for the later ones.
@@ -50,7 +50,7 @@ async def _keep_house() -> None:
     await asyncio.sleep(WARM_UP_AFTER_SECONDS)
     command = [sys.executable, "-P", "-m", "fairviz.ui.warmup"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as warm_up:
-        threading.Thread(target=HELPER.attach, args=(warm_up,), daemon=True).start()
+        threading.Thread(target=SIDE_PROCESS.attach, args=(warm_up,), daemon=True).start()
         try:
             while True:
                 await asyncio.sleep(30)

@@ -17,7 +17,7 @@ from fairviz.core.files import APP_ROOT
 from fairviz.core.lists import longest_k
 from fairviz.core.progress import Step
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.change import COMPARISON, Change
+from fairviz.fairness.changes.change import COMPARISON, Change
 from fairviz.fairness.settings import LISTS, Settings, counts_by_item, view_for
 from fairviz.fairness.similarity.pairs import pair_finder
 from fairviz.methods.registry import methods

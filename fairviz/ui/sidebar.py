@@ -14,8 +14,8 @@ from fairviz.core.lists import longest_k, resolve_k
 from fairviz.core.log import Log
 from fairviz.core.schema import TIMESTAMP
 from fairviz.core.views import audiences_of
-from fairviz.fairness.evidence import merits_of
-from fairviz.fairness.merit import NONE
+from fairviz.fairness.merit.bounds import NONE
+from fairviz.fairness.merit.evidence import merits_of
 from fairviz.fairness.metrics.disparity import RANK_WEIGHTS
 from fairviz.fairness.settings import LISTS, LOG, PAPER_BETAS, SETTINGS, resolve_alpha
 from fairviz.fairness.similarity.likeness import GROUP, LIKENESSES, TASTE, likenesses_of

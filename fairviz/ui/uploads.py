@@ -8,8 +8,8 @@ from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.schema import CANDIDATES, IMPRESSIONS, ITEM_EMBEDDINGS, RECOMMENDATIONS, TRAIN, USER_EMBEDDINGS
 from fairviz.core.table import count
+from fairviz.io.inventory import Inventory, inventory_of
 from fairviz.io.readers.choices import Choices
-from fairviz.io.survey import Survey, survey
 from fairviz.io.upload import ROLE, Topic, Upload, require_upload_size
 from fairviz.ui import models, session
 from fairviz.ui.work import SHELF
@@ -36,7 +36,7 @@ def take(files: Files) -> None:
     work.undecided = []
     if any(name.endswith(SUFFIX) for name, _ in files):
         return _open_saved(files)
-    alone, dataset = survey(Upload().with_files(files))
+    alone, dataset = inventory_of(Upload().with_files(files))
     is_whole = dataset is not None and dataset.has_lists
     if work.pending and not is_whole:
         edit(work.pending.upload.mended(files))
@@ -58,11 +58,11 @@ def _open_saved(files: Files) -> None:
     session.use_data(key)
 
 
-def _roles(files: Survey) -> list[str | None]:
+def _roles(files: Inventory) -> list[str | None]:
     return [cell.value for row in files.rows for cell in row.cells if cell.topic.kind == ROLE]
 
 
-def _may_be_another_model(files: Survey) -> bool:
+def _may_be_another_model(files: Inventory) -> bool:
     """Joined to the open data, they would change its figures under the same name."""
     dataset = session.dataset()
     rivals: set[str | None] = {*(DEFINING_ROLES & dataset.sources.keys())}
@@ -83,7 +83,7 @@ def join(files: Files) -> None:
 def open_alone(files: Files) -> None:
     session.work().undecided = []
     session.work().is_pending_alone = True
-    _open(*survey(Upload().with_files(files)))
+    _open(*inventory_of(Upload().with_files(files)))
 
 
 def edit(upload: Upload) -> None:
@@ -93,12 +93,12 @@ def edit(upload: Upload) -> None:
         work.pending = None
         work.is_pending_alone = False
     elif work.is_own and not work.is_pending_alone:
-        _revise(*survey(upload))
+        _revise(*inventory_of(upload))
     else:
-        _open(*survey(upload))
+        _open(*inventory_of(upload))
 
 
-def _open(files: Survey, dataset: Dataset | None) -> None:
+def _open(files: Inventory, dataset: Dataset | None) -> None:
     work = session.work()
     if dataset is None:
         work.pending = files
@@ -111,7 +111,7 @@ def _open(files: Survey, dataset: Dataset | None) -> None:
     session.use_data(key)
 
 
-def _revise(files: Survey, dataset: Dataset | None) -> None:
+def _revise(files: Inventory, dataset: Dataset | None) -> None:
     old_key = session.data_key()
     old = session.work()
     if dataset is None:
@@ -154,7 +154,7 @@ def take_model(files: Files) -> None:
     if any(name.endswith(SUFFIX) for name, _ in files):
         raise InputError("A saved analysis is no single model. Drop it in the first box, or add its files.")
     upload = Upload().with_files(files)
-    found, dataset = survey(upload)
+    found, dataset = inventory_of(upload)
     is_whole = dataset is not None and dataset.has_lists
     if work.pending_model and not is_whole and len(upload.files) > 1:
         upload = work.pending_model.upload.mended(files)
@@ -169,10 +169,10 @@ def edit_model(upload: Upload) -> None:
     work.pending_model = None
     if not upload.files:
         return
-    files, dataset = survey(upload)
+    files, dataset = inventory_of(upload)
     problem = files.problem if dataset is None else _why_not_comparable(dataset)
     if dataset is None or problem:
-        work.pending_model = Survey(upload, files.rows, problem)
+        work.pending_model = Inventory(upload, files.rows, problem)
         return
     name = models.name_of_open_data()
     session.work(models.add_beside(dataset)).files = files

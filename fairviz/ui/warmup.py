@@ -1,11 +1,11 @@
-"""What the server runs beside itself: it compiles every loop into numba's disk cache, and then becomes its helper."""
+"""What the server runs beside itself: it fills numba's disk cache, then becomes its side process."""
 
 import os
 
 from fairviz.fairness.breakdown import ranked_clusters
 from fairviz.io.examples import small_shop
 from fairviz.methods.run import run_mitigation
-from fairviz.workspace.helper import serve
+from fairviz.workspace.side_process import serve
 from fairviz.workspace.workspace import Workspace
 
 

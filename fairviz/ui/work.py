@@ -6,8 +6,8 @@ from collections import Counter, OrderedDict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from fairviz.fairness.change import Change
-from fairviz.io.survey import Survey
+from fairviz.fairness.changes.change import Change
+from fairviz.io.inventory import Inventory
 from fairviz.training.training import Recipe
 from fairviz.ui.jobs import Job
 
@@ -26,10 +26,10 @@ class Work:
     # Whether this visitor brought or made the data, and did not just follow a link to it.
     is_own: bool = False
     # The files that the data was made of. Whoever has the data's link sees the data, and not these.
-    files: Survey | None = None
+    files: Inventory | None = None
     # Files that cannot be opened yet, as this data or as another model.
-    pending: Survey | None = None
-    pending_model: Survey | None = None
+    pending: Inventory | None = None
+    pending_model: Inventory | None = None
     # Whether the pending files are to be opened by themselves, and not as a new version of this data.
     is_pending_alone: bool = False
     # Files that may be more of this data, or another model. The visitor is asked which.

@@ -15,13 +15,13 @@ from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, silent
 from fairviz.fairness.audit import Audit
 from fairviz.methods.method import Method
+from fairviz.methods.mitigation import Mitigation
 from fairviz.methods.registry import is_built_in
-from fairviz.methods.result import Mitigation
 from fairviz.methods.run import check_request, run_mitigation
-from fairviz.workspace.helper import HELPER
 from fairviz.workspace.on_dask import run_on_dask
 from fairviz.workspace.packing import open_run, pack_run, packed_fix, restore_run
 from fairviz.workspace.request import Request
+from fairviz.workspace.side_process import SIDE_PROCESS
 
 FIXES = DiskCache("runs", 1000)
 _ENGINE = ("core", "fairness", "training", "serving", "methods", "simulation")
@@ -31,7 +31,7 @@ _QUOTATION = re.compile(r"(?<!\w)['“]")
 @kept(2)
 def cached_fix(audit: Audit, method: Method, progress: Progress = silent) -> Mitigation:
     if (result := read_fix(audit, method)) is None:
-        store_fix(audit, result := HELPER.fix(audit, method, progress) or run_mitigation(audit, method, progress))
+        store_fix(audit, result := SIDE_PROCESS.fix(audit, method, progress) or run_mitigation(audit, method, progress))
     return result
 
 

@@ -7,11 +7,11 @@ from typing import TypeVar
 import numpy as np
 
 from fairviz.core.arrays import Array
-from fairviz.fairness.change import Change
+from fairviz.fairness.changes.change import Change
 from fairviz.fairness.settings import Settings
 from fairviz.methods.boost.method import UNCAPPED, Boost
+from fairviz.methods.mitigation import Mitigation
 from fairviz.methods.problem import PENALTY_SCALE
-from fairviz.methods.result import Mitigation
 from fairviz.workspace.request import Request
 
 Run = TypeVar("Run", bound=Change)

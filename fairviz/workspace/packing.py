@@ -14,12 +14,12 @@ from fairviz.core.compute.device import explain_full_device
 from fairviz.core.dataset import Dataset
 from fairviz.core.progress import Progress, silent
 from fairviz.fairness.audit import Audit, run_audit
-from fairviz.fairness.change import Change
+from fairviz.fairness.changes.change import Change
 from fairviz.fairness.settings import Settings
-from fairviz.io.readers.formats import read_arrays
+from fairviz.io.readers.files.formats import read_arrays
 from fairviz.methods.method import Method
+from fairviz.methods.mitigation import Mitigation, evaluate
 from fairviz.methods.outcome import Outcome, checked
-from fairviz.methods.result import Mitigation, evaluate
 from fairviz.methods.run import run_mitigation
 from fairviz.methods.served import split
 

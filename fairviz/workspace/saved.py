@@ -18,17 +18,17 @@ from fairviz.core.progress import Progress
 from fairviz.core.schema import IMPRESSIONS
 from fairviz.core.table import Routine
 from fairviz.fairness.audit import Audit, run_audit
-from fairviz.fairness.change import COMPARISON, Change
+from fairviz.fairness.changes.change import COMPARISON, Change
 from fairviz.fairness.settings import SETTINGS, Settings
 from fairviz.io.loading import open_sources
 from fairviz.io.readers.choices import Choices
-from fairviz.io.readers.sources import checked_zip, from_bytes, reading
+from fairviz.io.readers.files.sources import checked_zip, from_bytes, reading
 from fairviz.methods.limits import DEFAULT_ITEM_LOSS
 from fairviz.methods.method import Method
+from fairviz.methods.mitigation import Mitigation
 from fairviz.methods.outcome import Outcome
 from fairviz.methods.problem import Problem
 from fairviz.methods.registry import NAME, all_options, method_named, unmet_promise
-from fairviz.methods.result import Mitigation
 from fairviz.workspace.packing import open_run, pack_run, restore_run
 from fairviz.workspace.workspace import Workspace
 

@@ -12,12 +12,12 @@ from fairviz.core.disk_cache import DiskCache
 from fairviz.core.progress import Progress, Step, silent, within
 from fairviz.fairness.audit import Audit, run_audit
 from fairviz.fairness.settings import Settings
-from fairviz.io.readers.formats import read_arrays
+from fairviz.io.readers.files.formats import read_arrays
 from fairviz.methods.method import Method
 from fairviz.simulation.loop import Policy, Round, play
-from fairviz.simulation.result import Runs
 from fairviz.simulation.scenario import Scenario
-from fairviz.simulation.stage import Stage, stage_of
+from fairviz.simulation.simulation import Runs
+from fairviz.simulation.world import World, world_of
 from fairviz.workspace.cache import key_of
 from fairviz.workspace.on_dask import run_on_dask
 
@@ -29,8 +29,8 @@ def run_seeds(
     audit: Audit, scenario: Scenario, policies: Mapping[str, Policy], progress: Progress, scheduler: str | None
 ) -> Iterator[Runs]:
     """All the rounds so far, each time that there are more. Within a seed, the policies go round by round together."""
-    stage, keys = (
-        stage_of(audit, scenario.twins, scenario.twin_history),
+    world, keys = (
+        world_of(audit, scenario.twins, scenario.twin_history),
         [(name, seed) for seed in scenario.each_seed for name in policies],
     )
     n_slots = len(keys) * scenario.rounds * audit.n_users * audit.k
@@ -38,7 +38,7 @@ def run_seeds(
         n_slots, limits.SIMULATED_SLOTS, "slots", "The simulation", "Take fewer rounds, seeds or policies."
     )
     stored = {(name, seed): _key(audit, scenario, policies[name], seed) for name, seed in keys}
-    runs = {key: GAMES.read(stored[key], lambda packed: _unpacked(stage, packed)) or () for key in keys}
+    runs = {key: GAMES.read(stored[key], lambda packed: _unpacked(world, packed)) or () for key in keys}
     missing = [key for key in keys if not runs[key]]
     if len(missing) < len(keys):
         yield dict(runs)
@@ -46,13 +46,13 @@ def run_seeds(
         settings = replace(audit.settings, device="auto" if audit.settings.device != "cpu" else "cpu")
         tasks = {(name, seed): (settings, scenario, policies[name], seed) for name, seed in missing}
         for key, packed in run_on_dask(_played, audit.dataset.whole, tasks, scheduler, progress):
-            runs[key] = _unpacked(stage, packed)
+            runs[key] = _unpacked(world, packed)
             GAMES.write(stored[key], packed)
             yield dict(runs)
         return
     for done, seed in enumerate(seeds := list(dict.fromkeys(seed for _, seed in missing))):
         report = within(progress, f"Seed {seed - scenario.seed + 1} of {scenario.seeds}", done / len(seeds))
-        games = {key: play(stage, scenario, policies[key[0]], seed, report) for key in missing if key[1] == seed}
+        games = {key: play(world, scenario, policies[key[0]], seed, report) for key in missing if key[1] == seed}
         for number in range(scenario.rounds):
             report(Step(f"Round {number + 1}", 0))
             for key, game in games.items():
@@ -66,7 +66,7 @@ def _played(dataset: Dataset, settings: Settings, scenario: Scenario, policy: Po
     return _packed(
         [
             *play(
-                stage_of(run_audit(dataset, settings), scenario.twins, scenario.twin_history),
+                world_of(run_audit(dataset, settings), scenario.twins, scenario.twin_history),
                 scenario,
                 policy,
                 seed,
@@ -83,9 +83,9 @@ def _packed(rounds: Sequence[Round]) -> bytes:
     return stream.getvalue()
 
 
-def _unpacked(stage: Stage, packed: bytes) -> tuple[Round, ...]:
+def _unpacked(world: World, packed: bytes) -> tuple[Round, ...]:
     arrays = dict(read_arrays("A simulated run", packed))
-    return tuple(Round.of(stage, *parts) for parts in zip(*(arrays[name] for name in _STORED), strict=True))
+    return tuple(Round.of(world, *parts) for parts in zip(*(arrays[name] for name in _STORED), strict=True))
 
 
 def _key(audit: Audit, scenario: Scenario, policy: Policy, seed: int) -> str | None:

@@ -8,10 +8,10 @@ import pandas as pd
 from fairviz.core.options import GOALS, Option
 from fairviz.core.progress import Progress, silent
 from fairviz.core.rules import Rules
-from fairviz.fairness.change import HARM_KEYS, Change
+from fairviz.fairness.changes.change import HARM_KEYS, Change
 from fairviz.fairness.settings import PAPER_BETAS, Settings
+from fairviz.methods.mitigation import Mitigation
 from fairviz.methods.registry import methods, refusal, unmet_promise
-from fairviz.methods.result import Mitigation
 from fairviz.workspace.fronts import pareto_front
 from fairviz.workspace.request import Request
 from fairviz.workspace.workspace import Workspace

@@ -12,21 +12,21 @@ from fairviz.core.memo import kept
 from fairviz.core.options import Option
 from fairviz.core.progress import Progress, Step, silent, within
 from fairviz.fairness.audit import Audit, run_audit
-from fairviz.fairness.change import COMPARISON, Change
+from fairviz.fairness.causes.explanation import Explanation, explanation_of
+from fairviz.fairness.changes.change import COMPARISON, Change
+from fairviz.fairness.comparing.comparison import Comparison, compare_models
 from fairviz.fairness.comparing.entrants import Models, models_within, named, run_as_model
-from fairviz.fairness.comparing.result import Comparison, compare_models
-from fairviz.fairness.comparing.timeline import PERIOD_DAYS, Timeline, timeline_of
-from fairviz.fairness.explaining.result import Explanation, explanation_of
-from fairviz.fairness.grouping.result import Groups, find_groups
+from fairviz.fairness.grouping.groups import Groups, find_groups
+from fairviz.fairness.logs.timeline import PERIOD_DAYS, Timeline, timeline_of
 from fairviz.fairness.measuring import catalogue_caveat, measure_lists
 from fairviz.fairness.metrics.exposure import Measures
 from fairviz.fairness.reach import Reach
 from fairviz.fairness.settings import LISTS, Settings, audience_view
-from fairviz.methods.result import Mitigation
+from fairviz.methods.mitigation import Mitigation
 from fairviz.methods.run import as_draft
-from fairviz.simulation.result import Simulation
 from fairviz.simulation.scenario import PLAIN_POLICIES
-from fairviz.simulation.stage import stage_of
+from fairviz.simulation.simulation import Simulation
+from fairviz.simulation.world import world_of
 from fairviz.workspace.cache import cached_fix, fixes_on_dask
 from fairviz.workspace.request import NO_FIX, Request
 from fairviz.workspace.simulating import run_seeds
@@ -147,7 +147,7 @@ class Workspace:
         unused = [name for name, _ in request.options if not any(name in maker.options() for maker in makers)]
         notes += tuple(f"No policy has {Option(name=name).flag}, so it is not used." for name in unused)
         for runs in run_seeds(audit, scenario, policies, progress, scheduler):
-            yield Simulation(scenario, notes, stage_of(audit, scenario.twins, scenario.twin_history), runs)
+            yield Simulation(scenario, notes, world_of(audit, scenario.twins, scenario.twin_history), runs)
 
     def _on_lists(self, request: Request) -> tuple[Request, tuple[str, ...]]:
         """For a change of lists, with a note on what it cannot take from the request."""

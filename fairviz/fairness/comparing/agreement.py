@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from fairviz.fairness.comparing.bootstrap import SIGNS
+from fairviz.fairness.comparing.differences import SIGNS
 
 # Accuracy, then fairness alone, then both at once; 1 where more is better. An exposure measure and its correction give
 # one order, so each stands once.

@@ -13,7 +13,7 @@ from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.files import APP_ROOT
 from fairviz.core.memo import kept
-from fairviz.fairness.change import Change
+from fairviz.fairness.changes.change import Change
 from fairviz.io.assemble import assemble_frames
 
 NEW_LISTS = "new lists"

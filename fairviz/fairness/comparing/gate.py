@@ -6,11 +6,11 @@ from typing import Any
 
 from fairviz.core.errors import InputError
 from fairviz.core.table import plain
-from fairviz.fairness.comparing.bootstrap import FEWEST_USERS, OF_PAIRS, SIGNS
+from fairviz.fairness.comparing.comparison import Comparison
+from fairviz.fairness.comparing.differences import FEWEST_USERS, OF_PAIRS, SIGNS
 from fairviz.fairness.comparing.joint import JOINT_SIGNS, joint_differences
-from fairviz.fairness.comparing.result import Comparison
-from fairviz.fairness.comparing.timeline import Timeline
 from fairviz.fairness.gate import MOST_WITHOUT_VECTOR, ceilings
+from fairviz.fairness.logs.timeline import Timeline
 
 MOST_WITHOUT_LIST = 0.05
 ALL_SIGNS = SIGNS | JOINT_SIGNS

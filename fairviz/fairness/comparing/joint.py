@@ -7,7 +7,7 @@ import numpy as np
 
 from fairviz.core.arrays import Array
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.comparing.bootstrap import difference_row
+from fairviz.fairness.comparing.differences import difference_row
 from fairviz.fairness.measuring import JointMeasures, measure_lists, relevant_ranks
 from fairviz.fairness.metrics.frontier import ACCURACIES, FAIRNESSES, position_of
 from fairviz.fairness.metrics.relevance import RELEVANCE_KEYS, Judged, relevance_measures

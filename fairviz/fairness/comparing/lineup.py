@@ -19,7 +19,7 @@ from fairviz.core.table import Table, count, examples
 from fairviz.core.views import with_users
 from fairviz.fairness.audit import Audit, judge, rule_for, run_audit
 from fairviz.fairness.comparing.entrants import is_new_lists_of
-from fairviz.fairness.merit import NONE
+from fairviz.fairness.merit.bounds import NONE
 from fairviz.fairness.reach import Reach, model_reach
 from fairviz.fairness.settings import LISTS, Settings, resolve_alpha
 from fairviz.fairness.similarity.pairs import Pairs

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core.arrays import Array
-from fairviz.fairness.change import Change
-from fairviz.fairness.grouping.result import Groups
+from fairviz.fairness.changes.change import Change
+from fairviz.fairness.grouping.groups import Groups
 
 
 def worse_pairs(change: Change) -> Array:

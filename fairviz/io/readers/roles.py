@@ -10,16 +10,16 @@ from fairviz.core.errors import InputError
 from fairviz.core.table import Routine, examples
 from fairviz.core.user_groups import USERS_LEFT_OUT
 from fairviz.io.readers import names
+from fairviz.io.readers.catalogue.items import read_users
 from fairviz.io.readers.cells import Cells
 from fairviz.io.readers.choices import SKIP, Ambiguous, Choices, flag_for
-from fairviz.io.readers.formats import READABLE, read_source
-from fairviz.io.readers.header import is_number
-from fairviz.io.readers.items import read_users
-from fairviz.io.readers.json_text import is_keyed_by_words, maps_ids_to_lists
-from fairviz.io.readers.log_files import read_log_files
+from fairviz.io.readers.files.formats import READABLE, read_source
+from fairviz.io.readers.files.header import is_number
+from fairviz.io.readers.files.json_text import is_keyed_by_words, maps_ids_to_lists
+from fairviz.io.readers.files.shards import join_shards
+from fairviz.io.readers.files.sources import Source
+from fairviz.io.readers.logs.log_files import read_log_files
 from fairviz.io.readers.part import NotATable, Part
-from fairviz.io.readers.shards import join_shards
-from fairviz.io.readers.sources import Source
 
 _ONE_COLUMN_ROLES = (schema.ITEMS, *names.COMPANIONS)
 _BUNDLES = (".npz", ".safetensors", ".xlsx")

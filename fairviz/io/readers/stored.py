@@ -11,15 +11,15 @@ from fairviz.core.group_cells import PIPE, Separator, separator_of, settled
 from fairviz.core.schema import BIAS, RANK, SCORE
 from fairviz.core.table import Table
 from fairviz.io.assemble import GROUPS_BY_COLUMN, assemble
+from fairviz.io.readers.catalogue.details import with_answers
+from fairviz.io.readers.catalogue.rules import read_rules
 from fairviz.io.readers.cells import Cells
 from fairviz.io.readers.choices import Choices
-from fairviz.io.readers.details import with_answers
-from fairviz.io.readers.impressions import read_log
-from fairviz.io.readers.parquet import read_parquet
+from fairviz.io.readers.files.parquet import read_parquet
+from fairviz.io.readers.files.sources import Source, reading
+from fairviz.io.readers.logs.impressions import read_log
 from fairviz.io.readers.part import Part
-from fairviz.io.readers.rules import read_rules
-from fairviz.io.readers.sources import Source, reading
-from fairviz.io.readers.vectors import Vectors, as_table
+from fairviz.io.readers.vectors.embeddings import Vectors, as_table
 
 _MEMBERS = {f"tables/{role}.parquet": role for role in schema.ROLES}
 

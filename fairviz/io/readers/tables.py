@@ -8,19 +8,25 @@ from fairviz.core import schema
 from fairviz.core.schema import ITEM_ID, USER_ID
 from fairviz.core.table import Table
 from fairviz.io.readers import names
+from fairviz.io.readers.catalogue.details import one_row_each
+from fairviz.io.readers.catalogue.items import (
+    follow_vectors,
+    named_id_column,
+    order_is_doubtful,
+    read_items,
+    read_users,
+)
+from fairviz.io.readers.catalogue.knowledge import read_graph
+from fairviz.io.readers.catalogue.rules import read_rules
 from fairviz.io.readers.cells import Cells
 from fairviz.io.readers.choices import Choices, Settleable
-from fairviz.io.readers.details import one_row_each
-from fairviz.io.readers.impressions import read_log
-from fairviz.io.readers.interactions import read_interactions
-from fairviz.io.readers.items import follow_vectors, named_id_column, order_is_doubtful, read_items, read_users
+from fairviz.io.readers.interactions.matrices import Axis, require_counted_from_zero, spell_out
+from fairviz.io.readers.interactions.rows import read_interactions
 from fairviz.io.readers.joins import require_joins
-from fairviz.io.readers.knowledge import read_graph
-from fairviz.io.readers.matrices import Axis, require_counted_from_zero, spell_out
+from fairviz.io.readers.logs.impressions import read_log
 from fairviz.io.readers.part import Part
-from fairviz.io.readers.row_ids import name_rows_by_number, name_rows_from_list, read_id_list
-from fairviz.io.readers.rules import read_rules
-from fairviz.io.readers.vectors import Vectors, align_dimensions, as_table, read_vectors, split_folded_bias
+from fairviz.io.readers.vectors.embeddings import Vectors, align_dimensions, as_table, read_vectors, split_folded_bias
+from fairviz.io.readers.vectors.row_ids import name_rows_by_number, name_rows_from_list, read_id_list
 
 _ID_LISTS = {ITEM_ID: names.ITEM_IDS, USER_ID: names.USER_IDS}
 _BIASES = {schema.ITEM_EMBEDDINGS: names.ITEM_BIAS, schema.USER_EMBEDDINGS: names.USER_BIAS}

@@ -6,7 +6,7 @@ import numpy as np
 
 from fairviz.core.arrays import EMPTY, Array, as_rows, helper, kernel, span
 from fairviz.core.memo import kept
-from fairviz.fairness.baseline import Baseline
+from fairviz.fairness.changes.baseline import Baseline
 from fairviz.fairness.metrics.harm import harm
 from fairviz.methods.boost.starting import start_of
 from fairviz.methods.boost.tuning import NEAR_DEPTH

@@ -4,7 +4,7 @@ import numpy as np
 
 from fairviz.core.arrays import EMPTY, Array, order_by_group, order_within, pack_lists, positions_in_group, slots
 from fairviz.core.memo import kept, read_only
-from fairviz.fairness.baseline import Baseline
+from fairviz.fairness.changes.baseline import Baseline
 from fairviz.methods.pool import slot_pool
 
 EXTRA_BEST, FAN_PLACES = 26, 14

@@ -11,7 +11,7 @@ import numpy as np
 from fairviz.core.arrays import Array, inserted, kernel, starts_of
 from fairviz.core.memo import kept
 from fairviz.core.scores import Scores
-from fairviz.fairness.baseline import Baseline
+from fairviz.fairness.changes.baseline import Baseline
 from fairviz.methods.pool import new_slots, slot_pool
 
 # Utilities and prices are whole numbers of ticks. This many make one unit of utility.

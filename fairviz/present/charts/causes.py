@@ -3,8 +3,8 @@
 import numpy as np
 
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.causes import history_of, lengths_of
-from fairviz.fairness.explaining.result import Explanation
+from fairviz.fairness.causes.explanation import Explanation
+from fairviz.fairness.causes.shapley import history_of, lengths_of
 from fairviz.present.charts.style import AFTER, BEFORE, FAIR, MUTED, VIOLATING, Chart, axis, chart, dots, line, text
 from fairviz.present.words.causes import LABELS, signed
 from fairviz.present.words.figures import amount, lists

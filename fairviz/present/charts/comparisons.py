@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from fairviz.fairness.comparing.result import Comparison
-from fairviz.fairness.comparing.timeline import Timeline
+from fairviz.fairness.comparing.comparison import Comparison
+from fairviz.fairness.logs.timeline import Timeline
 from fairviz.present.charts.style import AFTER, BEFORE, VIOLATING, Chart, axis, chart, dots, line, text
 from fairviz.present.words.comparisons import LABELS, amount, measure_name
 from fairviz.present.words.over_time import table

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairviz.fairness.grouping.result import Groups
+from fairviz.fairness.grouping.groups import Groups
 from fairviz.present.charts.style import (
     AFTER,
     BEFORE,

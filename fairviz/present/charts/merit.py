@@ -6,8 +6,8 @@ import numpy as np
 
 from fairviz.core.arrays import Array
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.desert import DESERVED, UNDESERVED, UNKNOWN
-from fairviz.fairness.desert import FAIR as NO_GAP
+from fairviz.fairness.merit.desert import DESERVED, UNDESERVED, UNKNOWN
+from fairviz.fairness.merit.desert import FAIR as NO_GAP
 from fairviz.present.charts.style import AFTER, FAIR, MUTED, STAR, VIOLATING, Chart, axis, chart, dots, line, text
 from fairviz.present.words import merit as words
 from fairviz.present.words.figures import amount

@@ -6,8 +6,8 @@ import pandas as pd
 from fairviz.methods.registry import methods
 from fairviz.present.charts.style import AFTER, BEFORE, CLUSTER_COLOURS, MUTED, Chart, axis, chart, line, text
 from fairviz.present.words.simulation import CURVES
-from fairviz.simulation.result import Simulation
 from fairviz.simulation.scenario import NO_POLICY, RANDOM, SHARE, policy_labels
+from fairviz.simulation.simulation import Simulation
 
 _COLOURS = {NO_POLICY: BEFORE, SHARE: AFTER, RANDOM: CLUSTER_COLOURS[6]}
 

@@ -8,9 +8,9 @@ import pandas as pd
 
 from fairviz.core.arrays import Array
 from fairviz.core.table import count
-from fairviz.fairness.change import Change
+from fairviz.fairness.changes.change import Change
+from fairviz.methods.mitigation import Mitigation
 from fairviz.methods.registry import methods
-from fairviz.methods.result import Mitigation
 from fairviz.present.charts.style import AFTER, BEFORE, MUTED, VIOLATING, Chart, axis, chart, dots, line, text
 from fairviz.present.words.figures import percent
 from fairviz.present.words.findings import rule

@@ -13,10 +13,10 @@ from fairviz.core.errors import InputError
 from fairviz.core.table import short
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import ranked_clusters
-from fairviz.fairness.change import Change
-from fairviz.fairness.effects import item_changes
-from fairviz.fairness.explaining.result import Explanation, explain_item, explanation_of
-from fairviz.fairness.grouping.result import Groups, find_groups
+from fairviz.fairness.causes.explanation import Explanation, explain_item, explanation_of
+from fairviz.fairness.changes.change import Change
+from fairviz.fairness.changes.effects import item_changes
+from fairviz.fairness.grouping.groups import Groups, find_groups
 from fairviz.fairness.intake import intake_report
 from fairviz.fairness.measuring import measure_lists
 from fairviz.fairness.metrics.exposure import exposure_measures
@@ -31,7 +31,7 @@ from fairviz.present.words.commands import repeat_command, where_to_run
 from fairviz.present.words.measures import measures_table, why_less_fair
 from fairviz.present.words.summary import WHY, summary
 from fairviz.workspace.paper import accuracy_loss_table
-from fairviz.workspace.promise import promise_of
+from fairviz.workspace.served_gain import served_gain_of
 
 PAIRS_LISTED, GROUPS_LISTED = 20, 12
 _templates = jinja2.Environment(
@@ -101,7 +101,7 @@ def render_report(
     before = measure_lists(audit.reach) if audit.reach.log else exposure_measures(audit.lists, audit.n_items)
     after = exposure_measures(result.after.lists, audit.n_items) if result else None
     groups = find_groups(result or audit, group_by, user_group_by)
-    by_group, promise = _group_charts(groups), promise_of(result) if result else None
+    by_group, gain = _group_charts(groups), served_gain_of(result) if result else None
     found = _example(audit, example, against)
     first_page = {WHY: waterfall(found, 170)} if found and found.causes and any(found.causes.values()) else {}
     return _render(
@@ -119,8 +119,8 @@ def render_report(
         groups_listed=GROUPS_LISTED,
         audit=audit,
         result=result,
-        summary=summary(audit, result, promise, found),
-        promise=promise,
+        summary=summary(audit, result, gain, found),
+        gain=gain,
         serving=serving,
         runs=sorted(runs, key=lambda run: (run not in comparable, run.method, run.lam or 0)),
         audit_charts=audit_charts,

@@ -3,11 +3,11 @@
 import pandas as pd
 
 from fairviz.core.table import count, short, short_pair
-from fairviz.fairness.alike import Alike
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.causes import BIAS, DIRECTION, LENGTH, RERANKING, SEEN, history_of, length_follows_history
-from fairviz.fairness.desert import VERDICTS
-from fairviz.fairness.explaining.result import Explanation
+from fairviz.fairness.causes.explanation import Explanation
+from fairviz.fairness.causes.shapley import BIAS, DIRECTION, LENGTH, RERANKING, SEEN, history_of, length_follows_history
+from fairviz.fairness.merit.desert import VERDICTS
+from fairviz.fairness.similarity.ladder import Alike
 from fairviz.present.words import findings, likeness, merit
 from fairviz.present.words.figures import Figure, amount, lists, percent, shown
 

@@ -5,8 +5,8 @@ import shlex
 from fairviz.core.dataset import UNKNOWN_FOLDER, Dataset
 from fairviz.core.options import Option
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.change import COMPARISON, Change
-from fairviz.fairness.named_pairs import COLUMNS
+from fairviz.fairness.changes.change import COMPARISON, Change
+from fairviz.fairness.changes.named_pairs import COLUMNS
 from fairviz.workspace.saved import SUFFIX
 
 PAIRS_FILE = "fairviz-pairs.csv"

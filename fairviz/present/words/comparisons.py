@@ -9,11 +9,11 @@ import pandas as pd
 from fairviz.core.arrays import Array
 from fairviz.core.table import count, short
 from fairviz.fairness.audit import MANY_UNSEEN
-from fairviz.fairness.change import Change
+from fairviz.fairness.changes.change import Change
+from fairviz.fairness.comparing.comparison import Comparison
 from fairviz.fairness.comparing.gate import MOST_WITHOUT_LIST
 from fairviz.fairness.comparing.joint import JOINT_SIGNS
-from fairviz.fairness.comparing.result import Comparison
-from fairviz.fairness.grouping.result import Groups
+from fairviz.fairness.grouping.groups import Groups
 from fairviz.present.words.figures import lists, percent
 
 LABELS = {

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from fairviz.core.table import short
-from fairviz.fairness.grouping.result import Groups
+from fairviz.fairness.grouping.groups import Groups
 from fairviz.fairness.grouping.rows import judged
 from fairviz.present.words.figures import lists, percent, percent_range
 from fairviz.present.words.findings import among

@@ -6,8 +6,8 @@ import numpy as np
 
 from fairviz.core.table import count, short
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.belief import BELIEVABLE
-from fairviz.fairness.causes import history_of
+from fairviz.fairness.causes.shapley import history_of
+from fairviz.fairness.similarity.belief import BELIEVABLE
 from fairviz.fairness.similarity.likeness import CONTENT, GROUP, MODEL, TASTE, TITLE
 from fairviz.present.words.figures import percent
 

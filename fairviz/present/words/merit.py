@@ -4,9 +4,9 @@ import numpy as np
 
 from fairviz.core.table import count, short
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.clicks import PROPENSITIES, RANDOM_ROWS, SHARED_USERS, Clicks
-from fairviz.fairness.desert import DESERVED, FAIR, UNDESERVED, UNKNOWN
-from fairviz.fairness.merit import CLICKS, COLUMN, DEMAND, NONE, RATING, Demand, Merit
+from fairviz.fairness.merit.bounds import CLICKS, COLUMN, DEMAND, NONE, RATING, Demand, Merit
+from fairviz.fairness.merit.clicks import PROPENSITIES, RANDOM_ROWS, SHARED_USERS, Clicks
+from fairviz.fairness.merit.desert import DESERVED, FAIR, UNDESERVED, UNKNOWN
 from fairviz.present.words.figures import Figure, percent
 
 CANNOT_TELL = "The data holds no ratings, clicks or history, so fairviz cannot tell whether the gap is deserved."

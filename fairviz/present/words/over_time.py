@@ -3,7 +3,7 @@
 import pandas as pd
 
 from fairviz.core.table import count, short
-from fairviz.fairness.comparing.timeline import Timeline
+from fairviz.fairness.logs.timeline import Timeline
 from fairviz.present.words.figures import amount, percent, percent_range
 from fairviz.present.words.findings import among
 

@@ -3,10 +3,10 @@
 import pandas as pd
 
 from fairviz.core.table import count
-from fairviz.fairness.change import Change
+from fairviz.fairness.changes.change import Change
 from fairviz.present.words.figures import count_change, percent
 from fairviz.serving.batch import Effect
-from fairviz.workspace.promise import Promise
+from fairviz.workspace.served_gain import ServedGain
 
 HOW = (
     "A server divides each user's scores by their spread, adds each item's boost, and takes the top k. It cannot mend "
@@ -15,10 +15,10 @@ HOW = (
 _LIVE = "Live, the fix is a small number for each item, added to the model's score."
 
 
-def to_expect(promise: Promise) -> str:
-    if promise.new_users is None:
-        return f"{_LIVE} That could not be tried on other users than it was made for. {promise.why_not}"
-    served = promise.new_users
+def to_expect(gain: ServedGain) -> str:
+    if gain.new_users is None:
+        return f"{_LIVE} That could not be tried on other users than it was made for. {gain.why_not}"
+    served = gain.new_users
     before = served.before.violating_pairs
     after = served.after.violating_pairs
     fall = served.shortfall_reduction or 0
@@ -36,11 +36,11 @@ def to_expect(promise: Promise) -> str:
     return " ".join(sentences)
 
 
-def table(promise: Promise) -> pd.DataFrame:
+def table(gain: ServedGain) -> pd.DataFrame:
     rows = {
-        "The new lists": promise.lists,
-        "Boosts, same users": promise.same_users,
-        "Boosts, new users": promise.new_users,
+        "The new lists": gain.lists,
+        "Boosts, same users": gain.same_users,
+        "Boosts, new users": gain.new_users,
     }
     return pd.DataFrame(
         {
@@ -56,9 +56,9 @@ def table(promise: Promise) -> pd.DataFrame:
     ).fillna("")
 
 
-def misses(promise: Promise) -> list[str]:
+def misses(gain: ServedGain) -> list[str]:
     """The limits that the served lists do not keep."""
-    return list(promise.same_users.notes if promise.same_users else ())
+    return list(gain.same_users.notes if gain.same_users else ())
 
 
 def on_new_users(result: Change) -> str:

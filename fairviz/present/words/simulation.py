@@ -5,8 +5,8 @@ import pandas as pd
 
 from fairviz.core.table import count, short
 from fairviz.present.words.figures import amount, lists, percent, percent_range
-from fairviz.simulation.result import Simulation
 from fairviz.simulation.scenario import NO_POLICY, policy_labels
+from fairviz.simulation.simulation import Simulation
 from fairviz.simulation.truth import truth_of
 
 CURVES = {
@@ -23,11 +23,11 @@ EFFECT, LASTING = 0.05, 0.5
 
 def first_pair(result: Simulation) -> tuple[int, int] | None:
     """The twinned hit that is shown most in the first round, and its twin."""
-    stage, coverage = result.stage, next(rounds for rounds in result.runs.values() if rounds)[0].coverage
-    if not len(stage.twins):
+    world, coverage = result.world, next(rounds for rounds in result.runs.values() if rounds)[0].coverage
+    if not len(world.twins):
         return None
-    best = int((coverage[stage.originals] + coverage[stage.twins]).argmax())
-    return int(stage.originals[best]), int(stage.twins[best])
+    best = int((coverage[world.originals] + coverage[world.twins]).argmax())
+    return int(world.originals[best]), int(world.twins[best])
 
 
 def headline(result: Simulation, pair: tuple[int, int] | None) -> str:
@@ -44,8 +44,8 @@ def finding(result: Simulation, pair: tuple[int, int] | None) -> tuple[str, str]
         lead = f"{opening} the shortfall share is {percent(first['shortfall_share'], 0)}."
         rest = [f"Under {_name(str(name))}: {percent(row['shortfall_share'], 0)}." for name, row in others]
         return lead, " ".join([*rest, *_standing(result, round_)])
-    titles = result.stage.dataset.titles
-    is_twin = result.stage.origins[pair[0]] == result.stage.origins[pair[1]]
+    titles = result.world.dataset.titles
+    is_twin = result.world.origins[pair[0]] == result.world.origins[pair[1]]
     other = "its twin" if is_twin else f"“{short(titles[pair[1]], 40)}”"
     lead = (
         f"{opening} “{short(titles[pair[0]], 40)}” is in {lists(round(first['one']))} "
@@ -134,7 +134,7 @@ def table(result: Simulation) -> pd.DataFrame:
 
 
 def assumptions(result: Simulation) -> list[str]:
-    source, scenario = result.stage.source, result.scenario
+    source, scenario = result.world.source, result.scenario
     truth, fitted_on = (
         truth_of(source),
         "test" if source.relevant is not None and source.relevant.nnz else "train, for lack of test",
@@ -149,7 +149,7 @@ def assumptions(result: Simulation) -> list[str]:
         "change, and nobody tires of an item that they pass over.",
         f"The learner, {scenario.learner.upper()}, sees the history and its clicks, and never the truth. "
         "The pairs, α and any merit stay those of the start.",
-        f"{count(len(result.stage.twins), 'hit')} got a twin with exactly the same appeal and {history}, "
+        f"{count(len(result.world.twins), 'hit')} got a twin with exactly the same appeal and {history}, "
         f"so any gap between the two is undeserved. Bands span {count(scenario.seeds, 'seed')}.",
         f"Boost plays what would ship: its table, served as `apply` does, and fitted anew every "
         f"{count(scenario.refit_every, 'round').removeprefix('1 ')}. Flow's step cannot be served.",

@@ -6,19 +6,19 @@ from fairviz.core.log import Log
 from fairviz.core.table import count, short
 from fairviz.core.times import day_of
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.causes import why_no_causes
-from fairviz.fairness.change import COMPARISON, Change
-from fairviz.fairness.explaining.result import Explanation
+from fairviz.fairness.causes.explanation import Explanation
+from fairviz.fairness.causes.shapley import why_no_causes
+from fairviz.fairness.changes.change import COMPARISON, Change
 from fairviz.present.words import causes, findings, likeness, merit, serving, verdicts
 from fairviz.present.words.figures import count_change, percent, percent_range, shown
-from fairviz.workspace.promise import Promise
+from fairviz.workspace.served_gain import ServedGain
 
 ITEMS_NAMED = 3
 WHY = "Why"
 
 
 def summary(
-    audit: Audit, result: Change | None, promise: Promise | None, example: Explanation | None
+    audit: Audit, result: Change | None, gain: ServedGain | None, example: Explanation | None
 ) -> dict[str, str]:
     """A paragraph under each heading."""
     paragraphs = {
@@ -30,7 +30,7 @@ def summary(
         if result
         else ["No fix is chosen here."] * bool(audit.violating_pairs),
         "What it costs": _costs(result) if result else [],
-        "What to expect when it is live": [serving.to_expect(promise)] if promise else [],
+        "What to expect when it is live": [serving.to_expect(gain)] if gain else [],
         "What is uncertain": _uncertain(audit, result),
     }
     return {heading: " ".join(filter(None, sentences)) for heading, sentences in paragraphs.items() if sentences}

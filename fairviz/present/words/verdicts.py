@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core.table import count, short, short_pair
-from fairviz.fairness.change import COMPARISON, WIDEST, Change
-from fairviz.fairness.listings import listings_of
+from fairviz.fairness.changes.change import COMPARISON, WIDEST, Change
+from fairviz.fairness.changes.listings import listings_of
 from fairviz.present.words.figures import Figure, amount, audience, lists, percent, percent_range
 from fairviz.present.words.findings import among, headline
 from fairviz.present.words.serving import on_new_users

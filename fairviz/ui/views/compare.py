@@ -6,11 +6,11 @@ import pandas as pd
 import streamlit as st
 
 from fairviz.core.table import count
-from fairviz.fairness.change import COMPARISON, Change
+from fairviz.fairness.changes.change import COMPARISON, Change
+from fairviz.fairness.comparing.comparison import Comparison
 from fairviz.fairness.comparing.entrants import named, run_as_model
-from fairviz.fairness.comparing.result import Comparison
 from fairviz.fairness.comparing.worsening import worse_groups, worse_pairs
-from fairviz.fairness.grouping.result import find_groups
+from fairviz.fairness.grouping.groups import find_groups
 from fairviz.present.charts import comparisons as charts
 from fairviz.present.words import comparisons as words
 from fairviz.present.words.findings import among

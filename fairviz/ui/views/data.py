@@ -8,7 +8,7 @@ from fairviz.core.errors import InputError
 from fairviz.core.schema import ITEM_EMBEDDINGS
 from fairviz.core.table import examples
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.change import Change
+from fairviz.fairness.changes.change import Change
 from fairviz.fairness.intake import intake_report
 from fairviz.io.loading import SAMPLES
 from fairviz.present.words import findings

@@ -9,7 +9,7 @@ import streamlit as st
 from fairviz.core.table import count, short
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import ranked_clusters
-from fairviz.fairness.change import Change
+from fairviz.fairness.changes.change import Change
 from fairviz.present.charts import disparity as charts
 from fairviz.present.words import findings
 from fairviz.ui import blocks, controls, pairs, pickers, session, state

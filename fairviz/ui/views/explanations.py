@@ -5,8 +5,8 @@ import pandas as pd
 import streamlit as st
 
 from fairviz.core.table import count
-from fairviz.fairness import effects
-from fairviz.fairness.change import Change
+from fairviz.fairness.changes import effects
+from fairviz.fairness.changes.change import Change
 from fairviz.present.charts.overview import long_tail
 from fairviz.present.charts.tradeoffs import er_curve, loss_by_tenth, winners_and_losers
 from fairviz.present.words import findings, verdicts

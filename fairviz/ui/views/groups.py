@@ -4,7 +4,7 @@ import streamlit as st
 
 from fairviz.core.labels import item_columns
 from fairviz.core.user_groups import user_columns
-from fairviz.fairness.grouping.result import Groups, find_groups
+from fairviz.fairness.grouping.groups import Groups, find_groups
 from fairviz.present.charts import groups as charts
 from fairviz.present.words import groups as words
 from fairviz.ui import blocks, controls, pickers, session, state, tables

@@ -4,7 +4,7 @@ import numpy as np
 import streamlit as st
 
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.explaining.result import Explanation, explain_item
+from fairviz.fairness.causes.explanation import Explanation, explain_item
 from fairviz.present.charts.causes import price_curve, waterfall
 from fairviz.present.words import causes as words
 from fairviz.present.words.verdicts import STANDARDISED

@@ -8,9 +8,9 @@ from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
 from fairviz.core.memo import kept
 from fairviz.core.table import count, short
-from fairviz.fairness.alike import alike_in
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import neighbours, ranked_clusters
+from fairviz.fairness.similarity.ladder import alike_in
 from fairviz.fairness.similarity.layout import MIN_POINTS, cached_umap_layout, pca_layout
 from fairviz.fairness.similarity.pairs import EXACT_ITEMS
 from fairviz.present.charts import item_map as charts

@@ -6,8 +6,8 @@ import numpy as np
 import streamlit as st
 
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.clicks import Clicks
-from fairviz.fairness.desert import DESERVED, FAIR
+from fairviz.fairness.merit.clicks import Clicks
+from fairviz.fairness.merit.desert import DESERVED, FAIR
 from fairviz.present.charts.merit import drawable_pairs, drawn_pairs, reach_against_merit
 from fairviz.present.words import findings, likeness, merit
 from fairviz.ui import blocks, pairs, pickers, session, tables

@@ -7,7 +7,7 @@ import streamlit as st
 
 from fairviz.core import options
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.change import COMPARISON, Change
+from fairviz.fairness.changes.change import COMPARISON, Change
 from fairviz.methods.method import Method
 from fairviz.methods.registry import all_options, methods
 from fairviz.present.charts.tradeoffs import er_curve, trade_off_plot

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from fairviz.fairness.comparing.timeline import PERIOD_DAYS
+from fairviz.fairness.logs.timeline import PERIOD_DAYS
 from fairviz.present.charts.comparisons import by_period
 from fairviz.present.words import over_time as words
 from fairviz.ui import blocks, controls, pairs, pickers, session, state, tables

@@ -8,7 +8,7 @@ import streamlit as st
 from fairviz.fairness.audiences import own_pair_table, own_pairs
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import bias_grid
-from fairviz.fairness.causes import length_follows_history
+from fairviz.fairness.causes.shapley import length_follows_history
 from fairviz.fairness.similarity.likeness import GROUP
 from fairviz.fairness.similarity.pairs import PairFinder
 from fairviz.present.charts.causes import reach_against

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core.arrays import EMPTY
-from fairviz.fairness.change import Change
+from fairviz.fairness.changes.change import Change
 from fairviz.present.words.paths import reasons
 from fairviz.ui import blocks
 

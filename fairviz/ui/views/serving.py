@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from fairviz.fairness.change import Change
-from fairviz.methods.result import Mitigation
+from fairviz.fairness.changes.change import Change
+from fairviz.methods.mitigation import Mitigation
 from fairviz.present.words import serving
 from fairviz.ui import blocks, session, tables
-from fairviz.workspace.promise import promise_of
+from fairviz.workspace.served_gain import served_gain_of
 
 
 def show(result: Change) -> None:
@@ -14,7 +14,7 @@ def show(result: Change) -> None:
     if result.why_no_boosts or not isinstance(result, Mitigation):
         return blocks.text(result.why_no_boosts)
     blocks.heading("New lists go stale as users come and go; boosts do not.", serving.HOW)
-    job = session.start("promise", (result.before.settings, result.maker), lambda job: promise_of(result, job.report))
+    job = session.start("gain", (result.before.settings, result.maker), lambda job: served_gain_of(result, job.report))
     if not job.finished.wait(0.15) or job.error:
         return session.follow(job)
     blocks.heading(serving.to_expect(job.result))

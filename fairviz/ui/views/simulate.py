@@ -8,13 +8,13 @@ import streamlit as st
 
 from fairviz.core.dataset import Dataset
 from fairviz.core.table import short
-from fairviz.fairness.explaining.result import explain_item
+from fairviz.fairness.causes.explanation import explain_item
 from fairviz.io.writing import to_zip
 from fairviz.methods.registry import methods
 from fairviz.present.charts.simulation import curves
 from fairviz.present.words import simulation as words
-from fairviz.simulation.result import Simulation
 from fairviz.simulation.scenario import SCENARIO, policy_labels
+from fairviz.simulation.simulation import Simulation
 from fairviz.ui import blocks, controls, downloads, link, pairs, pickers, session, state, tables
 from fairviz.ui.components import plot
 from fairviz.ui.controls import Tie
@@ -101,14 +101,14 @@ def _follow_switch() -> None:
 
 def _pair(result: Simulation) -> tuple[int, int] | None:
     """The item that was picked, with its twin or its rival; else the pair that is followed; else the first twins."""
-    stage, ids = result.stage, result.stage.dataset.item_ids
+    world, ids = result.world, result.world.dataset.item_ids
     if not _is_following():
         return words.first_pair(result)
     audit = session.audit_of_lists()
     item, rival = pairs.chosen(audit)
     own = ids.get_loc(audit.dataset.item_ids[item])
-    if rival is None and own in stage.originals:
-        return own, int(stage.twins[stage.originals == own][0])
+    if rival is None and own in world.originals:
+        return own, int(world.twins[world.originals == own][0])
     rival = explain_item(audit, item, None).rival if rival is None else rival
     return None if rival is None else (ids.get_loc(audit.dataset.item_ids[rival]), own)
 
@@ -168,10 +168,10 @@ def _more(result: Simulation | None) -> None:
     if result is None:
         return
     blocks.notice([*words.assumptions(result)[1:], *result.notes])
-    stage, audit = result.stage, session.audit_of_lists()
+    world, audit = result.world, session.audit_of_lists()
     left, right = st.columns(2)
     with left:
-        hits = audit.dataset.item_ids.get_indexer(stage.dataset.item_ids[stage.originals])
+        hits = audit.dataset.item_ids.get_indexer(world.dataset.item_ids[world.originals])
         chosen = pickers.row_of(audit.dataset.item_ids, "item") if _is_following() and not state.get("pair") else None
         tie = Tie("twin", chosen, partial(_follow, audit.dataset))
         controls.select("Follow a hit and its twin", pickers.item_labels(audit.dataset, hits), tie, required=False)

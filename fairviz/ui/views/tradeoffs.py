@@ -6,9 +6,9 @@ import pandas as pd
 import streamlit as st
 
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.change import Change
+from fairviz.fairness.changes.change import Change
+from fairviz.methods.mitigation import Mitigation
 from fairviz.methods.registry import all_options, methods
-from fairviz.methods.result import Mitigation
 from fairviz.present.charts.tradeoffs import experiment_bars, trade_off_plot
 from fairviz.present.words import findings, verdicts
 from fairviz.training.training import MODELS

@@ -9,8 +9,8 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from fairviz.core.errors import InputError
 from fairviz.core.schema import TITLE
 from fairviz.core.table import count, examples
+from fairviz.io.inventory import Cell, Inventory, Row
 from fairviz.io.readers.choices import NONE
-from fairviz.io.survey import Cell, Row, Survey
 from fairviz.io.upload import COLUMN, DECIMAL, ENCODING, ROLE, WHERE, Upload
 from fairviz.ui import blocks, controls, models, session, uploads
 from fairviz.ui.controls import Tie
@@ -89,7 +89,7 @@ def tables() -> None:
         _table("Your files,", files, "file", uploads.edit, can_discard=files is work.pending)
 
 
-def _table(title: str, files: Survey, name: str, edit: Edit, *, can_discard: bool) -> None:
+def _table(title: str, files: Inventory, name: str, edit: Edit, *, can_discard: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         blocks.heading(title, "as they were understood. Change whatever is wrong.")
         if can_discard:
@@ -103,7 +103,7 @@ def _table(title: str, files: Survey, name: str, edit: Edit, *, can_discard: boo
             _row(row, files, f"{name}_{number}", edit)
 
 
-def _row(row: Row, files: Survey, name: str, edit: Edit) -> None:
+def _row(row: Row, files: Inventory, name: str, edit: Edit) -> None:
     title, cells, remove = st.columns([4, 19, 1])
     with title:
         blocks.heading(row.name, "" if row.n_rows is None else count(row.n_rows, "row"))
@@ -124,7 +124,7 @@ def _row(row: Row, files: Survey, name: str, edit: Edit) -> None:
         controls.button("", edit, without, name=f"remove_{name}", about=files.edition, disabled=is_needed, **look)
 
 
-def _select(cell: Cell, files: Survey, name: str, edit: Edit) -> None:
+def _select(cell: Cell, files: Inventory, name: str, edit: Edit) -> None:
     controls.select(
         LABELS.get(cell.topic.kind, cell.topic.detail),
         cell.options,

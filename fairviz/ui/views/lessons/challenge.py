@@ -6,7 +6,7 @@ import streamlit as st
 
 from fairviz.core.arrays import EMPTY
 from fairviz.fairness.audit import Audit, run_audit
-from fairviz.fairness.change import Change
+from fairviz.fairness.changes.change import Change
 from fairviz.fairness.settings import Settings
 from fairviz.io.examples import as_lists
 from fairviz.methods.flow.method import Flow

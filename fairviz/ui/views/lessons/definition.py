@@ -4,7 +4,7 @@ import numpy as np
 import streamlit as st
 
 from fairviz.fairness.audit import run_audit
-from fairviz.fairness.change import Change
+from fairviz.fairness.changes.change import Change
 from fairviz.fairness.settings import Settings
 from fairviz.io.examples import one_item_each
 from fairviz.present.charts.lessons import coverage_with_pairs

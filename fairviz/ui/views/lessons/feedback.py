@@ -4,8 +4,8 @@ import streamlit as st
 
 from fairviz.present.charts.simulation import curves
 from fairviz.present.words import simulation as words
-from fairviz.simulation.result import Simulation
 from fairviz.simulation.scenario import Scenario
+from fairviz.simulation.simulation import Simulation
 from fairviz.ui import blocks
 from fairviz.ui.components import plot
 from fairviz.ui.library import LIBRARY

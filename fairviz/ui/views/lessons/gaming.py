@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from fairviz.fairness.named_pairs import text_of
+from fairviz.fairness.changes.named_pairs import text_of
 from fairviz.methods.boost.method import Boost
 from fairviz.methods.flow.method import Flow
 from fairviz.present.charts.tradeoffs import pair_bars

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from fairviz.fairness.audit import run_audit
-from fairviz.fairness.effects import swap_log, swaps_of
+from fairviz.fairness.changes.effects import swap_log, swaps_of
 from fairviz.fairness.settings import Settings
 from fairviz.io.examples import one_item_each, small_shop
 from fairviz.methods.er.method import EmbeddingReranking

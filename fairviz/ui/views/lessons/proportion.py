@@ -5,7 +5,7 @@ import pandas as pd
 import streamlit as st
 
 from fairviz.fairness.audit import run_audit
-from fairviz.fairness.merit import DEMAND, NONE, RATING
+from fairviz.fairness.merit.bounds import DEMAND, NONE, RATING
 from fairviz.fairness.settings import Settings
 from fairviz.io.examples import three_coffees
 from fairviz.present.charts.lessons import coverage_with_pairs

@@ -1,0 +1,1 @@
+"""Why does a gap arise, and what would change it?"""

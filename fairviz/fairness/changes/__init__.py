@@ -1,0 +1,1 @@
+"""What a change of lists gains and costs, and what a fix owes new listings and copies."""

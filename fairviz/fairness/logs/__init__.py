@@ -1,0 +1,1 @@
+"""What was really shown: reach in a log, over time and between arms."""

@@ -1,0 +1,152 @@
+"""Which merits a data set holds, and reading each from it."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from fairviz.core import schema
+from fairviz.core.arrays import Array
+from fairviz.core.dataset import Dataset
+from fairviz.core.errors import InputError
+from fairviz.core.group_cells import BLANKS
+from fairviz.core.labels import column_named
+from fairviz.core.log import Log
+from fairviz.core.memo import kept
+from fairviz.core.table import examples
+from fairviz.fairness.merit.bounds import CLICKS, COLUMN, DEMAND, NONE, RATING, Demand, Merit
+from fairviz.fairness.merit.clicks import clicks_in
+from fairviz.io.readers.cells import Cells
+from fairviz.io.readers.choices import Ambiguous, Choices
+from fairviz.io.readers.part import Part
+
+# A rating in the top quarter of its scale is a like: 4 or 5 of five stars, and 8 to 10 of ten.
+LIKED_FROM = 0.75
+# With fewer likes than this share, the numbers are counts, such as plays, and no scale.
+FEWEST_LIKES = 0.02
+
+
+@kept(4)
+def merit_of(dataset: Dataset, name: str, trials: str, log: Log | None) -> Merit:
+    """From all of the data's users, whichever of them are audited."""
+    if name == CLICKS and not trials and (log or CLICKS not in dataset.items):
+        if log is None:
+            raise InputError(f"--merit {CLICKS} needs impressions, the log of what was shown and clicked. Add it.")
+        return clicks_in(dataset, log)
+    if (whole := dataset.whole) is not dataset:
+        merit, rows = merit_of(whole, name, trials, log), whole.item_ids.get_indexer(dataset.item_ids)
+        if dataset.item_ids is whole.item_ids:
+            return merit
+        values, counts = (
+            each if each is None else np.append(each, np.nan)[rows] for each in (merit.values, merit.trials)
+        )
+        return replace(merit, values=np.asarray(values), trials=counts)
+    is_rated = schema.RATING in dataset.tables.get(schema.TRAIN, ())
+    if name != DEMAND and (name != RATING or (not is_rated and RATING in dataset.items)):
+        return _column(dataset, name.removeprefix(COLUMN), trials)
+    if trials:
+        raise InputError(f"--merit-trials is for a column of items. {name} has its own counts, so leave it out.")
+    if not dataset.seen.nnz or (name == RATING and not is_rated):
+        lacks = "a rating column in train. Name it with --column rating=HEADER" if name == RATING else "train. Add it"
+        raise InputError(f"--merit {name} needs {lacks}, or choose another merit.")
+    return _ratings(dataset) if name == RATING else Demand(DEMAND, _per_item(dataset))
+
+
+@kept()
+def merits_of(dataset: Dataset) -> list[str]:
+    """Those that the data holds, the best evidence first. Columns come last, as only the user knows what they mean."""
+    found, numeric = (
+        [],
+        [name for name, cells in dataset.items.items() if cells.head(1000).str.fullmatch(r"[\d.,%]+").any()],
+    )
+    columns = [
+        COLUMN * (name in (NONE, DEMAND, RATING, CLICKS)) + str(name) for name in numeric if name != schema.TITLE
+    ]
+    for name in [RATING] * (schema.RATING in dataset.tables.get(schema.TRAIN, ())) + [DEMAND, *columns]:
+        with suppress(InputError):
+            merit_of(dataset, name, "", dataset.log)
+            found.append(name)
+    return [CLICKS] * bool(dataset.log and schema.CLICKED in dataset.log.has) + found
+
+
+@kept(4)
+def best_evidence(dataset: Dataset, log: Log | None) -> Merit | None:
+    """What is used without being asked: a column called merit, else sound clicks, else ratings, else demand."""
+    is_rated = schema.RATING in dataset.whole.tables.get(schema.TRAIN, ())
+    clicks = clicks_in(dataset, log) if log and schema.CLICKED in log.has and "merit" not in dataset.items else None
+    if clicks and clicks.basis:
+        return clicks
+    for name in ["merit"] * ("merit" in dataset.items) + [RATING] * is_rated + [DEMAND]:
+        with suppress(InputError):
+            return merit_of(dataset, name, "", log)
+    return clicks
+
+
+def _per_item(dataset: Dataset, weights: Array | None = None) -> Array:
+    rows = dataset.item_ids.get_indexer(dataset.tables[schema.TRAIN][schema.ITEM_ID])
+    return np.bincount(rows + 1, weights, dataset.n_items + 1)[1:].astype(float)
+
+
+def _ratings(dataset: Dataset) -> Merit:
+    ratings = _numbers(dataset, schema.TRAIN, schema.RATING)
+    low, high = np.nanmin(ratings), np.nanmax(ratings)
+    is_rated, is_liked = ~np.isnan(ratings), ratings >= low + LIKED_FROM * (high - low)
+    if is_liked.sum() < FEWEST_LIKES * is_rated.sum():
+        raise InputError(
+            f"{dataset.sources[schema.TRAIN]}: hardly any rating is near the highest, {high:g}, so they look "
+            "like counts and not like a scale. Use --merit demand."
+        )
+    raters = _per_item(dataset, is_rated)
+    return Merit(RATING, _per_item(dataset, is_liked) / np.where(raters > 0, raters, np.nan), raters)
+
+
+def _column(dataset: Dataset, name: str, trials: str) -> Merit:
+    def of_items(column: str, most: float, fault: str, *, may_be_constant: bool = False) -> Array:
+        values = _numbers(dataset, schema.ITEMS, column, may_be_constant=may_be_constant)
+        _refuse(dataset, schema.ITEMS, (values < 0) | (values > most), f"{column} is {fault}")
+        return pd.Series(values, dataset.tables[schema.ITEMS][schema.ITEM_ID]).reindex(dataset.item_ids).to_numpy()
+
+    try:
+        name = column_named(dataset.items.drop(columns=schema.TITLE), name, "item")
+    except InputError as error:
+        raise InputError(f"--merit takes {NONE}, {DEMAND}, {RATING}, {CLICKS} or a column of items. {error}") from error
+    if not trials:
+        return Merit(name, of_items(name, np.inf, "negative"), is_column=True)
+    counts = of_items(column_named(dataset.items, trials, "item"), np.inf, "negative", may_be_constant=True)
+    shares = of_items(name, 1, "not a share of the trials, from 0 to 1,")
+    return Merit(name, np.where(counts > 0, shares, np.nan), counts, is_column=True)
+
+
+def _numbers(dataset: Dataset, role: str, column: str, *, may_be_constant: bool = False) -> Array:
+    """A blank is NaN, and no evidence."""
+    table, source = dataset.tables[role], dataset.sources[role]
+    cells = table[column].mask(table[column].isin(BLANKS))
+    if not pd.api.types.is_numeric_dtype(cells):
+        is_number = cells.astype("str").str.fullmatch(r"\s*[-+−]?[\d.,' ]*\d[.,]?([eE][-+]?\d+)?\s*%?\s*")
+        _refuse(dataset, role, (cells.notna() & ~is_number).to_numpy(), f"{column} is not a number")
+        is_percent = cells.astype("str").str.contains("%").to_numpy()
+        try:
+            digits = Cells(Part(table, source), role, Choices()).numbers(cells.astype("str").str.rstrip("% "), column)
+        except Ambiguous as question:
+            raise InputError(f"{question.problem} Write {column} with decimal points, and no other mark.") from None
+        cells = pd.Series(digits / np.where(is_percent, 100, 1))
+    values = cells.to_numpy(float, na_value=np.nan)
+    _refuse(dataset, role, np.isinf(values), f"{column} is not a number")
+    if np.isnan(values).all() or (np.nanmin(values) == np.nanmax(values) and not may_be_constant):
+        same = "blank" if np.isnan(values).all() else f"{np.nanmin(values):g}"
+        rows = f"rows {table.index.min()} to {table.index.max()}"
+        raise InputError(
+            f"{source}: {column} is {same} throughout {rows}, so it tells no items apart. Choose another merit."
+        )
+    return values
+
+
+def _refuse(dataset: Dataset, role: str, rows: Array, fault: str) -> None:
+    if rows.any():
+        ids = dataset.tables[role][schema.ITEM_ID][rows]
+        numbers = ", ".join(map(str, ids.index[:5])) + ", …" * (len(ids) > 5)
+        raise InputError(
+            f"{dataset.sources[role]}: {fault} in row{'s' * (len(ids) > 1)} {numbers} (item {examples(ids)}). "
+            "Mend that, or leave it blank for no evidence."
+        )

@@ -1,0 +1,1 @@
+"""Tables about items and users: their details, rules and facts."""

@@ -1,0 +1,1 @@
+"""Tables of users with items: histories, lists and candidates."""
