@@ -1,4 +1,4 @@
-"""Boost's linear programme written out in full, for general solvers."""
+"""Boost's linear programme without its guards, written out in full for general solvers."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,7 @@ from scipy import optimize, sparse
 
 from benchmarks.measuring import timed
 from fairviz.core.arrays import Array, holds
+from fairviz.methods.boost.programme import Costs
 from fairviz.methods.problem import Problem
 
 
@@ -22,9 +23,9 @@ class Written(NamedTuple):
     most: Array
 
 
-def written(problem: Problem, pair_costs: Array) -> Written:
+def written(problem: Problem, costs: Costs) -> Written:
     """The columns are the slots, then each item's coverage, then each pair's shortfall."""
-    scores, n_users, n_items, n_pairs = problem.scores, len(problem.lists), len(problem.coverage), len(pair_costs)
+    scores, n_users, n_items, n_pairs = problem.scores, len(problem.lists), len(problem.coverage), len(costs.pairs)
     users, items = np.divmod(np.arange(n_users * n_items), n_items)
     listed, movable = holds(problem.lists, users, items), scores.table.movable[items]
     allowed = listed | scores.may_offer(users, items)
@@ -47,7 +48,7 @@ def written(problem: Problem, pair_costs: Array) -> Written:
     )
     sums = np.append(np.bincount(users, listed, n_users), np.zeros(n_items))
     return Written(
-        np.concatenate([-gains, np.zeros(n_items), pair_costs]),
+        np.concatenate([-gains, np.zeros(n_items), costs.pairs]),
         float(gains[listed].sum()),
         rows,
         np.append(sums, np.full(2 * n_pairs, -np.inf)),
@@ -57,22 +58,22 @@ def written(problem: Problem, pair_costs: Array) -> Written:
     )
 
 
-def solve_by_highs(problem: Problem, pair_costs: Array, *, whole: bool = False) -> float:
+def solve_by_highs(problem: Problem, costs: Costs, *, whole: bool = False) -> float:
     """The optimum as a share of the score at stake, with fractional lists or `whole` ones."""
-    lp = written(problem, pair_costs)
+    lp = written(problem, costs)
     found = optimize.milp(
         lp.costs, integrality=(lp.most == 1) * whole, bounds=(lp.least, lp.most), constraints=(lp.rows, lp.low, lp.high)
     )
     return (found.fun + lp.offset) / problem.baseline.standardised_at_stake
 
 
-def solve_by_pdlp(problem: Problem, pair_costs: Array, tolerance: float) -> tuple[float, float]:
+def solve_by_pdlp(problem: Problem, costs: Costs, tolerance: float) -> tuple[float, float]:
     """The objective and the seconds, on two threads and without the time to write the programme."""
     from ortools.pdlp import solvers_pb2
     from ortools.pdlp.python import pdlp
 
     lp, given, parameters = (
-        written(problem, pair_costs),
+        written(problem, costs),
         pdlp.QuadraticProgram(),
         solvers_pb2.PrimalDualHybridGradientParams(),
     )

@@ -17,7 +17,7 @@ from fairviz.workspace.fronts import certified_ceiling
 from tests.builders import pairs, random_data, random_tables, vectors, with_coverage
 from tests.test_methods import variant
 
-FREE = {"max_item_loss": 1, "keep_closest": 0}
+FREE = {"max_item_loss": 1, "keep_closest": 0, "allow_idle_cuts": True}
 
 
 def against_the_optimum(data, lam, focus, **settings):
@@ -76,7 +76,7 @@ def test_scores_that_all_tie_are_no_error():
         tables["item_embeddings"],
         tables["item_embeddings"].assign(e0=3.0),
     )
-    result = fairviz.mitigate(fairviz.load(**tables), "boost", alpha=0.15, k=4)
+    result = fairviz.mitigate(fairviz.load(**tables), "boost", alpha=0.15, k=4, allow_idle_cuts=True)
     assert (result.items_hidden, result.shortfall_reduction > 0.5) == (0, True)
 
 

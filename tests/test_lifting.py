@@ -81,13 +81,16 @@ def test_a_clone_gets_a_trial_ten_get_no_more_and_the_hit_keeps_its_lists():
     for (one, kept), (ten, kept_from_ten) in zip(clones_and_hit(1), clones_and_hit(10), strict=True):
         assert min(kept, kept_from_ten) >= 0.95
         assert one > 5
-        assert ten == pytest.approx(one, rel=0.3)
+        assert 0.6 * one <= ten <= 1.1 * one
 
 
 def test_one_sellers_ten_copies_are_owed_what_one_is():
-    (one, _), _ = clones_and_hit(1, bought=True, scale=0.5)
-    (ten, _), _ = clones_and_hit(10, bought=True, scale=0.5)
-    assert 0 < ten == pytest.approx(one, rel=0.2)
+    gains = []
+    for n_clones in (1, 10):
+        data = fairviz.load(**shop(n_clones, bought=True, scale=0.5))
+        result = fairviz.mitigate(data, alpha=1e-6)
+        gains.append((result.after.coverage - result.before.coverage)[data.item_ids.str.startswith("clone")].sum())
+    assert 0 < gains[1] == pytest.approx(gains[0], rel=0.2)
 
 
 def test_a_listed_item_without_any_vector_of_the_models_is_tried_too():

@@ -51,7 +51,7 @@ def optimum(result, lam):
     def sums(groups, size, values=1.0):
         return sparse.csr_array((np.ones(len(users)) * values, (groups, np.arange(len(users)))), (size, len(users)))
 
-    coverage, slack = sums(items, n, weights[places]), -sparse.eye_array(len(costs))
+    coverage, slack = sums(items, n, weights[places]), -sparse.eye_array(len(costs.pairs))
     first, second = coverage[problem.pairs.first], coverage[problem.pairs.second]
     rows = [
         (sums(users * k + places, m * k), None, 1, 1),
@@ -67,8 +67,8 @@ def optimum(result, lam):
         rows.append((utility, None, least, np.inf))
     low, high = (np.concatenate([np.broadcast_to(row[end], row[0].shape[0]) for row in rows]) for end in (2, 3))
     found = optimize.milp(
-        np.append(-weights[places] * problem.scores.standardised(users, items), costs),
-        bounds=(0, np.append(problem.scores.may_offer(users, items), np.full(len(costs), np.inf))),
+        np.append(-weights[places] * problem.scores.standardised(users, items), costs.pairs),
+        bounds=(0, np.append(problem.scores.may_offer(users, items), np.full(len(costs.pairs), np.inf))),
         constraints=(sparse.block_array([row[:2] for row in rows]), low, high),
     )
     best = (found.fun + problem.baseline.standardised_total) / problem.baseline.standardised_at_stake
@@ -105,7 +105,7 @@ def test_boost_mends_a_pair_by_order_alone():
     data = fairviz.load(
         item_embeddings=vectors("item", [[1, 0.02], [1, 0], [-1, 0]]), user_embeddings=vectors("user", [[1, 0.1]] * 20)
     )
-    result = fairviz.mitigate(data, "boost", alpha=0.01, k=2, rank_weight="log")
+    result = fairviz.mitigate(data, "boost", alpha=0.01, k=2, rank_weight="log", allow_idle_cuts=True)
     assert (result.before.violating_pairs, result.after.violating_pairs, len(explain.swaps_of(result))) == (1, 0, 0)
     assert result.score_loss > 0
 
@@ -120,7 +120,7 @@ def test_limits_hold_by_recount_and_the_lists_are_near_the_optimum(seed):
     low, high, kind = before.argmin(), before.argmax(), seed // 3
     if kind in (1, 5):
         tables["rules"] = rules(min_reach={low: 9}, max_reach={high: int(0.8 * before[high])})
-    options = {"max_item_loss": 0.3 if kind in (2, 5) else 1, "keep_closest": 0}
+    options = {"max_item_loss": 0.3 if kind in (2, 5) else 1, "keep_closest": 0, "allow_idle_cuts": True}
     options |= {"group_by": "brand", "min_group_share": 0.8} if kind in (3, 5) else {}
     options |= {"max_user_loss": 0.25} if kind == 4 else {}
     result = fairviz.mitigate(fairviz.load(**tables), "boost", lam=2, rank_weight=rank_weight, **SETTINGS, **options)

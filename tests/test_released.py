@@ -117,5 +117,5 @@ def test_a_released_boost_run_is_still_uncapped():
     runs = fairviz.open_analysis(surface.HERE / "7ab81ee.fairviz").runs
     assert [run.title for run in runs[:2]] == [
         "Boost, λ = 4, uncapped",
-        "Boost + Flow, λ = 1, focus 0, max item loss 0.3, keep closest 0",
+        "Boost + Flow, λ = 1, focus 0, max item loss 0.3, allow idle cuts, keep closest 0",
     ]

@@ -197,7 +197,9 @@ def _stored_run(data: bytes, before: Audit, version: int) -> Change:
     details, arrays = open_run(data)
     if details["method"] == COMPARISON:
         return _new_lists_as_run(before, tuple(map(str, details["notes"])))
-    options = dict(details["options"])
+    options = details["options"]
+    if not isinstance(options, dict):
+        raise ValueError("the options of one of its runs are damaged")
     if details["method"] in _BOOSTS:
         options = _guards_lacked(version) | options
         if version == 3 and options.get("max_item_loss") == DEFAULT_ITEM_LOSS:

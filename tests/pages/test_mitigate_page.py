@@ -96,7 +96,7 @@ def test_a_limit_is_set_and_taken_off():
     page.type_in("Max item loss", 0.2)
     assert "Every rule and limit was recounted" in page.text
     assert page.query["max_item_loss"] == "0.2"
-    page.type_in("Max item loss", 0.5)
+    page.type_in("Max item loss", None)
     page.type_in("Max user loss", 0.2)
     page.type_in("Max user loss", None)
     assert page.query == {"method": "boost"}

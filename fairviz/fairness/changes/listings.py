@@ -76,15 +76,20 @@ def listings_of(audit: Audit) -> Listings:
     needs_stand_in = (~is_scored | (audit.coverage == 0)) & ~dataset.rules.pinned
     stand_ins = np.where(needs_stand_in, rivals, EMPTY)
 
-    # New listings behind one rival share one trial, however their titles differ.
-    behind = np.flatnonzero(rivals != EMPTY)
     largest_trial = max(TRIAL_SIZE * audit.coverage.sum() / max(audit.items_shown, 1), 1)
-    trial_dues = np.zeros(dataset.n_items)
-    trial_dues[behind] = np.minimum(dues[behind], largest_trial) / np.bincount(rivals[behind])[rivals[behind]]
-    # Lists are whole.
-    trial_dues = np.rint(trial_dues)
+    trial_dues = _shared_trials(rivals, np.minimum(dues, largest_trial))
     is_owed = ~is_new & ~_spare_copies(audit, copies, is_new)
     return Listings(is_owed, trial_dues, stand_ins, _with_siblings(copies, stand_ins))
+
+
+def _shared_trials(rivals: Array, dues: Array) -> Array:
+    """New listings behind one rival share one trial, however their titles differ. Lists are whole."""
+    behind = np.flatnonzero(rivals != EMPTY)
+    shares = dues[behind] / np.bincount(rivals[behind])[rivals[behind]]
+    so_far = pd.Series(shares).groupby(rivals[behind]).cumsum().to_numpy()
+    whole = np.zeros(len(rivals))
+    whole[behind] = np.floor(so_far + 0.5) - np.floor(so_far - shares + 0.5)
+    return whole
 
 
 @kept()

@@ -62,7 +62,9 @@ def never_wider(problem: Problem, n_closest: int) -> Rows:
 
     def closest(pairs: Pairs) -> Array:
         n_pairs = max(n_closest, int(np.searchsorted(pairs.distance, COPY_DISTANCE, side="right")))
-        return np.column_stack([pairs.first[:n_pairs], pairs.second[:n_pairs]])
+        # Else a seller's spare copies would have to rise with the one that stands for them.
+        is_owed = problem.listings.counts(pairs, coverage)[:n_pairs]
+        return np.column_stack([pairs.first[:n_pairs], pairs.second[:n_pairs]])[is_owed]
 
     ends = closest(problem.all_pairs)
     if problem.pairs is not problem.all_pairs:
