@@ -49,6 +49,9 @@ def search(terms: Terms, costs: Costs, start: Solution | None, progress: Progres
     rounds = tuning.COLD_ROUNDS if start is None else tuning.WARM_ROUNDS
     today = np.inf if terms.limits.broken_by(problem.lists) else penalty(problem, costs, problem.lists)
     best = _Lists(today, problem.lists)
+    if start is not None and start.objective < np.inf:
+        # They keep the same limits, so a λ whose own roundings go badly still ends with a fix.
+        best = min(best, _Lists(objective(problem, costs, start.lists), start.lists), key=lambda each: each.value)
     best_boosts = np.zeros(len(problem.coverage))
     bound = -np.inf
     gaps = []
@@ -88,6 +91,8 @@ def search(terms: Terms, costs: Costs, start: Solution | None, progress: Progres
             break
     if best.lists is problem.lists:
         best_boosts = np.zeros(len(best_boosts))
+    elif start is not None and best.lists is start.lists:
+        best_boosts = start.boosts
     return Solution(best.lists, best_boosts, best.value, bound, offers, duals, full_pass)
 
 
