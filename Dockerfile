@@ -1,5 +1,8 @@
 FROM python:3.12-slim
 
+# implicit is built against the system's OpenMP.
+RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
+
 COPY . /src
 RUN sh /src/scripts/install_torch.sh python && pip install --no-cache-dir /src && rm -rf /src /root/.cache
 

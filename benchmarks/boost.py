@@ -60,7 +60,7 @@ def pdlp(_folder: str) -> None:
         bound, gap = result.extras["lower_bound"], result.extras["optimality_gap"]
         table.row("Boost", result.seconds, f"bound {bound:.5f}, objective {bound / (1 - gap):.5f}")
         problem = problem_of(result.before)
-        value, seconds = solve_by_pdlp(problem, pair_costs(problem, 1, 0.5).pairs, tolerance=0.01)
+        value, seconds = solve_by_pdlp(problem, pair_costs(problem, 1, 0.5), tolerance=0.01)
         table.row("PDLP to 1%", seconds, f"objective {value:.5f}, {seconds / result.seconds:.0f} times Boost")
 
 

@@ -10,6 +10,7 @@ from fairviz.api import (
     compare,
     embed,
     explain,
+    gate,
     groups,
     load,
     measures,
@@ -28,6 +29,7 @@ from fairviz.core.options import Lambda, Option
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.causes.explanation import Explanation
 from fairviz.fairness.comparing.comparison import Comparison
+from fairviz.fairness.gating.gate import Ruling
 from fairviz.fairness.grouping.groups import Groups
 from fairviz.fairness.logs.timeline import Timeline
 from fairviz.fairness.metrics.exposure import Measures
@@ -55,6 +57,7 @@ __all__ = [
     "Outcome",
     "Problem",
     "Reranker",
+    "Ruling",
     "Simulation",
     "Timeline",
     "alike",
@@ -63,6 +66,7 @@ __all__ = [
     "compare",
     "embed",
     "explain",
+    "gate",
     "groups",
     "load",
     "measures",

@@ -25,13 +25,14 @@ from fairviz.fairness.changes.change import Change
 from fairviz.fairness.changes.named_pairs import NamedPairs, as_text
 from fairviz.fairness.comparing.comparison import Comparison
 from fairviz.fairness.comparing.entrants import labels_of, named, run_as_model
-from fairviz.fairness.grouping.groups import Groups, find_groups
+from fairviz.fairness.gating.gate import GATE, Gate, Ruling
+from fairviz.fairness.grouping.groups import Groups
 from fairviz.fairness.logs.timeline import Timeline
 from fairviz.fairness.measuring import measure_lists
 from fairviz.fairness.metrics.exposure import Measures
 from fairviz.fairness.settings import RIVALS, SETTINGS
 from fairviz.fairness.similarity.content import content_vectors
-from fairviz.fairness.similarity.ladder import Alike, alike_in
+from fairviz.fairness.similarity.ladder import Alike
 from fairviz.io.loading import load_dataset, load_datasets
 from fairviz.io.readers.choices import Choices
 from fairviz.methods.mitigation import Mitigation
@@ -123,7 +124,8 @@ def explain(
 
 def alike(data: Data, *, progress: Progress = silent, **settings: Any) -> Alike:
     """Help in choosing α: a `ladder` of named pairs at rising distances, and the likely `duplicates`."""
-    return alike_in(audit(data, progress=progress, **settings))
+    workspace, request = _ask(data, settings)
+    return workspace.alike(request, progress)
 
 
 def mitigate(
@@ -188,7 +190,8 @@ def groups(
     """
     if isinstance(data, Result):
         _require_none(settings)
-        return find_groups(data if isinstance(data, Audit) else as_change(data), group_by, user_group_by)
+        subject = data if isinstance(data, Audit) else as_change(data)
+        return Workspace.of(subject).groups(Request().grouped(group_by, user_group_by), of=subject)
     workspace, request = _ask(data, settings)
     return workspace.groups(request.but(method=NO_FIX).grouped(group_by, user_group_by), progress)
 
@@ -245,6 +248,19 @@ def compare(
     return result
 
 
+def gate(result: Audit | Comparison | Timeline, **limits: Any) -> Ruling:
+    """Whether a result `passed`. Keywords are as the commands' flags, such as `fail_above` and `fail_if_worse`.
+
+    Where a command would exit 2, since too much could not be judged, this raises an `InputError`.
+    """
+    for name in limits.keys() - GATE.keys():
+        raise InputError(f"'{name}' is no limit of a gate. They are {', '.join(GATE)}.")
+    request = Request().but(**limits)
+    if request.gate == Gate():
+        raise InputError("A gate without a limit judges nothing. Give one, such as fail_above=0.5.")
+    return Workspace.gate(request, result)
+
+
 def train(data: Data, model: str = Recipe.model, *, progress: Progress = silent, **recipe: Any) -> Training:
     """Learn embeddings with 'bpr', 'lightgcn', 'cke', 'kgat' or 'pgpr'. Keywords are as the command's flags."""
     return train_model(_workspace(data, alone=TRAIN).dataset, Recipe(model=model, **recipe), progress)
@@ -280,9 +296,10 @@ def report(
     from fairviz.present.report.report import render_report
 
     subject = result if isinstance(result, Audit) else as_change(result)
-    write_files(
-        {Path(path): render_report(subject, runs, group_by, user_group_by, title, str(example), str(against)).encode()}
-    )
+    workspace = Workspace.of(subject)
+    request = workspace.request(item=str(example), against=str(against)).grouped(group_by, user_group_by)
+    page = render_report(workspace.dossier(request, subject, runs), title)
+    write_files({Path(path): page.encode()})
 
 
 def serve(subject: Data | Result = "movies", *, port: int = 8501, browser: bool = True) -> None:

@@ -266,3 +266,17 @@ def test_alpha_is_judged_against_the_datas_own_distances(run, tmp_path):
     folder = write_folder(tmp_path, tables)
     assert "makes 100% of all pairs look-alikes" in run("audit", folder, "--alpha", 0.5)
     assert "hardly alike" not in run("audit", folder, "--similar-share", 0.05)
+
+
+def test_python_has_the_gates(tiny):
+    audit = fairviz.audit(tiny)
+    assert fairviz.gate(audit, fail_above=audit.bias).passed
+    (failure,) = fairviz.gate(audit, fail_above=0.01, fail_above_shortfall=0.89).failures
+    assert failure == {"measure": "bias", "value": audit.bias, "limit": 0.01, "failed": True}
+    shop = fairviz.load("shop")
+    fix = fairviz.mitigate(shop)
+    assert fairviz.gate(fairviz.compare(shop, fix), fail_if_worse="shortfall")
+    assert not fairviz.gate(fairviz.compare(fix, shop), fail_if_worse=["gini", "shortfall"])
+    for limits, complaint in (({}, "judges nothing"), ({"fail_if_worse": "ndcg"}, "no gate on an audit")):
+        with pytest.raises(fairviz.InputError, match=complaint):
+            fairviz.gate(audit, **limits)

@@ -1,12 +1,14 @@
 """Shared jobs, uploads and caches, without a browser."""
 
 import time
+import weakref
 
 import numpy as np
 import pytest
 
 import fairviz
 from fairviz.core.disk_cache import cache_folder
+from fairviz.core.footprint import footprint
 from fairviz.core.progress import Step, silent
 from fairviz.fairness.similarity import layout
 from fairviz.ui import library, work
@@ -105,3 +107,49 @@ def test_a_damaged_layout_is_redone_and_layouts_are_bounded(monkeypatch):
     assert np.array_equal(layout.cached_umap_layout(vectors, "second", silent), first)
     assert [path.name for path in folder.iterdir()] == ["second.npy"]
     assert np.array_equal(np.load(folder / "second.npy"), first)
+
+
+def test_an_uploads_size_counts_what_is_kept_on_it_once():
+    workspace = Workspace(random_data(0, 2000, 300))
+    tables = footprint(workspace)
+    assert tables > workspace.dataset.size + workspace.dataset.user_vectors.values.nbytes
+    lists = workspace.audit(workspace.request(k=50)).lists
+    assert footprint(workspace) >= tables + lists.nbytes
+    assert footprint([lists, lists[:5], workspace]) == footprint(workspace)
+
+
+def test_uploads_that_grow_past_the_bound_are_dropped_and_freed(monkeypatch):
+    shelf = library.Library()
+    tokens = [shelf.add(Workspace(random_data(seed, 2000, 300)), f"visitor {seed}") for seed in range(3)]
+    monkeypatch.setattr(library, "UPLOAD_BYTES_KEPT", sum(footprint(shelf.open(token)) for token in tokens))
+    oldest = weakref.ref(shelf.peek(tokens[0]).dataset)
+    shelf.tidy()
+    for token in tokens:
+        fairviz.audit(shelf.open(token), k=5)
+    shelf.tidy()
+    assert oldest() is None
+    assert shelf.open(tokens[2]).dataset.n_users == 2000
+
+
+def test_an_upload_in_use_is_not_pushed_out_by_another_visitor_until_it_is_idle(tiny, monkeypatch):
+    monkeypatch.setattr(library, "UPLOADS_KEPT", 1)
+    shelf = library.Library()
+    first = shelf.add(Workspace(tiny), "first")
+    with pytest.raises(fairviz.InputError, match="full"):
+        shelf.add(Workspace(tiny), "second")
+    assert shelf.open(first).dataset is tiny
+    monkeypatch.setattr(library, "IN_USE_SECONDS", -1)
+    shelf.add(Workspace(tiny), "second")
+    with pytest.raises(fairviz.InputError, match="expired"):
+        shelf.open(first)
+
+
+@pytest.mark.slow
+def test_umap_keeps_neighbours_near():
+    random = np.random.default_rng(0)
+    kinds = np.arange(300) % 10
+    vectors = random.normal(size=(10, 32))[kinds] + 0.3 * random.normal(size=(300, 32))
+    points = layout.cached_umap_layout(vectors, "real", silent)
+    assert not np.allclose(points, layout.pca_layout(vectors))
+    nearest = np.linalg.norm(points[:, None] - points, axis=2).argsort(axis=1)[:, 1:6]
+    assert (kinds[nearest] == kinds[:, None]).mean() > 0.98

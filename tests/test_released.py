@@ -1,7 +1,10 @@
 """What was released stays. `tests/released/surface.py` wrote the expectations, on the released commit."""
 
+import io
 import json
+import zipfile
 
+import numpy as np
 import pytest
 
 import fairviz
@@ -119,3 +122,27 @@ def test_a_released_boost_run_is_still_uncapped():
         "Boost, λ = 4, uncapped",
         "Boost + Flow, λ = 1, focus 0, max item loss 0.3, allow idle cuts, keep closest 0",
     ]
+
+
+def test_format_3_opens_whole_and_its_boosts_serve_the_same_lists(tmp_path):
+    released = json.loads((surface.HERE / "e117c24.json").read_text())
+    fairviz.save_analysis(surface.HERE / "e117c24.fairviz", tmp_path / "again.fairviz")
+    for path in (surface.HERE / "e117c24.fairviz", tmp_path / "again.fairviz"):
+        opened = fairviz.open_analysis(path)
+        for run, figures in zip(opened.runs, released["runs"], strict=True):
+            assert holds(run.to_dict() | {"lists": run.recommendations()["item_id"].str.cat(sep=" ")}, figures)
+        assert opened.runs[0].title == "Boost + Flow, λ = 4, allow idle cuts"
+    served = fairviz.apply(opened, surface.HERE / "e117c24-boosts.csv").recommendations()
+    assert served["item_id"].str.cat(sep=" ") == released["served"]
+
+
+def test_a_run_that_an_old_numpy_saved_opens(tmp_path):
+    with zipfile.ZipFile(surface.HERE / "e117c24.fairviz") as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    run = io.BytesIO(members["runs/0.npz"])
+    with zipfile.ZipFile(run, "a") as arrays, arrays.open("allow_pickle.npy", "w") as stray:
+        np.save(stray, False)
+    with zipfile.ZipFile(tmp_path / "old.fairviz", "w") as archive:
+        for name, content in (members | {"runs/0.npz": run.getvalue()}).items():
+            archive.writestr(name, content)
+    assert len(fairviz.open_analysis(tmp_path / "old.fairviz").runs) == 3

@@ -12,18 +12,17 @@ from fairviz.cli.flags import Against, Flags, GroupBy, Json, Save, UserGroupBy
 from fairviz.core.errors import InputError
 from fairviz.core.table import weighty
 from fairviz.fairness.comparing.differences import SIGNS
-from fairviz.fairness.comparing.gate import Gate
-from fairviz.fairness.gate import gate_failures
-from fairviz.fairness.intake import intake_report, reproduction_note
-from fairviz.present.words import comparisons, findings, over_time
-from fairviz.workspace.request import NO_FIX
+from fairviz.fairness.intake import reproduction_note
+from fairviz.present.words import findings
+from fairviz.workspace.request import NO_FIX, Request
 from fairviz.workspace.workspace import Workspace
 
 
 def intake(flags: Flags, as_json: Json = False) -> None:
     """Show what was read from where, what did not line up, and what that leaves possible."""
-    dataset = flags.open().dataset
-    found = intake_report(dataset)
+    workspace = flags.open()
+    dataset = workspace.dataset
+    found = workspace.intake()
     if as_json:
         return output.show_json({"n_users": dataset.n_users, "n_items": dataset.n_items} | found.to_dict())
     output.say(f"{dataset.name}: {findings.size(dataset, ', ')}", style="bold")
@@ -35,10 +34,6 @@ def intake(flags: Flags, as_json: Json = False) -> None:
 
 def audit(
     flags: Flags,
-    fail_above: Annotated[float | None, typer.Option(metavar="BIAS", help="Exit 1 if the bias is higher.")] = None,
-    fail_above_shortfall: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="Exit 1 if the shortfall share is higher.")
-    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the unfair pairs, as CSV or Parquet.")] = None,
     experiment_out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the random impressions that would settle each open pair.")
@@ -49,8 +44,9 @@ def audit(
     """Count the look-alike pairs that get unequal reach."""
     with output.progress_bar() as progress:
         workspace = flags.open(out, experiment_out, save=save)
-        result = workspace.audit(workspace.request(**flags.asked()), progress)
-    failures = gate_failures(result, fail_above, fail_above_shortfall)
+        request = workspace.request(**flags.asked())
+        result = workspace.audit(request, progress)
+    ruling = workspace.gate(request, result)
     output.write(
         (out, result.violations),
         (experiment_out, result.experiment),
@@ -60,8 +56,7 @@ def audit(
         output.show_json(result.to_dict())
     else:
         output.show_audit(result, filter(None, [reproduction_note(workspace.dataset)]))
-    if failures:
-        raise output.Unfair(" ".join(failures))
+    output.enforce(ruling, result)
 
 
 def explain(
@@ -73,7 +68,7 @@ def explain(
     """Say why an item is shown as much as it is, and what would change that."""
     with output.progress_bar() as progress:
         found = api.explain(flags.open(), item, against=against, progress=progress, **flags.asked())
-    output.show_json(found.to_dict()) if as_json else output.show_explanation(found)
+    output.show(found, output.show_explanation, as_json)
 
 
 def alike(
@@ -85,7 +80,7 @@ def alike(
     with output.progress_bar() as progress:
         found = api.alike(flags.open(out), progress=progress, **flags.asked())
     output.write((out, lambda: found.duplicates))
-    output.show_json(found.to_dict()) if as_json else output.show_alike(found)
+    output.show(found, output.show_alike, as_json)
 
 
 def groups(
@@ -100,7 +95,7 @@ def groups(
         workspace = flags.open()
         request = workspace.request(method=method, **flags.asked()).grouped(group_by, user_group_by)
         found = workspace.groups(request, progress)
-    output.show_json(found.to_dict()) if as_json else output.show_groups(found)
+    output.show(found, output.show_groups, as_json)
 
 
 def measures(flags: Flags, as_json: Json = False) -> None:
@@ -110,7 +105,7 @@ def measures(flags: Flags, as_json: Json = False) -> None:
     """
     with output.progress_bar() as progress:
         result = api.measures(flags.open(), progress=progress, **flags.asked())
-    output.show_json(result.to_dict()) if as_json else output.show_measures(result)
+    output.show(result, output.show_measures, as_json)
 
 
 def compare(
@@ -130,42 +125,35 @@ def compare(
             f"One of {', '.join(SIGNS)}, or a relevance-aware measure such as DPFR.",
         ),
     ] = None,
-    tolerance: Annotated[
-        float,
-        typer.Option(metavar="SHARE", help="The gate lets a measure be worse by this share of the first model's."),
-    ] = 0,
-    allow_missing_users: Annotated[
-        bool,
-        typer.Option(
-            "--allow-missing-users", help="The gate may pass though a model lacks lists for over 5% of users."
-        ),
-    ] = False,
     save: Save = None,
     as_json: Json = False,
 ) -> None:
     """Set each model against the first. One alone is set against --new-recommendations, or followed --every week."""
-    gate = Gate.of(fail_if_worse or [], tolerance, allow_missing_users)
+    gated = Request().but(fail_if_worse=fail_if_worse, **flags.of_gate())
     if every is not None:
         if others or likeness_of:
             raise InputError("--every follows one log through time, so it takes no other model.")
-        return _over_time(flags, every, gate, save, as_json)
+        return _over_time(flags, every, gated, save, as_json)
     with output.progress_bar() as progress:
         workspace, *rivals = flags.open_models(others or [], save)
-        result = api.compare(workspace, *rivals, likeness_of=likeness_of, progress=progress, **flags.asked())
-        differences = result.differences + gate.further_rows(result)
-        worse, found = gate.failed(result, differences), as_json and result.to_dict() | {"differences": differences}
+        result = api.compare(workspace, *rivals, likeness_of=likeness_of, progress=progress, **flags.of_audit())
+        ruling = workspace.gate(gated, result)
+        further = [row for row in ruling.checks if row["measure"] not in SIGNS]
+        differences = result.differences + [{key: row[key] for key in result.differences[0]} for row in further]
+        found = result.to_dict() | {"differences": differences} if as_json else None
     output.write((save, lambda: replace(Workspace.of(result), runs=workspace.runs)))
-    output.show_json(found) if found else output.show_comparison(result, differences)
-    if worse:
-        raise output.Unfair(" ".join(f"Failed: {comparisons.finding(row)}" for row in worse))
+    if found:
+        output.show_json(found)
+    else:
+        output.show_comparison(result, differences)
+    output.enforce(ruling, result)
 
 
-def _over_time(flags: Flags, every: str, gate: Gate, save: Path | None, as_json: bool) -> None:
+def _over_time(flags: Flags, every: str, gated: Request, save: Path | None, as_json: bool) -> None:
     with output.progress_bar() as progress:
         workspace = flags.open(save=save)
-        timeline = workspace.timeline(workspace.request(every=every, **flags.asked()), progress)
-    has_failed = gate.fails_over_time(timeline)
+        timeline = workspace.timeline(workspace.request(every=every, **flags.of_audit()), progress)
+    ruling = workspace.gate(gated, timeline)
     output.write((save, lambda: replace(workspace, settings=timeline.audit.settings, view={"every": every})))
-    output.show_json(timeline.to_dict()) if as_json else output.show_timeline(timeline)
-    if has_failed:
-        raise output.Unfair(f"Failed: {over_time.headline(timeline)}")
+    output.show(timeline, output.show_timeline, as_json)
+    output.enforce(ruling, timeline)

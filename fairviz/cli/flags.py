@@ -16,6 +16,7 @@ from fairviz.core.errors import InputError
 from fairviz.core.files import require_writable
 from fairviz.core.options import Option
 from fairviz.fairness.changes.named_pairs import as_text
+from fairviz.fairness.gating.gate import GATE
 from fairviz.fairness.settings import SETTINGS
 from fairviz.io.readers.choices import Choices
 from fairviz.io.readers.names import ALL_ROLES
@@ -67,6 +68,12 @@ class Flags:
         """As keywords of a request."""
         given = {name: value for name, value in self.values.items() if name not in READING}
         return given | ({"pairs": as_text(given["pairs"])} if "pairs" in given else {})
+
+    def of_gate(self) -> dict[str, Any]:
+        return {name: value for name, value in self.values.items() if name in GATE}
+
+    def of_audit(self) -> dict[str, Any]:
+        return {name: value for name, value in self.values.items() if name in SETTINGS}
 
     @property
     def choices(self) -> Choices:
@@ -140,6 +147,10 @@ def _flag(option: Option, panel: str, more_help: str = "") -> Any:
 
 def setting_flags(*left_out: str) -> dict[str, Any]:
     return flags_of({name: option for name, option in SETTINGS.items() if name not in left_out}, "What counts")
+
+
+def gate_flags(*names: str) -> dict[str, Any]:
+    return flags_of({name: GATE[name] for name in names}, "The gate")
 
 
 def flags_of(options: Mapping[str, Option], panel: str) -> dict[str, Any]:

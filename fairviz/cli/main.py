@@ -12,7 +12,7 @@ import typer
 from fairviz.cli import output
 from fairviz.cli.audit_commands import alike, audit, compare, explain, groups, intake, measures
 from fairviz.cli.data_commands import embed, experiment, sample, train
-from fairviz.cli.flags import READING, Flags, flags_of, option_flags, setting_flags, with_flags
+from fairviz.cli.flags import READING, Flags, flags_of, gate_flags, option_flags, setting_flags, with_flags
 from fairviz.cli.mitigation_commands import apply, mitigate, report, simulate, sweep
 from fairviz.core.compiling import COMPILER, NOTICE
 from fairviz.core.errors import InputError
@@ -44,11 +44,11 @@ def build_app(asked: str = "") -> typer.Typer:
     commands: dict[str, dict[Any, Mapping[str, Any]]] = {
         "See what is unequal": {
             serve: READING,
-            audit: setting_flags() | READING,
+            audit: gate_flags("fail_above", "fail_above_shortfall") | setting_flags() | READING,
             alike: auditing,
             groups: fixing,
             measures: auditing,
-            compare: auditing,
+            compare: gate_flags("tolerance", "allow_missing_users") | auditing,
             report: fixing,
         },
         "Ask why": {explain: auditing},

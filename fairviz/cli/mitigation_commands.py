@@ -18,7 +18,6 @@ from fairviz.methods.mitigation import Mitigation, require_servable
 from fairviz.methods.registry import methods
 from fairviz.present.words.serving import on_this_export
 from fairviz.workspace.request import DEFAULT_METHODS
-from fairviz.workspace.served_gain import served_gain_of
 from fairviz.workspace.sweep import LAMBDAS, front_around, results_table, run_sweep
 from fairviz.workspace.workspace import Workspace
 
@@ -48,7 +47,7 @@ def mitigate(
         if boosts_out:
             require_servable(workspace.dataset, request.maker)
         result = workspace.fix(request, progress)
-        gain = served_gain_of(result, progress) if boosts_out else None
+        gain = workspace.served_gain(result, progress) if boosts_out else None
     output.write(
         (out, result.recommendations), (boosts_out, result.boosts), (save, lambda: _with_runs(workspace, [result]))
     )
@@ -143,7 +142,7 @@ def simulate(
     output.write((file, result.log))
     if folder:
         write_folder(result.log_tables(), folder)
-    output.show_json(result.to_dict()) if as_json else output.show_simulation(result)
+    output.show(result, output.show_simulation, as_json)
 
 
 def report(

@@ -21,6 +21,7 @@ from fairviz.fairness.audit import Audit
 from fairviz.fairness.causes.explanation import Explanation
 from fairviz.fairness.changes.change import Change
 from fairviz.fairness.comparing.comparison import Comparison
+from fairviz.fairness.gating.gate import Ruling
 from fairviz.fairness.grouping.groups import Groups
 from fairviz.fairness.logs.timeline import Timeline
 from fairviz.fairness.metrics.exposure import Measures
@@ -31,6 +32,7 @@ from fairviz.present.words import (
     causes,
     comparisons,
     findings,
+    gate,
     groups,
     likeness,
     merit,
@@ -80,6 +82,19 @@ def progress_bar() -> Iterator[Progress]:
 
 def show_json(result: object) -> None:
     print(json.dumps(result, indent=2, allow_nan=False))
+
+
+def show(result: Any, in_words: Callable[[Any], None], as_json: bool) -> None:
+    if as_json:
+        show_json(result.to_dict())
+    else:
+        in_words(result)
+
+
+def enforce(ruling: Ruling, result: object) -> None:
+    if not ruling.passed:
+        raise Unfair(gate.failures(ruling, result))
+    say(*gate.beside_a_pass(ruling), stderr=True)
 
 
 def show_notes(notes: Iterable[str]) -> None:

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from fairviz.core.blanks import BLANKS
+
 PIPE = "|"
 MARKS = (PIPE, ";", ",")
 # The user's answers, where a mark is in doubt.
 SPLIT, WHOLE = "split", "whole"
-# What exports write for a missing value. "NA" and "None" may well be names.
-BLANKS = ("", "NULL", "null", "\\N", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>")
 # Under this share of a column's values, "Acme, Inc." and "Apex, Inc." are taken as the names that they are.
 RARE = 0.05
 

@@ -1,6 +1,6 @@
 """What an audit is asked, and the view of the data and the α that follow from it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -76,14 +76,7 @@ class Settings:
     def but(self, given: Mapping[str, Any]) -> "Settings":
         """With these values, checked. None is not given."""
         values = {name: SETTINGS[name].read(value) for name, value in given.items() if value is not None}
-        for rivals in RIVALS:
-            if all(name in values for name in rivals):
-                raise InputError(f"Give {' or '.join(SETTINGS[name].flag for name in rivals)}, not both.")
-            if any(name in values for name in rivals):
-                values = {name: SETTINGS[name].default for name in rivals} | values
-        if "merit" in values:
-            values.setdefault("merit_trials", "")
-        return replace(self, **values)
+        return replace(self, **values, **displaced_by(values))
 
     @property
     def words(self) -> dict[str, str]:
@@ -150,6 +143,17 @@ class Settings:
 
 
 SETTINGS = options_of(Settings)
+
+
+def displaced_by(given: Collection[str]) -> dict[str, Any]:
+    """The settings that go back to their defaults when these are given, by a flag, a keyword, a link or a widget."""
+    names = ["merit_trials"] if "merit" in given else []
+    for rivals in RIVALS:
+        if all(name in given for name in rivals):
+            raise InputError(f"Give {' or '.join(SETTINGS[name].flag for name in rivals)}, not both.")
+        if any(name in given for name in rivals):
+            names += rivals
+    return {name: SETTINGS[name].default for name in names if name not in given}
 
 
 def audience_view(dataset: Dataset, settings: Settings) -> Dataset:

@@ -24,6 +24,8 @@ class Outcome:
     curve: tuple[Mapping[str, float], ...] = ()
     blocking_items: Array = field(default_factory=lambda: np.empty(0, np.int64))
     boosts: Array | None = None
+    # Whether the notes name anything in the data, such as a title. Such a run is never kept on disk.
+    quotes_data: bool = False
 
 
 def checked(outcome: Outcome, problem: Problem, author: str, *, served: bool = False) -> Outcome:

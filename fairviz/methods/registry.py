@@ -12,6 +12,7 @@ from fairviz.core.errors import InputError
 from fairviz.core.options import GOALS, Option
 from fairviz.core.rules import Rules
 from fairviz.fairness.changes.change import COMPARISON
+from fairviz.fairness.gating.gate import GATE
 from fairviz.fairness.merit.bounds import NONE
 from fairviz.fairness.settings import SETTINGS, Settings
 from fairviz.io.readers.names import ALL_ROLES
@@ -27,11 +28,11 @@ from fairviz.methods.minimum import MinimumCoverage
 NAME = re.compile(r"[a-z][a-z0-9_-]*")
 # An option becomes a flag, a keyword and a link parameter, and these are taken.
 RESERVED = re.compile(
-    "after|against|as_json|axis|boosts_out|budget|cluster|colour|column|data|decimal|encoding|fail_if_worse|flags|"
+    "after|against|as_json|axis|boosts_out|budget|cluster|colour|column|data|decimal|encoding|gate|flags|"
     "frontier|goal|grid|help|item|item_group_by|json|lambdas?|lesson|likeness_of|lines|methods?|models|on_run|others|"
     "every|example|from|more|sim_.*|title|wanted_lists|out|own_options|pair|progress|save|scheduler|search|settings|share|tab|"
     "baseline|beam|refit_every|twin_history|sort|user|user_group_by|vocd|where|"
-    + "|".join([*ALL_ROLES, *SETTINGS, *(name for name in dir(Method) if name not in GOALS)])
+    + "|".join([*ALL_ROLES, *SETTINGS, *GATE, *(name for name in dir(Method) if name not in GOALS)])
 )
 _OURS: tuple[type[Method], ...] = (
     Flow,

@@ -20,7 +20,7 @@ from fairviz.methods.method import Method
 from fairviz.methods.mitigation import Mitigation, evaluate, require_servable
 from fairviz.methods.outcome import Outcome, checked
 from fairviz.methods.problem import Problem
-from fairviz.methods.registry import refusal
+from fairviz.methods.registry import is_built_in, refusal
 from fairviz.methods.served import on_held_out, split
 
 # A budget is met by bisecting log2 λ over this range.
@@ -57,7 +57,11 @@ def run_mitigation(audit: Audit, method: Method, progress: Progress = silent) ->
 
 def _solve(problem: Problem, method: Method, progress: Progress) -> tuple[float | None, Outcome]:
     """The lists come back checked, and in their final order."""
-    return _in_order(problem, method, checked(method.solve(problem, progress), problem, method.label))
+    outcome = checked(method.solve(problem, progress), problem, method.label)
+    if outcome.notes and not is_built_in(method):
+        # Nothing is known of what another author's notes hold.
+        outcome = replace(outcome, quotes_data=True)
+    return _in_order(problem, method, outcome)
 
 
 def as_draft(audit: Audit, method: Method, lists: Array) -> Mitigation:

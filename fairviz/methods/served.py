@@ -44,10 +44,11 @@ def as_served(result: Mitigation, audience: Audit | None = None) -> Mitigation:
     before = audience or result.before
     lists = result.served_to(before)
     broken = result.maker.limits(result.maker.problem_in(before)).broken_by(lists)
-    notes = (f"Boosts keep limits on reach only roughly. The served lists miss: {'; '.join(broken)}.",) * bool(broken)
-    return evaluate(
-        before, result.maker, Outcome(lists, notes, boosts=result.outcome.boosts), result.lam, result.seconds
-    )
+    outcome = Outcome(lists, boosts=result.outcome.boosts)
+    if broken:
+        note = f"Boosts keep limits on reach only roughly. The served lists miss: {'; '.join(broken)}."
+        outcome = replace(outcome, notes=(note,), quotes_data=True)
+    return evaluate(before, result.maker, outcome, result.lam, result.seconds)
 
 
 def on_held_out(fitted: Mitigation, held_out: Audit, method: Method) -> Mitigation:
@@ -56,5 +57,6 @@ def on_held_out(fitted: Mitigation, held_out: Audit, method: Method) -> Mitigati
     figures = {"fitted_users": own.before.n_users, "fitted_shortfall_reduction": own.shortfall_reduction}
     extras = {name: float(value) for name, value in figures.items() if value is not None}
     notes = (*(note for note in fitted.notes if note != RULES_HOLD), *served.notes)
-    outcome = replace(served.outcome, extras=extras, notes=notes)
+    quotes_data = fitted.outcome.quotes_data or served.outcome.quotes_data
+    outcome = replace(served.outcome, extras=extras, notes=notes, quotes_data=quotes_data)
     return replace(evaluate(held_out, method, outcome, served.lam, served.seconds), fitted=fitted.before)

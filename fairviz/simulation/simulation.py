@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from fairviz.core import schema
 from fairviz.core.arrays import EMPTY, Array
 from fairviz.fairness.metrics.accuracy import loss_interval
+from fairviz.fairness.metrics.resampling import margin
 from fairviz.simulation.loop import Round
 from fairviz.simulation.scenario import NO_POLICY, Scenario
 from fairviz.simulation.truth import truth_of
@@ -68,8 +68,9 @@ class Simulation:
         low, high = -over_users[1], -over_users[0]
         if scenario.seeds > 1:
             by_seed = own.sum(axis=1) / np.maximum(plain.sum(axis=1), 1)
-            margin = special.stdtrit(scenario.seeds - 1, 0.975) * by_seed.std(ddof=1) / np.sqrt(scenario.seeds)
-            low, high = min(low, change - margin), max(high, change + margin)
+            half_width = margin(by_seed.var(ddof=1) / scenario.seeds, scenario.seeds)
+            low = min(low, change - half_width)
+            high = max(high, change + half_width)
         return {"change": float(change), "low": float(low), "high": float(high)}
 
     def _clicks(self, policy: str) -> Array:

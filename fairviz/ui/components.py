@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import streamlit as st
-from streamlit import runtime
 
 from fairviz.present.charts.style import Chart, as_json
-from fairviz.ui import changes
+from fairviz.ui import changes, internals
 
 ASSETS = Path(__file__).with_name("assets")
 _MARKUP = {
@@ -36,7 +35,7 @@ def _component(name: str, server: object) -> Callable[..., Any]:
 
 
 def _mount(name: str, **arguments: Any) -> None:
-    _component(name, runtime.get_instance())(**arguments)
+    _component(name, internals.server())(**arguments)
 
 
 def plot(

@@ -5,11 +5,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from fairviz.core.errors import InputError
 from fairviz.core.options import Option
 from fairviz.ui import changes
+from fairviz.ui.internals import DeltaGenerator
 
 # Each option's label, or options that are their own labels.
 Options = Mapping[Any, str] | Sequence[Any]

@@ -41,9 +41,11 @@ def _report(audit: Audit, result: Change | None, runs: tuple[Change, ...]) -> No
     title = state.get("title")
     name = models.name_of_open_data()
     example, against, *_ = [*(audit.dataset.item_ids[item] for item in _picked(audit)), "", ""]
+    workspace = session.workspace()
+    request = workspace.request(item=example, against=against).grouped(group_by, user_group_by)
     downloads.button(
         "Download the report",
-        lambda: render_report(result or audit, runs, group_by, user_group_by, title, example, against, name),
+        lambda: render_report(workspace.dossier(request, result or audit, runs), title, name),
         "fairviz-report.html",
         "description",
         help="One HTML file that works offline and prints.",

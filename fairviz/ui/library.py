@@ -3,10 +3,10 @@
 import secrets
 import threading
 import time
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from fairviz.core.errors import InputError
+from fairviz.core.footprint import footprint, give_back_memory
 from fairviz.core.memo import Memo
 from fairviz.io.loading import SAMPLES, load_sample
 from fairviz.ui.jobs import JOBS
@@ -26,6 +26,10 @@ class _Upload:
     owner: str
     added: float
     used: float
+
+    @property
+    def is_idle(self) -> bool:
+        return time.monotonic() - self.used > IN_USE_SECONDS
 
 
 class Library:
@@ -52,18 +56,38 @@ class Library:
 
     def add(self, workspace: Workspace, owner: str) -> str:
         """To make room, what is idle goes first, and then the owner's own."""
-        token, now = secrets.token_urlsafe(16), time.monotonic()
+        token = secrets.token_urlsafe(16)
+        now = time.monotonic()
+        upload = _Upload(workspace, owner, now, now)
         with self._lock:
-            staying = dict(self._uploads)
-            spare = [key for key, each in staying.items() if each.owner == owner or now - each.used > IN_USE_SECONDS]
-            spare.sort(key=lambda key: staying[key].used, reverse=True)
-            while staying and not _has_room([*(each.workspace for each in staying.values()), workspace]):
-                if not spare:
-                    raise InputError("The server is full of uploads that others are using. Try again in a while.")
-                del staying[spare.pop()]
-            self._drop(self._uploads.keys() - staying.keys())
-            self._uploads[token] = _Upload(workspace, owner, now, now)
+            spare = [key for key, each in self._uploads.items() if each.owner == owner or each.is_idle]
+            leaving = self._to_fit(spare, upload)
+            if leaving is None:
+                raise InputError("The server is full of uploads that others are using. Try again in a while.")
+            self._drop(leaving)
+            self._uploads[token] = upload
         return token
+
+    def tidy(self) -> None:
+        """An upload grows as it is worked on. Past the bound, those that were used longest ago go."""
+        self.drop_old_uploads()
+        with self._lock:
+            self._drop(self._to_fit(list(self._uploads)) or [])
+
+    def _to_fit(self, spare: list[str], *arriving: _Upload) -> list[str] | None:
+        """Which of the spare ones must go. None if that is not enough. One upload alone always fits."""
+        sizes = {key: footprint(each.workspace) for key, each in self._uploads.items()}
+        total = sum(sizes.values()) + sum(footprint(each.workspace) for each in arriving)
+        n_left = len(sizes) + len(arriving)
+        queue = sorted(spare, key=lambda key: self._uploads[key].used)
+        leaving = []
+        while n_left > UPLOADS_KEPT or (n_left > 1 and total > UPLOAD_BYTES_KEPT):
+            if not queue:
+                return None
+            leaving.append(queue.pop(0))
+            total -= sizes[leaving[-1]]
+            n_left -= 1
+        return leaving
 
     def open(self, key: str) -> Workspace:
         if upload := self._uploads.get(key):
@@ -86,15 +110,13 @@ class Library:
             oldest = time.monotonic() - UPLOAD_HOURS * 3600
             self._drop([token for token, upload in self._uploads.items() if upload.added <= oldest])
 
-    def _drop(self, tokens: Iterable[str]) -> None:
+    def _drop(self, tokens: list[str]) -> None:
         for token in tokens:
             del self._uploads[token]
             JOBS.forget(token)
             SHELF.forget(token)
-
-
-def _has_room(uploads: list[Workspace]) -> bool:
-    return len(uploads) <= UPLOADS_KEPT and sum(upload.size for upload in uploads) <= UPLOAD_BYTES_KEPT
+        if tokens:
+            give_back_memory()
 
 
 LIBRARY = Library()

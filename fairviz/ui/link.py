@@ -7,7 +7,7 @@ from typing import Any
 from fairviz.core.options import GOALS, Option
 from fairviz.fairness.changes.change import Change
 from fairviz.fairness.logs.timeline import PERIOD_DAYS
-from fairviz.fairness.settings import SETTINGS, Settings
+from fairviz.fairness.settings import SETTINGS, Settings, displaced_by
 from fairviz.methods.registry import all_options, methods
 from fairviz.present.words.findings import PAIR_ORDERS
 from fairviz.present.words.simulation import CURVES
@@ -51,6 +51,12 @@ def parameters() -> dict[str, Option]:
     return found | {name: option for name, option in options.items() if name not in GOALS}
 
 
+def displaced(values: Mapping[str, Any]) -> dict[str, Any]:
+    """By the rule of the flags: what goes back to its default when these values are set."""
+    given = [name for name, key in _SETTING_NAMES.items() if values.get(key) is not None]
+    return {_SETTING_NAMES[name]: default for name, default in displaced_by(given).items()}
+
+
 def goals(method: str, values: Mapping[str, Any]) -> list[str]:
     """Those that this method can aim at. With no method named, one is found that can."""
     own = methods()[method].options() if method in methods() else {}
@@ -77,14 +83,8 @@ def options_in(values: Mapping[str, Any]) -> dict[str, Any]:
 def request_of(values: Mapping[str, Any]) -> Request:
     """Options outlast a change of method, so only the method's own are asked of it."""
     settings = {name: values[key] for name, key in _SETTING_NAMES.items() if values[key] != SETTINGS[name].default}
-    if "alpha" in settings:
-        settings.pop("similar_share", None)
-    if "lipschitz" in settings:
-        settings.pop("beta", None)
-    request, method = (
-        Request().but(**settings, vocd=values["vocd"], every=values["every"], method=values["method"]),
-        values["method"] or "",
-    )
+    request = Request().but(**settings, vocd=values["vocd"], every=values["every"], method=values["method"])
+    method = request.method
     if method and method not in methods():
         return request
     goal = goal_of(values)
@@ -100,7 +100,10 @@ def scenario_of(values: Mapping[str, Any]) -> Scenario:
 
 
 def values_of_settings(settings: Settings) -> dict[str, Any]:
-    return {key: getattr(settings, name) for name, key in _SETTING_NAMES.items() if name != "device"}
+    values = {key: getattr(settings, name) for name, key in _SETTING_NAMES.items() if name != "device"}
+    if settings.lipschitz is not None:
+        del values["beta"]
+    return values
 
 
 def values_of_run(run: Change) -> dict[str, Any]:

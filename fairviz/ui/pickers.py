@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 
 import pandas as pd
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
@@ -14,6 +13,7 @@ from fairviz.fairness.changes.change import Change
 from fairviz.ui import controls, link, session, state
 from fairviz.ui.components import scroll_to
 from fairviz.ui.controls import Tie
+from fairviz.ui.internals import DeltaGenerator
 
 MATCHES_OFFERED = 30
 _ERRANDS = {"pair": ", on one pair", link.RULES: ", for the rules alone"}

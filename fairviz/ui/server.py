@@ -16,11 +16,10 @@ from plotly.offline import get_plotlyjs
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
-from streamlit import config, net_util, runtime
 
 from fairviz.core.compute.device import available_devices
 from fairviz.core.files import APP_ROOT
-from fairviz.ui import downloads
+from fairviz.ui import downloads, internals
 from fairviz.ui.jobs import JOBS
 from fairviz.ui.library import LIBRARY
 from fairviz.ui.session import Tab
@@ -55,7 +54,7 @@ async def _keep_house() -> None:
             while True:
                 await asyncio.sleep(30)
                 warm_up.poll()
-                LIBRARY.drop_old_uploads()
+                await asyncio.to_thread(LIBRARY.tidy)
                 SHELF.trim()
         finally:
             warm_up.kill()
@@ -66,8 +65,8 @@ async def _stop_work_for_closed_tabs() -> None:
     was_gone = set[tuple[str, Tab]]()
     while True:
         await asyncio.sleep(RELOAD_SECONDS)
-        is_open = runtime.get_instance().is_active_session
-        gone = {(lane, tab) for lane, tab in JOBS.followed() if isinstance(tab, Tab) and not is_open(tab.session_id)}
+        tabs = [(lane, tab) for lane, tab in JOBS.followed() if isinstance(tab, Tab)]
+        gone = {(lane, tab) for lane, tab in tabs if not internals.is_open(tab.session_id)}
         for lane, tab in gone & was_gone:
             JOBS.leave(lane, tab)
         was_gone = gone
@@ -75,19 +74,19 @@ async def _stop_work_for_closed_tabs() -> None:
 
 def _limit_hosts() -> None:
     """A server on one address answers only to its own names, so that no web page can pose as it by DNS rebinding."""
-    address = config.get_option("server.address")
+    address = st.get_option("server.address")
     # Visitors reach a server that listens everywhere under names that it cannot know.
-    if address not in (None, "", "0.0.0.0", "::") and not config.get_option("server.allowedHosts"):
-        own = ["localhost", "127.0.0.1", address, config.get_option("browser.serverAddress")]
+    if address not in (None, "", "0.0.0.0", "::") and not st.get_option("server.allowedHosts"):
+        own = ["localhost", "127.0.0.1", address, st.get_option("browser.serverAddress")]
         # Community Cloud's proxy comes from the same machine, and no stranger controls its DNS.
-        config.set_option("server.allowedHosts", [*own, "*.streamlit.app"])
+        internals.set_server_option("server.allowedHosts", [*own, "*.streamlit.app"])
 
 
 def _say_address() -> None:
     """Streamlit's own welcome is switched off, with the advertisement that comes with it."""
-    address = config.get_option("server.address")
+    address = st.get_option("server.address")
     host = "localhost" if address in (None, "", "0.0.0.0", "::") else address
-    print(f"fairviz is at http://{host}:{config.get_option('server.port')}", flush=True)
+    print(f"fairviz is at http://{host}:{st.get_option('server.port')}", flush=True)
 
 
 @asynccontextmanager
@@ -103,8 +102,7 @@ async def _lifespan(app: st.App) -> AsyncIterator[None]:
 
 
 def app_arguments() -> dict[str, Any]:
-    # Streamlit would ask outside hosts for this machine's addresses whenever a foreign page tries to connect.
-    net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
+    internals.ask_no_outside_host()
     routes = {"plotly.js": _plotly_js, "download/{token}": downloads.serve}
     return {
         "routes": [Route("/{prefix:path}fairviz/" + path, each) for path, each in routes.items()],

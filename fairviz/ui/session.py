@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from fairviz.core.compiling import COMPILER, NOTICE
 from fairviz.core.dataset import Dataset
@@ -17,11 +16,12 @@ from fairviz.core.files import APP_ROOT
 from fairviz.core.lists import longest_k
 from fairviz.core.progress import Step
 from fairviz.fairness.audit import Audit
+from fairviz.fairness.causes.explanation import Explanation
 from fairviz.fairness.changes.change import COMPARISON, Change
 from fairviz.fairness.settings import LISTS, Settings, counts_by_item, view_for
 from fairviz.fairness.similarity.pairs import pair_finder
 from fairviz.methods.registry import methods
-from fairviz.ui import blocks, changes, link, state
+from fairviz.ui import blocks, changes, internals, link, state
 from fairviz.ui.components import is_dragging
 from fairviz.ui.jobs import JOBS, Job
 from fairviz.ui.library import LIBRARY
@@ -177,6 +177,12 @@ def audit(*, recommended_only: bool = False) -> Audit:
     return found
 
 
+def explain(audit: Audit, item: int, rival: int | None) -> Explanation:
+    ids = audit.dataset.item_ids
+    against = "" if rival is None else ids[rival]
+    return workspace().explain(Request(settings=audit.settings, item=ids[item], against=against))
+
+
 def audit_of_lists() -> Audit:
     """What a fix starts from, whether or not there is a log."""
     st.session_state["audit"] = found = workspace().audit(request().but(reach=LISTS))
@@ -206,10 +212,10 @@ class Tab(NamedTuple):
 
 def _subscriber(lane: str) -> str | Tab:
     """Each tab follows its own sliders. A training is the visitor's, to watch or cancel from any tab."""
-    context = get_script_run_ctx()
-    if lane == "train" or context is None:
+    session_id = internals.session_id()
+    if lane == "train" or session_id is None:
         return visitor()
-    return st.session_state.setdefault("tab", Tab(context.session_id, secrets.token_hex(8)))
+    return st.session_state.setdefault("tab", Tab(session_id, secrets.token_hex(8)))
 
 
 def work(key: str | None = None) -> Work:

@@ -1,10 +1,9 @@
 """What runs around every page."""
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from fairviz.core.errors import InputError
-from fairviz.ui import blocks, changes, controls, downloads, link, session, sidebar, state
+from fairviz.ui import blocks, changes, controls, downloads, internals, link, session, sidebar, state
 from fairviz.ui.components import ASSETS, set_address
 from fairviz.ui.library import LIBRARY
 
@@ -54,7 +53,7 @@ def main() -> None:
         return _no_data(str(error), page.title)
     # It is kept until that page runs, since another run may cut the switch short.
     if (next_page := st.session_state.get("next_page", name)) != name:
-        _forget_polls()
+        internals.forget_polls()
         st.switch_page(pages[next_page])
     st.session_state.pop("next_page", None)
     _turn_to(name)
@@ -92,12 +91,6 @@ def _turn_to(page: str) -> None:
         state.put("sim_follow", False)
 
 
-def _forget_polls() -> None:
-    """A poll of the old page that arrives while the new one runs would be run after it, and leave the screen blank."""
-    if context := get_script_run_ctx():
-        context.fragment_storage.clear()
-
-
 def _write_address(page: str) -> None:
     with st.sidebar:
         set_address(state.query_string(), page, f"{session.COOKIE}={session.visitor()}")
@@ -130,10 +123,6 @@ def _open_session(page: str) -> None:
             state.put("more", page)
         if page == "simulate" and query.keys() & {"item", "pair"}:
             state.put("sim_follow", True)
-        if "share" in query:
-            state.put("alpha", None)
-        if "beta" in query:
-            state.put("lipschitz", None)
         refused = state.adopt(query)
         if state.get("method") not in (None, *session.offered()):
             refused.append("method")

@@ -102,7 +102,7 @@ def _merit() -> None:
     chosen = state.get("merit")
     offered = {name: merit.label(name) for name in (NONE, *merits_of(session.dataset()), chosen)}
     if len(offered) > 1:
-        tie = Tie("merit", chosen, lambda name: state.update(merit=name, merit_trials=""))
+        tie = Tie("merit", chosen, lambda name: state.put("merit", name))
         help_text = "Equal reach is the paper's rule. Under a merit, a lesser item is due less, in every count and fix."
         controls.select("Fair means", offered, tie, help=help_text)
 
@@ -216,7 +216,7 @@ def _alpha() -> None:
             100,
             lambda typed: session.set_share(typed / 100),
         )
-        _number("β", "typed_beta", state.get("beta"), 1, lambda typed: state.update(beta=typed, lipschitz=None))
+        _number("β", "typed_beta", state.get("beta"), 1, lambda typed: state.put("beta", typed))
 
 
 def _show_ladder() -> None:
@@ -226,6 +226,15 @@ def _show_ladder() -> None:
 
 def _number(label: str, key: str, value: float, top: float, apply: Callable[[float], None]) -> None:
     controls.number(label, 0.0, float(top), Tie(key, float(value), apply), step=0.01, format="%.4f")
+
+
+def _use_slope(is_on: bool) -> None:
+    """A slope takes the place of β, which comes back afterwards."""
+    if is_on:
+        st.session_state["beta_before_slope"] = state.get("beta")
+        state.put("lipschitz", 0.5)
+    else:
+        state.put("beta", st.session_state.pop("beta_before_slope", state.get("beta")))
 
 
 def _tolerance() -> None:
@@ -247,6 +256,6 @@ def _tolerance() -> None:
         live_slider(label, SLOPES, slope, lambda stop: state.put("lipschitz", stop), key="slope_slider", help=help_text)
     controls.switch(
         "Stricter for closer pairs",
-        Tie("use_slope", slope is not None, lambda is_on: state.put("lipschitz", 0.5 if is_on else None)),
+        Tie("use_slope", slope is not None, _use_slope),
         help="Lipschitz fairness: in place of one β, each pair may differ by L times its distance.",
     )

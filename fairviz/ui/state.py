@@ -9,7 +9,7 @@ import streamlit as st
 
 from fairviz.core.errors import InputError
 from fairviz.ui.controls import Tie
-from fairviz.ui.link import parameters
+from fairviz.ui.link import displaced, parameters
 
 
 def values() -> dict[str, Any]:
@@ -30,7 +30,7 @@ def put(name: str, value: Any) -> None:
 def update(**changed: Any) -> None:
     current = values()
     own = _own_values()
-    current.update(changed)
+    current.update(changed, **displaced(changed))
     for name in changed:
         own.pop(name, None)
 
@@ -61,13 +61,20 @@ def adopt(query: Mapping[str, str]) -> list[str]:
     """Take the settings of a link or a saved analysis. Returns the names that are unknown, or make no sense."""
     if "budget" in query:
         query = {"goal": "budget", **query}
+    # Of two rivals the first is kept. Released links could hold both, and meant α and the slope.
+    query = {name: query[name] for name in ("alpha", "lipschitz") if name in query} | dict(query)
     known = parameters()
     refused = []
+    taken: dict[str, Any] = {}
     for name, text in query.items():
         try:
-            put(name, known[name].read(text))
+            value = known[name].read(text)
+            displaced(taken | {name: value})
         except (InputError, KeyError):
             refused.append(name)
+        else:
+            taken[name] = value
+    update(**taken)
     return refused
 
 

@@ -6,6 +6,7 @@ from collections import Counter, OrderedDict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from fairviz.core.footprint import footprint
 from fairviz.fairness.changes.change import Change
 from fairviz.io.inventory import Inventory
 from fairviz.training.training import Recipe
@@ -57,7 +58,7 @@ class Work:
         for _, content in self.undecided:
             yield id(content), len(content)
         if self.training and self.training.result:
-            yield id(self.training), self.training.result.dataset.size
+            yield id(self.training), footprint(self.training.result.dataset)
 
 
 class Shelf:

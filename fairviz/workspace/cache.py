@@ -2,7 +2,6 @@
 
 import hashlib
 import inspect
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
@@ -16,7 +15,6 @@ from fairviz.core.progress import Progress, silent
 from fairviz.fairness.audit import Audit
 from fairviz.methods.method import Method
 from fairviz.methods.mitigation import Mitigation
-from fairviz.methods.registry import is_built_in
 from fairviz.methods.run import check_request, run_mitigation
 from fairviz.workspace.on_dask import run_on_dask
 from fairviz.workspace.packing import open_run, pack_run, packed_fix, restore_run
@@ -25,7 +23,6 @@ from fairviz.workspace.side_process import SIDE_PROCESS
 
 FIXES = DiskCache("runs", 1000)
 _ENGINE = ("core", "fairness", "training", "serving", "methods", "simulation")
-_QUOTATION = re.compile(r"(?<!\w)['“]")
 
 
 @kept(2)
@@ -41,8 +38,8 @@ def read_fix(audit: Audit, method: Method) -> Mitigation | None:
 
 
 def store_fix(audit: Audit, result: Mitigation) -> None:
-    """The cache outlives uploads, so it holds row numbers alone: no options, and no note that may quote the data."""
-    if all(is_built_in(result.maker) and not _QUOTATION.search(note) for note in result.notes):
+    """The cache outlives uploads, so it holds row numbers alone: no options, and no note that quotes the data."""
+    if not result.outcome.quotes_data:
         FIXES.write(key_of(audit, result.maker), pack_run(result))
 
 

@@ -25,11 +25,13 @@ from fairviz.methods.served import split
 
 
 def pack_run(result: Change, **more_details: Any) -> bytes:
-    outcome, stream = result.outcome if isinstance(result, Mitigation) else Outcome(result.after.lists), io.BytesIO()
+    outcome = result.outcome if isinstance(result, Mitigation) else Outcome(result.after.lists)
     details = {"lambda": result.lam, "seconds": result.seconds, "notes": result.notes, **more_details}
-    text = json.dumps(details | {"curve": outcome.curve, "extras": outcome.extras})
-    arrays = {"lists": outcome.lists, "blocking_items": outcome.blocking_items}
-    arrays |= {name: array for name in ("swaps", "boosts") if (array := getattr(outcome, name)) is not None}
+    details |= {"curve": outcome.curve, "extras": outcome.extras, "quotes_data": outcome.quotes_data}
+    text = json.dumps(details)
+    parts = {name: getattr(outcome, name) for name in ("lists", "blocking_items", "swaps", "boosts")}
+    arrays = {name: array for name, array in parts.items() if array is not None}
+    stream = io.BytesIO()
     np.savez_compressed(stream, allow_pickle=False, details=np.frombuffer(text.encode(), np.uint8), **arrays)
     return stream.getvalue()
 
@@ -41,6 +43,8 @@ def packed_fix(dataset: Dataset, settings: Settings, method: Method, progress: P
 
 def open_run(data: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
     arrays = dict(read_arrays("A stored run", data))
+    # Before 2.2, numpy took this argument for one more array.
+    arrays.pop("allow_pickle", None)
     return json.loads(arrays.pop("details").tobytes()), arrays
 
 
@@ -49,7 +53,13 @@ def restore_run(before: Audit, method: Method, details: Mapping[str, Any], array
     if not isinstance(notes, list) or not math.isfinite(seconds + (lam or 0)):
         raise ValueError("a run's details are damaged")
     curve = tuple({str(name): float(value) for name, value in point.items()} for point in details["curve"])
-    outcome = Outcome(notes=tuple(map(str, notes)), extras=details.get("extras", {}), curve=curve, **arrays)
+    outcome = Outcome(
+        notes=tuple(map(str, notes)),
+        extras=details.get("extras", {}),
+        curve=curve,
+        quotes_data=bool(details.get("quotes_data", True)),
+        **arrays,
+    )
     with explain_full_device(before.settings.device):
         fitted = None
         if method.held_out_share:

@@ -1,11 +1,12 @@
 """What is asked. Flags, keywords and links all become a `Request`, which owns every default."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
 from fairviz.core.errors import InputError
 from fairviz.core.options import GOALS, changed
+from fairviz.fairness.gating.gate import GATE, Gate
 from fairviz.fairness.settings import SETTINGS, Settings
 from fairviz.methods.method import Method
 from fairviz.methods.registry import all_options, method_named, unmet_promise
@@ -37,6 +38,7 @@ class Request:
     scenario: Scenario = field(default_factory=Scenario)
     # Whether VoCD takes the settings' pairs and β, and not its authors'.
     vocd: bool = False
+    gate: Gate = field(default_factory=Gate)
 
     @classmethod
     def of(cls, settings: Settings, maker: Method) -> "Request":
@@ -48,6 +50,7 @@ class Request:
         given, known = {name: value for name, value in given.items() if value is not None}, all_options()
         own = {name: given.pop(name) for name in _FIELDS if name in given}
         settings = self.settings.but({name: given.pop(name) for name in SETTINGS if name in given})
+        own["gate"] = own.get("gate", self.gate).but({name: given.pop(name) for name in GATE if name in given})
         if unknown := [name for name in given if name not in known]:
             raise InputError(
                 f"There is no setting or option '{unknown[0]}'. There are {', '.join([*SETTINGS, *known])}."
@@ -92,4 +95,4 @@ class Request:
         return replace(self, settings=settings), tuple(f"{option.flag} is not used: {why}." for option in unused)
 
 
-_FIELDS = ("method", "item_group_by", "user_group_by", "likeness_of", "item", "against", "every", "scenario", "vocd")
+_FIELDS = [each.name for each in fields(Request) if each.name not in ("settings", "options")]

@@ -1,6 +1,7 @@
 """A second process, for a server's fixes that learn.
 
 On small data these make thousands of short torch calls, and each must win the interpreter back from the pages.
+The standard library's pools can neither cancel a running task nor pass on its progress.
 """
 
 import gc

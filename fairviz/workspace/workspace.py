@@ -8,6 +8,7 @@ from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.labels import item_labels
+from fairviz.core.lists import longest_k
 from fairviz.core.memo import kept
 from fairviz.core.options import Option
 from fairviz.core.progress import Progress, Step, silent, within
@@ -16,19 +17,26 @@ from fairviz.fairness.causes.explanation import Explanation, explanation_of
 from fairviz.fairness.changes.change import COMPARISON, Change
 from fairviz.fairness.comparing.comparison import Comparison, compare_models
 from fairviz.fairness.comparing.entrants import Models, models_within, named, run_as_model
+from fairviz.fairness.gating.gate import Ruling
+from fairviz.fairness.gating.rulings import rule_on
 from fairviz.fairness.grouping.groups import Groups, find_groups
+from fairviz.fairness.intake import Intake, intake_report
 from fairviz.fairness.logs.timeline import PERIOD_DAYS, Timeline, timeline_of
-from fairviz.fairness.measuring import catalogue_caveat, measure_lists
+from fairviz.fairness.measuring import catalogue_caveat, measure_lists, measures_by_k
+from fairviz.fairness.metrics.disparity import PairRule
 from fairviz.fairness.metrics.exposure import Measures
 from fairviz.fairness.reach import Reach
 from fairviz.fairness.settings import LISTS, Settings, audience_view
+from fairviz.fairness.similarity.ladder import Alike, alike_in
 from fairviz.methods.mitigation import Mitigation
 from fairviz.methods.run import as_draft
 from fairviz.simulation.scenario import PLAIN_POLICIES
 from fairviz.simulation.simulation import Simulation
 from fairviz.simulation.world import world_of
 from fairviz.workspace.cache import cached_fix, fixes_on_dask
+from fairviz.workspace.dossier import Dossier, dossier_of
 from fairviz.workspace.request import NO_FIX, Request
+from fairviz.workspace.served_gain import ServedGain, served_gain_of
 from fairviz.workspace.simulating import run_seeds
 
 Noted = TypeVar("Noted", Mitigation, Comparison)
@@ -55,10 +63,6 @@ class Workspace:
             return cls(first, result.first.settings, models=result.sources, likeness_of=result.likeness_of)
         before, runs = (result, ()) if isinstance(result, Audit) else (result.before, (result,))
         return cls(before.dataset.whole, before.settings, runs)
-
-    @property
-    def size(self) -> int:
-        return sum(dataset.size for dataset in self.models.values() or [self.dataset])
 
     def request(self, **given: Any) -> Request:
         """What is given wins over what was saved, and that over the defaults."""
@@ -90,8 +94,28 @@ class Workspace:
         _require_no_options(request)
         return self.audit(request, progress)
 
-    def groups(self, request: Request, progress: Progress = silent) -> Groups:
-        return find_groups(self.subject(request, progress), request.item_group_by, request.user_group_by)
+    def groups(self, request: Request, progress: Progress = silent, *, of: Audit | Change | None = None) -> Groups:
+        """Of the request's own subject, unless a result is at hand."""
+        return find_groups(of or self.subject(request, progress), request.item_group_by, request.user_group_by)
+
+    def dossier(
+        self, request: Request, of: Audit | Change, runs: Sequence[Change] = (), progress: Progress = silent
+    ) -> Dossier:
+        """For a report. `runs` are set beside its fix."""
+        return dossier_of(self.groups(request, progress, of=of), request, runs, progress)
+
+    @staticmethod
+    def gate(request: Request, of: object) -> Ruling:
+        return rule_on(of, request.gate)
+
+    def served_gain(self, of: Change, progress: Progress = silent) -> ServedGain | None:
+        return served_gain_of(of, progress)
+
+    def intake(self) -> Intake:
+        return intake_report(self.dataset)
+
+    def alike(self, request: Request, progress: Progress = silent) -> Alike:
+        return alike_in(self.audit(request, progress))
 
     def reach(self, request: Request, progress: Progress = silent) -> Reach:
         """It needs no vectors, as an audit does."""
@@ -109,10 +133,25 @@ class Workspace:
             )
             unused += of_pairs
         reach = self.reach(request, progress)
-        found = measure_lists(reach, self.audit(request, progress).rule if request.vocd else None, progress)
+        found = measure_lists(reach, self._vocd_rule(request, progress), progress)
         return replace(
             found, notes=(*reach.dataset.notes, *reach.notes, *catalogue_caveat(self.dataset), *found.notes, *unused)
         )
+
+    def measures_around(self, request: Request, of: Change) -> tuple[Measures, Measures]:
+        """Before and after a change, which may be about some of the users only."""
+        rule = self._vocd_rule(request)
+        return measure_lists(of.before.reach, rule), measure_lists(of.after.reach, rule)
+
+    def measures_by_k(self, request: Request, ks: Sequence[int]) -> dict[int, Measures]:
+        """At those of these lengths that the data can give."""
+        is_of_log = self.dataset.log and request.settings.reach != LISTS
+        longest = self.reach(request if is_of_log else request.but(k=min(max(ks), longest_k(self.dataset))))
+        possible = tuple(sorted({k for k in ks if 0 < k <= longest.k}))
+        return measures_by_k(longest, self._vocd_rule(request), possible)
+
+    def _vocd_rule(self, request: Request, progress: Progress = silent) -> PairRule | None:
+        return self.audit(request, progress).rule if request.vocd else None
 
     def own_models(self) -> Models:
         """Those that it was saved with, else those within its data."""

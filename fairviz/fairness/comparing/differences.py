@@ -4,13 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
 from fairviz.core.arrays import EMPTY, Array, kernel, slots
-from fairviz.core.progress import Progress, Step
+from fairviz.core.progress import Progress
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.metrics.disparity import breaks, lack
 from fairviz.fairness.metrics.exposure import gini
+from fairviz.fairness.metrics.resampling import RISK, Draws, bootstrap, jackknife, margin
 
 OF_ACCURACY, OF_PAIRS = ("ndcg", "precision", "recall"), ("shortfall", "shortfall_share", "bias")
 # These turn on items that are in a list or two. A draw can never show an unshown item, so it understates how they
@@ -20,7 +21,6 @@ OF_THE_TAIL = ("gini", "items_shown")
 SIGNS = dict.fromkeys(OF_ACCURACY, 1) | dict.fromkeys(OF_PAIRS, -1) | {"gini": -1, "items_shown": 1}
 JACKKNIFE_PARTS = 100
 DRAWS = 500
-BLOCK_CELLS = 1_000_000
 FEWEST_USERS = 5
 
 
@@ -72,25 +72,21 @@ def _pair_totals(coverage: Array, first: Array, second: Array, to_second: Array,
     return totals
 
 
-def standard_errors(audits: Sequence[Audit], shared: Array, progress: Progress) -> Array:
+def variances(audits: Sequence[Audit], shared: Array, progress: Progress) -> Array:
     """Of each model's difference from the first (rows), on each of `SIGNS`. All are recounted on the same users."""
-    recounters, m, random = [recounter(audit, shared) for audit in audits], audits[0].n_users, np.random.default_rng(0)
-    width = min(max(BLOCK_CELLS // max(m, len(shared)), 1), 100)
+    recounters = [recounter(audit, shared) for audit in audits]
 
-    def variances(n_draws: int, times_in: Callable[[int], Array], stage: str) -> Array:
-        blocks = []
-        for done in range(0, n_draws, width):
-            progress(Step(stage, done / n_draws))
-            times = np.array([times_in(draw) for draw in range(done, min(done + width, n_draws))], float).T.copy()
-            blocks.append([recount(times) for recount in recounters])
-        figures: Array = np.concatenate(blocks, axis=2)
-        return np.ma.masked_invalid(figures - figures[0]).var(axis=2).filled(np.nan)
+    def from_first(times: Array) -> Array:
+        figures = np.array([recount(times) for recount in recounters])
+        return figures - figures[0]
 
-    drawn = variances(DRAWS, lambda _: np.bincount(random.integers(m, size=m), minlength=m), "Drawing users")
-    n_parts = min(JACKKNIFE_PARTS, m)
-    parts = random.permutation(m) % n_parts
-    left_out = (n_parts - 1) * variances(n_parts, lambda part: parts != part, "Leaving users out")
-    return np.sqrt(np.where(np.isin(list(SIGNS), OF_THE_TAIL), left_out, drawn))
+    def by(draws: Draws) -> Array:
+        return draws.variance(draws.figures(from_first, progress, n_rows=len(shared)))
+
+    n_users = audits[0].n_users
+    drawn = by(bootstrap(n_users, DRAWS))
+    left_out = by(jackknife(n_users, JACKKNIFE_PARTS))
+    return np.where(np.isin(list(SIGNS), OF_THE_TAIL), left_out, drawn)
 
 
 def differences(audits: Mapping[str, Audit], shared: Array, progress: Progress) -> list[dict[str, object]]:
@@ -99,23 +95,36 @@ def differences(audits: Mapping[str, Audit], shared: Array, progress: Progress) 
     A draw adds noise to coverage, which raises every count of unfairness, and the fairer model's most. So percentiles
     could miss the difference itself, and the draws give only its standard error.
     """
-    (first, *_), rows = audits.values(), list[dict[str, object]]()
-    errors, before = standard_errors(list(audits.values()), shared, progress), figures_of(first)
-    for (name, audit), own_errors in zip(list(audits.items())[1:], errors[1:], strict=True):
-        for (measure, after), error in zip(figures_of(audit).items(), own_errors, strict=True):
-            n_users = np.count_nonzero(first.dataset.relevant_counts) if measure in OF_ACCURACY else first.n_users
-            rows.append(difference_row(name, measure, before[measure], after, error, int(n_users), SIGNS[measure]))
+    first_name, *others = audits
+    first = audits[first_name]
+    before = figures_of(first)
+    n_tested = int(np.count_nonzero(first.dataset.relevant_counts))
+    rows = []
+    for name, own_variances in zip(others, variances(list(audits.values()), shared, progress)[1:], strict=True):
+        for (measure, after), variance in zip(figures_of(audits[name]).items(), own_variances, strict=True):
+            n_users = n_tested if measure in OF_ACCURACY else first.n_users
+            rows.append(difference_row(name, measure, before[measure], after, variance, n_users, SIGNS[measure]))
     return rows
 
 
 def difference_row(
-    model: str, measure: str, before: float | None, after: float | None, error: float, n_users: int, sign: int
+    model: str,
+    measure: str,
+    before: float | None,
+    after: float | None,
+    variance: float,
+    n_users: int,
+    sign: int,
+    risk: float = RISK,
 ) -> dict[str, Any]:
     """`sign` is 1 where more is better."""
-    difference, low, high = None if before is None or after is None else after - before, None, None
-    if difference is not None and n_users >= FEWEST_USERS and np.isfinite(error):
-        margin = float(special.stdtrit(n_users - 1, 0.975) * error)
-        low, high = difference - margin, difference + margin
+    difference = None if before is None or after is None else after - before
+    low = high = None
+    is_measurable = n_users >= FEWEST_USERS and np.isfinite(variance)
+    if difference is not None and is_measurable:
+        half_width = float(margin(variance, n_users, risk))
+        low = difference - half_width
+        high = difference + half_width
     found = {"before": before, "after": after, "difference": difference, "low": low, "high": high}
     return {"model": model, "measure": measure, **found, "verdict": _verdict(sign, low, high)}
 

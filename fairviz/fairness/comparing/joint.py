@@ -11,6 +11,7 @@ from fairviz.fairness.comparing.differences import difference_row
 from fairviz.fairness.measuring import JointMeasures, measure_lists, relevant_ranks
 from fairviz.fairness.metrics.frontier import ACCURACIES, FAIRNESSES, position_of
 from fairviz.fairness.metrics.relevance import RELEVANCE_KEYS, Judged, relevance_measures
+from fairviz.fairness.metrics.resampling import jackknife
 
 # 1 where more is better.
 JOINT_SIGNS = {key: 1 if key.startswith("IBO") else -1 for key in (*RELEVANCE_KEYS, "DPFR")}
@@ -22,19 +23,30 @@ def joint_differences(audits: Mapping[str, Audit], measures: Sequence[str]) -> l
         return []
     first, *others = audits
     tested = np.flatnonzero(audits[first].dataset.relevant_counts)
-    n_parts, parts = min(PARTS, len(tested)), np.full(audits[first].n_users, -1)
-    parts[tested] = np.random.default_rng(0).permutation(len(tested)) % max(n_parts, 1)
-    left_out = {
-        name: np.array([_of_users(audit, parts != part, measures) for part in range(n_parts)], float)
-        for name, audit in audits.items()
-    }
-    values, rows = {name: measure_lists(audit.reach).values for name, audit in audits.items()}, []
-    for name in others:
-        spread = (left_out[name] - left_out[first]).var(axis=0) if n_parts else np.full(len(measures), np.nan)
-        for measure, error in zip(measures, np.sqrt((n_parts - 1) * spread), strict=True):
-            before, after = values[first].get(measure), values[name].get(measure)
-            rows.append(difference_row(name, measure, before, after, error, len(tested), JOINT_SIGNS[measure]))
+    values = {name: measure_lists(audit.reach).values for name, audit in audits.items()}
+    variances = _variances(list(audits.values()), tested, measures)
+    rows = []
+    for name, own_variances in zip(others, variances, strict=True):
+        for measure, variance in zip(measures, own_variances, strict=True):
+            before = values[first].get(measure)
+            after = values[name].get(measure)
+            rows.append(difference_row(name, measure, before, after, variance, len(tested), JOINT_SIGNS[measure]))
     return rows
+
+
+def _variances(audits: Sequence[Audit], tested: Array, measures: Sequence[str]) -> Array:
+    """Of each later model's difference from the first (rows), on each measure."""
+    if not len(tested):
+        return np.full((len(audits) - 1, len(measures)), np.nan)
+
+    def from_first(is_counted: Array) -> Array:
+        is_kept = np.ones(audits[0].n_users, bool)
+        is_kept[tested] = is_counted
+        figures = np.array([_of_users(audit, is_kept, measures) for audit in audits], float)
+        return figures[1:] - figures[0]
+
+    draws = jackknife(len(tested), PARTS)
+    return draws.variance(draws.figures(lambda times: np.stack([from_first(each) for each in times.T], axis=-1)))
 
 
 def _of_users(audit: Audit, kept: Array, measures: Sequence[str]) -> list[float | None]:

@@ -13,7 +13,7 @@ from fairviz.fairness.audit import Audit
 from fairviz.fairness.changes.change import Change
 from fairviz.fairness.grouping.items import LEAST_ITEMS, item_groups, who_loses_to_whom
 from fairviz.fairness.grouping.users import LEAST_USERS, user_groups
-from fairviz.fairness.metrics.subgroups import RISK
+from fairviz.fairness.metrics.resampling import RISK
 from fairviz.fairness.reach import Reach
 
 # Either side can give the headline, so each takes half of the risk.

@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow as pa
 
 from fairviz.core.arrays import Array
+from fairviz.core.blanks import BLANKS
 from fairviz.core.dataset import Dataset
-from fairviz.core.group_cells import BLANKS
 from fairviz.core.memo import kept
 from fairviz.core.query import Query
 from fairviz.core.schema import AVAILABLE_FROM, AVAILABLE_UNTIL, ITEMS

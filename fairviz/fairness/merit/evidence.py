@@ -8,9 +8,9 @@ import pandas as pd
 
 from fairviz.core import schema
 from fairviz.core.arrays import Array
+from fairviz.core.blanks import BLANKS
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
-from fairviz.core.group_cells import BLANKS
 from fairviz.core.labels import column_named
 from fairviz.core.log import Log
 from fairviz.core.memo import kept

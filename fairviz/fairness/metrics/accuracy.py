@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from fairviz.core.arrays import EMPTY, Array, slots
+from fairviz.fairness.metrics.resampling import bootstrap_of_kinds
 
 
 @dataclass(frozen=True)
@@ -70,9 +71,7 @@ def accuracy_loss(before: Accuracy, after: Accuracy) -> AccuracyLoss:
 def loss_interval(before: Array, after: Array, *, draws: int = 1000) -> tuple[float, float] | None:
     """A 95% paired bootstrap interval, over users, for the relative fall of a mean."""
     outcomes, counts = np.unique(before + 1j * after, return_counts=True)
-    # Most users share an outcome, so drawing counts of outcomes is far cheaper than drawing users.
-    resamples = np.random.default_rng(0).multinomial(len(before), counts / len(before), size=draws)
-    totals = (resamples * outcomes).sum(axis=1)
+    totals = bootstrap_of_kinds(counts, draws).figures(lambda times: outcomes @ times)
     totals = totals[totals.real > 0]
     if len(totals) < draws / 2:
         return None

@@ -4,11 +4,11 @@
 """
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
 from fairviz.core.arrays import Array
+from fairviz.fairness.metrics.resampling import RISK, bootstrap, margin
 
-RISK = 0.05
 DRAWS = 400
 # Chernoff's bound holds at every tilt, so a grid only makes it a little looser. In standard deviations.
 TILTS = np.geomspace(1e-3, 1e2, 64)
@@ -53,12 +53,14 @@ def ratio_margins(tops: Array, bottoms: Array, members: sparse.csr_array, judged
     together at 95%. Percentiles so far out would need hundreds of draws for each group. A row's top and bottom are
     drawn together, so a change is paired. NaN where the draws do not vary, or one has nothing to divide by.
     """
-    n_rows, random, chosen = members.shape[0], np.random.default_rng(0), members[:, judged].T
+    chosen = members[:, judged].T
     terms = sparse.vstack([chosen * values for values in (*tops, *bottoms)], format="csr")
     terms.eliminate_zeros()
-    totals = np.array([terms @ np.bincount(random.integers(n_rows, size=n_rows), None, n_rows) for _ in range(DRAWS)])
-    errors = ratios(*np.split(totals, 2, axis=1)).std(axis=0, ddof=1).reshape(len(tops), -1)
+    draws = bootstrap(members.shape[0], DRAWS)
+    drawn = draws.figures(lambda times: ratios(*np.split(terms @ times, 2)))
+    variances = draws.variance(drawn)
+    is_telling = ~np.isnan(drawn).any(axis=1) & (variances > 1e-24)
+    variances = np.where(is_telling, variances, np.nan).reshape(len(tops), -1)
     margins = np.full((len(tops), len(judged)), np.nan)
-    quantiles = special.stdtrit(chosen.sum(axis=1) - 1, 1 - RISK / 2 / max(judged.sum(), 1))
-    margins[:, judged] = np.where(errors > 1e-12, errors, np.nan) * quantiles
+    margins[:, judged] = margin(variances, chosen.sum(axis=1), RISK / max(judged.sum(), 1))
     return margins

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy import sparse
 
 from fairviz.core.arrays import Array
+from fairviz.core.blanks import BLANKS
 from fairviz.core.dataset import Dataset
-from fairviz.core.group_cells import BLANKS
 from fairviz.core.memo import kept
 from fairviz.core.schema import SIMILARITY_EMBEDDINGS, TITLE
 from fairviz.core.search import plain_titles

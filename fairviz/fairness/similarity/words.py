@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import regex
 
+from fairviz.core import blanks
 from fairviz.core.arrays import Array
 from fairviz.core.group_cells import PIPE, names_in
 
@@ -20,7 +21,6 @@ from fairviz.core.group_cells import PIPE, names_in
 MAIN_DIMENSIONS, RANDOM_DIMENSIONS = 128, 256
 # Raise it when the same texts would give other vectors, since some are kept on disk.
 VERSION = 1
-_NO_TEXT = ("none", "null", "na", "n/a", "nan")
 _ENTITY = re.compile(r"&(\w+|#\w+);")
 # A title such as "<Untitled>" is no markup.
 _MARKUP = re.compile(r"</[a-z]\w*\s*>|<(br|hr|img|p|li)\b[^<>]*>|<!--", re.IGNORECASE)
@@ -50,7 +50,7 @@ def prose_of(cell: str) -> str:
         (page := _Page()).feed(text)
         page.close()
         text = " ".join(" ".join(page.texts).split())
-    return ", ".join(name for name in names_in(text, PIPE) if name.lower() not in _NO_TEXT)
+    return ", ".join(name for name in names_in(text, PIPE) if name.lower() not in blanks.IN_LOWER_CASE)
 
 
 def words_of(text: str) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from fairviz.core import blanks
 from fairviz.core.arrays import Array
 from fairviz.core.table import count, examples, plain
 from fairviz.io.readers.choices import NONE, Ambiguous, Choices, Unmatched
@@ -124,7 +125,7 @@ class Cells:
         if text.str.contains(",", regex=False).any():
             text = self._without_commas(text, what)
         values = pd.to_numeric(text, errors="coerce")
-        wrong = values.isna() & ~text.str.lower().isin(["", "nan", "na", "null", "\\n", "#n/a"])
+        wrong = values.isna() & ~text.str.lower().isin(blanks.IN_LOWER_CASE)
         if wrong.any():
             cell = column[wrong.to_numpy()].iloc[0]
             raise self.part.error(f"{what} is '{str(cell)[:60]}', which is not a number. Mend it.", wrong.idxmax())
@@ -150,3 +151,13 @@ class Cells:
         if (note := f"{self.part.source}: commas in numbers are read as decimal marks.") not in self.part.notes:
             self.part.notes.append(note)
         return text.str.replace(",", ".")
+
+
+def no_item_markers(catalogue: pd.Index, *, is_padded: bool) -> list[str]:
+    """What stands for an empty slot. A word could be an id, so it does only where a catalogue lacks it."""
+    words = blanks.WORDS_FOR_NOTHING if len(catalogue) else blanks.MARKERS
+    markers = [word for word in words if word and word not in catalogue]
+    if is_padded:
+        # implicit fills a short list with -1.
+        markers += ["-1", "-1.0"]
+    return markers

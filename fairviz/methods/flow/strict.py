@@ -90,4 +90,4 @@ def _explain_block(problem: Problem, lists: Array, *, proven: bool) -> Outcome:
         notes.append(f"No more users may be shown {examples(titles[blocking[capped]])}.")
     if not capped.all():
         notes.append(f"The open slots do not divide evenly among {examples(titles[blocking[~capped]])}.")
-    return Outcome(lists, blocking_items=blocking, notes=tuple(notes))
+    return Outcome(lists, blocking_items=blocking, notes=tuple(notes), quotes_data=True)

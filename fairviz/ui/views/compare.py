@@ -10,7 +10,6 @@ from fairviz.fairness.changes.change import COMPARISON, Change
 from fairviz.fairness.comparing.comparison import Comparison
 from fairviz.fairness.comparing.entrants import named, run_as_model
 from fairviz.fairness.comparing.worsening import worse_groups, worse_pairs
-from fairviz.fairness.grouping.groups import find_groups
 from fairviz.present.charts import comparisons as charts
 from fairviz.present.words import comparisons as words
 from fairviz.present.words.findings import among
@@ -122,7 +121,9 @@ def _what_got_worse(comparison: Comparison, offer: own.Offer) -> None:
     if len(names) > 1:
         name = _choose_one("Look closer at", "against", names, name, offer)
     change = comparison.change_to(name)
-    groups, pairs = find_groups(change, state.get("item_group_by"), state.get("user_group_by")), worse_pairs(change)
+    request = session.request().grouped(state.get("item_group_by"), state.get("user_group_by"))
+    groups = session.workspace().groups(request, of=change)
+    pairs = worse_pairs(change)
     left, right = st.columns(2)
     with left:
         blocks.heading(words.against_first(comparison, name), words.INTERVALS)

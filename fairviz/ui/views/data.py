@@ -9,7 +9,6 @@ from fairviz.core.schema import ITEM_EMBEDDINGS
 from fairviz.core.table import examples
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.changes.change import Change
-from fairviz.fairness.intake import intake_report
 from fairviz.io.loading import SAMPLES
 from fairviz.present.words import findings
 from fairviz.ui import blocks, controls, exports, models, session, tables
@@ -32,7 +31,7 @@ FEATURES = {
 
 def show() -> None:
     dataset = session.dataset()
-    report = intake_report(dataset)
+    report = session.workspace().intake()
     lacks = report.features["audit"]
     if lacks == ITEM_EMBEDDINGS and session.likeness() and (dataset.has_lists or dataset.log):
         lacks = ""

@@ -4,7 +4,7 @@ import streamlit as st
 
 from fairviz.core.labels import item_columns
 from fairviz.core.user_groups import user_columns
-from fairviz.fairness.grouping.groups import Groups, find_groups
+from fairviz.fairness.grouping.groups import Groups
 from fairviz.present.charts import groups as charts
 from fairviz.present.words import groups as words
 from fairviz.ui import blocks, controls, pickers, session, state, tables
@@ -38,7 +38,8 @@ def show() -> None:
         if group_by is not None:
             _only_across(group_by)
         result = pickers.after_switch("Compare with")
-    groups = find_groups(result or audit, group_by, user_group_by)
+    request = session.request().grouped(group_by, user_group_by)
+    groups = session.workspace().groups(request, of=result or audit)
     with headline:
         blocks.finding(words.headline(groups), *words.details(groups))
         unknown = [state.get(setting) for setting in offered if state.get(setting) not in (None, *offered[setting])]

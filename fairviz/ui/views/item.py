@@ -4,7 +4,7 @@ import numpy as np
 import streamlit as st
 
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.causes.explanation import Explanation, explain_item
+from fairviz.fairness.causes.explanation import Explanation
 from fairviz.present.charts.causes import price_curve, waterfall
 from fairviz.present.words import causes as words
 from fairviz.present.words.verdicts import STANDARDISED
@@ -15,7 +15,7 @@ from fairviz.ui.library import LIBRARY
 
 def show() -> None:
     audit = session.audit()
-    found = explain_item(audit, *pairs.chosen(audit))
+    found = session.explain(audit, *pairs.chosen(audit))
     blocks.finding(words.headline(found), words.verdict(found), words.why_alike(found))
     blocks.notice(pairs.unknown(audit), "warning")
     blocks.text(words.why(found))

@@ -10,13 +10,13 @@ from fairviz.core.memo import kept
 from fairviz.core.table import count, short
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import neighbours, ranked_clusters
-from fairviz.fairness.similarity.ladder import alike_in
 from fairviz.fairness.similarity.layout import MIN_POINTS, cached_umap_layout, pca_layout
 from fairviz.fairness.similarity.pairs import EXACT_ITEMS
 from fairviz.present.charts import item_map as charts
 from fairviz.present.words import causes, findings, likeness
 from fairviz.ui import blocks, controls, pairs, pickers, session, state, tables
 from fairviz.ui.components import plot
+from fairviz.workspace.request import Request
 
 BUILT_IN_COLOURS = {"cluster": "α-cluster (the 10 worst)", "coverage": "Coverage", "violations": "Violations"}
 
@@ -86,7 +86,7 @@ def show() -> None:
 
 
 def _alike(audit: Audit) -> None:
-    found = alike_in(audit)
+    found = session.workspace().alike(Request(settings=audit.settings))
     blocks.heading("Where does “alike” end?", "Read down, and stop at the last pair that you would call alike.")
     ladder = found.ladder.drop(columns=["item_id", "other_item_id"]).assign(
         counts_now=found.ladder["distance"] <= audit.alpha

@@ -5,9 +5,7 @@ from itertools import product
 import pandas as pd
 import streamlit as st
 
-from fairviz.core.lists import longest_k
-from fairviz.fairness.measuring import JointMeasures, catalogue_caveat, measure_lists, measures_by_k
-from fairviz.fairness.metrics.disparity import PairRule
+from fairviz.fairness.measuring import JointMeasures, catalogue_caveat
 from fairviz.fairness.metrics.exposure import Measures
 from fairviz.fairness.metrics.frontier import ACCURACIES, FAIRNESSES
 from fairviz.present.charts.measures import frontier_plot, lorenz_curve, measures_against_k, range_tracks
@@ -38,12 +36,14 @@ def show() -> None:
     result = None
     if session.likeness():
         result = pickers.after_switch("Compare with the lists after")
-    rule = session.audit().rule if request.vocd else None
-    # A fix may be about some of the users only.
-    old, new = (result.before.reach, result.after.reach) if result else (workspace.reach(request), None)
+    old = result.before.reach if result else workspace.reach(request)
+    new = result.after.reach if result else None
+    after = None
     with headline, st.spinner("Measuring…"):
-        before = measure_lists(old, rule) if result else workspace.measures(request)
-        after = measure_lists(new, rule) if new else None
+        if result:
+            before, after = workspace.measures_around(request, result)
+        else:
+            before = workspace.measures(request)
     with headline:
         blocks.finding(among(request.settings.audience) + concentration(old), trust.advice(before))
         blocks.figures(trust.trusted(before, after))
@@ -55,10 +55,10 @@ def show() -> None:
     plot(lorenz_curve(old.coverage, new.coverage if new else None), "lorenz", "Lorenz curve of coverage")
     if more := pickers.folded("measures", "More: DPFR's frontier, and every measure with its limits"):
         with more:
-            _more(request, rule, before, after)
+            _more(request, before, after)
 
 
-def _more(request: Request, rule: PairRule | None, before: Measures, after: Measures | None) -> None:
+def _more(request: Request, before: Measures, after: Measures | None) -> None:
     dataset = session.dataset()
     _frontier(before, after)
     if session.likeness():
@@ -83,7 +83,7 @@ def _more(request: Request, rule: PairRule | None, before: Measures, after: Meas
             tables.show(joint, height=402)
             blocks.notice(joint_limits)
     with st.expander("Other list lengths"):
-        _against_k(request, before.k, rule)
+        _against_k(request, before.k)
     tables.download("Download the measures", lambda: pd.concat([nine, joint]), "measures")
 
 
@@ -99,12 +99,10 @@ def _frontier(before: Measures, after: Measures | None) -> None:
     controls.select("Its two measures", names, state.bound("frontier"), label_visibility="collapsed")
 
 
-def _against_k(request: Request, k: int, rule: PairRule | None) -> None:
-    most = min(max(K_VALUES[-1], k), longest_k(session.dataset()))
-    longest = session.workspace().reach(request if session.is_of_log() else request.but(k=most))
-    if not longest.k:
+def _against_k(request: Request, k: int) -> None:
+    by_k = session.workspace().measures_by_k(request, (*K_VALUES, k))
+    if not by_k:
         return blocks.text("The log has no position.")
-    by_k = measures_by_k(longest, rule, tuple(sorted({each for each in (*K_VALUES, k) if 0 < each <= longest.k})))
     for column, corrected in zip(st.columns(2), (False, True), strict=True):
         with column:
             blocks.heading(

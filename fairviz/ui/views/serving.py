@@ -6,7 +6,6 @@ from fairviz.fairness.changes.change import Change
 from fairviz.methods.mitigation import Mitigation
 from fairviz.present.words import serving
 from fairviz.ui import blocks, session, tables
-from fairviz.workspace.served_gain import served_gain_of
 
 
 def show(result: Change) -> None:
@@ -14,7 +13,9 @@ def show(result: Change) -> None:
     if result.why_no_boosts or not isinstance(result, Mitigation):
         return blocks.text(result.why_no_boosts)
     blocks.heading("New lists go stale as users come and go; boosts do not.", serving.HOW)
-    job = session.start("gain", (result.before.settings, result.maker), lambda job: served_gain_of(result, job.report))
+    workspace = session.workspace()
+    key = result.before.settings, result.maker
+    job = session.start("gain", key, lambda job: workspace.served_gain(result, job.report))
     if not job.finished.wait(0.15) or job.error:
         return session.follow(job)
     blocks.heading(serving.to_expect(job.result))

@@ -8,7 +8,6 @@ import streamlit as st
 
 from fairviz.core.dataset import Dataset
 from fairviz.core.table import short
-from fairviz.fairness.causes.explanation import explain_item
 from fairviz.io.writing import to_zip
 from fairviz.methods.registry import methods
 from fairviz.present.charts.simulation import curves
@@ -109,7 +108,7 @@ def _pair(result: Simulation) -> tuple[int, int] | None:
     own = ids.get_loc(audit.dataset.item_ids[item])
     if rival is None and own in world.originals:
         return own, int(world.twins[world.originals == own][0])
-    rival = explain_item(audit, item, None).rival if rival is None else rival
+    rival = session.explain(audit, item, None).rival if rival is None else rival
     return None if rival is None else (ids.get_loc(audit.dataset.item_ids[rival]), own)
 
 

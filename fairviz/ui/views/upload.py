@@ -1,10 +1,8 @@
 """The upload boxes of the Data page, and the tables in which each file's reading can be changed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from fairviz.core.errors import InputError
 from fairviz.core.schema import TITLE
@@ -12,7 +10,7 @@ from fairviz.core.table import count, examples
 from fairviz.io.inventory import Cell, Inventory, Row
 from fairviz.io.readers.choices import NONE
 from fairviz.io.upload import COLUMN, DECIMAL, ENCODING, ROLE, WHERE, Upload
-from fairviz.ui import blocks, controls, models, session, uploads
+from fairviz.ui import blocks, controls, internals, models, session, uploads
 from fairviz.ui.controls import Tie
 from fairviz.ui.library import UPLOAD_HOURS
 
@@ -55,16 +53,8 @@ def _box(name: str, label: str, take: Callable[[uploads.Files], None]) -> None:
         except InputError as error:
             uploads.tell(f"{error} {UNCHANGED}", "error")
         st.session_state[f"uploads_{name}"] = n_uploads + 1
-        _release(files)
+        internals.release(files)
     st.rerun()
-
-
-def _release(files: Sequence[UploadedFile]) -> None:
-    """Streamlit would keep their bytes until the session ends, outside the server's bounds on memory."""
-    context = get_script_run_ctx()
-    if context is not None:
-        for file in files:
-            context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[attr-defined]
 
 
 def _ask(files: uploads.Files) -> None:

@@ -8,7 +8,8 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from fairviz.core.group_cells import BLANKS, MARKS, SPLIT, WHOLE, as_cell, names_in, separator_of, settled
+from fairviz.core.blanks import BLANKS
+from fairviz.core.group_cells import MARKS, SPLIT, WHOLE, as_cell, names_in, separator_of, settled
 from fairviz.core.schema import TITLE
 from fairviz.core.table import Table, count, examples, plain
 from fairviz.io.readers.cells import Cells

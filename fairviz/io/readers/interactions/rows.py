@@ -9,17 +9,13 @@ from fairviz.core.arrays import Array
 from fairviz.core.schema import ITEM_ID, RATING, TIMESTAMP, USER_ID
 from fairviz.core.table import Table, count, examples
 from fairviz.io.readers import names
-from fairviz.io.readers.cells import Cells
+from fairviz.io.readers.cells import Cells, no_item_markers
 from fairviz.io.readers.choices import NONE, Ambiguous, Settleable, Unmatched
 from fairviz.io.readers.files.header import is_number
 from fairviz.io.readers.interactions.ranking import ranked
 from fairviz.io.readers.interactions.reshaping import make_long
 from fairviz.io.readers.joins import require_unrounded_users
 
-# What databases, spreadsheets and models write for "no item".
-_MARKERS = ("\\N", "#N/A", "<NA>", "[PAD]")
-# These could be ids, so they mark a gap only where there is a catalogue that lacks them.
-_WORDS_FOR_NOTHING = ("NULL", "null", "None", "nan", "NaN", "NA", "N/A", "n/a", "-")
 _YES_NO = {"true": "1", "false": "0", "yes": "1", "no": "0", "1.0": "1", "0.0": "0"}
 
 
@@ -95,12 +91,7 @@ def _drop_rows_without_item(cells: Cells, user: str, item: str, catalogue: pd.In
         if str(last_item) not in catalogue and (part.frame[user] == last_user).sum() == 1:
             part.note(f"its last row, '{last_user}', sums up the others and is left out.")
             part.frame = part.frame.iloc[:-1]
-    markers = pd.Index([*_MARKERS, *(_WORDS_FOR_NOTHING if len(catalogue) else ())])
-    # implicit pads a short list with -1.
-    markers = [
-        *markers[catalogue.get_indexer(markers) < 0],
-        *(["-1", "-1.0"] if cells.role in schema.LIST_ROLES else []),
-    ]
+    markers = no_item_markers(catalogue, is_padded=cells.role in schema.LIST_ROLES)
     given = part.frame[item].astype("str").str.strip()
     if (marked := given.isin(markers)).any():
         part.note(f"{count(int(marked.sum()), 'slot')} marked as empty by {examples(given[marked].unique())}.")

@@ -5,26 +5,23 @@ import pandas as pd
 import streamlit as st
 
 from fairviz.core.arrays import EMPTY
-from fairviz.fairness.audit import Audit, run_audit
+from fairviz.fairness.audit import Audit
 from fairviz.fairness.changes.change import Change
-from fairviz.fairness.settings import Settings
 from fairviz.io.examples import as_lists
-from fairviz.methods.flow.method import Flow
-from fairviz.methods.greedy import GreedySubstitution
 from fairviz.methods.problem import problem_of
-from fairviz.methods.run import run_mitigation
 from fairviz.present.charts.lessons import coverage_with_pairs
 from fairviz.present.words.figures import percent
 from fairviz.ui import blocks
 from fairviz.ui.components import plot
 from fairviz.ui.library import LIBRARY
 from fairviz.ui.views.lessons.controls import kept, list_inputs
+from fairviz.ui.views.lessons.examples import audit_of, fix_of
 
 ORDER = ["espresso", "americano", "latte", "green-tea", "jasmine-tea", "cake"]
 
 
 def by_hand() -> None:
-    before = run_audit(LIBRARY.open("tiny").dataset, Settings(device="cpu"))
+    before = audit_of(LIBRARY.open("tiny").dataset)
     titles, menus = list(before.dataset.titles), _menus(before)
     start = {guest: [titles[item] for item in row] for guest, row in zip(menus, before.lists, strict=True)}
     left, right = st.columns([3, 2])
@@ -42,8 +39,8 @@ def by_hand() -> None:
         blocks.heading("Every guest needs two items." if (lists == EMPTY).any() else _judge(yours))
         results = {"You": yours}
         if st.toggle("Compare with GS and Flow", **kept("challenge_compared")):
-            results["GS"] = run_mitigation(before, GreedySubstitution())
-            results["Flow, strict"] = run_mitigation(before, Flow(strict=True))
+            results["GS"] = fix_of(before, "gs")
+            results["Flow, strict"] = fix_of(before, "flow", strict=True)
     rows = [(name, r.after.violating_pairs, r.items_hidden, percent(r.score_loss)) for name, r in results.items()]
     st.table(pd.DataFrame(rows, columns=["Who", "Unfair pairs", "Items hidden", "Score loss"]).set_index("Who"))
 

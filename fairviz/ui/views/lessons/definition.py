@@ -3,9 +3,7 @@
 import numpy as np
 import streamlit as st
 
-from fairviz.fairness.audit import run_audit
 from fairviz.fairness.changes.change import Change
-from fairviz.fairness.settings import Settings
 from fairviz.io.examples import one_item_each
 from fairviz.present.charts.lessons import coverage_with_pairs
 from fairviz.present.words import findings
@@ -14,6 +12,7 @@ from fairviz.ui import blocks, tables
 from fairviz.ui.components import plot
 from fairviz.ui.sidebar import ALPHA_HELP, BETA_HELP, BETAS
 from fairviz.ui.views.lessons.controls import coverage_inputs, slider
+from fairviz.ui.views.lessons.examples import audit_of
 
 
 def alpha_and_beta() -> None:
@@ -23,7 +22,7 @@ def alpha_and_beta() -> None:
         alpha = slider("α: how alike two items must be", [n / 50 for n in range(21)], 0.1, "lesson_alpha", ALPHA_HELP)
         beta = slider("β: how unequal their reach may be", BETAS, 0.1, "lesson_beta", BETA_HELP)
         dataset = one_item_each(angles, coverage_inputs({"Espresso": 10, "Americano": 9, "Latte": 5}, "chain"))
-        audit, every_pair = (run_audit(dataset, Settings(alpha=a, beta=beta, device="cpu")) for a in (alpha, 2))
+        audit, every_pair = (audit_of(dataset, alpha=a, beta=beta) for a in (alpha, 2))
         table = every_pair.pair_table(np.arange(3))[["title", "other_title", "distance", "disparity"]]
         verdicts = np.where(
             np.arange(3) >= audit.similar_pairs, "not alike", np.where(every_pair.violating, "unfair", "fair")
@@ -42,7 +41,7 @@ def levelling_down() -> None:
         slots = start["Espresso"] + start["Americano"]
         help_text = "Americano gives up its slots first, then Espresso."
         moved = int(slider("Slots handed to Cake", range(slots + 1), 0, "lesson_moved", help_text))
-    before = run_audit(one_item_each(angles, start), Settings(alpha=0.1, device="cpu"))
+    before = audit_of(one_item_each(angles, start), alpha=0.1)
     lists, row = before.lists.copy(), before.dataset.item_ids.get_loc
     lists[np.concatenate([np.flatnonzero(lists == row(item)) for item in ("Americano", "Espresso")])[:moved]] = row(
         "Cake"

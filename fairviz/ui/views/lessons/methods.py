@@ -2,19 +2,16 @@
 
 import streamlit as st
 
-from fairviz.fairness.audit import run_audit
 from fairviz.fairness.changes.effects import swap_log, swaps_of
-from fairviz.fairness.settings import Settings
 from fairviz.io.examples import one_item_each, small_shop
 from fairviz.methods.er.method import EmbeddingReranking
-from fairviz.methods.greedy import GreedySubstitution
-from fairviz.methods.run import run_mitigation
 from fairviz.present.charts.lessons import coverage_with_pairs
 from fairviz.present.charts.tradeoffs import er_curve, trade_off_plot
 from fairviz.present.words import findings, verdicts
 from fairviz.ui import blocks
 from fairviz.ui.components import plot
 from fairviz.ui.views.lessons.controls import coverage_inputs, slider
+from fairviz.ui.views.lessons.examples import audit_of, fix_of
 from fairviz.ui.views.mitigate import LAMBDA_HELP, LAMBDAS
 from fairviz.workspace.request import Request
 from fairviz.workspace.workspace import Workspace
@@ -23,8 +20,8 @@ from fairviz.workspace.workspace import Workspace
 def greedy_steps() -> None:
     angles = {"Espresso": 0, "Americano": 10, "Latte": 28, "Mocha": 30}
     coverage = coverage_inputs({"Espresso": 8, "Americano": 2, "Latte": 5, "Mocha": 5}, "greedy")
-    before = run_audit(one_item_each(angles, coverage), Settings(alpha=0.08, device="cpu"))
-    result = run_mitigation(before, GreedySubstitution())
+    before = audit_of(one_item_each(angles, coverage), alpha=0.08)
+    result = fix_of(before, "gs")
     swaps, key = swaps_of(result), f"step_{list(coverage.values())}"
     step = st.session_state.setdefault(key, 0)
     lists = before.lists.copy()
@@ -64,7 +61,7 @@ def what_lambda_buys() -> None:
     with left:
         lam = slider("λ: how much fairness counts", LAMBDAS, 0.25, "lesson_lambda", LAMBDA_HELP)
     shop = small_shop()
-    before = run_audit(shop, Settings(similar_share=0.05, k=3, device="cpu"))
+    before = audit_of(shop, similar_share=0.05, k=3)
     result = Workspace(shop).fix(Request.of(before.settings, EmbeddingReranking(lam=float(lam))))
     tried = st.session_state.setdefault("lambdas_tried", {})
     tried[lam] = result

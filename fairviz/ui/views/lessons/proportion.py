@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from fairviz.fairness.audit import run_audit
 from fairviz.fairness.merit.bounds import DEMAND, NONE, RATING
 from fairviz.fairness.settings import Settings
 from fairviz.io.examples import three_coffees
@@ -13,13 +12,14 @@ from fairviz.present.words import findings, merit
 from fairviz.ui import blocks, tables
 from fairviz.ui.components import plot
 from fairviz.ui.views.lessons.controls import kept
+from fairviz.ui.views.lessons.examples import audit_of
 
 
 def equal_or_in_proportion() -> None:
     left, right = st.columns([3, 2])
     with left:
         name = st.radio("Fair means", [NONE, DEMAND, RATING], format_func=merit.label, **kept("lesson_merit"))
-        audit = run_audit(three_coffees(), Settings(alpha=0.1, merit=name, device="cpu"))
+        audit = audit_of(three_coffees(), alpha=0.1, merit=name)
         for pair in np.flatnonzero(audit.dataset.titles[audit.sides(np.arange(3))[0]] == "Espresso").tolist():
             evidence = merit.evidence_on(audit, pair) if name != NONE else "The paper's rule asks for equal reach."
             blocks.heading(
