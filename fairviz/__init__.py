@@ -16,6 +16,7 @@ from fairviz.api import (
     measures,
     mitigate,
     open_analysis,
+    plan,
     report,
     save_analysis,
     serve,
@@ -31,6 +32,8 @@ from fairviz.fairness.causes.explanation import Explanation
 from fairviz.fairness.comparing.comparison import Comparison
 from fairviz.fairness.gating.gate import Ruling
 from fairviz.fairness.grouping.groups import Groups
+from fairviz.fairness.logs.arms import Arms
+from fairviz.fairness.logs.planning import Plan
 from fairviz.fairness.logs.timeline import Timeline
 from fairviz.fairness.metrics.exposure import Measures
 from fairviz.methods.method import Method
@@ -42,6 +45,7 @@ from fairviz.serving.reranker import Reranker
 from fairviz.simulation.simulation import Simulation
 
 __all__ = [
+    "Arms",
     "Audit",
     "Cancelled",
     "Comparison",
@@ -55,6 +59,7 @@ __all__ = [
     "Mitigation",
     "Option",
     "Outcome",
+    "Plan",
     "Problem",
     "Reranker",
     "Ruling",
@@ -72,6 +77,7 @@ __all__ = [
     "measures",
     "mitigate",
     "open_analysis",
+    "plan",
     "register_method",
     "report",
     "save_analysis",

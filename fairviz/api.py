@@ -27,10 +27,12 @@ from fairviz.fairness.comparing.comparison import Comparison
 from fairviz.fairness.comparing.entrants import labels_of, named, run_as_model
 from fairviz.fairness.gating.gate import GATE, Gate, Ruling
 from fairviz.fairness.grouping.groups import Groups
+from fairviz.fairness.logs.arms import Arms
+from fairviz.fairness.logs.planning import Plan
 from fairviz.fairness.logs.timeline import Timeline
 from fairviz.fairness.measuring import measure_lists
 from fairviz.fairness.metrics.exposure import Measures
-from fairviz.fairness.settings import RIVALS, SETTINGS
+from fairviz.fairness.settings import LOG, RIVALS, SETTINGS
 from fairviz.fairness.similarity.content import content_vectors
 from fairviz.fairness.similarity.ladder import Alike
 from fairviz.io.loading import load_dataset, load_datasets
@@ -212,6 +214,8 @@ def measures(data: Data | Audit, *, progress: Progress = silent, **settings: Any
 @overload
 def compare(data: Data, *, every: str, **settings: Any) -> Timeline: ...
 @overload
+def compare(data: Data, *, arms: str, **settings: Any) -> Arms: ...
+@overload
 def compare(
     data: Data | Change | Mapping[str, Data | Change], *others: Data | Change, **settings: Any
 ) -> Comparison: ...
@@ -220,18 +224,24 @@ def compare(
     *others: Data | Change,
     likeness_of: str | None = None,
     every: str | None = None,
+    arms: str | None = None,
     progress: Progress = silent,
     **settings: Any,
-) -> Comparison | Timeline:
+) -> Comparison | Timeline | Arms:
     """Set each model against the first, on the users that they share and under one model's likeness.
 
     A model is a data set, a saved analysis or a fix, and a mapping gives them names. One data set alone is set against
-    its `new_recommendations`. With `every`, a log's last day, week or month is set against its earlier ones.
+    its `new_recommendations`. With `every`, a log's last day, week or month is set against its earlier ones. With
+    `arms`, a column of the log names the arms of a test. Data sets that have logs and no lists are such arms too.
     """
-    if every is not None:
+    if every is not None or arms is not None:
         if others or likeness_of or isinstance(data, Mapping):
-            raise InputError("--every follows one log through time, so it takes no other model.")
+            raise InputError("--every and --arms split one log, so they take no other model.")
+        if every is not None and arms is not None:
+            raise InputError("Give --every or --arms, not both.")
         workspace, request = _ask(data, settings)
+        if arms is not None:
+            return workspace.arms(request.but(arms=arms), progress=progress)
         return workspace.timeline(request.but(every=every), progress)
     if isinstance(data, Mapping) and (others or not data):
         raise InputError("Give the models either in one mapping, by name, or one after another.")
@@ -243,12 +253,33 @@ def compare(
         models = named(zip(map(str, data), map(_model, entrants), strict=True))
     elif others:
         models = named(_each_model(entrants))
+    if models and _are_logs(models, request):
+        return workspace.arms(request, models, progress)
     result = workspace.compare(request.but(likeness_of=likeness_of), models, progress)
     result.draw(progress)
     return result
 
 
-def gate(result: Audit | Comparison | Timeline, **limits: Any) -> Ruling:
+def _are_logs(models: Mapping[str, Dataset], request: Request) -> bool:
+    if len(models) < 2 or not all(model.log for model in models.values()):
+        return False
+    return request.settings.reach == LOG or not all(model.has_lists for model in models.values())
+
+
+def plan(
+    data: Data,
+    method: str | None = None,
+    *,
+    click_loss: float = Request.click_loss,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Plan:
+    """The users and days that an A/B test takes to show a fix's gain, and to rule out a `click_loss`."""
+    workspace = _workspace(data)
+    return workspace.plan(workspace.request(method=method, click_loss=click_loss, **settings), progress)
+
+
+def gate(result: Audit | Comparison | Timeline | Arms | Groups, **limits: Any) -> Ruling:
     """Whether a result `passed`. Keywords are as the commands' flags, such as `fail_above` and `fail_if_worse`.
 
     Where a command would exit 2, since too much could not be judged, this raises an `InputError`.

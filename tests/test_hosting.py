@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import fairviz
-from fairviz.core.disk_cache import cache_folder
+from fairviz.core.disk_cache import PREFIX, cache_folder
 from fairviz.core.footprint import footprint
 from fairviz.core.progress import Step, silent
 from fairviz.fairness.similarity import layout
@@ -103,10 +103,12 @@ def test_a_damaged_layout_is_redone_and_layouts_are_bounded(monkeypatch):
     monkeypatch.setattr(layout.LAYOUTS, "size", 1)
     vectors, folder = np.random.default_rng(0).normal(size=(12, 4)), cache_folder("layouts")
     first = layout.cached_umap_layout(vectors, "first", silent)
-    (folder / "second.npy").write_bytes((folder / "first.npy").read_bytes()[:-9])
+    second = folder / f"{PREFIX}second.npy"
+    (folder / "holiday.npy").write_bytes(b"not fairviz's")
+    second.write_bytes((folder / f"{PREFIX}first.npy").read_bytes()[:-9])
     assert np.array_equal(layout.cached_umap_layout(vectors, "second", silent), first)
-    assert [path.name for path in folder.iterdir()] == ["second.npy"]
-    assert np.array_equal(np.load(folder / "second.npy"), first)
+    assert sorted(path.name for path in folder.iterdir()) == [second.name, "holiday.npy"]
+    assert np.array_equal(np.load(second), first)
 
 
 def test_an_uploads_size_counts_what_is_kept_on_it_once():

@@ -9,7 +9,7 @@ import pytest
 import fairviz
 from benchmarks.planted_logs import paired_vectors, weekly_log
 from fairviz import InputError
-from fairviz.io.readers.logs import log_files
+from fairviz.io.readers.logs import blocks
 
 VECTORS = paired_vectors(4)
 
@@ -47,7 +47,7 @@ def clicks(result):
 @pytest.mark.parametrize("is_large", [False, True])
 @pytest.mark.slow
 def test_every_format_gives_a_plain_count(log, tmp_path, monkeypatch, name, is_large):
-    monkeypatch.setattr(log_files, "LARGE_TEXT_BYTES", 0 if is_large else 10**9)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 20_000 if is_large else 10**9)
     path, suffix = tmp_path / name, name.split(".")[1]
     if suffix == "jsonl":
         log.to_json(path, orient="records", lines=True, date_format="iso")

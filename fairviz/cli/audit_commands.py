@@ -11,8 +11,12 @@ from fairviz.cli import output
 from fairviz.cli.flags import Against, Flags, GroupBy, Json, Save, UserGroupBy
 from fairviz.core.errors import InputError
 from fairviz.core.table import weighty
+from fairviz.fairness.comparing.comparison import Comparison
 from fairviz.fairness.comparing.differences import SIGNS
+from fairviz.fairness.gating.gate import Ruling
 from fairviz.fairness.intake import reproduction_note
+from fairviz.fairness.logs.arms import Arms
+from fairviz.fairness.logs.timeline import Timeline
 from fairviz.present.words import findings
 from fairviz.workspace.request import NO_FIX, Request
 from fairviz.workspace.workspace import Workspace
@@ -117,43 +121,43 @@ def compare(
     every: Annotated[
         str | None, typer.Option(metavar="day|week|month", help="Set a log's last period against its earlier ones.")
     ] = None,
+    arms: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Set the arms of an A/B test in a log against its control.")
+    ] = None,
     fail_if_worse: Annotated[
         list[str] | None,
         typer.Option(
             metavar="MEASURE",
             help="Exit 1 if its whole 95% interval is worse. "
-            f"One of {', '.join(SIGNS)}, or a relevance-aware measure such as DPFR.",
+            f"One of {', '.join(SIGNS)}, a relevance-aware measure such as DPFR, or clicks between arms.",
         ),
     ] = None,
     save: Save = None,
     as_json: Json = False,
 ) -> None:
-    """Set each model against the first. One alone is set against --new-recommendations, or followed --every week."""
+    """Set each model against the first. One alone is set against --new-recommendations, or its log is split."""
     gated = Request().but(fail_if_worse=fail_if_worse, **flags.of_gate())
-    if every is not None:
-        if others or likeness_of:
-            raise InputError("--every follows one log through time, so it takes no other model.")
-        return _over_time(flags, every, gated, save, as_json)
     with output.progress_bar() as progress:
         workspace, *rivals = flags.open_models(others or [], save)
-        result = api.compare(workspace, *rivals, likeness_of=likeness_of, progress=progress, **flags.of_audit())
+        asked = {"likeness_of": likeness_of, "every": every, "arms": arms} | flags.of_audit()
+        result: Comparison | Timeline | Arms = api.compare(workspace, *rivals, progress=progress, **asked)
         ruling = workspace.gate(gated, result)
-        further = [row for row in ruling.checks if row["measure"] not in SIGNS]
-        differences = result.differences + [{key: row[key] for key in result.differences[0]} for row in further]
-        found = result.to_dict() | {"differences": differences} if as_json else None
-    output.write((save, lambda: replace(Workspace.of(result), runs=workspace.runs)))
-    if found:
-        output.show_json(found)
+    if isinstance(result, Comparison):
+        _show_models(result, ruling, replace(Workspace.of(result), runs=workspace.runs), save, as_json)
     else:
-        output.show_comparison(result, differences)
+        if save and rivals:
+            raise InputError("Logs that lie side by side are not saved. Join them, with a column for the arm.")
+        view = {"every": every} if every else {"arms": str(arms)}
+        output.write((save, lambda: replace(workspace, settings=result.audit.settings, view=view)))
+        output.show(result, output.show_timeline if every else output.show_arms, as_json)
     output.enforce(ruling, result)
 
 
-def _over_time(flags: Flags, every: str, gated: Request, save: Path | None, as_json: bool) -> None:
-    with output.progress_bar() as progress:
-        workspace = flags.open(save=save)
-        timeline = workspace.timeline(workspace.request(every=every, **flags.of_audit()), progress)
-    ruling = workspace.gate(gated, timeline)
-    output.write((save, lambda: replace(workspace, settings=timeline.audit.settings, view={"every": every})))
-    output.show(timeline, output.show_timeline, as_json)
-    output.enforce(ruling, timeline)
+def _show_models(result: Comparison, ruling: Ruling, saved: Workspace, save: Path | None, as_json: bool) -> None:
+    further = [row for row in ruling.checks if row["measure"] not in SIGNS]
+    differences = result.differences + [{key: row[key] for key in result.differences[0]} for row in further]
+    output.write((save, lambda: saved))
+    if as_json:
+        output.show_json(result.to_dict() | {"differences": differences})
+    else:
+        output.show_comparison(result, differences)

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import signal
 import sys
 import traceback
 from collections.abc import Mapping
@@ -13,7 +14,7 @@ from fairviz.cli import output
 from fairviz.cli.audit_commands import alike, audit, compare, explain, groups, intake, measures
 from fairviz.cli.data_commands import embed, experiment, sample, train
 from fairviz.cli.flags import READING, Flags, flags_of, gate_flags, option_flags, setting_flags, with_flags
-from fairviz.cli.mitigation_commands import apply, mitigate, report, simulate, sweep
+from fairviz.cli.mitigation_commands import apply, mitigate, plan, report, simulate, sweep
 from fairviz.core.compiling import COMPILER, NOTICE
 from fairviz.core.errors import InputError
 from fairviz.core.options import GOALS
@@ -54,7 +55,8 @@ def build_app(asked: str = "") -> typer.Typer:
         "Ask why": {explain: auditing},
         "Mend it": {mitigate: fixing, apply: READING, sweep: option_flags(*GOALS) | auditing},
         "See what happens next": {
-            simulate: flags_of(SCENARIO, "The simulation") | option_flags("seed", "pairs", "holdout") | auditing
+            plan: fixing,
+            simulate: flags_of(SCENARIO, "The simulation") | option_flags("seed", "pairs", "holdout") | auditing,
         },
         "Data": {
             intake: READING,
@@ -81,6 +83,8 @@ def main(arguments: list[str] | None = None) -> None:
         COMPILER.on_first = lambda: output.say(NOTICE, stderr=True)
         # The libraries' objects last to the end, so no collection need walk them.
         gc.freeze()
+        # So that temporary folders are removed. DuckDB may have spilled rows of a log into one.
+        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     words = (sys.argv[1:] if arguments is None else arguments) or ["serve"]
     try:
         build_app(words[0])(words, prog_name="fairviz")

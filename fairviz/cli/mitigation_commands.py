@@ -17,7 +17,7 @@ from fairviz.io.writing import require_new_folder, require_safe_output, write_fo
 from fairviz.methods.mitigation import Mitigation, require_servable
 from fairviz.methods.registry import methods
 from fairviz.present.words.serving import on_this_export
-from fairviz.workspace.request import DEFAULT_METHODS
+from fairviz.workspace.request import DEFAULT_METHODS, Request
 from fairviz.workspace.sweep import LAMBDAS, front_around, results_table, run_sweep
 from fairviz.workspace.workspace import Workspace
 
@@ -82,6 +82,20 @@ def apply(
     output.say(f"Wrote lists of {result.k} for {count(result.n_users, 'user')} to {out}.")
     if result.effect:
         output.say(on_this_export(result.effect), style="bold")
+
+
+def plan(
+    flags: Flags,
+    method: Annotated[str | None, typer.Option(help=f"The fix to test. Default: {DEFAULT_METHODS[0]}.")] = None,
+    click_loss: Annotated[
+        float, typer.Option(metavar="SHARE", help="The loss of clicks that the test is to rule out.")
+    ] = Request.click_loss,
+    as_json: Json = False,
+) -> None:
+    """Say how many users and days an A/B test of the fix takes, on traffic like the log's."""
+    with output.progress_bar() as progress:
+        result = api.plan(flags.open(), method, click_loss=click_loss, progress=progress, **flags.asked())
+    output.show(result, output.show_plan, as_json)
 
 
 def _numbers(flag: str, text: str) -> list[float]:

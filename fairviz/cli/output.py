@@ -23,12 +23,15 @@ from fairviz.fairness.changes.change import Change
 from fairviz.fairness.comparing.comparison import Comparison
 from fairviz.fairness.gating.gate import Ruling
 from fairviz.fairness.grouping.groups import Groups
+from fairviz.fairness.logs.arms import Arms
+from fairviz.fairness.logs.planning import Plan
 from fairviz.fairness.logs.timeline import Timeline
 from fairviz.fairness.metrics.exposure import Measures
 from fairviz.fairness.similarity.ladder import Alike
 from fairviz.io.writing import table_bytes
 from fairviz.methods.mitigation import Mitigation
 from fairviz.present.words import (
+    arms,
     causes,
     comparisons,
     findings,
@@ -218,8 +221,23 @@ def show_comparison(result: Comparison, differences: list[dict[str, Any]]) -> No
 def show_timeline(timeline: Timeline) -> None:
     show_notes(timeline.notes)
     say(over_time.headline(timeline), style="bold")
-    say(over_time.opened(timeline), "", over_time.METHOD)
+    say(*over_time.details(timeline), "", over_time.METHOD)
     show_table(over_time.table(timeline))
+
+
+def show_arms(found: Arms) -> None:
+    show_notes(found.notes)
+    say(arms.headline(found), style="bold")
+    say(*arms.details(found), "", arms.METHOD)
+    show_table(arms.table(found))
+    say("")
+    show_table(arms.differences_table(found))
+
+
+def show_plan(plan: Plan) -> None:
+    say(arms.plan_for_gain(plan), style="bold")
+    say(*filter(None, [arms.plan_for_clicks(plan)]), "", arms.PLAN_METHOD)
+    show_notes(plan.notes)
 
 
 def show_simulation(result: Simulation) -> None:

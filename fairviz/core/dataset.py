@@ -73,6 +73,8 @@ class Dataset:
     notes: tuple[str, ...]
     # Its source is among the `sources`, and its rows are not among the `tables`.
     log: Log | None = None
+    # How often each list is shown, where the data says so.
+    traffic: Array | None = None
     description: str = ""
     default_alpha: float | None = None
     # The words that name this data on a command line.
@@ -113,9 +115,12 @@ class Dataset:
 
     @cached_property
     def size(self) -> int:
-        """Of its tables, in bytes."""
-        of_log = sum(table.nbytes for table in self.log.rows.tables.values()) if self.log else 0
-        return of_log + sum(int(table.memory_usage().sum()) for table in self.tables.values())
+        """Of its tables, in bytes. A log is not among them."""
+        return sum(int(table.memory_usage().sum()) for table in self.tables.values())
+
+    @property
+    def traffic_shares(self) -> Array:
+        return np.full(self.n_users, 1 / self.n_users) if self.traffic is None else self.traffic / self.traffic.sum()
 
     def tables_to_write(self) -> dict[str, pd.DataFrame]:
         return {**self.tables, **({IMPRESSIONS: self.log.as_table()} if self.log else {})}

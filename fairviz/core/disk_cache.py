@@ -11,6 +11,8 @@ from fairviz.core.errors import InputError
 from fairviz.core.files import write_files
 
 Value = TypeVar("Value")
+# FAIRVIZ_CACHE may name a folder that holds other things, and only files that begin so are ever removed.
+PREFIX = "fairviz-cache-"
 
 
 def cache_folder(name: str) -> Path:
@@ -31,15 +33,18 @@ class DiskCache:
     folder: str
     size: int
 
+    def _path(self, key: str) -> Path:
+        return cache_folder(self.folder) / f"{PREFIX}{key}"
+
     def read(self, key: str | None, unpack: Callable[[bytes], Value]) -> Value | None:
         with suppress(Exception):  # Each parser has its own for a damaged file.
-            return unpack((cache_folder(self.folder) / key).read_bytes()) if key else None
+            return unpack(self._path(key).read_bytes()) if key else None
         return None
 
     def write(self, key: str | None, content: bytes) -> None:
         with suppress(OSError, InputError):
             if key:
-                write_files({(folder := cache_folder(self.folder)) / key: content})
-                files = sorted(filter(Path.is_file, folder.iterdir()), key=os.path.getmtime)
-                for file in files[: -self.size]:
+                write_files({self._path(key): content})
+                own = cache_folder(self.folder).glob(f"{PREFIX}*")
+                for file in sorted(own, key=os.path.getmtime)[: -self.size]:
                     file.unlink(missing_ok=True)

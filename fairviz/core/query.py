@@ -5,14 +5,16 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from fairviz.core.errors import InputError
+from fairviz.core.packed_rows import PackedRows, packed
 
+BLOCK_ROWS = 2**20
 _CONFIG: dict[str, Any] = {
     "memory_limit": "900MB",
     # An upload's rows must not outlast it in memory.
@@ -29,21 +31,20 @@ class Query:
     source: str
     sql: str
     values: Mapping[str, Any] = field(default_factory=dict)
-    tables: Mapping[str, pa.Table] = field(default_factory=dict)
+    tables: Mapping[str, pa.Table | PackedRows] = field(default_factory=dict)
     # Of each file, when it was first read.
     stamps: Mapping[Path, tuple[int, int] | None] = field(default_factory=dict)
-    # A folder of its own files, which lasts as long as it does.
-    scratch: object = None
 
     @classmethod
-    def of_files(cls, source: str, reader: str, paths: Sequence[Path]) -> "Query":
-        """`reader` is a call of a table function on `$files`."""
+    def of_files(cls, source: str, paths: Sequence[Path], name: str) -> "Query":
+        """Parquet files of one schema, with each row's `file_index` last. Their folders' names mean nothing."""
         files = [glob.escape(str(path.resolve())) for path in paths]
-        return cls(source, f"FROM {reader}", {"files": files}, stamps={path.resolve(): _stamp(path) for path in paths})
+        sql = f"SELECT *, file_index FROM read_parquet(${name}, hive_partitioning = false)"
+        return cls(source, sql, {name: files}, stamps={path.resolve(): _stamp(path) for path in paths})
 
     @classmethod
-    def of_table(cls, source: str, table: pa.Table) -> "Query":
-        return cls(source, "FROM given", tables={"given": table})
+    def of_table(cls, source: str, table: pa.Table | PackedRows, name: str = "given") -> "Query":
+        return cls(source, f"FROM {name}", tables={name: table})
 
     def then(self, sql: str, **given: Any) -> "Query":
         """A table is known by its keyword, and any other value as $keyword."""
@@ -51,6 +52,20 @@ class Query:
         values = {name: value for name, value in given.items() if name not in tables}
         nested = sql.replace("{rows}", f"({self.sql})")
         return replace(self, sql=nested, values={**self.values, **values}, tables={**self.tables, **tables})
+
+    def followed_by(self, other: "Query") -> "Query":
+        """The rows of both, which have the same columns."""
+        return Query(
+            self.source,
+            f"{self.sql} UNION ALL {other.sql}",
+            {**self.values, **other.values},
+            {**self.tables, **other.tables},
+            {**self.stamps, **other.stamps},
+        )
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        return self.fetch("FROM {rows} LIMIT 0").schema
 
     def fetch(self, sql: str = "FROM {rows}", **given: Any) -> pa.Table:
         query = self.then(sql, **given)
@@ -61,12 +76,19 @@ class Query:
         """The cells of the first row, or none."""
         return [column[0].as_py() for column in self.fetch(sql, **given).columns if len(column)]
 
-    def as_parquet(self) -> "Query":
-        """For text, which would be parsed anew for each count."""
-        path = Path((scratch := tempfile.TemporaryDirectory(prefix="fairviz-")).name) / "rows.parquet"
+    def worked_out(self) -> "Query":
+        """For rows that are dear to make, and would be made anew for each count."""
+        return Query.of_table(self.source, self._packed())
+
+    def _packed(self) -> pa.Table | PackedRows:
         with self._connected() as connection:
-            connection.execute(f"COPY ({self.sql}) TO $copy", {**self.values, "copy": str(path)})
-        return replace(Query.of_files(self.source, "read_parquet($files)", [path]), scratch=scratch)
+            reader = connection.sql(self.sql, params=dict(self.values)).to_arrow_reader(BLOCK_ROWS)
+            blocks = packed(pa.table(batch) for batch in reader)
+        return PackedRows(blocks) if blocks else self.schema.empty_table()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another machine is sent the rows, since it may not have the files."""
+        return Query.of_table, (self.source, self._packed())
 
     @contextmanager
     def _connected(self) -> Iterator[Any]:
@@ -77,7 +99,7 @@ class Query:
         with _database()[0].cursor() as connection:
             connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
             for name, table in self.tables.items():
-                connection.register(name, table)
+                connection.register(name, table.as_dataset() if isinstance(table, PackedRows) else table)
             try:
                 yield connection
             except duckdb.Error as error:

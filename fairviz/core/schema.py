@@ -13,7 +13,9 @@ HEAD, RELATION, TAIL = "head", "relation", "tail"
 PATH_COLUMNS = ("path_item_id", "path_out", "path_node", "path_back")
 REQUEST_ID, POSITION, CLICKED, RANDOM, PROPENSITY = "request_id", "position", "clicked", "random", "propensity"
 LOG_COLUMNS = (ITEM_ID, USER_ID, REQUEST_ID, POSITION, TIMESTAMP, CLICKED, RANDOM, PROPENSITY)
-AVAILABLE_FROM, AVAILABLE_UNTIL = "available_from", "available_until"
+# The impressions that a row of a log stands for.
+COUNT = "count"
+AVAILABLE_FROM, AVAILABLE_UNTIL, AVAILABILITY = "available_from", "available_until", "availability"
 BLOCKED, PINNED, MIN_REACH, MAX_REACH = RULE_COLUMNS = "blocked", "pinned", "min_reach", "max_reach"
 
 ITEM_EMBEDDINGS = "item_embeddings"

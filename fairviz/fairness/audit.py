@@ -16,11 +16,12 @@ from fairviz.core.labels import item_labels
 from fairviz.core.lists import resolve_k
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, silent
-from fairviz.core.table import Routine
+from fairviz.core.table import Routine, count, examples
 from fairviz.fairness.causes.shapley import PAIRS_SAMPLED, causes_of_all, why_no_causes
+from fairviz.fairness.logs.availability import out_of_stock
 from fairviz.fairness.merit.clicks import Clicks
 from fairviz.fairness.merit.desert import FAIR, UNKNOWN, VERDICTS, Desert, closest_of_widest, weigh
-from fairviz.fairness.merit.evidence import best_evidence
+from fairviz.fairness.merit.evidence import best_evidence, notes_on_merit
 from fairviz.fairness.metrics.accuracy import Accuracy
 from fairviz.fairness.metrics.disparity import PairRule, disparity, find_violations
 from fairviz.fairness.metrics.harm import Chance, Harm, chance, harm, shortfalls
@@ -161,8 +162,8 @@ class Audit:
 
     @cached_property
     def _chance(self) -> Chance | None:
-        """A coin deals whole lists, so it says nothing of weighted reach."""
-        is_defined = self.similar_pairs and not self.rank_weight
+        """A coin deals whole lists, so it says nothing of weighted reach, or of one user's many impressions."""
+        is_defined = self.similar_pairs and self.reach.is_dealt_singly
         return chance(self.coverage, self.rule) if is_defined else None
 
     @property
@@ -343,7 +344,8 @@ def _audit(view: Dataset, settings: Settings, alpha_notes: tuple[str, ...], prog
     assert settings.alpha is not None
     all_pairs = settings.finder(view).within(settings.alpha, progress)
     reach = settings.reach_in(view, progress)
-    notes = alpha_notes + reach.notes + view.notes
+    notes = alpha_notes + reach.notes + _on_stock(view) + view.notes
+    notes += notes_on_merit(settings.merit_in(view), reach.coverage, all_pairs)
     if (recall := settings.finder(view).recall(all_pairs)) < 1:
         notes += (f"Pairs were searched by cells, which found {recall:.1%} of a sample's. --exact finds them all.",)
     return replace(judge(reach, rule_for(reach, all_pairs, settings), all_pairs, settings, notes), pair_recall=recall)
@@ -355,6 +357,8 @@ def rule_for(reach: Reach, pairs: Pairs, settings: Settings) -> PairRule:
         pairs = _across(reach.dataset, pairs, settings.across)
     if reach.windows:
         pairs = reach.windows.judged(pairs)
+    if out_of_stock(reach.dataset).any():
+        pairs = _in_stock(reach.dataset, pairs)
     return settings.rule(reach.dataset, pairs.among(reach.coverage > 0) if settings.recommended_only else pairs)
 
 
@@ -362,6 +366,18 @@ def rule_for(reach: Reach, pairs: Pairs, settings: Settings) -> PairRule:
 def _across(dataset: Dataset, pairs: Pairs, column: str) -> Pairs:
     """Those whose items share no group of this column. An item without a group shares none."""
     return pairs.select(~item_labels(dataset, column).share_one(pairs.first, pairs.second), pairs.alpha)
+
+
+@kept(4)
+def _in_stock(dataset: Dataset, pairs: Pairs) -> Pairs:
+    return pairs.among(~out_of_stock(dataset))
+
+
+def _on_stock(dataset: Dataset) -> tuple[str, ...]:
+    gone = dataset.item_ids[out_of_stock(dataset)]
+    if gone.empty:
+        return ()
+    return (f"Out of stock, and so in no pair: {count(len(gone), 'item')}, {examples(gone, 3)}.",)
 
 
 def judge(reach: Reach, rule: PairRule, all_pairs: Pairs, settings: Settings, notes: tuple[str, ...] = ()) -> Audit:

@@ -55,6 +55,11 @@ class Reach:
         return "impression" if self.log else "list"
 
     @property
+    def is_dealt_singly(self) -> bool:
+        """Whether each unit of reach is whole, and could have gone to another item by itself."""
+        return self.rank_weight == "flat" and not (self.log and self.log.crawler_share)
+
+    @property
     def n_users(self) -> int:
         return self.log.n_users if self.log else self.dataset.n_users
 

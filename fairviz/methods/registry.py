@@ -28,7 +28,7 @@ from fairviz.methods.minimum import MinimumCoverage
 NAME = re.compile(r"[a-z][a-z0-9_-]*")
 # An option becomes a flag, a keyword and a link parameter, and these are taken.
 RESERVED = re.compile(
-    "after|against|as_json|axis|boosts_out|budget|cluster|colour|column|data|decimal|encoding|gate|flags|"
+    "after|against|arms|click_loss|explore|own|as_json|axis|boosts_out|budget|cluster|colour|column|data|decimal|encoding|gate|flags|"
     "frontier|goal|grid|help|item|item_group_by|json|lambdas?|lesson|likeness_of|lines|methods?|models|on_run|others|"
     "every|example|from|more|sim_.*|title|wanted_lists|out|own_options|pair|progress|save|scheduler|search|settings|share|tab|"
     "baseline|beam|refit_every|twin_history|sort|user|user_group_by|vocd|where|"

@@ -1,8 +1,9 @@
-"""Dates as programs and spreadsheets write them. Day and month are never guessed."""
+"""Dates as spreadsheets write them, beside the times that `core.times` reads. Day and month are never guessed."""
 
 import pandas as pd
 
 from fairviz.core.errors import InputError
+from fairviz.core.times import moments
 
 DAY_FIRST, MONTH_FIRST = DATE_ORDERS = ("day-first", "month-first")
 _NUMBERED = r"^(\d\d?)[/.-] ?(\d\d?)[/.-] ?(?:\d\d){1,2}\b"
@@ -35,7 +36,7 @@ def read_dates(column: pd.Series, order: str | None) -> pd.Series:
     first, second = _leading_numbers(text)
     is_day_first = order == DAY_FIRST if order else bool((first > 12).any())
     months = (second if is_day_first else first).reindex(text.index)
-    dates = pd.to_datetime(text.where(months.isna()), format="ISO8601", utc=True, errors="coerce").dt.as_unit("us")
+    dates = pd.to_datetime(moments(text), unit="us", utc=True).dt.as_unit("us")
     if (rest := dates.isna() & ((months <= 12) | (months.isna() & text.str.contains(_SPELLED)))).any():
         dates[rest] = pd.to_datetime(text[rest], format="mixed", dayfirst=is_day_first, utc=True, errors="coerce")
     return dates.iloc[codes].set_axis(column.index)

@@ -29,6 +29,7 @@ _VIEW = {
     **dict.fromkeys(["after", "lines", "vocd", "own_options"], _SWITCH),
     "goal": Option(default="lambda", choices=(*GOAL_OPTIONS, RULES)),
     "every": Option(default=Request.every, choices=tuple(PERIOD_DAYS)),
+    "arms": Option(default=""),
     "wanted_lists": Option(low=1, kind=int),
     "title": Option(default=""),
     "sim_curve": Option(default="pair", choices=tuple(CURVES)),

@@ -35,6 +35,10 @@ class Request:
     against: str = ""
     # The periods in which a log is followed through time.
     every: str = "week"
+    # The column that names the arms of a test in a log.
+    arms: str = ""
+    # The share of clicks whose loss a planned test is to rule out.
+    click_loss: float = 0.02
     scenario: Scenario = field(default_factory=Scenario)
     # Whether VoCD takes the settings' pairs and β, and not its authors'.
     vocd: bool = False

@@ -21,15 +21,18 @@ from fairviz.fairness.gating.gate import Ruling
 from fairviz.fairness.gating.rulings import rule_on
 from fairviz.fairness.grouping.groups import Groups, find_groups
 from fairviz.fairness.intake import Intake, intake_report
+from fairviz.fairness.logs.arms import Arms, arms_by_column, arms_of_logs
+from fairviz.fairness.logs.planning import Plan, plan_test
 from fairviz.fairness.logs.timeline import PERIOD_DAYS, Timeline, timeline_of
 from fairviz.fairness.measuring import catalogue_caveat, measure_lists, measures_by_k
 from fairviz.fairness.metrics.disparity import PairRule
 from fairviz.fairness.metrics.exposure import Measures
 from fairviz.fairness.reach import Reach
-from fairviz.fairness.settings import LISTS, Settings, audience_view
+from fairviz.fairness.settings import LISTS, LOG, Settings, audience_view
 from fairviz.fairness.similarity.ladder import Alike, alike_in
 from fairviz.methods.mitigation import Mitigation
 from fairviz.methods.run import as_draft
+from fairviz.methods.served import as_served
 from fairviz.simulation.scenario import PLAIN_POLICIES
 from fairviz.simulation.simulation import Simulation
 from fairviz.simulation.world import world_of
@@ -172,6 +175,23 @@ class Workspace:
         return timeline_of(
             self.audit(request, progress), Option(name="every", choices=(*PERIOD_DAYS,)).read(request.every)
         )
+
+    def arms(self, request: Request, models: Models | None = None, progress: Progress = silent) -> Arms:
+        """By a column of its log, or with each of these data sets' logs as one arm."""
+        audit = self.audit(request, progress)
+        if not models:
+            return arms_by_column(audit, request.arms)
+        views = {name: audience_view(model, request.settings) for name, model in models.items()}
+        logs = {name: replace(request.settings, reach=LOG).log_in(view) for name, view in views.items()}
+        return arms_of_logs(audit, {name: log for name, log in logs.items() if log})
+
+    def plan(self, request: Request, progress: Progress = silent) -> Plan:
+        """Of an A/B test of the fix, on traffic like that of the log."""
+        click_loss = Option(low=0.0001, high=1, kind=float, name="click_loss").read(request.click_loss)
+        log = replace(request.settings, reach=LOG).log_in(audience_view(self.dataset, request.settings))
+        assert log is not None
+        fix = self.fix(request.but(reach=LISTS), progress)
+        return plan_test(fix if fix.why_no_boosts else as_served(fix), log, click_loss, progress)
 
     def simulate(
         self, request: Request, progress: Progress = silent, scheduler: str | None = None

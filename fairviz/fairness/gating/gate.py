@@ -10,7 +10,7 @@ from fairviz.core.table import plain
 from fairviz.fairness.comparing.differences import SIGNS
 from fairviz.fairness.comparing.joint import JOINT_SIGNS
 
-MEASURES = (*SIGNS, *JOINT_SIGNS)
+MEASURES = (*SIGNS, *JOINT_SIGNS, "clicks")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,12 +5,13 @@ from functools import singledispatch
 from typing import Any
 
 from fairviz.core.errors import InputError
+from fairviz.fairness import unjudged
 from fairviz.fairness.audit import Audit, judge
 from fairviz.fairness.comparing.comparison import Comparison
 from fairviz.fairness.comparing.differences import FEWEST_USERS, OF_PAIRS
 from fairviz.fairness.comparing.joint import JOINT_SIGNS, joint_differences
-from fairviz.fairness.gating import unjudged
 from fairviz.fairness.gating.gate import GATE, Gate, Ruling
+from fairviz.fairness.logs.arms import Arms
 from fairviz.fairness.logs.timeline import Timeline
 
 MOST_WITHOUT_LIST = 0.05
@@ -68,6 +69,8 @@ def _by_interval(rows: Iterable[Mapping[str, Any]], gate: Gate) -> Ruling:
 @rule_on.register
 def _on_comparison(comparison: Comparison, gate: Gate) -> Ruling:
     gate.require_only("fail_if_worse", "tolerance", "allow_missing_users", of="a comparison")
+    if "clicks" in gate.measures:
+        raise InputError("clicks are judged between the arms of a log. Add --arms COLUMN.")
     further = joint_differences(comparison.audits, [name for name in gate.measures if name in JOINT_SIGNS])
     ruling = _by_interval(comparison.differences + further, gate)
     if ruling.passed:
@@ -112,7 +115,30 @@ def _on_timeline(timeline: Timeline, gate: Gate) -> Ruling:
             raise InputError(f"Over a log's periods the gate takes shortfall, and not {name}.")
     ruling = _by_interval([{"measure": "shortfall", **timeline.change}], gate)
     if ruling.checks and ruling.passed:
+        if timeline.why_not_judged:
+            raise InputError(f"{timeline.why_not_judged} A gate passes only what it has judged.")
         unjudged.require_binding(timeline.audit)
         unjudged.require_slots_judged(timeline.audit)
         unjudged.require_items_judged(timeline.audit)
+    return ruling
+
+
+@rule_on.register
+def _on_arms(arms: Arms, gate: Gate) -> Ruling:
+    gate.require_only("fail_if_worse", "tolerance", of="a log")
+    for name in gate.measures:
+        if name not in ("shortfall", "clicks"):
+            raise InputError(f"Between a log's arms the gate takes shortfall and clicks, and not {name}.")
+    ruling = _by_interval(arms.differences, gate)
+    if not ruling.passed:
+        return ruling
+    if "clicks" in gate.measures and not any(row["before"] for row in ruling.checks if row["measure"] == "clicks"):
+        raise InputError("clicks cannot be judged: the baseline has none.")
+    if "shortfall" in gate.measures:
+        unjudged.require_binding(arms.audit)
+        unjudged.require_items_judged(arms.audit)
+        for arm in arms.arms.itertuples():
+            unjudged.require_little(arm.share_without_vector, f"the impressions of {arm.arm} are without a vector")
+            if not arm.share_with_look_alike:
+                raise InputError(f"shortfall cannot be judged: {arm.arm} shows no item with a look-alike.")
     return ruling

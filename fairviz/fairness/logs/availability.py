@@ -1,5 +1,6 @@
 """When items were on offer. A pair is judged only over the time in which both were."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,28 +10,52 @@ import pyarrow as pa
 from fairviz.core.arrays import Array
 from fairviz.core.blanks import BLANKS
 from fairviz.core.dataset import Dataset
+from fairviz.core.errors import InputError
+from fairviz.core.group_cells import names_in
 from fairviz.core.memo import kept
 from fairviz.core.query import Query
-from fairviz.core.schema import AVAILABLE_FROM, AVAILABLE_UNTIL, ITEMS
-from fairviz.core.table import plain
-from fairviz.core.times import moment
+from fairviz.core.schema import AVAILABILITY, AVAILABLE_FROM, AVAILABLE_UNTIL, ITEMS
+from fairviz.core.table import examples, plain
+from fairviz.core.times import ends, moments, not_a_time
 from fairviz.fairness.similarity.pairs import Pairs
 
 ALWAYS = np.iinfo(np.int64).min, np.iinfo(np.int64).max
+NOT_ON_OFFER = ("outofstock", "soldout", "discontinued", "unavailable")
 
 
 @kept()
 def offered_between(dataset: Dataset) -> Array | None:
     """Two rows: each item's first moment on offer, and its first moment off. A blank is no limit."""
     headers = {plain(header): header for header in dataset.items}
-    times, columns = np.repeat(np.array(ALWAYS)[:, None], dataset.n_items, 1), (AVAILABLE_FROM, AVAILABLE_UNTIL)
-    for side, column in enumerate(columns):
-        if header := headers.get(plain(column)):
-            codes, texts = pd.factorize(dataset.items[header].fillna("").str.strip())
-            what = f"{dataset.sources[ITEMS]}: {header}"
-            moments = [ALWAYS[side] if text in BLANKS else moment(text, what, is_end=bool(side)) for text in texts]
-            times[side] = np.array(moments)[codes]
-    return times if any(plain(column) in headers for column in columns) else None
+    first, last = (headers.get(plain(column)) for column in (AVAILABLE_FROM, AVAILABLE_UNTIL))
+    if not (first or last):
+        return None
+    return np.array([_times(dataset, first, moments, ALWAYS[0]), _times(dataset, last, ends, ALWAYS[1])])
+
+
+def _times(dataset: Dataset, header: str | None, read: Callable[[pd.Series], pd.Series], no_limit: int) -> Array:
+    if header is None:
+        return np.full(dataset.n_items, no_limit)
+    texts = dataset.items[header].fillna("").str.strip()
+    times = read(texts)
+    unread = np.flatnonzero(times.isna() & ~texts.isin(BLANKS))
+    if len(unread):
+        text = texts.iloc[unread[0]]
+        what = f"{dataset.sources[ITEMS]}: {header} of item '{dataset.item_ids[unread[0]]}'"
+        if len(names_in(text, None)) > 1:
+            raise InputError(f"{what} differs between its rows: {examples(names_in(text, None))}. Keep one row.")
+        raise not_a_time(what, text)
+    return times.to_numpy(np.int64, na_value=no_limit)
+
+
+@kept()
+def out_of_stock(dataset: Dataset) -> Array:
+    """By the column that product feeds have. Such an item is owed nothing."""
+    for header in dataset.items:
+        if plain(header) == AVAILABILITY:
+            cells = dataset.items[header].fillna("")
+            return cells.isin([cell for cell in cells.unique() if plain(cell).endswith(NOT_ON_OFFER)]).to_numpy()
+    return np.zeros(dataset.n_items, bool)
 
 
 @dataclass(frozen=True, eq=False)

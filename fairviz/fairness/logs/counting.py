@@ -10,7 +10,7 @@ from fairviz.core.dataset import Dataset
 from fairviz.core.log import Log
 from fairviz.core.memo import kept
 from fairviz.core.query import Query
-from fairviz.core.schema import CLICKED, POSITION, TIMESTAMP, USER_ID
+from fairviz.core.schema import CLICKED, COUNT, POSITION, PROPENSITY, TIMESTAMP, USER_ID
 from fairviz.core.table import count, examples
 from fairviz.fairness.logs.availability import Windows, offered_between
 from fairviz.fairness.metrics.disparity import rank_weights
@@ -22,6 +22,10 @@ RULED_OUT = {
     CLICKED: "merit from clicks",
     USER_ID: "audiences and a count of users",
 }
+COUNTS_LACK = (
+    "The log holds counts. They show no retries, and their click rates are a merit only in rows marked random. "
+    "Without users, intervals take each impression for independent, and may be too narrow."
+)
 
 
 @kept(4)
@@ -41,8 +45,8 @@ def weighted_rows(log: Log, k: int, rank_weight: str) -> Query:
     """The log's rows, with their `item` and `weight`."""
     worth = _worth(log, k, rank_weight)
     return log.by_item.then(
-        f"FROM {{rows}} JOIN worth ON coalesce({POSITION}, 1) = worth.place",
-        worth=pa.table({"place": np.arange(1, len(worth) + 1), "weight": worth}),
+        f"SELECT *, worth.value * n AS weight FROM {{rows}} JOIN worth ON coalesce({POSITION}, 1) = worth.place",
+        worth=pa.table({"place": np.arange(1, len(worth) + 1), "value": worth}),
     )
 
 
@@ -72,6 +76,16 @@ def _notes(reach: Reach, log: Log, beyond: int) -> list[str]:
         for column, what in RULED_OUT.items()
         if column not in log.has
     ]
+    if COUNT in log.has:
+        notes.append(COUNTS_LACK)
+    if PROPENSITY in log.has and log.n_without_propensity:
+        unweighted = count(log.n_without_propensity, "row")
+        notes.append(f"No propensity above 0 and up to 1 in {unweighted}: shown, but no evidence by propensity.")
+    if log.crawler_share:
+        notes.append(
+            f"One user has {log.crawler_share:.0%} of the impressions, and may be a crawler. That user can make a gap "
+            "alone, so none is called beyond chance. Leave those rows out of the export."
+        )
     if beyond:
         notes.append(f"Left out for lying below place {reach.k}: {count(beyond, 'impression')}.")
     if reach.windows:

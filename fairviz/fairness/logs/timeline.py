@@ -1,35 +1,34 @@
-"""A log's shortfall share, period by period. Fewer impressions look less fair, so all are judged at one volume."""
+"""A log's shortfall share, period by period, and its last period against the earlier ones."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
 
 from fairviz.core import limits
 from fairviz.core.arrays import Array
 from fairviz.core.errors import InputError
+from fairviz.core.log import Log
 from fairviz.core.memo import kept
-from fairviz.core.schema import REQUEST_ID, USER_ID
 from fairviz.core.table import count, examples
-from fairviz.core.times import DAY
+from fairviz.core.times import DAY, day_of
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.logs.counting import rows_in, weighted_rows
-from fairviz.fairness.metrics.disparity import PairRule
-from fairviz.fairness.metrics.harm import harm, shortfalls
+from fairviz.fairness.logs.contrast import PAIRS_NAMED, Shares, opened_pairs, pair_table, rule_among, shortfall_share
+from fairviz.fairness.logs.lots import Lots, dealt
 from fairviz.fairness.reach import Reach
+from fairviz.fairness.unjudged import MOST_UNJUDGED, can_be_paired
 
 PERIOD_DAYS = {"day": 1, "week": 7, "month": 30}
-# Users, else requests, else rows are dealt into this many lots, which are what is sampled.
-LOTS, HALVES, THINNINGS = 128, 80, 24
-# The last period is judged more strictly, since a gate does that every week.
-RISK, ALARM_RISK = 0.05, 0.01
-# A period is too quiet to judge below this share of the usual one's impressions, or with fewer lots than this.
-QUIET, FEWEST_LOTS = 0.1, 25
+# The last period is judged strictly, since a gate does that every week.
+ALARM_RISK = 0.01
+# A period is too quiet to judge below this share of the usual one's impressions.
+QUIET = 0.1
 # An item is taken for new if it would have had this many impressions before its first, at its later rate.
 MISSED_IF_NEW = 10
-PAIRS_NAMED = 10
+# The last period is not judged if items that came or went hold more of the look-alikes' reach in it than this.
+MOST_LEFT_OUT = 0.25
+NOT_JUDGED = "not judged"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +37,11 @@ class Timeline:
 
     every: str
     periods: pd.DataFrame
-    # Of the last period's shortfall share from the mean of the earlier ones: before, after, low, high and verdict.
+    # Of the last period's shortfall share from the mean of the usual earlier ones: before, after, low, high, verdict.
     change: dict[str, Any]
     pairs_opened: pd.DataFrame
+    # Why the change says too little of the log's last period. Empty if that was judged.
+    why_not_judged: str
     notes: tuple[str, ...]
     audit: Audit = field(repr=False)
 
@@ -49,6 +50,7 @@ class Timeline:
             "every": self.every,
             "periods": self.periods.to_dict("records"),
             "change": self.change,
+            "why_not_judged": self.why_not_judged,
             "n_pairs_opened": len(self.pairs_opened),
             "pairs_opened": self.pairs_opened.head(PAIRS_NAMED).to_dict("records"),
             "notes": list(self.notes),
@@ -56,138 +58,123 @@ class Timeline:
 
 
 @kept(2)
-def _periods(reach: Reach, every: str) -> tuple[dict[str, sparse.csr_array], dict[str, int], tuple[str, ...]]:
-    """By each period's first day: its reach, as items × lots, and its impressions."""
-    assert reach.log is not None and every in PERIOD_DAYS
-    log = reach.log.during(None, None, "--every")
-    n_periods = (log.span().stop - log.span().start) // (PERIOD_DAYS[every] * DAY)
-    limits.require_within(n_periods, limits.PERIODS, f"{every}s", log.source, "Narrow it with --from and --until.")
-    unit = f"coalesce({USER_ID}::VARCHAR, {REQUEST_ID}::VARCHAR, number::VARCHAR)"
-    number = "0" if USER_ID in log.has and REQUEST_ID in log.has else "row_number() OVER ()"
-    found = (
-        weighted_rows(log, reach.k, reach.rank_weight)
-        .fetch(
-            f"SELECT date_trunc('{every}', make_timestamp(time))::DATE AS start, item, "
-            f"(hash({unit}) % {LOTS})::INT AS lot, "
-            f"sum(weight)::DOUBLE AS reach, count(*) AS n FROM (SELECT *, {number} AS number FROM {{rows}}) "
-            "WHERE weight > 0 GROUP BY ALL"
-        )
-        .to_pandas(date_as_object=False)
-    )
-    items, by_start, sizes = rows_in(reach.dataset, log), {}, {}
-    for start, rows in found.groupby("start"):
-        cells = items[rows["item"].to_numpy()], rows["lot"].to_numpy()
-        by_start[str(start.date())] = sparse.csr_array((rows["reach"].to_numpy(), cells), (reach.dataset.n_items, LOTS))
-        sizes[str(start.date())] = int(rows["n"].sum())
-    usual = np.median([*sizes.values()])
-    quiet = [
-        day for day, lots in by_start.items() if sizes[day] < QUIET * usual or len(set(lots.indices)) < FEWEST_LOTS
-    ]
-    note = f"Too quiet to judge, and left out: {count(len(quiet), every)}, from {examples(quiet)}."
-    notes = (*(each for each in log.notes if each not in reach.notes), *[note] * bool(quiet))
-    if len(kept_lots := {day: lots for day, lots in by_start.items() if day not in quiet}) < 2:
+def timeline_of(audit: Audit, every: str) -> Timeline:
+    log, by_start = _periods(audit.reach, every)
+    quiet = _quiet(by_start)
+    judged = {start: lots for start, lots in by_start.items() if start not in quiet}
+    if len(judged) < 2:
         raise InputError(
-            f"{log.source} holds {count(len(kept_lots), every)} with enough impressions, and a comparison takes two. "
+            f"{log.source} holds {count(len(judged), every)} with enough impressions, and a comparison takes two. "
             "Choose a shorter period with --every, or a longer log."
         )
-    return kept_lots, sizes, notes
+    parts = list(judged.values())
+    is_left_out = _came_or_went(audit.reach, parts)
+    rule = rule_among(audit, ~is_left_out, parts)
+    shares = Shares.of(parts, rule)
+    is_bad = _bad_periods(shares)
+    usual = np.flatnonzero(~is_bad[:-1]).tolist()
+    change = shares.change(usual, len(parts) - 1, ALARM_RISK)
+    why_not_judged = _why_not_judged(audit, every, by_start, quiet, is_left_out)
+    if why_not_judged and (change["verdict"] != "worse" or max(by_start) in quiet):
+        change["verdict"] = NOT_JUDGED
 
-
-def _volume(lots: sparse.csr_array) -> float:
-    """The independent impressions that would be as noisy. Showing one user the same list again adds none."""
-    totals, by_lot = lots.sum(axis=1), lots.sum(axis=0)
-    shares = totals / totals.sum()
-    noise = (lots.data**2).sum() - 2 * (shares @ lots) @ by_lot + (shares @ shares) * (by_lot @ by_lot)
-    return float(totals.sum() ** 2 / max(noise, 0.1 * totals.sum()))
-
-
-def _new_items(totals: Array) -> Array:
-    """`totals` is periods × items. Without dates, an item that is listed late looks like one that was starved."""
-    before = np.append(0, totals.sum(axis=1).cumsum())[(totals > 0).argmax(axis=0)]
-    return totals.sum(axis=0) * before / (totals.sum() - before) >= MISSED_IF_NEW
-
-
-def _steady_rule(audit: Audit, totals: Array) -> tuple[PairRule, tuple[str, ...]]:
-    """For the pairs whose items were on offer throughout, and of which one was shown."""
-    pairs, windows = audit.pairs, audit.reach.windows
-    is_out = windows.is_partial if windows else _new_items(totals)
-    is_shown = totals.sum(axis=0) > 0
-    chosen = ~is_out[pairs.first] & ~is_out[pairs.second] & (is_shown[pairs.first] | is_shown[pairs.second])
-    if not chosen.any():
-        raise InputError("No pair of look-alikes was on offer throughout, and shown. Raise α, or narrow the period.")
-    rule = audit.rule.select(np.flatnonzero(chosen))
-    why = "came or went" if windows else "first appear after the start, and so seem newly listed"
-    note = f"Left out, {count(int(is_out.sum()), 'item')} that {why}: {examples(audit.dataset.item_ids[is_out], 3)}."
-    return replace(rule, pairs=replace(rule.pairs, own_reach=None)), (note,) * bool(is_out.any())
+    days, lengths = np.transpose([_days_in(log, start, every) for start in judged])
+    margins = shares.margins()
+    periods = pd.DataFrame(
+        {
+            "start": list(judged),
+            "impressions": [lots.size for lots in parts],
+            "shortfall_share": shares.values,
+            "low": (shares.values - margins).clip(0),
+            "high": shares.values + margins,
+            "shortfall_share_as_logged": [shortfall_share(lots.totals, rule) for lots in parts],
+            "days": days,
+            "is_part": days < lengths,
+            "is_bad": is_bad,
+        }
+    )
+    earlier = sum((parts[place].reach for place in usual[1:]), parts[usual[0]].reach)
+    # Both are at the rate of one whole period.
+    before = earlier.sum(axis=1) * lengths[-1] / days[usual].sum()
+    after = parts[-1].totals * lengths[-1] / days[-1]
+    opened = pair_table(audit.dataset, opened_pairs(rule, earlier, parts[-1].reach), before, after)
+    notes = [*audit.notes, *(note for note in log.notes if note not in audit.notes)]
+    if quiet:
+        notes.append(f"Too quiet to judge, and left out: {count(len(quiet), every)}, from {examples(quiet)}.")
+    if is_left_out.any():
+        why = "came or went" if audit.reach.windows else "first appear after the start, and so seem newly listed"
+        ids = audit.dataset.item_ids[is_left_out]
+        notes.append(f"Left out, {count(len(ids), 'item')} that {why}: {examples(ids, 3)}.")
+    return Timeline(every, periods, change, opened, why_not_judged, tuple(notes), audit)
 
 
 @kept(2)
-def timeline_of(audit: Audit, every: str) -> Timeline:
-    if audit.reach.log is None:
+def _periods(reach: Reach, every: str) -> tuple[Log, dict[str, Lots]]:
+    """The dated rows, and their lots by each period's first day."""
+    if reach.log is None:
         raise InputError("--every follows a log through time. Give impressions, and leave out --reach lists.")
-    by_start, sizes, notes = _periods(audit.reach, every)
-    periods = list(by_start.values())
-    rule, left_out = _steady_rule(audit, np.array([lots.sum(axis=1) for lots in periods]))
-    random, volumes = np.random.default_rng(0), np.array([_volume(lots) for lots in periods])
-
-    def draw(n_draws: int, n_lots: int) -> Array:
-        return random.permuted(np.tile(np.arange(LOTS) < n_lots, (n_draws, 1)), axis=1)
-
-    def shares(lots: sparse.csr_array, draws: Array) -> Array:
-        harms = (harm(lots @ chosen, rule) for chosen in draws)
-        return np.array([each.shortfall / (each.greater or 1) for each in harms])
-
-    # The same halves serve every period, so that users who return count as one sample.
-    halves, kept_lots = draw(HALVES, LOTS // 2), np.maximum(np.rint(LOTS * volumes.min() / volumes), 1).astype(int)
-    thinned = np.array([shares(lots, draw(THINNINGS, n)) for lots, n in zip(periods, kept_lots, strict=True)])
-    halved, values = np.array([shares(lots, halves) for lots in periods]), thinned.mean(axis=1)
-    of_thinning, quantile = thinned.var(axis=1) / THINNINGS, special.stdtrit(HALVES / 2, 1 - RISK / 2)
-    margins = quantile * np.sqrt(halved.var(axis=1) + of_thinning)
-    table = {"start": list(by_start), "impressions": [sizes[day] for day in by_start], "shortfall_share": values}
-    table |= {"low": (values - margins).clip(0), "high": values + margins}
-    table["shortfall_share_as_logged"] = [shares(lots, draw(1, LOTS))[0] for lots in periods]
-
-    contrast = np.append(np.full(len(periods) - 1, -1 / (len(periods) - 1)), 1)
-    rise, margin = (
-        contrast @ values,
-        special.stdtrit(HALVES / 2, 1 - ALARM_RISK / 2)
-        * np.sqrt((contrast @ halved).var() + contrast**2 @ of_thinning),
-    )
-    ends = {
-        "before": values[-1] - rise,
-        "after": values[-1],
-        "difference": rise,
-        "low": rise - margin,
-        "high": rise + margin,
-    }
-    verdict = "worse" if rise > margin else "better" if rise < -margin else "no clear change"
-    change = {name: float(value) for name, value in ends.items()} | {"verdict": verdict}
-    opened = _opened(audit, rule, sum(periods[1:-1], periods[0]), periods[-1], len(periods) - 1, halves)
-    return Timeline(every, pd.DataFrame(table), change, opened, (*audit.notes, *notes, *left_out), audit)
+    log = reach.log.during(None, None, "--every")
+    span = log.span()
+    n_periods = (span.stop - span.start) // (PERIOD_DAYS[every] * DAY)
+    limits.require_within(n_periods, limits.PERIODS, f"{every}s", log.source, "Narrow it with --from and --until.")
+    by_time = dealt(reach, log, f"date_trunc('{every}', make_timestamp(time))::DATE")
+    return log, {start[: len("2026-03-17")]: lots for start, lots in by_time.items()}
 
 
-def _opened(
-    audit: Audit, rule: PairRule, earlier: sparse.csr_array, last: sparse.csr_array, n_earlier: int, halves: Array
-) -> pd.DataFrame:
-    """The pairs that are unfair now, and whose lesser item lost more of their joint reach than chance explains."""
-    pairs, then, now = rule.pairs, earlier.sum(axis=1), last.sum(axis=1)
-    growth = shortfalls(now, rule) - shortfalls(then * now.sum() / then.sum(), rule)
-    chosen = np.flatnonzero((growth > 0) & (then[pairs.first] + then[pairs.second] > 0))
-    is_swapped = now[pairs.first[chosen]] < now[pairs.second[chosen]]
-    ends = np.array([pairs.first[chosen], pairs.second[chosen]])
-    more, less = np.where(is_swapped, ends[::-1], ends)
+def _quiet(by_start: dict[str, Lots]) -> list[str]:
+    usual = np.median([lots.size for lots in by_start.values()])
+    return [start for start, lots in by_start.items() if lots.size < QUIET * usual or lots.is_too_small]
 
-    def fall(old: Array, new: Array) -> Array:
-        return np.subtract(*(each[less] / np.maximum(each[less] + each[more], 1e-9) for each in (old, new)))
 
-    whole, joint = fall(then, now), (then[more] + then[less], now[more] + now[less])
-    variance = sum((fall(earlier @ half, last @ half) - whole) ** 2 for half in halves) / HALVES
-    pooled = (then[less] + now[less]) / sum(joint)
-    variance = np.maximum(variance, pooled * (1 - pooled) * (1 / joint[0] + 1 / joint[1]))
-    is_clear = whole > -special.stdtrit(HALVES / 2, RISK / 2 / len(pairs)) * np.sqrt(variance)
-    order = np.flatnonzero(is_clear)[np.argsort(-growth[chosen][is_clear], kind="stable")]
-    columns = dict[str, Any]()
-    for prefix, items in (("", more[order]), ("other_", less[order])):
-        columns |= {f"{prefix}item_id": audit.dataset.item_ids[items], f"{prefix}title": audit.dataset.titles[items]}
-        columns |= {f"{prefix}before": (then[items] / n_earlier).round(1), f"{prefix}after": now[items].round(1)}
-    return pd.DataFrame(columns)
+def _days_in(log: Log, start: str, every: str) -> tuple[int, int]:
+    """The days of this period that the log covers, and all of its days."""
+    first = pd.Timestamp(start)
+    length = first.days_in_month if every == "month" else PERIOD_DAYS[every]
+    span = log.span()
+    log_first, log_last = (pd.Timestamp(day_of(time)) for time in (span.start, span.stop - 1))
+    last = first + pd.Timedelta(days=length - 1)
+    return (min(last, log_last) - max(first, log_first)).days + 1, length
+
+
+def _came_or_went(reach: Reach, parts: list[Lots]) -> Array:
+    """Without dates, an item that is listed late looks like one that was starved."""
+    if reach.windows:
+        return reach.windows.is_partial
+    totals = np.array([lots.totals for lots in parts])
+    first_period = (totals > 0).argmax(axis=0)
+    before = np.append(0, totals.sum(axis=1).cumsum())[first_period]
+    return totals.sum(axis=0) * before / (totals.sum() - before) >= MISSED_IF_NEW
+
+
+def _bad_periods(shares: Shares) -> Array:
+    """The earlier ones that are clearly worse than the typical half. They would flatter the last."""
+    n_periods = len(shares.values)
+    is_bad = np.zeros(n_periods, bool)
+    if n_periods < 3:
+        return is_bad
+    by_distance = np.argsort(np.abs(shares.values - np.median(shares.values)), kind="stable")
+    typical = by_distance[: n_periods // 2 + 1].tolist()
+    for period in range(n_periods - 1):
+        if period not in typical:
+            is_bad[period] = shares.change(typical, period, ALARM_RISK / n_periods)["verdict"] == "worse"
+    return is_bad
+
+
+def _why_not_judged(audit: Audit, every: str, by_start: dict[str, Lots], quiet: list[str], is_left_out: Array) -> str:
+    start = max(by_start)
+    last = by_start[start]
+    if start in quiet:
+        return f"The last {every}, from {start}, has only {count(last.size, 'impression')}: too few to judge."
+    unknown = last.share_on(~can_be_paired(audit))
+    if unknown > MOST_UNJUDGED:
+        return f"In the last {every}, {unknown:.1%} of the impressions are of an item without a vector."
+    paired = last.totals * (audit.all_pairs.per_item() > 0)
+    if not paired.any():
+        return f"In the last {every}, no item with a look-alike is shown."
+    left_out = paired[is_left_out].sum() / paired.sum()
+    if left_out > MOST_LEFT_OUT:
+        return (
+            f"In the last {every}, {left_out:.0%} of the look-alikes' impressions are of items that came or went. "
+            "Begin after they came, with --from."
+        )
+    return ""

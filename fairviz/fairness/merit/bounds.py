@@ -32,6 +32,8 @@ class Merit:
     values: Array
     trials: Array | None = None
     is_column: bool = False
+    # What a reader must know of how it was read.
+    remark: str = ""
 
     def upper(self, ones: Array, others: Array) -> Array:
         """The one-sided 95% bound on the merit of `others` over that of `ones`. Without evidence it is infinite.

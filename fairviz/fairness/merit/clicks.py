@@ -3,7 +3,7 @@
 So rates come from random lists, else are weighted by propensity, else from users who were shown both items.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +11,9 @@ from scipy import sparse, special
 
 from fairviz.core.arrays import Array, find, kernel
 from fairviz.core.dataset import Dataset
-from fairviz.core.log import Log
+from fairviz.core.log import HAS_PROPENSITY, Log
 from fairviz.core.memo import kept
-from fairviz.core.schema import CLICKED, POSITION, PROPENSITY, USER_ID
+from fairviz.core.schema import CLICKED, COUNT, POSITION, PROPENSITY, USER_ID
 from fairviz.fairness.logs.counting import rows_in
 from fairviz.fairness.merit.bounds import CLICKS, CONFIDENCE, Merit
 from fairviz.fairness.merit.positions import PLACES, PositionWeights, fit_weights
@@ -22,6 +22,7 @@ RANDOM_ROWS, PROPENSITIES, SHARED_USERS = "random", "propensity", "users"
 Z = special.ndtri(CONFIDENCE)
 # Propensities must show that the ranker could have given an item about this share of the slots.
 LEAST_SUPPORT = 0.7
+MOST_WITHOUT_PROPENSITY = 0.01
 # Users are sampled so that about this many impressions are held in memory.
 ROWS_HELD = 4_000_000
 # An experiment has this chance to tell apart merits that differ by as much as they seem to, within these limits.
@@ -45,7 +46,6 @@ class Clicks(Merit):
     n_clicks: int
     # Clicks for each impression, over all the rows that the evidence comes from.
     rate: float
-    remark: str = ""
 
     def _sides(self, ones: Array, others: Array) -> tuple[Side, Side, Array | float]:
         """With the variance that the position weights add to the log of their ratio."""
@@ -169,11 +169,25 @@ def clicks_in(dataset: Dataset, log: Log) -> Clicks:
 
     if tally.random.any():
         return _from_counts(by_place(tally.random), by_place(tally.random & tally.clicked), RANDOM_ROWS)
-    if PROPENSITY in log.has and (weighted := _by_propensity(dataset, log, shape)):
-        return weighted
-    if {USER_ID, POSITION} <= log.has:
-        return _by_shared_users(dataset, log, shape)
-    return _from_counts(by_place(tally.n > 0), by_place(tally.clicked), "")
+    has_rows = COUNT not in log.has
+    why_not = _why_no_propensities(log) if has_rows else ""
+    if has_rows and PROPENSITY in log.has and not why_not:
+        weighted = _by_propensity(dataset, log, shape)
+        if weighted:
+            return weighted
+        why_not = " The propensities are not used: they do not show that any item was tried on all kinds of users."
+    if has_rows and {USER_ID, POSITION} <= log.has:
+        found = _by_shared_users(dataset, log, shape)
+    else:
+        found = _from_counts(by_place(tally.n > 0), by_place(tally.clicked), "")
+    return replace(found, remark=found.remark + why_not)
+
+
+def _why_no_propensities(log: Log) -> str:
+    """A few rows without one are left out. More would leave a sample of unknown bias."""
+    if PROPENSITY not in log.has or log.n_without_propensity <= MOST_WITHOUT_PROPENSITY * log.n_rows:
+        return ""
+    return f" The propensities are not used: {log.n_without_propensity:,} rows have none above 0 and up to 1."
 
 
 def _from_counts(shown: sparse.csr_array, clicks: sparse.csr_array, basis: str) -> Clicks:
@@ -184,11 +198,11 @@ def _from_counts(shown: sparse.csr_array, clicks: sparse.csr_array, basis: str) 
 
 
 def _by_propensity(dataset: Dataset, log: Log, shape: tuple[int, int]) -> Clicks | None:
-    """None unless every row has one, and they show that the ranker tried items on all kinds of users."""
-    if log.rows.one(f"SELECT bool_or({PROPENSITY} IS NULL OR NOT {PROPENSITY} BETWEEN 1e-12 AND 1) FROM {{rows}}")[0]:
-        return None
+    """None unless they show that the ranker tried items on all kinds of users."""
     terms = ", ".join(f"sum({top} / {PROPENSITY}::DOUBLE ** {power})" for power in (1, 2) for top in (1, _CLICK))
-    item, place, *sums = log.by_item.fetch(f"SELECT item, {_PLACE}, {terms} FROM {{rows}} GROUP BY ALL").columns
+    item, place, *sums = log.by_item.fetch(
+        f"SELECT item, {_PLACE}, {terms} FROM {{rows}} WHERE {HAS_PROPENSITY} GROUP BY ALL"
+    ).columns
     cells = rows_in(dataset, log)[item.to_numpy()], place.to_numpy()
     shown, clicks, shown_squares, click_squares = (sparse.csr_array((each.to_numpy(), cells), shape) for each in sums)
     if not (is_supported := shown.sum(axis=1) >= LEAST_SUPPORT * log.n_rows).any():

@@ -1,5 +1,6 @@
 """Which merits a data set holds, and reading each from it."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 
@@ -14,9 +15,10 @@ from fairviz.core.errors import InputError
 from fairviz.core.labels import column_named
 from fairviz.core.log import Log
 from fairviz.core.memo import kept
-from fairviz.core.table import examples
+from fairviz.core.table import examples, plain, short
 from fairviz.fairness.merit.bounds import CLICKS, COLUMN, DEMAND, NONE, RATING, Demand, Merit
 from fairviz.fairness.merit.clicks import clicks_in
+from fairviz.fairness.similarity.pairs import Pairs
 from fairviz.io.readers.cells import Cells
 from fairviz.io.readers.choices import Ambiguous, Choices
 from fairviz.io.readers.part import Part
@@ -25,6 +27,10 @@ from fairviz.io.readers.part import Part
 LIKED_FROM = 0.75
 # With fewer likes than this share, the numbers are counts, such as plays, and no scale.
 FEWEST_LIKES = 0.02
+NINES = (99, 999, 9999)
+_AVERAGE = r"(average|avg|mean)?(star|review|user)?(rating|stars|score)(average|avg|mean)?"
+# A correlation with reach, among the items that have a look-alike.
+ALL_BUT_REACH = 0.98
 
 
 @kept(4)
@@ -88,17 +94,80 @@ def _per_item(dataset: Dataset, weights: Array | None = None) -> Array:
     return np.bincount(rows + 1, weights, dataset.n_items + 1)[1:].astype(float)
 
 
+def _not_rated(ratings: Array) -> list[float]:
+    """The codes that stand for no rating. On a scale that ends at 1, a 0 or a −1 is a dislike."""
+    levels, counts = np.unique(ratings[~np.isnan(ratings)], return_counts=True)
+    codes = []
+    if len(levels) > 1 and levels[-1] in NINES and levels[-2] < levels[-1] / 5:
+        codes.append(float(levels[-1]))
+        levels = levels[:-1]
+    if levels[-1] <= 1:
+        return codes
+    negative = levels[levels < 0].tolist()
+    if negative not in ([], [-1]) or (negative and levels[-1] <= 2):
+        return codes
+    codes += negative
+    if 0 in levels:
+        zero = int(np.searchsorted(levels, 0))
+        # The worst mark of a scale is next to 1, and seldom much commoner.
+        if levels[zero + 1] > 1 or counts[zero] > 2 * counts[zero + 1]:
+            codes.append(0.0)
+    return codes
+
+
 def _ratings(dataset: Dataset) -> Merit:
     ratings = _numbers(dataset, schema.TRAIN, schema.RATING)
-    low, high = np.nanmin(ratings), np.nanmax(ratings)
-    is_rated, is_liked = ~np.isnan(ratings), ratings >= low + LIKED_FROM * (high - low)
+    codes = _not_rated(ratings)
+    is_rated = ~np.isnan(ratings) & ~np.isin(ratings, codes)
+    high = ratings[is_rated].max()
+    # A history may keep only the good ratings, and scales still begin at 1.
+    low = min(ratings[is_rated].min(), 1)
+    is_liked = is_rated & (ratings >= low + LIKED_FROM * (high - low))
+    if is_liked.sum() == is_rated.sum():
+        raise InputError(
+            f"{dataset.sources[schema.TRAIN]}: every rating is a like, from {ratings[is_rated].min():g} to {high:g}, "
+            "so they tell no items apart. Keep the lower ratings too, or use --merit demand."
+        )
     if is_liked.sum() < FEWEST_LIKES * is_rated.sum():
         raise InputError(
             f"{dataset.sources[schema.TRAIN]}: hardly any rating is near the highest, {high:g}, so they look "
             "like counts and not like a scale. Use --merit demand."
         )
     raters = _per_item(dataset, is_rated)
-    return Merit(RATING, _per_item(dataset, is_liked) / np.where(raters > 0, raters, np.nan), raters)
+    shares = _per_item(dataset, is_liked) / np.where(raters > 0, raters, np.nan)
+    spelled = " or ".join(f"{code:g}" for code in codes)
+    return Merit(RATING, shares, raters, remark=f" A rating of {spelled} is taken for none." if codes else "")
+
+
+def _of_averages(name: str, values: Array) -> Merit:
+    """Stars begin at 1, so an average of 0 is of no reviews."""
+    given = values[values > 0]
+    is_on_scale = len(given) > 0 and given.min() >= 1 and given.max() <= 10
+    is_average = bool((given % 1).any() or re.fullmatch(_AVERAGE, plain(name)))
+    if is_on_scale and is_average and (values == 0).any():
+        remark = f" A {short(name, 30)} of 0 is taken for no reviews, and so for no evidence."
+        return Merit(name, np.where(values == 0, np.nan, values), is_column=True, remark=remark)
+    return Merit(name, values, is_column=True)
+
+
+def notes_on_merit(merit: Merit | None, coverage: Array, pairs: Pairs) -> tuple[str, ...]:
+    """Of a merit that the rule follows."""
+    if merit is None:
+        return ()
+    notes = [merit.remark.strip()] if merit.remark else []
+    if merit.is_column and _is_reach(merit.values, coverage, pairs):
+        notes.append(
+            f"The column {short(merit.name, 30)} is all but today's reach, so it excuses any gap and this audit can "
+            "find none. Choose a merit that exposure did not make."
+        )
+    return tuple(notes)
+
+
+def _is_reach(values: Array, coverage: Array, pairs: Pairs) -> bool:
+    items = np.flatnonzero((pairs.per_item() > 0) & np.isfinite(values))
+    if len(items) < 4 or not (np.ptp(values[items]) and np.ptp(coverage[items])):
+        return False
+    return bool(np.corrcoef(np.sqrt(values[items]), np.sqrt(coverage[items]))[0, 1] > ALL_BUT_REACH)
 
 
 def _column(dataset: Dataset, name: str, trials: str) -> Merit:
@@ -112,7 +181,7 @@ def _column(dataset: Dataset, name: str, trials: str) -> Merit:
     except InputError as error:
         raise InputError(f"--merit takes {NONE}, {DEMAND}, {RATING}, {CLICKS} or a column of items. {error}") from error
     if not trials:
-        return Merit(name, of_items(name, np.inf, "negative"), is_column=True)
+        return _of_averages(name, of_items(name, np.inf, "negative"))
     counts = of_items(column_named(dataset.items, trials, "item"), np.inf, "negative", may_be_constant=True)
     shares = of_items(name, 1, "not a share of the trials, from 0 to 1,")
     return Merit(name, np.where(counts > 0, shares, np.nan), counts, is_column=True)

@@ -80,10 +80,13 @@ def jackknife(n_units: int, most_parts: int) -> Draws:
     return Draws(n_units, n_parts, lambda random, part: parts != part, n_parts - 1, "Leaving users out")
 
 
-def subsamples(n_units: int, size: int, n_draws: int, seed: int = 0) -> Draws:
-    """`size` units, without replacement. Halves vary about as much as whole samples do."""
-    is_kept = np.arange(n_units) < size
-    return Draws(n_units, n_draws, lambda random, number: random.permutation(is_kept), seed=seed)
+def subsamples(n_units: int, size: float, n_draws: int, seed: int = 0) -> Draws:
+    """`size` units on average, without replacement. Halves vary about as much as whole samples do."""
+
+    def draw(random: np.random.Generator, number: int) -> Array:
+        return random.permutation(n_units) < max(int(size + (number + 0.5) / n_draws), 1)
+
+    return Draws(n_units, n_draws, draw, seed=seed)
 
 
 def margin(variance: Any, n_units: Any, risk: float = RISK) -> Any:

@@ -30,6 +30,8 @@ SAMPLE_PAIRS, BLOCK_SIDE, FEW_BLOCKS = 2_000_000, 32, 200
 PARTS = 10**12
 # Wide enough for one vector that was stored in float32, or printed with five decimals.
 COPY_DISTANCE = 1e-9
+# A recall of 99% cannot be told from fewer pairs.
+FEWEST_SAMPLED = 100
 
 
 class Graph(NamedTuple):
@@ -220,13 +222,9 @@ class PairFinder:
         is_near_limit = self.total > limits.PAIRS and expected(self._draw(FEW_BLOCKS)) > limits.PAIRS / 4
         if is_near_limit and expected(self.sample) > limits.PAIRS:
             raise self._too_many(f"α = {alpha:.4g}", expected(self.sample))
-        n_probes = self._cells.probes_for(alpha) if self._cells else 0
-        # Past a third of the cells, the exact search is as quick.
-        while self._cells and n_probes < len(self._cells.centres) / 3:
-            found = self._measured(self._cells.close_pairs(1 - alpha - SEARCH_SLACK, n_probes, progress), alpha)
-            if self.recall(found) >= RECALL:
-                return found
-            n_probes *= 2
+        by_cells = self._by_cells(alpha, progress)
+        if by_cells is not None:
+            return by_cells
 
         def exactly(rows: Array) -> Iterator[tuple[Array, Array]]:
             unit = self._unit[rows].astype(np.float32)
@@ -237,18 +235,44 @@ class PairFinder:
         found_exactly = self._blocks.candidates(exactly) if self._blocks else exactly(np.arange(len(self._unit)))
         return self._measured(found_exactly, alpha)
 
+    def _by_cells(self, alpha: float, progress: Progress) -> Pairs | None:
+        """None where only the exact search can be trusted, or is as quick."""
+        if self._cells is None:
+            return None
+        # Where the sample holds too few pairs to measure recall by, the search goes as far as it takes.
+        nearest = self._sampled(2)[:, :FEWEST_SAMPLED].astype(np.int32)
+        if nearest.shape[1] < FEWEST_SAMPLED:
+            return None
+        alpha = max(alpha, float(distances_between(self._unit, *nearest).max()) + SEARCH_SLACK)
+        n_probes = self._cells.probes_for(alpha)
+        while n_probes < len(self._cells.centres) / 3:
+            found = self._measured(self._cells.close_pairs(1 - alpha - SEARCH_SLACK, n_probes, progress), alpha)
+            if self.recall(found) >= RECALL:
+                return found
+            n_probes *= 2
+        return None
+
+    def _sampled(self, alpha: float) -> Array:
+        """The two ends of the pairs by which recall is measured."""
+        assert self._cells is not None
+        rows = np.array(self._cells.sample_pairs(alpha, 1))
+        return rows[:, self._may_pair(*rows)]
+
     @kept(4)
     def recall(self, pairs: Pairs) -> float:
         """The share of all pairs within its α that it holds, by items that were searched exactly."""
         if self._cells is None:
             return 1.0
-        rows = np.array(self._cells.sample_pairs(pairs.alpha, 1))
-        ends = np.sort(self._items[rows[:, self._may_pair(*rows)]], axis=0).astype(np.int64)
+        ends = np.sort(self._items[self._sampled(pairs.alpha)], axis=0).astype(np.int64)
+        if ends.shape[1] < FEWEST_SAMPLED:
+            # These are the nearest of a wider search, which was either measured or exact.
+            wider = self._found
+            return self.recall(wider) if wider is not None and wider.alpha > pairs.alpha else 1.0
         near = np.flatnonzero(
             np.isin(pairs.first, ends[0], kind="table") & np.isin(pairs.second, ends[1], kind="table")
         )
         is_found = np.isin(ends[0] << 32 | ends[1], pairs.first[near].astype(np.int64) << 32 | pairs.second[near])
-        return float(is_found.mean()) if len(is_found) else 1.0
+        return float(is_found.mean())
 
     def _measured(self, blocks: Iterator[tuple[Array, Array]], alpha: float) -> Pairs:
         parts, n_found = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))], 0

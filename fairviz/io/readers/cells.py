@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from fairviz.core import blanks
 from fairviz.core.arrays import Array
+from fairviz.core.schema import ITEM_ID, USER_ID
 from fairviz.core.table import count, examples, plain
 from fairviz.io.readers.choices import NONE, Ambiguous, Choices, Unmatched
 from fairviz.io.readers.names import matching
@@ -39,6 +40,9 @@ class Cells:
         return answer.startswith("-") and answer not in self.headers and plain(answer) in map(plain, self.headers)
 
     def take(self, meaning: str, header: str | None) -> str | None:
+        other = {USER_ID: ITEM_ID, ITEM_ID: USER_ID}.get(meaning, "")
+        if header is not None and self.part.taken.get(other) == header:
+            raise self.ask(meaning, f"'{header}' cannot hold both the users and the items.")
         self.part.taken[meaning] = header
         return header
 
@@ -116,6 +120,8 @@ class Cells:
         if column.dtype.kind in "fiub":
             return column.to_numpy(np.float32 if column.dtype == np.float32 else np.float64, na_value=np.nan)
         text = column.astype("str")
+        if self.choices.decimal == ",":
+            text = without_thousands_points(text)
         try:
             return np.asarray(pa.array(text).cast(pa.float64()))
         except pa.ArrowInvalid:
@@ -151,6 +157,14 @@ class Cells:
         if (note := f"{self.part.source}: commas in numbers are read as decimal marks.") not in self.part.notes:
             self.part.notes.append(note)
         return text.str.replace(",", ".")
+
+
+def without_thousands_points(text: pd.Series) -> pd.Series:
+    """Where a comma marks decimals. One answer serves all files, so a column with any other point keeps them all."""
+    is_grouped = text.str.strip().str.fullmatch(_GROUPED[","] + "%?")
+    if (text.str.contains(".", regex=False) & ~is_grouped).any():
+        return text
+    return text.str.replace(".", "", regex=False)
 
 
 def no_item_markers(catalogue: pd.Index, *, is_padded: bool) -> list[str]:

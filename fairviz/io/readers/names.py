@@ -10,6 +10,7 @@ ITEM_IDS, USER_IDS, ITEM_BIAS, USER_BIAS = "item_ids", "user_ids", "item_bias", 
 LIST_SCORES, VECTOR, ITEM_LIST, SYSTEM, ANY_ID = "list_scores", "vector", "item_list", "system", "id"
 ITEM_LINKS, ENTITY_ID, RELEVANCE, RECOMMENDED = "item_links", "entity_id", "relevance", "recommended"
 SHOWN_LIST, SLOT, LOG_TIME, EVENT = "shown_list", "slot", "log_time", "event"
+IMPRESSION_CELL = "impression_cell"
 # Roles that go with an array that has no ids of its own.
 COMPANIONS = (ITEM_IDS, USER_IDS, ITEM_BIAS, USER_BIAS)
 ALL_ROLES = (*schema.ROLES, *COMPANIONS, ITEM_LINKS)
@@ -39,11 +40,16 @@ _COLUMNS = {
     schema.POSITION: ("position",),
     SLOT: ("pos|rank|slot|place|(item|display|slot)(position|rank|index)",),
     LOG_TIME: ("(impression|event|request|served|shown|logged|created)(time|timestamp|date|at)|ts", "day|dt"),
-    schema.CLICKED: ("clicked", f"(is|was|has)?click(ed|s)?|({_ITEMS})(id)?s?clicked|clicked({_ITEMS}|id)(id)?s?"),
+    schema.CLICKED: (
+        "clicked",
+        f"(is|was|has|n|num|total)?click(ed|s|count)?|({_ITEMS})(id)?s?clicked|clicked({_ITEMS}|id)(id)?s?",
+    ),
     schema.RANDOM: ("random", "(is)?(rand|random|randomi[sz]ed)"),
     schema.PROPENSITY: ("propensity", "propensityscore|pscore"),
     SHOWN_LIST: (f"({_ITEMS})(id)?s(inview|shown)|shown(({_ITEMS})(id)?s|ids)|inview|slate",),
-    EVENT: ("event|event(type|name)|action(type)?",),
+    EVENT: (r"event|action|\w*(event|(?<!trans)action|activity|behaviou?r)(type|name|kind)",),
+    # Either a count, or a list of what was shown. The cells tell which.
+    IMPRESSION_CELL: ("impressions?|imprs?|(n|num|total)impressions|impressions?(count|list)|timesshown",),
     ANY_ID: ("id", "key|token|word|node"),
     VECTOR: (f"(({_ITEMS}|user)?(features?|embeddings?|emb|vectors?|factors?))",),
     ITEM_LIST: (f"(recommended)?({_ITEMS})(id)?(s|list)|recommendations|recs|topk",),
@@ -51,7 +57,18 @@ _COLUMNS = {
     SYSTEM: ("algorithm|algo|model|method|system|run|recommender|fold|partition",),
 }
 # "Target" or "rel" in a first row may well be data.
-_UNSURE = (RELEVANCE, ENTITY_ID, SLOT, LOG_TIME, SHOWN_LIST, EVENT, schema.CLICKED, schema.RANDOM, schema.REQUEST_ID)
+_UNSURE = (
+    IMPRESSION_CELL,
+    RELEVANCE,
+    ENTITY_ID,
+    SLOT,
+    LOG_TIME,
+    SHOWN_LIST,
+    EVENT,
+    schema.CLICKED,
+    schema.RANDOM,
+    schema.REQUEST_ID,
+)
 _SURE_HEADER = re.compile("|".join(pattern for name in _COLUMNS if name not in _UNSURE for pattern in _COLUMNS[name]))
 
 _VECTORS = r"(emb|embeds?|embeddings?|factors?|vecs?|vectors?|tensors?|features|weights?)"

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,15 @@ class NoRows(InputError):
     """Wrong for a table, and usual for one of its parts."""
 
 
+class WholeLog(NamedTuple):
+    """`rows` has the columns of the part's frame, and then `piece`: the place of the row's file among the `files`."""
+
+    rows: Query
+    files: list[str]
+    # For each header that not all the files have, one that lacks it.
+    lacking: dict[str, str]
+
+
 @dataclass
 class Part(Table):
     """Without a header the columns are '1', '2', …. An array has no ids: its rows are known by position."""
@@ -39,7 +48,7 @@ class Part(Table):
     # For each meaning that a reader looked for, the header that it took.
     taken: dict[str, str | None] = field(default_factory=dict)
     # A log's rows, of which the frame then holds only the first.
-    on_disk: Query | None = None
+    whole: WholeLog | None = None
 
     def piece_of(self, rows: Array) -> Array:
         return np.searchsorted(list(self.pieces.values()), rows) - 1

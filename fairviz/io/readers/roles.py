@@ -221,7 +221,8 @@ def _claim(part: Part, choices: Choices) -> tuple[int, str | None]:
     if role and not (is_interactions and role in (schema.ITEMS, *schema.VECTOR_ROLES)):
         return _HINTED, role
     is_placed = has(schema.POSITION, names.SLOT) and has(schema.CLICKED, schema.PROPENSITY)
-    if has(names.SHOWN_LIST) or (has(schema.ITEM_ID) and is_placed):
+    is_counted = has(names.IMPRESSION_CELL) and (has(schema.CLICKED) or not has(schema.TITLE))
+    if has(names.SHOWN_LIST) or (has(schema.ITEM_ID) and (is_placed or is_counted)):
         return _GUESSED, schema.IMPRESSIONS
     if is_interactions:
         is_ranked = has(schema.RANK, names.RECOMMENDED) or (has(schema.SCORE) and not has(schema.RATING))

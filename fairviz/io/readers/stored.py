@@ -54,7 +54,7 @@ def _reads_anew(cells: pd.Series) -> bool:
 
 def _checked(role: str, part: Part) -> Table:
     if role == schema.IMPRESSIONS:
-        return read_log(Cells(part, role, Choices()), is_settled=True)
+        return read_log(Cells(part, role, Choices()), pd.Index([]), is_settled=True)
     keys = list(schema.ID_COLUMNS[role])
     frame = part.frame.astype("str" if role in (schema.ITEMS, schema.USERS) else dict.fromkeys(keys, "str"))
     numbers = [RANK, SCORE][: 1 + (role == schema.CANDIDATES)] if role in schema.LIST_ROLES else []

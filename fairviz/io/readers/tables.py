@@ -48,9 +48,10 @@ def build_tables(parts: Mapping[str, Part], choices: Choices) -> dict[str, Table
     item_vectors = vectors.get(schema.ITEM_EMBEDDINGS) or vectors.get(schema.SIMILARITY_EMBEDDINGS)
     own_ids = [id_lists.get(ITEM_ID), item_vectors.ids if item_vectors else None]
 
-    tables = _interactions(cells, id_lists, vectors.get(schema.USER_EMBEDDINGS), item_vectors)
+    catalogue = _catalogue(id_lists.get(ITEM_ID), item_vectors, cells.get(schema.ITEMS))
+    tables = _interactions(cells, id_lists, vectors.get(schema.USER_EMBEDDINGS), item_vectors, catalogue)
     if schema.IMPRESSIONS in cells:
-        tables[schema.IMPRESSIONS] = read_log(cells[schema.IMPRESSIONS])
+        tables[schema.IMPRESSIONS] = read_log(cells[schema.IMPRESSIONS], catalogue)
     items = None
     if schema.ITEMS in cells:
         items = read_items(cells[schema.ITEMS], _distinct([*own_ids, *_used(tables, ITEM_ID)]))
@@ -116,11 +117,14 @@ def _catalogue(id_list: pd.Series | None, vectors: Vectors | None, items: Cells 
 
 
 def _interactions(
-    cells: Mapping[str, Cells], id_lists: Mapping[str, pd.Series], users: Vectors | None, items: Vectors | None
+    cells: Mapping[str, Cells],
+    id_lists: Mapping[str, pd.Series],
+    users: Vectors | None,
+    items: Vectors | None,
+    catalogue: pd.Index,
 ) -> dict[str, Table]:
     sides = {USER_ID: users, ITEM_ID: items}
     axes = {column: Axis(id_lists.get(column), len(side.values) if side else None) for column, side in sides.items()}
-    catalogue = _catalogue(id_lists.get(ITEM_ID), items, cells.get(schema.ITEMS))
     scores = cells[names.LIST_SCORES].part if names.LIST_SCORES in cells else None
     roles = [role for role in _INTERACTION_ROLES if role in cells]
     sizes = {}

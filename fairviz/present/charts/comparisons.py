@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from fairviz.fairness.comparing.comparison import Comparison
+from fairviz.fairness.logs.arms import Arms
 from fairviz.fairness.logs.timeline import Timeline
 from fairviz.present.charts.style import AFTER, BEFORE, VIOLATING, Chart, axis, chart, dots, line, text
 from fairviz.present.words.comparisons import LABELS, amount, measure_name
@@ -86,12 +87,35 @@ def by_period(timeline: Timeline) -> Chart:
         rows["shortfall_share"],
         AFTER,
         mode="lines+markers",
-        marker={"size": 9, "color": [AFTER] * (len(rows) - 1) + [VIOLATING if is_worse else AFTER]},
+        marker={"size": 9, "color": [VIOLATING if is_bad else AFTER for is_bad in (*rows["is_bad"][:-1], is_worse)]},
         error_y={"array": rows["high"] - rows["shortfall_share"], "color": BEFORE, "thickness": 1},
         hovertext=hover,
         hoverinfo="text",
     )
     ends = rows["start"].iloc[[0, -1]]
-    usual = line("mean of the earlier ones", ends, [timeline.change["before"]] * 2, BEFORE, "dash", hoverinfo="skip")
+    usual = line(
+        "mean of the usual earlier ones", ends, [timeline.change["before"]] * 2, BEFORE, "dash", hoverinfo="skip"
+    )
     dates = axis(type="date", tickvals=rows["start"][:: -(-len(rows) // 10)].tolist(), tickformat="%Y-%m-%d")
     return chart([trace, usual], dates, axis("shortfall share", tickformat=".1%"), 320)
+
+
+def by_arm(found: Arms) -> Chart:
+    rows = found.arms
+    verdicts = {row["arm"]: row["verdict"] for row in found.differences if row["measure"] == "shortfall"}
+    colours = {"worse": VIOLATING, "better": AFTER}
+    names = [text(name, 30) for name in rows["arm"]]
+    trace = {
+        "type": "bar",
+        "orientation": "h",
+        "name": "at equal volume",
+        "showlegend": False,
+        "x": rows["shortfall_share"].tolist(),
+        "y": list(range(len(rows))),
+        "marker": {"color": [colours.get(verdicts.get(name, ""), BEFORE) for name in rows["arm"]]},
+        "error_x": {"array": (rows["high"] - rows["shortfall_share"]).tolist(), "thickness": 1},
+        "hovertext": [f"{name}: {share:.1%}" for name, share in zip(names, rows["shortfall_share"], strict=True)],
+        "hoverinfo": "text",
+    }
+    arms = axis(tickvals=trace["y"], ticktext=names, autorange="reversed")
+    return chart([trace], axis("shortfall share, at equal volume", tickformat=".0%"), arms, 110 + 45 * len(rows))

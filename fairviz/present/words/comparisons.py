@@ -11,8 +11,8 @@ from fairviz.core.table import count, short
 from fairviz.fairness.audit import MANY_UNSEEN
 from fairviz.fairness.changes.change import Change
 from fairviz.fairness.comparing.comparison import Comparison
-from fairviz.fairness.comparing.gate import MOST_WITHOUT_LIST
 from fairviz.fairness.comparing.joint import JOINT_SIGNS
+from fairviz.fairness.gating.rulings import MOST_WITHOUT_LIST
 from fairviz.fairness.grouping.groups import Groups
 from fairviz.present.words.figures import lists, percent
 

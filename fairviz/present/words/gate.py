@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from fairviz.fairness.gating.gate import Ruling
+from fairviz.fairness.logs.arms import Arms
 from fairviz.fairness.logs.timeline import Timeline
-from fairviz.present.words import comparisons, over_time
+from fairviz.present.words import arms, comparisons, over_time
 
 _WHY_UNDEFINED = {"bias": "no pair is similar", "shortfall_share": "no item with a look-alike is shown"}
 
@@ -17,6 +18,8 @@ def failures(ruling: Ruling, result: object) -> str:
 def _failure(row: Mapping[str, Any], result: object) -> str:
     if isinstance(result, Timeline):
         return over_time.headline(result)
+    if isinstance(result, Arms):
+        return arms.finding(result, row)
     if "limit" not in row:
         return comparisons.finding(row)
     name = row["measure"].replace("_", " ")

@@ -158,14 +158,14 @@ def gap_figures(audit: Audit) -> list[Figure]:
 
 
 def caveat(merit: Merit | None) -> str:
-    if merit is None or merit.is_column:
-        return (
-            ""
-            if merit is None or merit.trials is not None
-            else f"The column {short(merit.name, 30)} is taken as exact."
-        )
+    return "" if merit is None else (_limit_of(merit) + merit.remark).strip()
+
+
+def _limit_of(merit: Merit) -> str:
+    if merit.is_column:
+        return f"The column {short(merit.name, 30)} is taken as exact." if merit.trials is None else ""
     if isinstance(merit, Clicks):
-        return _BASES[merit.basis] + merit.remark
+        return _BASES[merit.basis]
     if merit.name == DEMAND:
         return "An item that was never shown has no demand, so demand can excuse a newcomer's gap."
     return "Raters choose what they rate, so an item that only its fans find can look better than it is."

@@ -9,6 +9,7 @@ from fairviz.fairness.audit import Audit
 from fairviz.fairness.causes.explanation import Explanation
 from fairviz.fairness.causes.shapley import why_no_causes
 from fairviz.fairness.changes.change import COMPARISON, Change
+from fairviz.fairness.merit.desert import DESERVED
 from fairviz.present.words import causes, findings, likeness, merit, serving, verdicts
 from fairviz.present.words.figures import count_change, percent, percent_range, shown
 from fairviz.workspace.served_gain import ServedGain
@@ -49,9 +50,19 @@ def _found(audit: Audit) -> list[str]:
         f"In {audit.violating_pairs:,} of them ({percent(audit.bias, 0)}), one item is recommended to unfairly "
         "fewer people than the other."
         if audit.violating_pairs
-        else "In each, the two are recommended to about as many people.",
+        else _no_gap(audit),
         likeness.splits(audit),
     ]
+
+
+def _no_gap(audit: Audit) -> str:
+    if not audit.merit:
+        return "In each, the two are recommended to about as many people."
+    n_unequal = int(audit.desert.pairs[DESERVED:].sum())
+    return (
+        f"None is unfair if reach is to be {merit.label(audit.merit)}. "
+        f"By the paper's rule of equal reach, {n_unequal:,} of them would be."
+    )
 
 
 def _dates(log: Log) -> str:

@@ -12,10 +12,11 @@ from fairviz.core.blanks import BLANKS
 from fairviz.core.group_cells import MARKS, SPLIT, WHOLE, as_cell, names_in, separator_of, settled
 from fairviz.core.schema import TITLE
 from fairviz.core.table import Table, count, examples, plain
-from fairviz.io.readers.cells import Cells
+from fairviz.io.readers.cells import Cells, without_thousands_points
 from fairviz.io.readers.choices import Choices
 from fairviz.io.readers.nested import CONTAINERS
 
+_NUMBER = r"[-+]?\d*([.,]\d{3})*[.,]?\d+\s*%?"
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
 
@@ -34,13 +35,23 @@ def _as_text(cells: Cells, column: pd.Series) -> pd.Series:
         else:
             # pandas makes decimals of whole numbers once one is missing.
             column = column.astype("Int64")
+    is_stored_as_number = column.dtype.kind in "fiub"
     if column.dtype == object:
         column = pd.Series([_flat(cell) for cell in column], column.index, name=column.name)
     text = column.astype("str").fillna("")
     filled = text.str.strip().loc[lambda cell: ~cell.isin(BLANKS)]
+    if cells.choices.decimal and not is_stored_as_number and filled.str.fullmatch(_NUMBER).all():
+        return _with_decimal_points(text, cells.choices.decimal)
     if filled.str.fullmatch(r"(?s)\[[^{}]*\]").sum() > len(filled) / 2:
         return text.map({cell: as_cell(_printed_list(cell.strip())) for cell in text.unique()}).astype("str")
     return settled(text, " ") if str(column.name).endswith(":token_seq") else text
+
+
+def _with_decimal_points(text: pd.Series, decimal: str) -> pd.Series:
+    """The user's answer is applied now, since a merit is read from this text later."""
+    if decimal == ".":
+        return text.str.replace(r",(\d{3})", r"\1", regex=True)
+    return without_thousands_points(text).str.replace(",", ".")
 
 
 def _flat(cell: object) -> str:

@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from fairviz.core.errors import InputError
-from fairviz.core.table import examples
+from fairviz.core.table import examples, plain
 from fairviz.io.readers.files.json_text import read_json
 from fairviz.io.readers.files.parquet import read_parquet
 from fairviz.io.readers.files.sources import Source, checked_zip, from_path, is_partition, reading
@@ -58,10 +58,22 @@ def _read_file(source: Source, table: str, encoding: str, one_column: bool) -> l
             if {"format", "shape", "data"} <= set(arrays):
                 return [_sparse_matrix(name, data)]
             return [from_array(f"{name}#{key}", array) for key, array in arrays.items() if array.ndim in (1, 2)]
-        text = decode(name, data, encoding, table)
-        if suffix in TEXT:
-            return [read_text(name, text, one_column=one_column)]
-        return [read_json(name, text, is_lines=suffix != ".json" or name != table)]
+        return [read_text_file(source, data, encoding, table, one_column=one_column)]
+
+
+def read_text_file(source: Source, data: bytes, encoding: str, table: str, *, one_column: bool) -> Part:
+    """`table` differs from the source's name for one of a table's parts."""
+    text = decode(source.name, data, encoding, table)
+    if source.suffix in TEXT:
+        return read_text(source.name, text, one_column=one_column)
+    return read_json(source.name, text, is_lines=source.suffix != ".json" or source.name != table)
+
+
+def partitions_of(name: str, headers: Iterable[str]) -> dict[str, str]:
+    """The columns that a file's folders give it. One that the file has itself stays as it is."""
+    own = {plain(header) for header in headers}
+    folders = (unquote(folder).split("=", 1) for folder in name.split("/")[:-1] if is_partition(folder))
+    return {key: value for key, value in folders if plain(key) not in own}
 
 
 def _join_pieces(source: Source, encoding: str, one_column: bool) -> Part:
@@ -87,7 +99,7 @@ def _join_pieces(source: Source, encoding: str, one_column: bool) -> Part:
                 f"its columns ({examples(frame.columns)}) are not those of {first.source} "
                 f"({examples(first.frame.columns)}), so the two are not parts of one table. Move one away."
             )
-        partitions = dict(unquote(name).split("=", 1) for name in part.source.split("/")[:-1] if is_partition(name))
+        partitions = partitions_of(part.source, frame.columns)
         frames.append(frame.assign(**partitions).set_axis(frame.index + offset))
         joined.pieces[part.source], offset = offset, int(frames[-1].index.max())
         require_size(source.name, offset, frame.shape[1], is_array=part.is_array)

@@ -1,4 +1,4 @@
-"""Reading a log of impressions: retries, clicks without an impression, and positions."""
+"""Reading a log of impressions: its rows or counts, their clicks, their positions and their items."""
 
 import numpy as np
 import pandas as pd
@@ -7,97 +7,146 @@ import pyarrow as pa
 from fairviz.core import limits
 from fairviz.core.log import TALLY, Log, LogTable, Tally
 from fairviz.core.query import Query
-from fairviz.core.schema import CLICKED, ITEM_ID, POSITION, PROPENSITY, RANDOM, REQUEST_ID, TIMESTAMP, USER_ID
-from fairviz.core.table import count
-from fairviz.io.readers.cells import Cells
+from fairviz.core.schema import CLICKED, COUNT, ITEM_ID, POSITION, RANDOM, REQUEST_ID, USER_ID
+from fairviz.core.table import count, examples
+from fairviz.io.readers.cells import Cells, no_item_markers
 from fairviz.io.readers.choices import Settleable
-from fairviz.io.readers.logs.columns import choose_columns, chosen_rows, one_row_a_slot, separators, typed
+from fairviz.io.readers.logs import columns as meanings
+from fairviz.io.readers.logs.cell_types import is_text, typed
+from fairviz.io.readers.logs.requests import holds_lists, slots_of_requests
+from fairviz.io.readers.logs.retries import without_retries
 from fairviz.io.readers.part import Part
 
-# A row that comes again later than this is no retry: its request id was used twice.
-RETRY_MICROSECONDS = 3600 * 10**6
+# With this many rows, it is no accident that all are clicked, or that none has the first position.
+TELLING_ROWS = 20
 
 
-def read_log(cells: Cells, *, is_settled: bool = False) -> LogTable:
-    """A log that `is_settled` was saved by fairviz, after its retries were left out."""
-    part, found = cells.part, choose_columns(cells)
-    rows = chosen_rows(cells, found)
-    if marks := separators(rows, found):
-        rows, has = _slots_of_requests(part, rows, found, marks)
-    else:
-        rows, has = typed(rows), frozenset(found)
-        rows = rows if is_settled else _without_retries(part, rows, has)
+def read_log(cells: Cells, catalogue: pd.Index, *, is_settled: bool = False) -> LogTable:
+    """A log that `is_settled` was saved by fairviz, and is taken as it is."""
+    part = cells.part
+    columns = meanings.choose_columns(cells)
+    rows, has = _rows(cells, columns, catalogue, is_settled=is_settled)
     counts = rows.fetch(TALLY)
+    if not is_settled:
+        rows, counts = _without_empty_slots(part, rows, counts, catalogue)
     if not len(counts):
         raise part.error("no impression is left in it. Check --where, or export it again.")
-    _check_flags(part, counts, found, has)
+    _check_flags(part, counts, columns.found, has)
+    if not is_settled:
+        _require_unclicked_rows(part, counts, columns.found)
     shift = 0
     if POSITION in has:
-        rows, counts, shift = _with_positions(part, rows, counts, found[POSITION])
+        rows, counts, shift = _with_positions(part, rows, counts, columns.found[POSITION])
     encoded = counts[ITEM_ID].combine_chunks().dictionary_encode()
-    items, item_ids = pd.factorize(_ids(cells, encoded, counts), sort=True)
+    ids = _ids(cells, encoded, counts)
+    if not is_settled:
+        meanings.require_plain_ids(cells, ids, catalogue)
+        ids = _whole_numbers(part, ids, catalogue)
+    items, item_ids = pd.factorize(ids, sort=True)
     spellings = pa.table({ITEM_ID: encoded.dictionary, "item": items.astype(np.int32)})
-    log = Log(rows, has, pd.Index(item_ids), spellings, Tally.of(counts, items[encoded.indices.to_numpy()], shift))
+    tally = Tally.of(counts, items[encoded.indices.to_numpy()], shift)
+    log = Log(rows, has, pd.Index(item_ids), spellings, tally, labels=tuple(columns.labels))
     return LogTable(pd.DataFrame({ITEM_ID: log.item_ids}), part.source, part.notes, log=log)
 
 
-def _slots_of_requests(
-    part: Part, rows: Query, found: dict[str, str], marks: dict[str, str | None]
+def _rows(
+    cells: Cells, columns: meanings.Columns, catalogue: pd.Index, *, is_settled: bool
 ) -> tuple[Query, frozenset[str]]:
-    for name in (name for name in (POSITION, PROPENSITY) if name in found and name not in marks):
-        rows = rows.then(f"SELECT * EXCLUDE ({name}) FROM {{rows}}")
-        part.note(f"'{found.pop(name)}' is not used: it has one value for a whole list.")
-    part.note(
-        f"each row is a request, and '{found[ITEM_ID]}' lists what it showed."
-        + " The order in a list is not taken for a position." * (POSITION not in found)
+    """Typed, with one item each; and the meanings that they have."""
+    part = cells.part
+    rows = meanings.chosen_rows(cells, columns)
+    event = meanings.kind_of_event(cells, columns, rows)
+    if not is_settled and holds_lists(rows, columns, catalogue):
+        clicked = meanings.with_clicked_item(cells, columns, event)
+        if clicked is not columns:
+            rows = meanings.chosen_rows(cells, clicked)
+        rows, has = slots_of_requests(part, rows, clicked.found)
+        is_settled = True
+    else:
+        meanings.require_impressions(cells, event)
+        has = frozenset(columns.found)
+    if COUNT in has:
+        _require_plain_counts(cells, rows, columns.found[COUNT])
+    rows = typed(rows, are_counts=COUNT in has, decimal=cells.choices.decimal)
+    for name in has & {USER_ID, REQUEST_ID}:
+        if not rows.one(f"SELECT 1 FROM {{rows}} WHERE {name} IS NOT NULL LIMIT 1"):
+            part.note(f"'{columns.found[name]}' is blank throughout, so the log is read as one without it.")
+            has -= {name}
+    if COUNT in has:
+        return _by_click(part, rows, columns.found), has
+    return rows if is_settled else without_retries(part, rows, has), has
+
+
+def _require_plain_counts(cells: Cells, rows: Query, header: str) -> None:
+    if cells.choices.decimal or not is_text(rows.schema.field(COUNT).type):
+        return
+    doubtful = rows.one(rf"SELECT {COUNT} FROM {{rows}} WHERE regexp_matches({COUNT}, '\d\.\d{{3}}\s*$') LIMIT 1")
+    if doubtful:
+        problem = cells.part.error(f"the point in '{header}', as in '{doubtful[0]}', could mark decimals or thousands.")
+        raise Settleable(problem, flag="--decimal , or --decimal .")
+
+
+def _by_click(part: Part, rows: Query, found: dict[str, str]) -> Query:
+    """A row of counts becomes two: its impressions that were clicked, and the others."""
+    clicks = f"coalesce({CLICKED}, 0)"
+    faults = {
+        f"'{found[COUNT]}' is no whole number from 0 up": "n IS NULL OR n < 0 OR n % 1 <> 0 OR n > 1e12",
+        f"'{found.get(CLICKED)}' is no whole number from 0 up": f"{clicks} < 0 OR {clicks} % 1 <> 0",
+        "there are more clicks than impressions": f"{clicks} > n",
+    }
+    tests = [f"count(*) FILTER ({test}), min({ITEM_ID}::VARCHAR) FILTER ({test})" for test in faults.values()]
+    totals = rows.one(f"SELECT {', '.join(tests)} FROM {{rows}}")
+    for fault, n_rows, item in zip(faults, totals[::2], totals[1::2], strict=True):
+        if n_rows:
+            raise part.error(f"{fault} in {count(n_rows, 'row')}, as for item '{item}'. Mend that.")
+    part.mention(f"each row counts as its '{found[COUNT]}'.")
+    both = f"unnest([0, 1]) AS {CLICKED}, unnest([n - {clicks}, {clicks}])::BIGINT AS n"
+    return rows.then(f"FROM (SELECT * REPLACE ({both}) FROM {{rows}}) WHERE n > 0")
+
+
+def _without_empty_slots(part: Part, rows: Query, counts: pa.Table, catalogue: pd.Index) -> tuple[Query, pa.Table]:
+    spelled = counts[ITEM_ID].to_pandas().astype("str").str.strip()
+    is_empty = spelled.isin(no_item_markers(catalogue, is_padded="-1" not in catalogue)).to_numpy()
+    if not is_empty.any():
+        return rows, counts
+    markers = spelled[is_empty].unique().tolist()
+    part.note(f"{count(_rows_where(counts, is_empty), 'slot')} marked as empty by {examples(markers)}.")
+    is_marked = f"list_contains($markers, trim({ITEM_ID}::VARCHAR))"
+    return rows.then(f"FROM {{rows}} WHERE NOT {is_marked}", markers=markers), counts.filter(~is_empty)
+
+
+def _require_unclicked_rows(part: Part, counts: pa.Table, found: dict[str, str]) -> None:
+    is_clicked = counts[CLICKED].fill_null(0).to_numpy() > 0
+    if is_clicked.all() and _rows_where(counts, is_clicked) >= TELLING_ROWS and CLICKED in found:
+        raise part.error(
+            f"'{found[CLICKED]}' marks every row as clicked, so it says what users chose and not what they were "
+            "shown. Export the impressions that earned no click too."
+        )
+
+
+def _require_one_first_position(part: Part, rows: Query, header: str) -> None:
+    """Of a log in which some part counts from 0. A part that is cut by position holds only one or two."""
+    if part.whole is None or len(part.whole.files) < 2:
+        return
+    from_one = rows.one(
+        f"SELECT piece FROM {{rows}} GROUP BY piece HAVING min({POSITION}) = 1 AND count(*) >= {TELLING_ROWS} "
+        f"AND (count(DISTINCT {POSITION}) > 2 OR count(*) FILTER ({POSITION} = 2) >= count(*) / 3) ORDER BY 1"
     )
-    if REQUEST_ID in found:
-        # Of a request that was written twice, the row with most clicks is the later.
-        key = ", ".join(name for name in (REQUEST_ID, USER_ID, ITEM_ID) if name in found)
-        order = f"ORDER BY len({CLICKED}::VARCHAR) DESC" * (CLICKED in found)
-        once = rows.then(
-            f"FROM {{rows}} QUALIFY {REQUEST_ID} IS NULL OR row_number() OVER (PARTITION BY {key} {order}) = 1"
+    if from_one:
+        raise part.error(
+            f"'{header}' counts from 1 in {part.whole.files[from_one[0]]}, and from 0 in other parts. Count from the "
+            "same number in all of them."
         )
-        if repeats := rows.one("SELECT count(*) FROM {rows}")[0] - once.one("SELECT count(*) FROM {rows}")[0]:
-            rows = once
-            part.note(f"left out as retries, {count(repeats, 'row')} with the request and the list of another.")
-    rows, strays = one_row_a_slot(rows, marks)
-    if strays:
-        part.note(f"left out, {count(strays, 'click')} without an impression: the item is not in the row's list.")
-    return typed(rows), frozenset(found)
 
 
-def _without_retries(part: Part, rows: Query, has: frozenset[str]) -> Query:
-    """Only a request id shows that two equal rows are one impression."""
-    if REQUEST_ID not in has and not {USER_ID, TIMESTAMP} <= has:
-        return rows
-    request = REQUEST_ID if REQUEST_ID in has else f"hash({USER_ID}, {TIMESTAMP})"
-    # A bit for each place finds the few requests that need a closer look, at a fifth of the cost.
-    bit = f"1::UBIGINT << (coalesce(abs(TRY_CAST({POSITION} AS INT)), 0) % 64)::UBIGINT"
-    doubtful = f"SELECT {request} FROM {{rows}} GROUP BY 1 HAVING count(*) > bit_count(bit_or({bit}))"
-    if not rows.one(f"{doubtful} LIMIT 1"):
-        return rows
-    key = f"{request}, {USER_ID}, {ITEM_ID}, {POSITION}"
-    repeated = f"FROM {{rows}} WHERE {request} IN ({doubtful}) GROUP BY {key}"
-    totals = "SELECT coalesce(sum(n - 1), 0)::BIGINT, coalesce(max(wait), 0) FROM (SELECT count(*) AS n, {} AS wait {})"
-    repeats, wait = rows.one(totals.format("max(time) - min(time)", repeated))
-    if repeats and REQUEST_ID not in has:
-        part.note(
-            f"{count(repeats, 'row')} repeat the user, item, position and time of another. Without a request_id they "
-            "may be retries or true repeats, and all are counted."
-        )
-        return rows
-    if wait > RETRY_MICROSECONDS:
-        part.note("request ids come again hours apart, so a repeated row is a retry only if its time is the same.")
-        key, repeats = f"{key}, time", rows.one(totals.format(0, f"{repeated}, time"))[0]
-    if not repeats:
-        return rows
-    part.note(f"left out as retries, {count(repeats, 'row')} with the request, item and position of another.")
-    first = f"row_number() OVER (PARTITION BY {key} ORDER BY {CLICKED} DESC NULLS LAST, time) = 1"
-    return rows.then(
-        f"FROM {{rows}} WHERE {request} IS NULL OR {request} NOT IN (FROM ({doubtful}) WHERE {request} IS NOT NULL) "
-        f"UNION ALL FROM {{rows}} WHERE {request} IN ({doubtful}) QUALIFY {first}"
-    ).as_parquet()
+def _whole_numbers(part: Part, ids: pd.Series, catalogue: pd.Index) -> pd.Series:
+    """12.0 is 12, where the other rows or the catalogue show that ids are whole."""
+    whole = ids.str.removesuffix(".0")
+    is_decimal = ids.str.fullmatch(r"\d+\.0") & ~ids.isin(catalogue)
+    if not (whole[is_decimal].isin(ids).any() or whole[is_decimal].isin(catalogue).any()):
+        return ids
+    part.mention(f"{ITEM_ID} is written as a decimal in some rows; 12.0 is read as 12.")
+    return ids.mask(is_decimal, whole)
 
 
 def _rows_where(counts: pa.Table, chosen: np.ndarray) -> int:
@@ -130,7 +179,9 @@ def _with_positions(part: Part, rows: Query, counts: pa.Table, header: str) -> t
     if is_blank.any():
         strays = count(_rows_where(counts, is_blank), "click")
         part.note(f"left out, {strays} without an impression: '{header}' is blank there.")
-    if shift := int(np.nanmin(positions) == 0):
+    shift = int(np.nanmin(positions) == 0)
+    if shift:
+        _require_one_first_position(part, rows, header)
         part.mention(f"'{header}' counts from 0, so 0 is read as the first place.")
     rows = rows.then(
         f"SELECT * REPLACE ({POSITION}::INT + {shift} AS {POSITION}) FROM {{rows}} WHERE {POSITION} IS NOT NULL"

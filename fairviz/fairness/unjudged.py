@@ -1,4 +1,4 @@
-"""A gate never passes what it did not judge. Each of these refuses one way in which it might."""
+"""What an audit cannot judge, and which so looks fair. A gate refuses to pass much of it."""
 
 import numpy as np
 
