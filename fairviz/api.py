@@ -183,19 +183,21 @@ def groups(
     *,
     group_by: str | None = None,
     user_group_by: str | None = None,
+    own: str | None = None,
     progress: Progress = silent,
     **settings: Any,
 ) -> Groups:
     """Reach and shortfall by a column of `items`, and accuracy by a column of `users`, 'activity' or 'taste'.
 
-    Given the result of `mitigate` or `compare`, it has the figures both before and after.
+    Given the result of `mitigate` or `compare`, it has the figures both before and after. With `own`, as
+    'brand=Acme', its `advantage` says whether that group is favoured.
     """
     if isinstance(data, Result):
         _require_none(settings)
         subject = data if isinstance(data, Audit) else as_change(data)
-        return Workspace.of(subject).groups(Request().grouped(group_by, user_group_by), of=subject)
+        return Workspace.of(subject).groups(Request().but(own=own).grouped(group_by, user_group_by), of=subject)
     workspace, request = _ask(data, settings)
-    return workspace.groups(request.but(method=NO_FIX).grouped(group_by, user_group_by), progress)
+    return workspace.groups(request.but(method=NO_FIX, own=own).grouped(group_by, user_group_by), progress)
 
 
 def measures(data: Data | Audit, *, progress: Progress = silent, **settings: Any) -> Measures:
@@ -319,6 +321,7 @@ def report(
     runs: Sequence[Change] = (),
     group_by: str | None = None,
     user_group_by: str | None = None,
+    own: str | None = None,
     title: str = "",
     example: object = "",
     against: object = "",
@@ -328,7 +331,7 @@ def report(
 
     subject = result if isinstance(result, Audit) else as_change(result)
     workspace = Workspace.of(subject)
-    request = workspace.request(item=str(example), against=str(against)).grouped(group_by, user_group_by)
+    request = workspace.request(item=str(example), against=str(against), own=own).grouped(group_by, user_group_by)
     page = render_report(workspace.dossier(request, subject, runs), title)
     write_files({Path(path): page.encode()})
 

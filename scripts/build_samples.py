@@ -13,6 +13,7 @@ from fairviz.core.lists import top_lists
 from fairviz.core.table import vector_table
 from fairviz.fairness.similarity.layout import umap_layout
 from fairviz.io.loading import load_dataset, load_sample
+from fairviz.io.own_label import with_own_label
 from fairviz.io.readers.choices import Choices
 from fairviz.io.shop import synthetic_shop
 from fairviz.io.shop_log import synthetic_log
@@ -91,6 +92,10 @@ def shop_log() -> Tables:
     return tables | {schema.IMPRESSIONS: synthetic_log(tables, 40_000)}
 
 
+def own_label() -> Tables:
+    return with_own_label(synthetic_shop(1000, 400, seed=2), 0.4)
+
+
 def tiny() -> Tables:
     """Vectors are Pythagorean triples, so that every cosine is a short decimal."""
     items = {
@@ -132,7 +137,7 @@ def tiny() -> Tables:
 def build(name: str) -> None:
     if name == "movies-models":
         return movies_models()
-    tables = {"movies": movies, "shop": shop, "shop-log": shop_log, "tiny": tiny}[name]()
+    tables = {"movies": movies, "shop": shop, "shop-log": shop_log, "own-label": own_label, "tiny": tiny}[name]()
     vectors = tables[schema.ITEM_EMBEDDINGS].set_index("item_id")
     tables[schema.LAYOUT] = vector_table("item_id", vectors.index, umap_layout(vectors.to_numpy()).round(4))
     (FOLDER / name).mkdir(exist_ok=True)
@@ -141,5 +146,5 @@ def build(name: str) -> None:
 
 
 if __name__ == "__main__":
-    for sample in sys.argv[1:] or ("tiny", "shop", "shop-log", "movies", "movies-models"):
+    for sample in sys.argv[1:] or ("tiny", "shop", "shop-log", "own-label", "movies", "movies-models"):
         build(sample)

@@ -8,11 +8,12 @@ import typer
 
 from fairviz import api
 from fairviz.cli import output
-from fairviz.cli.flags import Against, Flags, GroupBy, Json, Save, UserGroupBy
+from fairviz.cli.flags import Against, Flags, GroupBy, Json, Own, Save, UserGroupBy
 from fairviz.core.errors import InputError
 from fairviz.core.table import weighty
 from fairviz.fairness.comparing.comparison import Comparison
 from fairviz.fairness.comparing.differences import SIGNS
+from fairviz.fairness.comparing.worsening import groups_ahead
 from fairviz.fairness.gating.gate import Ruling
 from fairviz.fairness.intake import reproduction_note
 from fairviz.fairness.logs.arms import Arms
@@ -91,15 +92,18 @@ def groups(
     flags: Flags,
     group_by: GroupBy = None,
     user_group_by: UserGroupBy = None,
+    own: Own = None,
     method: Annotated[str, typer.Option(help="The fix to show: a method, compare or none.")] = NO_FIX,
     as_json: Json = False,
 ) -> None:
-    """Show which groups of items and of users are worst off, as things are or after a fix."""
+    """Show which groups of items and of users are worst off, or whether the platform favours its --own."""
     with output.progress_bar() as progress:
         workspace = flags.open()
-        request = workspace.request(method=method, **flags.asked()).grouped(group_by, user_group_by)
+        request = workspace.request(method=method, own=own, **flags.asked()).grouped(group_by, user_group_by)
         found = workspace.groups(request, progress)
+    ruling = workspace.gate(request, found)
     output.show(found, output.show_groups, as_json)
+    output.enforce(ruling, found)
 
 
 def measures(flags: Flags, as_json: Json = False) -> None:
@@ -157,7 +161,8 @@ def _show_models(result: Comparison, ruling: Ruling, saved: Workspace, save: Pat
     further = [row for row in ruling.checks if row["measure"] not in SIGNS]
     differences = result.differences + [{key: row[key] for key in result.differences[0]} for row in further]
     output.write((save, lambda: saved))
+    by_model = saved.groups_by_model(Request(), result)
     if as_json:
-        output.show_json(result.to_dict() | {"differences": differences})
+        output.show_json(result.to_dict() | {"differences": differences, "groups_ahead": groups_ahead(by_model)})
     else:
-        output.show_comparison(result, differences)
+        output.show_comparison(result, differences, by_model)

@@ -39,6 +39,10 @@ GroupBy = Annotated[
 Against = Annotated[str, typer.Option(metavar="OTHER", help="The item to set it against. Default: a look-alike.")]
 UserGroupBy = Annotated[str | None, typer.Option(metavar="COLUMN", help="A column of users, or activity or taste.")]
 
+Own = Annotated[
+    str | None, typer.Option(metavar="COLUMN=VALUE", help="The platform's own group of items. Is it favoured?")
+]
+
 # `--help` opens on these. The others follow in panels of their own.
 MOST_USED = ("alpha", "beta", "lam", "max_score_loss", "model")
 

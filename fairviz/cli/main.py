@@ -47,7 +47,7 @@ def build_app(asked: str = "") -> typer.Typer:
             serve: READING,
             audit: gate_flags("fail_above", "fail_above_shortfall") | setting_flags() | READING,
             alike: auditing,
-            groups: fixing,
+            groups: gate_flags("fail_if_favoured") | fixing,
             measures: auditing,
             compare: gate_flags("tolerance", "allow_missing_users") | auditing,
             report: fixing,

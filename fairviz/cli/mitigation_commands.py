@@ -9,7 +9,7 @@ import typer
 
 from fairviz import api
 from fairviz.cli import output
-from fairviz.cli.flags import Against, Device, Flags, GroupBy, Json, Save, Scheduler, UserGroupBy
+from fairviz.cli.flags import Against, Device, Flags, GroupBy, Json, Own, Save, Scheduler, UserGroupBy
 from fairviz.core.errors import InputError
 from fairviz.core.table import count
 from fairviz.fairness.changes.change import Change
@@ -79,7 +79,7 @@ def apply(
     if as_json:
         return output.show_json(result.to_dict())
     output.show_notes(result.notes)
-    output.say(f"Wrote lists of {result.k} for {count(result.n_users, 'user')} to {out}.")
+    output.say(f"Wrote lists of {result.k} for {count(result.n_users, result.dataset.context)} to {out}.")
     if result.effect:
         output.say(on_this_export(result.effect), style="bold")
 
@@ -166,6 +166,7 @@ def report(
     ] = None,
     group_by: GroupBy = None,
     user_group_by: UserGroupBy = None,
+    own: Own = None,
     out: Annotated[Path, _file("The HTML file to write.")] = Path("fairviz-report.html"),
     title: Annotated[str, typer.Option(help="The report's title.")] = "",
     example: Annotated[
@@ -185,6 +186,7 @@ def report(
         runs=(*workspace.runs, *front),
         group_by=group_by,
         user_group_by=user_group_by,
+        own=own,
         title=title,
         example=example,
         against=against,

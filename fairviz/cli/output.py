@@ -21,6 +21,7 @@ from fairviz.fairness.audit import Audit
 from fairviz.fairness.causes.explanation import Explanation
 from fairviz.fairness.changes.change import Change
 from fairviz.fairness.comparing.comparison import Comparison
+from fairviz.fairness.favouring.own import Advantage
 from fairviz.fairness.gating.gate import Ruling
 from fairviz.fairness.grouping.groups import Groups
 from fairviz.fairness.logs.arms import Arms
@@ -34,6 +35,7 @@ from fairviz.present.words import (
     arms,
     causes,
     comparisons,
+    favouring,
     findings,
     gate,
     groups,
@@ -186,7 +188,23 @@ def show_served_gain(gain: ServedGain) -> None:
     show_notes(serving.misses(gain))
 
 
+def show_advantage(found: Advantage) -> None:
+    say(favouring.headline(found), favouring.verdict(found), style="bold")
+    say(*favouring.details(found), "")
+    say(*map(favouring.testimony, found.witnesses), "")
+    show_table(favouring.variants_table(found))
+    if len(found.pairs):
+        say("", "The pairs that carry it:")
+        show_table(favouring.pairs_table(found))
+    say("", favouring.LIMITS)
+
+
 def show_groups(found: Groups) -> None:
+    if found.advantage:
+        audit = found.advantage.audit
+        say(f"{audit.dataset.name}: {findings.rule(audit)}")
+        show_advantage(found.advantage)
+        return show_notes(audit.notes)
     say(f"{found.before.dataset.name}: {findings.rule(found.before)}")
     say(groups.headline(found), style="bold")
     say(*groups.details(found))
@@ -206,10 +224,11 @@ def show_measures(result: Measures) -> None:
     show_notes(dict.fromkeys([*limits_that_apply(result), *relevance_limits(result)]))
 
 
-def show_comparison(result: Comparison, differences: list[dict[str, Any]]) -> None:
+def show_comparison(result: Comparison, differences: list[dict[str, Any]], by_model: dict[str, Groups]) -> None:
     show_notes([*comparisons.model_notes(result), *result.notes, *comparisons.flattered(result)])
     say(f"{comparisons.ground(result)} {findings.rule(result.first)}")
-    say(comparisons.headline(result), "", style="bold")
+    say(comparisons.headline(result), style="bold")
+    say(*groups.in_comparison(by_model), "")
     show_table(comparisons.leaderboard(result))
     for name in list(result.audits)[1:]:
         say("", f"{name}, against {next(iter(result.audits))}:")

@@ -182,3 +182,10 @@ def refilled(lists: Array, keep: Array, others: Array) -> Array:
 def closed_up(lists: Array) -> Array:
     """With the empty slots at the end."""
     return np.take_along_axis(lists, np.argsort(lists == EMPTY, axis=1, kind="stable"), axis=1)
+
+
+def first_copies(rows: Array) -> Array:
+    """For each row, the number of the first row that equals it."""
+    rows = np.ascontiguousarray(rows + 0.0)
+    _, firsts, groups = np.unique(rows.view(f"V{rows[0].nbytes}").ravel(), return_index=True, return_inverse=True)
+    return firsts[groups]

@@ -13,7 +13,7 @@ from scipy import sparse
 from fairviz.core.arrays import EMPTY, Array
 from fairviz.core.log import Log
 from fairviz.core.rules import Rules
-from fairviz.core.schema import IMPRESSIONS, TITLE, TRAIN
+from fairviz.core.schema import IMPRESSIONS, TITLE, TRAIN, USER
 
 # On a command line, in place of a folder whose path is not known.
 UNKNOWN_FOLDER = "DATA"
@@ -73,6 +73,8 @@ class Dataset:
     notes: tuple[str, ...]
     # Its source is among the `sources`, and its rows are not among the `tables`.
     log: Log | None = None
+    # What each list belongs to: one of `CONTEXTS`. The code calls any of them a user. A page has seen its own item.
+    context: str = USER
     # How often each list is shown, where the data says so.
     traffic: Array | None = None
     description: str = ""
@@ -130,6 +132,10 @@ class Dataset:
         return self.items[TITLE].to_numpy(object)
 
     @property
+    def has_train(self) -> bool:
+        return TRAIN in self.whole.tables and self.seen.nnz > 0
+
+    @property
     def has_lists(self) -> bool:
         has_model = self.user_vectors is not None and self.item_vectors is not None
         return has_model or self.supplied_lists is not None or self.candidates is not None
@@ -158,6 +164,8 @@ class Dataset:
             digest.update(repr(None if part is None else part.shape).encode())
             if part is not None:
                 digest.update(np.ascontiguousarray(part, "<f4" if part.dtype.kind == "f" else "<i8").data)
+        if self.traffic is not None:
+            digest.update(self.traffic.astype("<f8").data)
         return digest.hexdigest()[:32]
 
     @cached_property

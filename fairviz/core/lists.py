@@ -14,10 +14,11 @@ from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, silent
-from fairviz.core.schema import ITEM_ID, RANK, SCORE, USER_ID
+from fairviz.core.schema import CONTEXT_KEY, ITEM_ID, PAGE, QUERY, RANK, SCORE, SIMILAR_ITEM_ID, USER_ID, WEIGHT
 from fairviz.core.table import count, examples
 
 DEFAULT_K = 10
+_HEADERS = {QUERY: {USER_ID: QUERY}, PAGE: {USER_ID: ITEM_ID, ITEM_ID: SIMILAR_ITEM_ID}}
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def resolve_k(dataset: Dataset, k: int | None) -> int:
 def top_lists(dataset: Dataset, k: int, device: str, progress: Progress = silent) -> TopLists:
     """The supplied lists, else the best candidates, else the best dot products; seen items left out."""
     if not dataset.has_lists:
-        remedy = " Or learn vectors from its interactions with `fairviz train`." if dataset.seen.nnz else ""
+        remedy = " Or learn vectors from its interactions with `fairviz train`." if dataset.has_train else ""
         if dataset.log:
             raise InputError(
                 f"{dataset.name} has a log, which says what was shown, but no model, whose lists a fix could change. "
@@ -81,7 +82,17 @@ def lists_table(dataset: Dataset, lists: Array, scores: Array) -> pd.DataFrame:
     """A row for each slot, under the original ids. `scores` has the shape of the lists."""
     users, places = np.nonzero(lists != EMPTY)
     ids = {USER_ID: dataset.user_ids[users], ITEM_ID: dataset.item_ids[lists[users, places]]}
-    return pd.DataFrame(ids | {RANK: places + 1, SCORE: scores[users, places]})
+    table = pd.DataFrame(ids | {RANK: places + 1, SCORE: scores[users, places]})
+    if dataset.traffic is not None:
+        table[WEIGHT] = dataset.traffic[users]
+    return table.rename(columns=_HEADERS.get(dataset.context, {}))
+
+
+def under_user_ids(dataset: Dataset, table: pd.DataFrame) -> pd.DataFrame:
+    """A `lists_table` as the readers would give it."""
+    table = table.rename(columns={own: usual for usual, own in _HEADERS.get(dataset.context, {}).items()})
+    table.attrs[CONTEXT_KEY] = dataset.context
+    return table
 
 
 def note_on_missing_vectors(dataset: Dataset, lists: Array) -> str | None:

@@ -6,6 +6,13 @@ RANK = "rank"
 SCORE = "score"
 TITLE = "title"
 BIAS = "bias"
+# How often a list is shown.
+WEIGHT = "weight"
+# What a list can belong to. Its id stands under user_id, whichever it is.
+USER, QUERY, PAGE = CONTEXTS = "user", "query", "page"
+SIMILAR_ITEM_ID = "similar_item_id"
+# Parquet keeps a frame's attrs. These say what a table's lists belong to, and which column of users is their weight.
+CONTEXT_KEY, WEIGHT_KEY = "fairviz.context", "fairviz.weight"
 RATING = "rating"
 TIMESTAMP = "timestamp"
 HEAD, RELATION, TAIL = "head", "relation", "tail"

@@ -73,7 +73,8 @@ def short_pair(one: str, other: str, length: int = 60) -> tuple[str, str]:
 
 def count(amount: float, noun: str) -> str:
     """Reach is fractional under a rank weight."""
-    return f"{amount:,.1f}".removesuffix(".0") + f" {noun}" + ("" if amount == 1 else "s")
+    plural = "queries" if noun == "query" else f"{noun}s"
+    return f"{amount:,.1f}".removesuffix(".0") + f" {noun if amount == 1 else plural}"
 
 
 def vector_table(id_column: str, ids: Iterable[str], values: Array) -> pd.DataFrame:

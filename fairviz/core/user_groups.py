@@ -22,7 +22,7 @@ MEANINGS = {
 def user_columns(dataset: Dataset) -> list[str]:
     """Those to offer for grouping, the likeliest first."""
     likely = [column for column in dataset.users.columns if makes_groups(dataset.users[column])]
-    return list(dict.fromkeys([*likely, *(BUILT_IN if dataset.seen.nnz else ()), *dataset.users.columns]))
+    return list(dict.fromkeys([*likely, *(BUILT_IN if dataset.has_train else ()), *dataset.users.columns]))
 
 
 def user_column(dataset: Dataset, column: str) -> str:
@@ -38,7 +38,7 @@ def user_column(dataset: Dataset, column: str) -> str:
 def user_labels(dataset: Dataset, column: str) -> Labels:
     if (column := user_column(dataset, column)) in dataset.users:
         return memberships(dataset.users, column, "user")
-    if not dataset.seen.nnz:
+    if not dataset.has_train:
         raise InputError(f"{dataset.name} lacks train, from which {column} is counted. Add it, or a users table.")
     if dataset.n_users < dataset.whole.n_users:
         # An audience's users keep the groups that they have among all users.

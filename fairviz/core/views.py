@@ -1,4 +1,4 @@
-"""One data set seen for some of its users."""
+"""One data set seen for some of its users, or by its model's scores alone."""
 
 from dataclasses import replace
 
@@ -50,14 +50,24 @@ def audiences_of(dataset: Dataset) -> list[str]:
     return [f"{column}={value}" for column, values in large.items() for value in values]
 
 
+@kept()
+def by_scores_alone(dataset: Dataset) -> Dataset:
+    """Without its supplied lists."""
+    return dataset if dataset.supplied_lists is None else replace(dataset, model=replace(dataset.model, lists=None))
+
+
+def _share_of(dataset: Dataset, users: Array) -> float:
+    return len(users) / dataset.n_users if dataset.traffic is None else float(dataset.traffic_shares[users].sum())
+
+
 def with_users(dataset: Dataset, users: Array) -> Dataset:
     """`users` are sorted row numbers. Bounds on reach shrink with the audience."""
-    by_user = ("user_ids", "new_lists", "seen", "relevant", "relevant_counts")
+    by_user = ("user_ids", "new_lists", "seen", "relevant", "relevant_counts", "traffic")
     return replace(
         dataset,
         **{name: value[users] for name in by_user if (value := getattr(dataset, name)) is not None},
         users=dataset.users.iloc[users].reset_index(drop=True),
         model=dataset.model.of_users(users),
-        rules=dataset.rules.for_share_of_users(len(users) / dataset.n_users),
+        rules=dataset.rules.for_share_of_users(_share_of(dataset, users)),
         view_of=dataset.whole,
     )

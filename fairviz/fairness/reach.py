@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
-from fairviz.core.arrays import Array
+from fairviz.core import schema
+from fairviz.core.arrays import EMPTY, Array
 from fairviz.core.compute.device import explain_full_device
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
@@ -17,6 +19,8 @@ from fairviz.fairness.logs.availability import Windows
 from fairviz.fairness.metrics.accuracy import Accuracy, per_user_accuracy
 from fairviz.fairness.metrics.disparity import coverage_of, rank_weights
 from fairviz.fairness.metrics.exposure import gini
+
+_UNITS = {schema.USER: "list", schema.QUERY: "result list", schema.PAGE: "page"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +45,7 @@ class Reach:
     @classmethod
     def of_lists(cls, dataset: Dataset, lists: Array, rank_weight: str, counted: Array | None = None) -> "Reach":
         k = lists.shape[1]
-        coverage = coverage_of(lists, dataset.n_items, rank_weights(rank_weight, k))
+        coverage = coverage_of(lists, dataset.n_items, rank_weights(rank_weight, k), dataset.traffic)
         return cls(dataset, coverage if counted is None else coverage * counted, k, rank_weight, lists, counted)
 
     @property
@@ -52,12 +56,40 @@ class Reach:
 
     @property
     def unit(self) -> str:
-        return "impression" if self.log else "list"
+        if self.log:
+            return "impression"
+        return _UNITS[self.dataset.context] if self.traffic is None else "view"
+
+    @property
+    def traffic(self) -> Array | None:
+        """How often each list counts."""
+        return None if self.log else self.dataset.traffic
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether every slot counts as one."""
+        return self.rank_weight == "flat" and self.traffic is None
+
+    @cached_property
+    def by_user(self) -> sparse.csr_array:
+        """Items × users: what one showing of each list adds to each item."""
+        users, places = np.nonzero(self.lists != EMPTY)
+        items = self.lists[users, places]
+        worth = np.ones(len(items)) if self.weights is None else self.weights[places]
+        if self.counted is not None:
+            worth = worth * self.counted[items]
+        return sparse.csr_array((worth, (items, users)), (self.dataset.n_items, self.dataset.n_users))
+
+    @property
+    def tested_traffic(self) -> Array:
+        """For each row of `user_accuracy`, how often it counts."""
+        is_tested = self.dataset.relevant_counts > 0
+        return np.ones(is_tested.sum()) if self.traffic is None else self.traffic[is_tested]
 
     @property
     def is_dealt_singly(self) -> bool:
         """Whether each unit of reach is whole, and could have gone to another item by itself."""
-        return self.rank_weight == "flat" and not (self.log and self.log.crawler_share)
+        return self.is_plain and not (self.log and self.log.crawler_share)
 
     @property
     def n_users(self) -> int:
@@ -91,7 +123,9 @@ class Reach:
 
     @cached_property
     def accuracy(self) -> Accuracy | None:
-        return None if self.user_accuracy is None else Accuracy(*np.mean(self.user_accuracy, axis=0).tolist())
+        if self.user_accuracy is None or not self.tested_traffic.any():
+            return None
+        return Accuracy(*np.average(self.user_accuracy, axis=0, weights=self.tested_traffic).tolist())
 
 
 @kept(8)

@@ -17,6 +17,7 @@ from fairviz.core.rules import Rules
 from fairviz.core.schema import BIAS, ITEM_ID, RANK, SCORE, TITLE, USER_ID
 from fairviz.core.table import Routine, Table, count, examples
 from fairviz.core.user_groups import USERS_LEFT_OUT
+from fairviz.io.contexts import context_of, own_pages, traffic_of
 
 # Without one of these, the catalogue is only the items that occur somewhere.
 CATALOGUE_ROLES = (schema.ITEM_EMBEDDINGS, schema.ITEMS, schema.SIMILARITY_EMBEDDINGS)
@@ -48,6 +49,7 @@ def assemble(name: str, tables: Mapping[str, Table], catalogue: pd.Index | None 
     seen, supplied = aligner.interactions(schema.TRAIN), aligner.lists(schema.RECOMMENDATIONS)
     if seen is not None and supplied is not None:
         aligner.note_seen_items(supplied, seen)
+    traffic = traffic_of(tables, user_ids, notes)
     dataset = Dataset(
         name=name,
         user_ids=user_ids,
@@ -66,7 +68,11 @@ def assemble(name: str, tables: Mapping[str, Table], catalogue: pd.Index | None 
         log=logged.log if isinstance(logged := tables.get(schema.IMPRESSIONS), LogTable) else None,
         sources={role: table.source for role, table in tables.items()},
         notes=tuple(notes + _missing_role_notes(tables)),
+        context=context_of(tables),
+        traffic=traffic,
     )
+    if dataset.context == schema.PAGE:
+        dataset = replace(dataset, seen=(dataset.seen + own_pages(dataset)).sorted_indices())
     supplied_lists = {schema.RECOMMENDATIONS: dataset.supplied_lists, schema.NEW_RECOMMENDATIONS: dataset.new_lists}
     gaps = [
         f"{tables[role].source}: {note}"
@@ -90,7 +96,7 @@ def tables_of(dataset: Dataset) -> dict[str, Table]:
 
 
 def _ids(tables: Mapping[str, Table], roles: tuple[str, ...], column: str) -> pd.Index:
-    found = [tables[role].frame[column] for role in roles if role in tables]
+    found = [tables[role].frame[column].drop_duplicates() for role in roles if role in tables]
     if not found:
         return pd.Index([], dtype="str")
     return pd.Index(pd.concat(found).unique(), dtype="str").sort_values()
@@ -117,7 +123,8 @@ def _catalogue(tables: Mapping[str, Table]) -> pd.Index:
 def _missing_role_notes(tables: Mapping[str, Table]) -> list[str]:
     has_model = schema.USER_EMBEDDINGS in tables and schema.ITEM_EMBEDDINGS in tables
     notes = []
-    if schema.TRAIN not in tables and (has_model or schema.RECOMMENDATIONS in tables):
+    has_lists = has_model or schema.RECOMMENDATIONS in tables
+    if has_lists and schema.TRAIN not in tables and context_of(tables) == schema.USER:
         notes.append(NO_TRAIN)
     if schema.USER_EMBEDDINGS in tables and not has_model:
         notes.append("user_embeddings is not used, because there is no item_embeddings to score it against.")
@@ -159,6 +166,8 @@ class _Aligner:
     def entries(self, table: Table) -> tuple[Array, Array, pd.DataFrame]:
         users, items = self.rows(table, USER_ID), self.rows(table, ITEM_ID)
         known = (users >= 0) & (items >= 0)
+        if known.all():
+            return users, items, table.frame
         return users[known], items[known], table.frame[known]
 
     def vectors(self, role: str) -> Embeddings | None:

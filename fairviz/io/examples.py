@@ -1,7 +1,7 @@
 """The tiny synthetic data sets behind the lessons. The real engine audits them."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from fairviz.core.dataset import Dataset
 from fairviz.core.schema import ITEM_ID, RANK, USER_ID
 from fairviz.core.table import vector_table
 from fairviz.io.assemble import assemble_frames
+from fairviz.io.own_label import with_own_label
 from fairviz.io.shop import synthetic_shop
 
 
@@ -36,6 +37,11 @@ def one_item_each(angles: Mapping[str, float], coverage: Mapping[str, int]) -> D
 @cache
 def small_shop() -> Dataset:
     return assemble_frames("a small synthetic shop", synthetic_shop(120, 60, dimensions=8, seed=1))
+
+
+@lru_cache(16)
+def shop_with_own_label(boost: float) -> Dataset:
+    return assemble_frames("a synthetic shop", with_own_label(synthetic_shop(600, 300, seed=2), boost))
 
 
 def as_lists(chosen: Sequence[Sequence[str]], catalogue: Sequence[str], k: int) -> Array:

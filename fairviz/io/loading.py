@@ -40,8 +40,10 @@ SAMPLES = {
     ),
     "shop": Sample("A synthetic shop: invented products in planted look-alike groups, with a popularity skew."),
     "shop-log": Sample(
-        "Eight weeks of a synthetic shop's impressions, with a planted quality and a planted bad last week.", alpha=0.08
+        "Eight weeks of a synthetic shop's impressions, with a planted quality, an A/B test and a bad last week.",
+        alpha=0.08,
     ),
+    "own-label": Sample("A synthetic shop whose served lists have a planted boost for its own label.", alpha=0.12),
     "tiny": Sample("A synthetic café with six items and six guests, small enough to check by hand.", alpha=0.05),
 }
 

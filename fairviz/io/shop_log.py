@@ -12,6 +12,8 @@ WEEKS, PLACES, RANDOM_SHARE = 8, 5, 0.2
 START = pd.Timestamp("2026-01-05")
 # The ranker's noise; and in the last week, its extra pull towards what is popular.
 NOISE, BAD_PULL = 0.08, 0.8
+# Every second customer is in a test of a ranker with this much less pull.
+DAMPING = 0.25
 
 
 def synthetic_log(shop: dict[str, pd.DataFrame], n_requests: int, seed: int = 0) -> pd.DataFrame:
@@ -22,6 +24,8 @@ def synthetic_log(shop: dict[str, pd.DataFrame], n_requests: int, seed: int = 0)
         np.sort(random.integers(WEEKS * 10_080, size=n_requests)),
     )
     pull = BAD_PULL * (minutes >= (WEEKS - 1) * 10_080)[:, None] * np.log(np.linalg.norm(items, axis=1))
+    is_treated = asking % 2 == 1
+    pull = pull - DAMPING * is_treated[:, None] * np.log(np.linalg.norm(items, axis=1))
     is_random = random.random(n_requests) < RANDOM_SHARE
     scores = (users[asking] @ items.T + pull) * ~is_random[:, None] + NOISE * random.gumbel(size=pull.shape)
     shown = np.argsort(-scores, axis=1)[:, :PLACES]
@@ -38,5 +42,6 @@ def synthetic_log(shop: dict[str, pd.DataFrame], n_requests: int, seed: int = 0)
             schema.POSITION: np.tile(np.arange(1, PLACES + 1, dtype=np.int8), n_requests),
             schema.CLICKED: (random.random(shown.shape) < chances).ravel(),
             schema.RANDOM: np.repeat(is_random, PLACES),
+            "arm": np.repeat(np.where(is_treated, "damped", "control"), PLACES),
         }
     )

@@ -20,6 +20,8 @@ def run_notes(audit: Audit, method: Method, problem: Problem, lists: Array) -> l
         notes.append("Scores are estimated: a user without a vector is the mean of their listed and seen items.")
     if audit.rank_weight and not method.weighs_rank:
         notes.append(f"{method.label} ignores the rank weight, and is only scored under it. Boost optimises it.")
+    if audit.reach.traffic is not None and not method.weighs_rank:
+        notes.append(f"{method.label} ignores the lists' weights, and is only scored under them. Boost follows them.")
     notes += method.idle_options
     if audit.dataset.candidates is not None and (share := _out_of_reach(problem, lists)) > MUCH_OUT_OF_REACH:
         notes.append(

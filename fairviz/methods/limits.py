@@ -78,7 +78,7 @@ def limits_of(
     """An `item_loss` of None is the default, which is no limit of the user's own."""
     coverage, in_stock = problem.coverage, ~problem.rules.blocked
     keeps = coverage * (1.0 - (DEFAULT_ITEM_LOSS if item_loss is None else item_loss))
-    keeps = np.ceil(keeps - SLACK) if problem.baseline.weights is None else keeps
+    keeps = np.ceil(keeps - SLACK) if problem.baseline.is_plain else keeps
     if item_loss is None:
         # An item's own max_reach says more than a default does.
         keeps = np.where(keeps > problem.rules.max_reach, 0, keeps)
@@ -91,15 +91,20 @@ def limits_of(
 
 def most_possible(problem: Problem) -> Array:
     """The reach of each item if it led the list of every user who may be offered it."""
-    table, n_items = problem.scores.table, len(problem.coverage)
+    table = problem.scores.table
+    traffic = np.ones(len(problem.lists)) if problem.baseline.traffic is None else problem.baseline.traffic
+
+    def total(items: Array, times: Array) -> Array:
+        return np.bincount(items, times, len(problem.coverage))
+
     if table.head_only:
-        users = np.bincount(table.head_items, minlength=n_items)
+        reach = total(table.head_items, traffic.repeat(np.diff(table.head_starts)))
     else:
-        users = len(problem.lists) - np.bincount(table.seen_items, minlength=n_items)
+        reach = traffic.sum() - total(table.seen_items, traffic.repeat(np.diff(table.seen_starts)))
         listers, items = slots(problem.lists)
         # A supplied list may hold an item that its user has seen.
-        users += np.bincount(items[~problem.scores.may_offer(listers, items)], minlength=n_items)
-    return np.where(table.movable, users, problem.coverage)
+        reach += total(items, traffic[listers] * ~problem.scores.may_offer(listers, items))
+    return np.where(table.movable, reach, problem.coverage)
 
 
 def require_possible(limits: Limits) -> None:
@@ -130,7 +135,7 @@ def require_possible(limits: Limits) -> None:
         ),
     )
     # Every item that is shown stays shown, in the last place at least.
-    last = 1 if problem.baseline.weights is None else problem.baseline.weights[-1]
+    last = problem.baseline.least_slot
     if (needed := np.maximum(least, last * ((problem.coverage > 0) & (most >= last))).sum()) > total + SLACK:
         found.append(
             f"the floors (min_reach, --max-item-loss, and no item hidden) add up to {needed:,.0f}, "

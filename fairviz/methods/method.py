@@ -31,7 +31,7 @@ class Method:
     keeps_order = False
     why_no_lipschitz = ""
     why_no_merit = ""
-    # Whether it works on rank-weighted reach, and whether it meets the rules' bounds on reach.
+    # Whether it works on reach weighted by rank and traffic, and whether it meets the rules' bounds on reach.
     weighs_rank = False
     meets_bounds = False
     # Whether it reads ranks or heads. If not, only the items that it adds are ranked, for its score loss.

@@ -103,7 +103,9 @@ class Problem:
     def starting_from(self, lists: Array, scores: Scores | None = None) -> "Problem":
         """The same problem for other lists, such as another method's."""
         lists = read_only(np.array(lists, np.int32))
-        return replace(self, baseline=Baseline(lists, scores or self.scores, self.baseline.weights))
+        return replace(
+            self, baseline=Baseline(lists, scores or self.scores, self.baseline.weights, self.baseline.traffic)
+        )
 
 
 def problem_of(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core import limits, schema
-from fairviz.core.arrays import EMPTY, Array, holds, pack_lists, refilled, slots
+from fairviz.core.arrays import EMPTY, Array, first_copies, holds, pack_lists, refilled, slots
 from fairviz.core.compute.device import backend, explain_full_device
 from fairviz.core.compute.factors import Factors
 from fairviz.core.dataset import Dataset
@@ -20,7 +20,7 @@ from fairviz.core.table import count, examples
 from fairviz.serving.copies import BEHIND, Entries, Kinds, one_of_each_set
 from fairviz.serving.reranker import queries
 from fairviz.serving.table import Boosts
-from fairviz.serving.ties import first_copies, in_order, shared_out, tie_key
+from fairviz.serving.ties import in_order, shared_out, tie_key
 
 NEARLY_ALL = 0.9
 BLOCK_CELLS = 2_000_000

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core import limits
-from fairviz.core.arrays import EMPTY, Array
+from fairviz.core.arrays import EMPTY, Array, first_copies
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.options import changed
@@ -22,7 +22,6 @@ from fairviz.io.readers.cells import Cells
 from fairviz.io.readers.choices import Choices
 from fairviz.io.readers.files.formats import read_one_table
 from fairviz.io.readers.part import Part, from_object
-from fairviz.serving.ties import first_copies
 
 BOOST, SCALE, LENGTH, RULE = "boost", "score_scale", "k", "rule"
 STAND_IN, COPY_OF, FIT = "stand_in_item_id", "copy_of_item_id", "fit"

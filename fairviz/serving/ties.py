@@ -6,20 +6,13 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from fairviz.core.arrays import EMPTY, Array
+from fairviz.core.arrays import EMPTY, Array, first_copies
 from fairviz.core.compute.factors import Factors
 
 
 def tie_key(user_id: object, item_id: object) -> str:
     """Of tied items, the lowest key goes first. In SQL it is `md5(user_id || ':' || item_id)`."""
     return hashlib.md5(f"{user_id}:{item_id}".encode(), usedforsecurity=False).hexdigest()
-
-
-def first_copies(rows: Array) -> Array:
-    """For each row, the number of the first row that equals it."""
-    rows = np.ascontiguousarray(rows + 0.0)
-    _, firsts, groups = np.unique(rows.view(f"V{rows[0].nbytes}").ravel(), return_index=True, return_inverse=True)
-    return firsts[groups]
 
 
 def shared_out(lists: Array, factors: Factors, user_ids: pd.Index, item_ids: pd.Index) -> Array:

@@ -12,7 +12,7 @@ from fairviz.fairness.comparing.comparison import Comparison
 from fairviz.fairness.settings import Settings
 from fairviz.present.report.report import render_report
 from fairviz.ui import blocks, controls, downloads, models, pairs, session, state
-from fairviz.ui.views.groups import chosen_columns
+from fairviz.ui.views.groups import chosen_columns, chosen_own
 from fairviz.workspace.saved import SUFFIX, pack_analysis
 
 
@@ -42,7 +42,7 @@ def _report(audit: Audit, result: Change | None, runs: tuple[Change, ...]) -> No
     name = models.name_of_open_data()
     example, against, *_ = [*(audit.dataset.item_ids[item] for item in _picked(audit)), "", ""]
     workspace = session.workspace()
-    request = workspace.request(item=example, against=against).grouped(group_by, user_group_by)
+    request = workspace.request(item=example, against=against, own=chosen_own()).grouped(group_by, user_group_by)
     downloads.button(
         "Download the report",
         lambda: render_report(workspace.dossier(request, result or audit, runs), title, name),

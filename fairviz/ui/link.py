@@ -29,6 +29,7 @@ _VIEW = {
     **dict.fromkeys(["after", "lines", "vocd", "own_options"], _SWITCH),
     "goal": Option(default="lambda", choices=(*GOAL_OPTIONS, RULES)),
     "every": Option(default=Request.every, choices=tuple(PERIOD_DAYS)),
+    "own": Option(default=""),
     "arms": Option(default=""),
     "wanted_lists": Option(low=1, kind=int),
     "title": Option(default=""),
@@ -40,7 +41,7 @@ _VIEW = {
     "sort": Option(default="", choices=tuple(PAIR_ORDERS)),
     "axis": Option(default="shortfall", choices=("shortfall", "count")),
     "colour": Option(default="cluster"),
-    "lesson": Option(low=1, high=10, kind=int, default=1),
+    "lesson": Option(low=1, high=11, kind=int, default=1),
 }
 
 

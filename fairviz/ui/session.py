@@ -36,7 +36,7 @@ POLL_SECONDS, QUEUED_POLL_SECONDS, DRAFT_SECONDS = 0.3, 0.7, 2
 OF_THE_DATA = (
     *("item", "user", "cluster", "pair", "search", "likeness", "within", "across", "audience", "merit", "merit_trials"),
     *("group_by", "min_group_share", "item_group_by", "user_group_by", "models", "baseline", "against", "likeness_of"),
-    *("reach", "from", "until", "arms", "wanted_lists", "title", "sim_twins", "sim_follow"),
+    *("reach", "from", "until", "arms", "own", "wanted_lists", "title", "sim_twins", "sim_follow"),
 )
 
 

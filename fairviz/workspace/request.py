@@ -29,6 +29,8 @@ class Request:
     options: tuple[tuple[str, Any], ...] = ()
     item_group_by: str = ""
     user_group_by: str = ""
+    # The group that is the platform's own, as COLUMN=VALUE.
+    own: str = ""
     likeness_of: str = ""
     # What is to be explained, and beside what: each an id, or words of a title.
     item: str = ""

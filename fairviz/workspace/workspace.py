@@ -7,16 +7,18 @@ from typing import Any, TypeVar
 from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
-from fairviz.core.labels import item_labels
+from fairviz.core.labels import item_columns, item_labels
 from fairviz.core.lists import longest_k
 from fairviz.core.memo import kept
 from fairviz.core.options import Option
 from fairviz.core.progress import Progress, Step, silent, within
+from fairviz.core.schema import USER
 from fairviz.fairness.audit import Audit, run_audit
 from fairviz.fairness.causes.explanation import Explanation, explanation_of
 from fairviz.fairness.changes.change import COMPARISON, Change
 from fairviz.fairness.comparing.comparison import Comparison, compare_models
 from fairviz.fairness.comparing.entrants import Models, models_within, named, run_as_model
+from fairviz.fairness.favouring.own import Advantage, advantage_of, own_column
 from fairviz.fairness.gating.gate import Ruling
 from fairviz.fairness.gating.rulings import rule_on
 from fairviz.fairness.grouping.groups import Groups, find_groups
@@ -30,6 +32,7 @@ from fairviz.fairness.metrics.exposure import Measures
 from fairviz.fairness.reach import Reach
 from fairviz.fairness.settings import LISTS, LOG, Settings, audience_view
 from fairviz.fairness.similarity.ladder import Alike, alike_in
+from fairviz.fairness.similarity.likeness import TITLE
 from fairviz.methods.mitigation import Mitigation
 from fairviz.methods.run import as_draft
 from fairviz.methods.served import as_served
@@ -99,7 +102,21 @@ class Workspace:
 
     def groups(self, request: Request, progress: Progress = silent, *, of: Audit | Change | None = None) -> Groups:
         """Of the request's own subject, unless a result is at hand."""
-        return find_groups(of or self.subject(request, progress), request.item_group_by, request.user_group_by)
+        subject = of or self.subject(request, progress)
+        if not request.own:
+            return find_groups(subject, request.item_group_by, request.user_group_by)
+        found = find_groups(subject, request.item_group_by or own_column(request.own), request.user_group_by)
+        return replace(found, advantage=self._advantage(request.own, subject, progress))
+
+    def _advantage(self, own: str, subject: Audit | Change, progress: Progress) -> Advantage:
+        """Of today's lists, and not of a fix's. Of two models it is the later one's, with the earlier as a witness."""
+        if isinstance(subject, Change) and subject.method == COMPARISON:
+            return advantage_of(subject.after, own, subject.before)
+        audit = subject if isinstance(subject, Audit) else subject.before
+        if audit.alike_by == TITLE and not audit.across:
+            # A brand's name is in its titles, and would keep its rivals from looking like it.
+            audit = run_audit(audit.dataset.whole, audit.settings.but({"across": own_column(own)}), progress)
+        return advantage_of(audit, own)
 
     def dossier(
         self, request: Request, of: Audit | Change, runs: Sequence[Change] = (), progress: Progress = silent
@@ -136,6 +153,8 @@ class Workspace:
             )
             unused += of_pairs
         reach = self.reach(request, progress)
+        if reach.traffic is not None:
+            unused += ("The measures count each list once, whatever its weight.",)
         found = measure_lists(reach, self._vocd_rule(request, progress), progress)
         return replace(
             found, notes=(*reach.dataset.notes, *reach.notes, *catalogue_caveat(self.dataset), *found.notes, *unused)
@@ -159,6 +178,15 @@ class Workspace:
     def own_models(self) -> Models:
         """Those that it was saved with, else those within its data."""
         return dict(self.models or models_within(self.dataset.whole))
+
+    def groups_by_model(self, request: Request, of: Comparison) -> dict[str, Groups]:
+        """The groups of items under each model after the first."""
+        columns = item_columns(of.first.dataset)
+        if not columns:
+            return {}
+        return {
+            name: find_groups(of.change_to(name), request.item_group_by, users=False) for name in list(of.audits)[1:]
+        }
 
     def compare(self, request: Request, models: Models | None = None, progress: Progress = silent) -> Comparison:
         """Of its own models, unless others are given. Its runs stand in where it holds no other model."""
@@ -198,6 +226,10 @@ class Workspace:
     ) -> Iterator[Simulation]:
         """As it grows. The last is the whole."""
         (request, notes), scenario = self._on_lists(request), request.scenario
+        if self.dataset.context != USER or self.dataset.traffic is not None:
+            raise InputError(
+                "The simulation is of users who each see one list. These lists have other contexts or weights."
+            )
         audit, names = self.audit(request, progress), scenario.policy_names
         policies = {name: name if name in PLAIN_POLICIES else request.but(method=name).maker for name in names}
         makers = [policy for policy in policies.values() if not isinstance(policy, str)]

@@ -82,7 +82,7 @@ class Explanation:
         dataset, price, (reach, rival_reach) = self.audit.dataset, self.price, self.reaches
 
         def named(item: int, reach: float) -> dict[str, object]:
-            interactions = int(history_of(dataset)[item]) if dataset.seen.nnz else None
+            interactions = int(history_of(dataset)[item]) if dataset.has_train else None
             return {
                 "item_id": dataset.item_ids[item],
                 "title": dataset.titles[item],
@@ -184,6 +184,8 @@ def _why_no_price(audit: Audit, item: int) -> str:
     dataset = audit.dataset
     if audit.reach.log:
         return "Near misses and the price of more lists need the model's lists."
+    if audit.reach.traffic is not None:
+        return "The price is counted in lists, and cannot follow their weights."
     if scores_are_estimated(dataset):
         return "The price of more lists needs the model's own scores: user_embeddings, or candidates."
     for rule in (schema.BLOCKED, schema.PINNED):

@@ -4,7 +4,7 @@ Give the one any subset of the other's length, direction, bias and past users, h
 count the lists that it would enter. The Shapley values of the four sum to the gap.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from math import factorial
 
@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fairviz.core.arrays import EMPTY, Array
+from fairviz.core.arrays import EMPTY, Array, listed_in
 from fairviz.core.dataset import Dataset
 from fairviz.core.lists import scores_are_estimated
 from fairviz.core.memo import kept
+from fairviz.core.views import by_scores_alone
 from fairviz.fairness.reach import Reach, model_reach
 
 LENGTH, DIRECTION, BIAS, SEEN = CAUSES = "length", "direction", "bias", "seen"
@@ -40,6 +41,8 @@ def why_no_causes(reach: Reach) -> str:
     if reach.log:
         remedy = " With reach from the model's lists (--reach lists), the gap can be split." * dataset.has_lists
         return f"A log does not say why an item was shown.{remedy}"
+    if reach.traffic is not None:
+        return "The causes are counted in lists, and cannot follow their weights."
     if dataset.candidates is not None:
         return "Candidates have scores, but not what made them. The causes need user_embeddings and item_embeddings."
     if scores_are_estimated(dataset):
@@ -116,13 +119,17 @@ def _bars(reach: Reach, every: int) -> Bars:
 
 
 @kept()
-def _by_scores_alone(dataset: Dataset) -> Dataset:
-    return dataset if dataset.supplied_lists is None else replace(dataset, model=replace(dataset.model, lists=None))
+def stray_share(reach: Reach, device: str) -> float:
+    """Of the supplied slots, those that the model's own lists lack."""
+    if reach.dataset.supplied_lists is None or why_no_causes(reach):
+        return 0.0
+    own = model_reach(by_scores_alone(reach.dataset), reach.k, device, reach.rank_weight)
+    return float(np.mean(~listed_in(reach.lists, own.lists)[reach.lists != EMPTY]))
 
 
 def causes_of(reach: Reach, device: str, item: int, rival: int) -> dict[str, float]:
     """They sum to the rival's reach less the item's. A tie's winner counts as a bias, and a block as seen."""
-    own = model_reach(_by_scores_alone(reach.dataset), reach.k, device, reach.rank_weight)
+    own = model_reach(by_scores_alone(reach.dataset), reach.k, device, reach.rank_weight)
     causes = (_bars(own, 1).counts(np.array([item]), np.array([rival])) @ _SHAPLEY)[0]
     gap, own_gap = (float(each.coverage[rival] - each.coverage[item]) for each in (reach, own))
     causes[CAUSES.index(BIAS)] += own_gap - causes.sum()
@@ -132,7 +139,7 @@ def causes_of(reach: Reach, device: str, item: int, rival: int) -> dict[str, flo
 
 def causes_of_all(reach: Reach, device: str, more: Array, less: Array) -> dict[str, float] | None:
     """Each cause's share of the gap, as a mean over these pairs."""
-    own = model_reach(_by_scores_alone(reach.dataset), reach.k, device, reach.rank_weight)
+    own = model_reach(by_scores_alone(reach.dataset), reach.k, device, reach.rank_weight)
     every = -(-reach.n_users // USERS_SAMPLED)
     gaps, own_gaps = (each.coverage[more] - each.coverage[less] for each in (reach, own))
     counts, listed = (

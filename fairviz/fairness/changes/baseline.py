@@ -25,13 +25,29 @@ class Baseline:
     scores: Scores
     # Of the places in a list. With them, coverage and losses count a place by its weight.
     weights: Array | None = None
+    # How often each list counts, in coverage and in losses.
+    traffic: Array | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether every slot counts as one."""
+        return self.weights is None and self.traffic is None
+
+    @property
+    def least_slot(self) -> float:
+        """What the least place in the least shown list adds to coverage."""
+        place = 1.0 if self.weights is None else float(self.weights[-1])
+        return place if self.traffic is None else place * float(self.traffic[self.traffic > 0].min())
+
+    def total(self, by_user: Array) -> float:
+        return float(by_user.sum() if self.traffic is None else by_user @ self.traffic)
 
     @cached_property
     def coverage(self) -> Array:
         return read_only(self.coverage_of(self.lists))
 
     def coverage_of(self, lists: Array) -> Array:
-        return coverage_of(lists, len(self.scores.table.items), self.weights)
+        return coverage_of(lists, len(self.scores.table.items), self.weights, self.traffic)
 
     @cached_property
     def stakes(self) -> Array:
@@ -40,18 +56,18 @@ class Baseline:
 
     @cached_property
     def utility_at_stake(self) -> float:
-        return max(float(self.stakes.sum()), 1e-9)
+        return max(self.total(self.stakes), 1e-9)
 
     @cached_property
     def standardised_total(self) -> float:
         """Over the slots that can move."""
         movable = np.where(self.scores.table.movable[self.lists], self.lists, EMPTY)
-        return float(list_totals(self.scores.standardised, movable, self.weights).sum())
+        return self.total(list_totals(self.scores.standardised, movable, self.weights))
 
     @property
     def standardised_at_stake(self) -> float:
         """Random lists have a standardised score of 0. Where all scores tie, fairness must still be worth something."""
-        return max(self.standardised_total, 0.01 * self.lists.size)
+        return max(self.standardised_total, 0.01 * self.total(np.full(len(self.lists), self.lists.shape[1])))
 
     def standardised_loss(self, lists: Array) -> float:
         """Like score loss, in standardised scores."""
@@ -67,22 +83,24 @@ class Baseline:
         return np.where(np.abs(fall) > 1e-9, fall, 0) / np.maximum(self.stakes, 1e-9)
 
     def _fall(self, value: Callable[[Array, Array], Array], lists: Array) -> float:
-        if self.weights is not None:
+        if not self.is_plain:
             old, new = (np.where(self.lists != lists, each, EMPTY) for each in (self.lists, lists))
-            return float((list_totals(value, old, self.weights) - list_totals(value, new, self.weights)).sum())
+            return self.total(list_totals(value, old, self.weights) - list_totals(value, new, self.weights))
         users, removed, added = changed_slots(self.lists, lists).T
         return float(value(users, removed).sum(dtype=float) - value(users, added).sum(dtype=float))
 
 
 @kept(4)
 def baseline_of(reach: Reach, device: str, ranked: bool, surveyed: bool, progress: Progress = silent) -> Baseline:
-    """Only a `ranked` one heeds the rank weight. One that is not `surveyed` counts ranks when they are asked for."""
-    if ranked and reach.weights is None:
+    """Only a `ranked` one heeds rank weight and traffic. One that is not `surveyed` counts ranks on demand."""
+    if ranked and reach.is_plain:
         return baseline_of(reach, device, False, surveyed, progress)
     with explain_full_device(device):
         scores = (scores_for if surveyed else scores_without_survey)(reach.dataset, reach.k, device, progress)
     lists = _without_blocked(read_only(reach.lists), scores, reach.dataset.rules)
-    return Baseline(lists, scores, read_only(reach.weights) if ranked else None)
+    if not ranked:
+        return Baseline(lists, scores)
+    return Baseline(lists, scores, read_only(reach.weights), read_only(reach.traffic))
 
 
 def _without_blocked(lists: Array, scores: Scores, rules: Rules) -> Array:

@@ -203,7 +203,10 @@ class Change:
     @cached_property
     def ndcg_loss_interval(self) -> tuple[float, float] | None:
         before, after = self.before.reach.user_accuracy, self.after.reach.user_accuracy
-        return None if before is None or after is None else loss_interval(before[:, 0], after[:, 0])
+        if before is None or after is None:
+            return None
+        times = self.before.reach.tested_traffic
+        return loss_interval(before[:, 0] * times, after[:, 0] * times)
 
     def recommendations(self) -> pd.DataFrame:
         """The new lists under the original ids: user_id, item_id, rank (from 1) and the model's score."""

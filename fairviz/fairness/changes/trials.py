@@ -35,7 +35,7 @@ def trials_of(audit: Audit, ranked: bool, progress: Progress = silent) -> Trials
         return Trials(own, np.zeros(audit.n_items))
     if ranked:
         flat = trials_of(audit, False, progress)
-        return flat if own.weights is None else flat._replace(baseline=replace(own, scores=flat.baseline.scores))
+        return flat if own.is_plain else flat._replace(baseline=replace(own, scores=flat.baseline.scores))
     discounts = _discounts(own, listings)
     view = _with_stand_ins(audit.dataset, own, listings, discounts)
     scores = scores_for(view, audit.k, audit.settings.device, progress)

@@ -4,9 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from fairviz.core.arrays import EMPTY, Array, kernel, slots
+from fairviz.core.arrays import Array, kernel
 from fairviz.core.progress import Progress
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.metrics.disparity import breaks, lack
@@ -33,10 +32,8 @@ def recounter(audit: Audit, shared: Array) -> Callable[[Array], Array]:
 
     NaN is undefined.
     """
-    (users, items), pairs = slots(audit.lists), audit.pairs
-    weights = np.ones(audit.k) if audit.reach.weights is None else audit.reach.weights
-    worth = weights[np.nonzero(audit.lists != EMPTY)[1]] * shared[items]
-    reach = sparse.csr_array((worth, (items, users)), shape=(audit.n_items, audit.n_users))
+    pairs = audit.pairs
+    traffic = audit.reach.traffic
     # A pair that no one is shown is fair in every draw. The others are put in the order of memory.
     shown = np.flatnonzero(audit.coverage[pairs.first] + audit.coverage[pairs.second])
     shown = shown[np.argsort(pairs.first[shown])]
@@ -45,7 +42,9 @@ def recounter(audit: Audit, shared: Array) -> Callable[[Array], Array]:
     accuracy = np.empty((0, 3)) if audit.reach.user_accuracy is None else audit.reach.user_accuracy
 
     def recount(times: Array) -> Array:
-        coverage = reach @ times
+        if traffic is not None:
+            times = times * traffic[:, None]
+        coverage = audit.reach.by_user @ times
         shortfall, greater, violating = _pair_totals(coverage, *rule)
         with np.errstate(invalid="ignore"):
             means = np.einsum("uf,ud->fd", accuracy, times[tested]) / times[tested].sum(axis=0)

@@ -12,6 +12,7 @@ from fairviz.core import schema
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.files import APP_ROOT
+from fairviz.core.lists import under_user_ids
 from fairviz.core.memo import kept
 from fairviz.fairness.changes.change import Change
 from fairviz.io.assemble import assemble_frames
@@ -56,7 +57,9 @@ def labels_of(datasets: Sequence[Dataset]) -> list[str]:
 def run_as_model(result: Change) -> Dataset:
     data = result.before.dataset.whole
     tables = {role: table for role, table in data.tables.items() if role != schema.NEW_RECOMMENDATIONS}
-    model = assemble_frames(data.name, tables | {schema.RECOMMENDATIONS: result.recommendations()})
+    model = assemble_frames(
+        data.name, tables | {schema.RECOMMENDATIONS: under_user_ids(data, result.recommendations())}
+    )
     return replace(model, default_alpha=data.default_alpha, notes=result.notes)
 
 

@@ -106,7 +106,10 @@ def _line_up(judged: Reach, entrants: tuple[tuple[str, Dataset], ...], device: s
     has_vector = np.any(
         [item_ids.isin(model.item_ids[model.has_vector]) for model in (*models.values(), judged.dataset)], axis=0
     )
-    reaches, churn, unjudged, (first_users, *_) = {}, {}, {}, served.values()
+    # The first model's holds for all, so that their reach can be compared.
+    common["traffic"] = next(iter(views.values())).traffic
+    first_users = next(iter(served.values()))
+    reaches, churn, unjudged = {}, {}, {}
     for name, view in views.items():
         own_notes = (*view.notes, *top_lists(widened[name], k, device).notes)
         scorer = replace(view.model, item_vectors=view.item_vectors or likeness)

@@ -30,6 +30,8 @@ class Gate:
         bool, Option("The gate may pass though a model lacks lists for over 5% of users.")
     ] = False
 
+    fail_if_favoured: Annotated[bool, Option("Exit 1 if the group of --own is found to be favoured.")] = False
+
     def but(self, given: Mapping[str, Any]) -> "Gate":
         """With these values, checked. None is not given."""
         given = {name: value for name, value in given.items() if value is not None}

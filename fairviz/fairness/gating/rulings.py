@@ -11,6 +11,7 @@ from fairviz.fairness.comparing.comparison import Comparison
 from fairviz.fairness.comparing.differences import FEWEST_USERS, OF_PAIRS
 from fairviz.fairness.comparing.joint import JOINT_SIGNS, joint_differences
 from fairviz.fairness.gating.gate import GATE, Gate, Ruling
+from fairviz.fairness.grouping.groups import Groups
 from fairviz.fairness.logs.arms import Arms
 from fairviz.fairness.logs.timeline import Timeline
 
@@ -142,3 +143,17 @@ def _on_arms(arms: Arms, gate: Gate) -> Ruling:
             if not arm.share_with_look_alike:
                 raise InputError(f"shortfall cannot be judged: {arm.arm} shows no item with a look-alike.")
     return ruling
+
+
+@rule_on.register
+def _on_groups(groups: Groups, gate: Gate) -> Ruling:
+    gate.require_only("fail_if_favoured", of="groups")
+    if not gate.fail_if_favoured:
+        return Ruling()
+    advantage = groups.advantage
+    if advantage is None:
+        raise InputError("--fail-if-favoured needs --own COLUMN=VALUE, the group in question.")
+    if advantage.favoured is None:
+        lacks = " ".join(dict.fromkeys(witness.why_silent for witness in advantage.witnesses))
+        raise InputError(f"Favour cannot be judged: no witness speaks, and too few groups can be compared. {lacks}")
+    return Ruling([{"measure": "favoured", "group": advantage.group, "failed": advantage.favoured}])

@@ -11,6 +11,7 @@ from fairviz.core.table import count, examples
 from fairviz.core.user_groups import MEANINGS, user_column, user_columns, user_labels
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.changes.change import Change
+from fairviz.fairness.favouring.own import Advantage
 from fairviz.fairness.grouping.items import LEAST_ITEMS, item_groups, who_loses_to_whom
 from fairviz.fairness.grouping.users import LEAST_USERS, user_groups
 from fairviz.fairness.metrics.resampling import RISK
@@ -32,6 +33,8 @@ class Groups:
     # Internal.
     before: Audit = field(repr=False)
     result: Change | None = field(repr=False)
+    # Public. Of the group that was named as the platform's own.
+    advantage: Advantage | None = field(default=None, repr=False)
 
     @property
     def method(self) -> str | None:
@@ -50,13 +53,18 @@ class Groups:
         rows = {
             key: table.astype(object).where(table.notna(), None).to_dict("records") for key, table in tables.items()
         }
-        return {key: getattr(self, key) for key in keys} | rows | {"notes": list(self.notes)}
+        found = {key: getattr(self, key) for key in keys} | rows
+        return found | {"advantage": self.advantage and self.advantage.to_dict(), "notes": list(self.notes)}
 
 
-def find_groups(subject: Audit | Change, group_by: str | None = None, user_group_by: str | None = None) -> Groups:
+def find_groups(
+    subject: Audit | Change, group_by: str | None = None, user_group_by: str | None = None, *, users: bool = True
+) -> Groups:
     """A column that is not named is the likeliest, unless the run's floors or `across` name one for the items."""
     before, result = (subject, None) if isinstance(subject, Audit) else (subject.before, subject)
-    dataset, items, users = before.dataset, pd.DataFrame(), pd.DataFrame()
+    dataset = before.dataset
+    items = pd.DataFrame()
+    of_users = pd.DataFrame()
     named = group_by or (result.options.get("group_by") if result else None) or before.settings.across
     group_by, user_group_by = (
         named or next(iter(item_columns(dataset)), None),
@@ -74,22 +82,24 @@ def find_groups(subject: Audit | Change, group_by: str | None = None, user_group
         if named:
             raise
         group_by, notes = None, [str(question)]
-    if before.reach.log:
+    if not users:
+        user_group_by = None
+    elif before.reach.log:
         user_group_by = None
         notes.append("A log gives no accuracy, so there are no user groups. --audience audits one group's impressions.")
     elif user_group_by is None:
         notes.append("There are no user groups: add a users table, or train.")
     else:
         labels = user_labels(dataset, user_group_by := user_column(dataset, user_group_by))
-        users = _user_groups(result or before.reach, user_group_by).copy()
+        of_users = _user_groups(result or before.reach, user_group_by).copy()
         notes += [] if user_group_by in dataset.users else [MEANINGS[user_group_by]]
-        notes += _notes(users, labels, user_group_by, "user", LEAST_USERS)
+        notes += _notes(of_users, labels, user_group_by, "user", LEAST_USERS)
         notes += [] if before.accuracy else ["There is no test data, so the accuracy of user groups is unknown."]
     return Groups(
         group_by,
         user_group_by,
         items,
-        users,
+        of_users,
         tuple(dict.fromkeys([*before.notes, *(result.notes if result else ()), *notes])),
         before,
         result,

@@ -15,26 +15,54 @@ HEATMAP_GROUPS = 10
 
 
 def item_groups(labels: Labels, before: Audit, after: Audit | None, risk: float) -> pd.DataFrame:
-    """Worst off first: by reach for each item, or with `after` by the share of reach lost."""
+    """Worst off first: by reach against what is deserved, or with `after` by the share of reach lost."""
     in_stock = ~before.dataset.rules.blocked
     rows, members = group_rows(labels, LEAST_ITEMS, in_stock)
-    interactions = before.dataset.seen.sum(axis=0) * in_stock
+    interactions = before.dataset.seen.sum(axis=0) * in_stock * before.dataset.has_train
     rows["catalogue_share"] = rows["size"] / in_stock.sum()
     rows["interaction_share"] = ratios(interactions @ members, interactions.sum())
     rows = rows.join(_figures(before, members))
+    deserved = _deserved(before) * in_stock
+    is_merited = before.merit is not None
+    if is_merited:
+        rows["merit_share"] = ratios(deserved @ members, deserved.sum())
     if after is None:
-        figure, harm, severity = "reach", -before.coverage, -rows["reach"] / rows["size"]
+        figure = "reach"
+        gains = before.coverage - deserved
+        severity = -ratios(rows["reach"].to_numpy(), deserved @ members)
     else:
         rows = rows.join(_figures(after, members).add_suffix("_after"))
         reach = rows["reach"].to_numpy()
         rows["reach_loss"] = ratios(reach - rows["reach_after"].to_numpy(), reach)
-        figure, harm, severity = "reach_loss", before.coverage - after.coverage, rows["reach_loss"].fillna(-np.inf)
-    found = stand_out(harm[in_stock].round(9), members[in_stock], judged(rows).to_numpy(), risk)
-    if after is not None:
-        found &= severity.to_numpy() > 0
-    rows["stands_out"] = pd.Series(figure, rows.index).where(found)
-    order = np.lexsort((-rows["size"], -severity, ~found, rows["small"], rows["missing"]))
+        figure = "reach_loss"
+        gains = after.coverage - before.coverage
+        severity = rows["reach_loss"].to_numpy()
+
+    def beyond_chance(sign: int) -> Array:
+        """Either direction can be named, so each takes half of the risk."""
+        found = stand_out((sign * gains)[in_stock].round(9), members[in_stock], judged(rows).to_numpy(), risk / 2)
+        found &= sign * gains @ members > 0
+        if after is not None and is_merited:
+            # A move towards what a group merits is no finding.
+            found &= sign * (after.coverage - deserved) @ members > 0
+        return found
+
+    is_behind = beyond_chance(-1)
+    rows["stands_out"] = pd.Series(figure, rows.index).where(is_behind)
+    rows["is_ahead"] = beyond_chance(1)
+    severity = np.nan_to_num(severity, nan=-np.inf)
+    order = np.lexsort((-rows["size"], -severity, ~is_behind, rows["small"], rows["missing"]))
     return rows.iloc[order].reset_index(drop=True)
+
+
+def _deserved(audit: Audit) -> Array:
+    """All reach, shared out by the merit in force. An item without evidence is taken to be like the others."""
+    in_stock = ~audit.dataset.rules.blocked
+    merit = audit.settings.merit_in(audit.witness)
+    merits = np.ones(audit.n_items)
+    if merit is not None and np.nansum(merit.values[in_stock]) > 0:
+        merits = np.where(np.isnan(merit.values), np.nanmean(merit.values[in_stock]), merit.values)
+    return merits * audit.coverage[in_stock].sum() / merits[in_stock].sum()
 
 
 def _figures(audit: Audit, members: sparse.csr_array) -> pd.DataFrame:

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
-from fairviz.core.arrays import EMPTY, Array, slots
+from fairviz.core.arrays import Array
 from fairviz.core.errors import InputError
 from fairviz.core.log import Log
 from fairviz.core.progress import Progress, Step
 from fairviz.core.schema import CLICKED, TIMESTAMP, USER_ID
 from fairviz.core.times import DAY
-from fairviz.fairness.audit import Audit
 from fairviz.fairness.changes.change import Change
 from fairviz.fairness.logs.contrast import N_INDEPENDENT, shortfall_share
 from fairviz.fairness.metrics.resampling import margin
@@ -64,7 +63,10 @@ def plan_test(served: Change, log: Log, click_loss: float, progress: Progress) -
         notes.append("The log has no timestamp, so the days are unknown.")
     elif users_for_gain:
         days_for_gain = _days_for(users_for_gain, users_by_day)
-    if max(users_for_gain or 0, users_for_clicks or 0) > log.n_users:
+    most_users = max(users_for_gain or 0, users_for_clicks or 0)
+    if TIMESTAMP in log.has and most_users > users_by_day[-1]:
+        notes.append(f"The log has {log.n_users:,} users, and too few new ones come for it ever to have so many.")
+    elif most_users > log.n_users:
         notes.append("That is more users than the log has. New ones are taken to come as in its second half.")
     return Plan(
         method=served.method,
@@ -79,18 +81,10 @@ def plan_test(served: Change, log: Log, click_loss: float, progress: Progress) -
     )
 
 
-def _by_user(audit: Audit) -> sparse.csr_array:
-    """Items × users."""
-    users, items = slots(audit.lists)
-    weights = np.ones(audit.k) if audit.reach.weights is None else audit.reach.weights
-    places = np.nonzero(audit.lists != EMPTY)[1]
-    return sparse.csr_array((weights[places], (items, users)), (audit.n_items, audit.n_users))
-
-
 def _users_for_gain(served: Change, progress: Progress) -> int | None:
     """Few users blur a gain as well as hiding it in noise, so no formula serves. Tests are played instead."""
     rule = served.before.rule
-    arms = [_by_user(served.before), _by_user(served.after)]
+    arms = [served.before.reach.by_user, served.after.reach.by_user]
     chances = served.before.dataset.traffic_shares
     random = np.random.default_rng(0)
 

@@ -53,7 +53,7 @@ def merit_of(dataset: Dataset, name: str, trials: str, log: Log | None) -> Merit
         return _column(dataset, name.removeprefix(COLUMN), trials)
     if trials:
         raise InputError(f"--merit-trials is for a column of items. {name} has its own counts, so leave it out.")
-    if not dataset.seen.nnz or (name == RATING and not is_rated):
+    if not dataset.has_train or (name == RATING and not is_rated):
         lacks = "a rating column in train. Name it with --column rating=HEADER" if name == RATING else "train. Add it"
         raise InputError(f"--merit {name} needs {lacks}, or choose another merit.")
     return _ratings(dataset) if name == RATING else Demand(DEMAND, _per_item(dataset))

@@ -136,17 +136,23 @@ def rank_weights(name: str | None, k: int) -> Array | None:
     return {"log": 1 / np.log2(np.arange(k) + 2), "geometric": PATIENCE ** np.arange(k)}.get(name or "")
 
 
-def coverage_of(lists: Array, n_items: int, weights: Array | None = None) -> Array:
-    """The number of lists that hold each item, or the summed weights of its places.
+def coverage_of(lists: Array, n_items: int, weights: Array | None = None, traffic: Array | None = None) -> Array:
+    """The number of lists that hold each item, or the summed weights of its places. A list counts `traffic` times.
 
     >>> coverage_of(np.array([[0, 1], [0, -1]]), 3).tolist()
     [2, 1, 0]
     >>> coverage_of(np.array([[0, 1], [0, -1]]), 3, np.array([1, 0.5])).tolist()
     [2.0, 0.5, 0.0]
+    >>> coverage_of(np.array([[0, 1], [0, -1]]), 3, traffic=np.array([5, 2])).tolist()
+    [7, 5, 0]
     """
     if weights is not None:
         # Place by place, so that items with the same places have exactly the same sum.
-        return np.sum([weight * coverage_of(place, n_items) for weight, place in zip(weights, lists.T, strict=True)], 0)
+        by_place = [coverage_of(place[:, None], n_items, traffic=traffic) for place in lists.T]
+        return np.sum(weights[:, None] * by_place, axis=0)
+    if traffic is not None:
+        users, places = np.nonzero(lists != EMPTY)
+        return np.bincount(lists[users, places], traffic[users], n_items).round(12).astype(traffic.dtype)
     return np.bincount(lists[lists != EMPTY], minlength=n_items)
 
 

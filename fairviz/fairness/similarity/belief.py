@@ -114,5 +114,5 @@ def grounds(dataset: Dataset, settings: Settings, one: int, other: int) -> Groun
     if category or (settings.likeness or own_likeness(dataset)) not in (MODEL, TASTE):
         texts = catalogue.texts_without(dataset, settings.across, both)
         words = [word for word in catalogue.title_words(texts[0]) if word in catalogue.title_words(texts[1])]
-    fans = int((dataset.seen[:, both].sum(axis=1) == 2).sum()) if dataset.seen.nnz else None
+    fans = int((dataset.seen[:, both].sum(axis=1) == 2).sum()) if dataset.has_train else None
     return Grounds(words, groups, fans)

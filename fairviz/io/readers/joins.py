@@ -24,7 +24,8 @@ def _rounding(ids: pd.Series, rounded: pd.Series) -> str:
 
 
 def require_unrounded_users(table: Table, ids: pd.Series) -> None:
-    if (rounded := _rounded(ids)).size:
+    rounded = _rounded(pd.Series(ids.unique(), dtype="str"))
+    if rounded.size:
         raise table.error(f"{_rounding(ids, rounded)} {_AS_TEXT}", (ids == rounded.iloc[0]).idxmax())
 
 

@@ -10,7 +10,7 @@ ITEM_IDS, USER_IDS, ITEM_BIAS, USER_BIAS = "item_ids", "user_ids", "item_bias", 
 LIST_SCORES, VECTOR, ITEM_LIST, SYSTEM, ANY_ID = "list_scores", "vector", "item_list", "system", "id"
 ITEM_LINKS, ENTITY_ID, RELEVANCE, RECOMMENDED = "item_links", "entity_id", "relevance", "recommended"
 SHOWN_LIST, SLOT, LOG_TIME, EVENT = "shown_list", "slot", "log_time", "event"
-IMPRESSION_CELL = "impression_cell"
+IMPRESSION_CELL, PAGE_ITEM = "impression_cell", "page_item"
 # Roles that go with an array that has no ids of its own.
 COMPANIONS = (ITEM_IDS, USER_IDS, ITEM_BIAS, USER_BIAS)
 ALL_ROLES = (*schema.ROLES, *COMPANIONS, ITEM_LINKS)
@@ -50,6 +50,10 @@ _COLUMNS = {
     EVENT: (r"event|action|\w*(event|(?<!trans)action|activity|behaviou?r)(type|name|kind)",),
     # Either a count, or a list of what was shown. The cells tell which.
     IMPRESSION_CELL: ("impressions?|imprs?|(n|num|total)impressions|impressions?(count|list)|timesshown",),
+    schema.QUERY: ("(search)?query(id|text)?|search(term|text|string|id)|keywords?|qid",),
+    schema.SIMILAR_ITEM_ID: (f"(similar|related|recommended|neighbou?r)({_ITEMS})?id|(similar|related)({_ITEMS})",),
+    PAGE_ITEM: (f"(source|seed|anchor|page|context)({_ITEMS})(id)?",),
+    schema.WEIGHT: ("weight|traffic|searches|pageviews|(search|query)(count|volume)",),
     ANY_ID: ("id", "key|token|word|node"),
     VECTOR: (f"(({_ITEMS}|user)?(features?|embeddings?|emb|vectors?|factors?))",),
     ITEM_LIST: (f"(recommended)?({_ITEMS})(id)?(s|list)|recommendations|recs|topk",),
@@ -58,6 +62,8 @@ _COLUMNS = {
 }
 # "Target" or "rel" in a first row may well be data.
 _UNSURE = (
+    schema.QUERY,
+    schema.WEIGHT,
     IMPRESSION_CELL,
     RELEVANCE,
     ENTITY_ID,
@@ -121,7 +127,9 @@ def exact_role(name: str) -> str | None:
 
 def is_about_users(name: str) -> bool:
     return bool(
-        re.search(f"({_USERS})s?(meta|metadata|info|profiles|details|attributes|segments)?$", plain(stem(name)))
+        re.search(
+            f"(({_USERS})s?|queries)(meta|metadata|info|profiles|details|attributes|segments)?$", plain(stem(name))
+        )
     )
 
 

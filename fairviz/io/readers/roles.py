@@ -205,14 +205,22 @@ def _claim(part: Part, choices: Choices) -> tuple[int, str | None]:
     if part.is_array and names.stem(name) in ("ids", "scores") and part.frame.shape[1] > 1:
         return _HINTED, schema.RECOMMENDATIONS if names.stem(name) == "ids" else names.LIST_SCORES
     has = partial(_has, part)
-    is_interactions = has(schema.USER_ID) and has(schema.ITEM_ID, names.ITEM_LIST)
+    has_other_context = has(schema.SIMILAR_ITEM_ID, names.PAGE_ITEM) or (
+        has(schema.QUERY) and has(schema.RANK, schema.SCORE)
+    )
+    is_interactions = (has(schema.USER_ID) or has_other_context) and has(schema.ITEM_ID, names.ITEM_LIST)
     # Rules change the lists, so they are never guessed.
     has_rules = has(*schema.RULE_COLUMNS) or any(key.startswith(f"{schema.RULES}.") for key in choices.columns)
     if _is_named(part, schema.RULES) and has_rules and has(schema.ITEM_ID, names.ANY_ID) and not is_interactions:
         return _NAMED, schema.RULES
     role = names.likely_role(name)
     is_details = role is None and len(headers) > 1 and not has(schema.ITEM_ID, names.ITEM_LIST, names.VECTOR)
-    if is_details and names.is_about_users(name) and has(schema.USER_ID, names.ANY_ID) and "e1" not in headers:
+    if (
+        is_details
+        and names.is_about_users(name)
+        and has(schema.USER_ID, schema.QUERY, names.ANY_ID)
+        and "e1" not in headers
+    ):
         return _NAMED if _is_named(part, schema.USERS) else _HINTED, schema.USERS
     if role not in schema.LIST_ROLES and is_keyed_by_words(part):
         return _GUESSED, None
@@ -225,7 +233,9 @@ def _claim(part: Part, choices: Choices) -> tuple[int, str | None]:
     if has(names.SHOWN_LIST) or (has(schema.ITEM_ID) and (is_placed or is_counted)):
         return _GUESSED, schema.IMPRESSIONS
     if is_interactions:
-        is_ranked = has(schema.RANK, names.RECOMMENDED) or (has(schema.SCORE) and not has(schema.RATING))
+        is_ranked = has(schema.RANK, names.RECOMMENDED, schema.SIMILAR_ITEM_ID) or (
+            has(schema.SCORE) and not has(schema.RATING)
+        )
         is_held_out = "val" in names.stem(name).lower()
         return _GUESSED, schema.RECOMMENDATIONS if is_ranked else None if is_held_out else schema.TRAIN
     if has(schema.HEAD) and has(schema.TAIL):

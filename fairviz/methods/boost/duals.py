@@ -129,5 +129,5 @@ def _best_total(first: int, last: int, starts: Array, offers: Offers, boosts: Ar
                 best[place], place = best[place - 1], place - 1
             best[place] = value
         for place in range(size):
-            total += best[place] * weight_of(offers, user, place)
+            total += best[place] * weight_of(offers, user, place) * offers.traffic[user]
     return total

@@ -77,6 +77,6 @@ def keeping_joint_reach(problem: Problem, share: float) -> Rows:
     """The two items of each pair keep this share of what they have together."""
     first, second = problem.pairs.first, problem.pairs.second
     levels = share * (problem.coverage[first] + problem.coverage[second])
-    if problem.baseline.weights is None:
+    if problem.baseline.is_plain:
         levels = np.ceil(levels - SLACK)
     return Rows.of_two(first, 1, second, levels, len(problem.coverage))

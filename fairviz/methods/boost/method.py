@@ -156,8 +156,8 @@ class BoostThenFlow(Boost):
         problem, limits = terms.problem, terms.limits
         if self.pairs or not (self.lam and problem.violations_before) or found.objective == np.inf:
             return found, ()
-        if problem.baseline.weights is not None or limits.user_loss is not None:
-            return found, ("Flow's step is left out, as it would ignore the rank weight or the cap on users' loss.",)
+        if not problem.baseline.is_plain or limits.user_loss is not None:
+            return found, ("Flow's step is left out, as it would ignore the weights or the cap on users' loss.",)
         if not problem.rule.is_even:
             return found, ("Flow's step is left out, as it cannot follow a merit. These are Boost's lists.",)
         boosted = boosted_problem(problem, found)

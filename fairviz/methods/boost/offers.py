@@ -37,6 +37,8 @@ class Offers(NamedTuple):
     scores: Array
     weights: Array
     clashes: Clashes
+    # How often each user's list counts.
+    traffic: Array
 
     def users(self) -> Array:
         return np.repeat(np.arange(len(self.supply), dtype=np.int32), np.diff(self.starts))
@@ -61,7 +63,8 @@ def _offers_of(baseline: Baseline, pool: Pool) -> Offers:
         is_free = (baseline.lists != EMPTY) & baseline.scores.table.movable[baseline.lists]
         weights = -np.sort(-baseline.weights * is_free, axis=1)
     no_clashes = Clashes(np.zeros(len(pool.supply) + 1, np.int64), np.zeros(1, np.int64), np.empty(0, np.int64))
-    return Offers(pool.supply, pool.user_starts, pool.items.astype(np.uint32), scores, weights, no_clashes)
+    traffic = np.ones(len(pool.supply)) if baseline.traffic is None else baseline.traffic.astype(float)
+    return Offers(pool.supply, pool.user_starts, pool.items.astype(np.uint32), scores, weights, no_clashes, traffic)
 
 
 def within_reach(problem: Problem, offers: Offers, boosts: Array, bars: Array) -> Offers:

@@ -33,7 +33,7 @@ class Programme(NamedTuple):
     """For each pair, its items, the share of the other's reach that each is due, and the cost of one list of shortfall.
 
     For each item, whether it must stay `shown`, and its `fixed` coverage if it is pinned or has no vector.
-    `unit` is the weight of a list's last place.
+    `unit` is the least that a slot adds to coverage.
     """
 
     first: Array
@@ -81,8 +81,8 @@ def _trial_lacks(problem: Problem, coverage: Array) -> Array:
 
 def programme_of(terms: Terms, costs: Costs) -> Programme:
     problem, limits, guards = terms.problem, terms.limits, terms.guards
-    movable, weights = problem.scores.table.movable, problem.baseline.weights
-    unit = 1.0 if weights is None else float(weights[-1])
+    movable = problem.scores.table.movable
+    unit = problem.baseline.least_slot
     shown = (problem.coverage > 0) & movable & (limits.most >= unit)
     least, items = np.maximum(limits.least * movable, unit * shown), sparse.eye_array(len(shown), format="csr")
     capped, floored = (limits.most < np.inf) & movable, limits.group_floors > 0

@@ -36,13 +36,15 @@ def _rounded(offers: Offers, boosts: Array, bars: Array, temperature: float) -> 
     """Which slots are taken. What an item is owed by one user's rounding, the next makes up, so ties are shared."""
     taken, owed = np.zeros(len(offers.items), np.bool_), np.zeros(len(boosts))
     parts, partial = np.empty(len(boosts), np.float32), np.empty(len(boosts), np.int64)
-    for user in range(len(offers.supply)):
+    # The most shown lists come first, so that there are small ones left to make up for them.
+    for user in np.argsort(-offers.traffic, kind="mergesort"):
         start, left, n_partial = offers.starts[user], offers.supply[user], 0
+        times = offers.traffic[user]
         for place in range(take_parts(offers, user, boosts, bars, temperature, parts)):
             if parts[place] >= 1 and left > 0:
                 taken[start + place], left = True, left - 1
             elif parts[place] > 0:
-                owed[offers.items[start + place]] += parts[place]
+                owed[offers.items[start + place]] += times * parts[place]
                 partial[n_partial], n_partial = start + place, n_partial + 1
         for _ in range(left):
             best = -1
@@ -50,7 +52,7 @@ def _rounded(offers: Offers, boosts: Array, bars: Array, temperature: float) -> 
                 if not taken[slot] and (best < 0 or owed[offers.items[slot]] > owed[offers.items[best]]):
                     best = slot
             taken[best] = True
-            owed[offers.items[best]] -= 1
+            owed[offers.items[best]] -= times
     return taken
 
 

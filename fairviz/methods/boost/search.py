@@ -158,7 +158,10 @@ def _roundings(
 
 def _ceilings(programme: Programme, offers: Offers, duals: Duals, problem: Problem) -> Array:
     """A floor that today's offers cannot meet would get a price that overshoots once the scoring pass adds more."""
-    floors, n_offers = programme.floors, np.bincount(offers.items, minlength=len(programme.fixed))
+    floors = programme.floors
+    traffic = problem.baseline.traffic
+    times = None if traffic is None else traffic[offers.users()] / traffic[traffic > 0].min()
+    n_offers = np.bincount(offers.items, times, len(programme.fixed))
     on_offer = floors.matrix(len(n_offers)) @ (programme.unit * n_offers + programme.fixed)
     is_scarce = (floors.levels > 1) & (on_offer < 2 * floors.levels) & (not problem.scores.table.head_only)
     return np.where(is_scarce, duals.floors + tuning.PRICE_RISE, np.inf).clip(max=floors.costs)

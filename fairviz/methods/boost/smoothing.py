@@ -36,15 +36,16 @@ def _demand(
     values, near = np.empty(len(boosts), np.float32), np.empty(len(boosts) + 1, np.uint32)
     for user in range(first, last):
         size = take_parts(offers, user, boosts, bars, temperature, values)
+        times = offers.traffic[user]
         n_near = 0
         for place in range(size):
             near[n_near] = place
             n_near += values[place] > 0
         for found in range(n_near):
             part, slot = values[near[found]], starts[user] + near[found]
-            totals[items[slot], 0] += part
-            totals[items[slot], 1] += part < 1
-            totals[items[slot], 2] += part * (offers.scores[slot] + temperature * (1 - part) / 2)
+            totals[items[slot], 0] += times * part
+            totals[items[slot], 1] += times * (part < 1)
+            totals[items[slot], 2] += times * part * (offers.scores[slot] + temperature * (1 - part) / 2)
     return totals
 
 
@@ -56,6 +57,7 @@ def _ranked_demand(
     near, sums = np.empty(len(boosts), np.int64), np.empty((3, len(boosts)))
     for user in range(first, last):
         n_near = weigh_parts(offers, user, boosts, bars, temperature, values, near, sums)
+        sums[:, :n_near] *= offers.traffic[user]
         for found in range(n_near):
             item = items[near[found]]
             totals[item, 0] += sums[0, found]

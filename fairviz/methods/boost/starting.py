@@ -35,8 +35,12 @@ def start_of(problem: Problem) -> Start:
     sets = np.where(listings.copies == EMPTY, np.arange(len(boosts)), listings.copies)
     shared_dues = pd.Series(listings.trial_dues).groupby(sets).transform("sum").to_numpy() * (listings.trial_dues > 0)
     dues = harm(problem.coverage, problem.rule).dues * listings.is_owed
+    # In lists of the mean traffic.
+    lists_a_view = len(problem.lists) / problem.baseline.total(np.ones(len(problem.lists)))
+    shared_dues = np.ceil(shared_dues * lists_a_view)
+    dues = dues * lists_a_view
     dues[np.argsort(-dues, kind="stable")[MOST_ITEMS:]] = 0
-    wanted = np.where(dues > N_FANS, dues + problem.coverage, SPARE * shared_dues) * scores.table.movable
+    wanted = np.where(dues > N_FANS, dues + problem.coverage * lists_a_view, SPARE * shared_dues) * scores.table.movable
     wanted = np.minimum(wanted, len(problem.lists)).astype(np.int64)
 
     users, items = slots(problem.lists)

@@ -48,7 +48,8 @@ def traded(
     """The lists, and whether they meet every floor. No user gives up more `utility` than they can `spare`."""
     starts, neighbours, pairs = problem.graph
     edges = Edges(starts, neighbours.view(np.uint32), *problem.edge_ratios, programme.costs[pairs])
-    coverage = np.bincount(offers.items, held, len(programme.fixed)) + programme.fixed
+    worth = held if problem.baseline.traffic is None else held * offers.traffic[offers.users()]
+    coverage = np.bincount(offers.items, worth, len(programme.fixed)) + programme.fixed
     rows = programme.floors.matrix(len(coverage)).tocsc()
     surplus = rows @ coverage - programme.floors.levels
     is_hard = programme.floors.costs == np.inf
@@ -110,6 +111,9 @@ def _trade(
     rivals = np.full(len(ledger.coverage), -1)
     for user in range(len(offers.supply)):
         supply, start = offers.supply[user], starts[user]
+        times = offers.traffic[user]
+        if times == 0:
+            continue
         for place in range(supply - 1, -1 if len(offers.weights) else max(supply - 2, -1), -1):
             level = weight_of(offers, user, place)
             for _ in range(2 * supply if place == supply - 1 else 2):
@@ -138,7 +142,8 @@ def _trade(
                     if out < 0:
                         break
                 # The two costs may be stale, so they are worked out again, each after the other.
-                giver, taker, step = items[out], items[into], held[out] - held[into]
+                giver, taker = items[out], items[into]
+                step = times * (held[out] - held[into])
                 lowering[giver] = _step_cost(edges, ledger, giver, -step)
                 _move(ledger, giver, -step)
                 raising[taker] = _step_cost(edges, ledger, taker, step)
@@ -147,7 +152,7 @@ def _trade(
                     raising[giver], lowering[taker] = -lowering[giver], -raising[taker]
                     _move(ledger, taker, step)
                     if is_capped:
-                        spare[user] -= step * (utility[out] - utility[into])
+                        spare[user] -= step / times * (utility[out] - utility[into])
                 else:
                     _move(ledger, giver, step)
         for entry in _clashing(offers, user):

@@ -38,13 +38,17 @@ def reach_bars(groups: Groups) -> Chart:
     )
     traces = []
     for name, ending, colour in series:
-        ratio = rows[f"reach_share{ending}"] / rows["catalogue_share"]
-        hover = [f"{text(row['group'])}: {lists(row[f'reach{ending}'])}" for row in rows.to_dict("records")]
+        ratio = rows[f"reach_share{ending}"] / rows.get("merit_share", rows["catalogue_share"])
+        hover = [
+            f"{text(row['group'])}: {lists(row[f'reach{ending}'], groups.before.reach.unit)}"
+            for row in rows.to_dict("records")
+        ]
         bars = {"type": "bar", "orientation": "h", "name": name, "x": ratio, "y": list(range(len(rows)))}
         bars |= {"marker": {"color": colour}, "hovertext": hover, "hoverinfo": "text", "cliponaxis": False}
         traces.append(bars | ({} if groups.result else {"texttemplate": "%{x:.2f}", "textposition": "outside"}))
     traces.append(line("an even share", [1, 1], [-0.5, len(rows) - 0.5], VIOLATING, "dot", hoverinfo="skip"))
-    x_axis = axis("share of reach / share of the catalogue", rangemode="tozero")
+    base = "merit" if "merit_share" in rows else "the catalogue"
+    x_axis = axis(f"share of reach / share of {base}", rangemode="tozero")
     return chart(traces, x_axis, _names(rows["group"], autorange="reversed"), 340)
 
 

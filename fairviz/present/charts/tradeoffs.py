@@ -23,7 +23,7 @@ OTHER_SETTINGS, FADED = "at other α, β or k", {"size": 7, "opacity": 0.35}
 def _hover(result: Change) -> str:
     trade_off = "undefined" if result.trade_off is None else f"{result.trade_off:.1f}"
     return (
-        f"<b>{text(result.title)}</b> ({rule(result.before)})<br>shortfall reduction "
+        f"<b>{text(result.title)}</b> ({text(rule(result.before), 200)})<br>shortfall reduction "
         f"{percent(result.shortfall_reduction)}, bias reduction {percent(result.bias_reduction)}<br>"
         f"{'accuracy' if result.accuracy_loss else 'score'} loss {percent(result.cost)}, T {trade_off}, "
         f"{count(result.items_hidden, 'item')} hidden<br>"

@@ -18,9 +18,10 @@ from fairviz.fairness.grouping.groups import Groups
 from fairviz.present.charts import disparity, overview, tradeoffs
 from fairviz.present.charts import groups as group_charts
 from fairviz.present.charts.causes import waterfall
+from fairviz.present.charts.favouring import among_groups
 from fairviz.present.charts.merit import drawable_pairs, reach_against_merit
 from fairviz.present.charts.style import Chart, as_json
-from fairviz.present.words import causes, figures, findings, likeness, serving, verdicts
+from fairviz.present.words import causes, favouring, figures, findings, likeness, serving, verdicts
 from fairviz.present.words import groups as group_words
 from fairviz.present.words.commands import repeat_command, where_to_run
 from fairviz.present.words.measures import measures_table, why_less_fair
@@ -29,6 +30,7 @@ from fairviz.workspace.dossier import Dossier
 from fairviz.workspace.paper import accuracy_loss_table
 
 TITLE = "Does this recommender treat look-alike items alike?"
+OWN_CHART = "Each group against its look-alike rivals"
 PAIRS_LISTED, GROUPS_LISTED = 20, 12
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
@@ -53,6 +55,12 @@ def _group_charts(groups: Groups) -> dict[str, Chart]:
         for when, cells in zip((": before", ": after") if groups.result else ("",), between, strict=False)
         if cells.size > 1 and between[0].to_numpy().any()
     }
+
+
+def _own_charts(groups: Groups) -> dict[str, Chart]:
+    if groups.advantage is None or groups.advantage.ratio is None:
+        return {}
+    return {OWN_CHART: among_groups(groups.advantage)}
 
 
 def _audit_charts(audit: Audit, result: Change | None) -> dict[str, Chart]:
@@ -109,13 +117,20 @@ def render_report(dossier: Dossier, title: str = "", name: str = "") -> str:
     by_group = _group_charts(dossier.groups)
     return _render(
         "report.html",
-        _first_page_charts(example) | audit_charts | _fix_charts(result, comparable) | by_group,
+        _first_page_charts(example)
+        | audit_charts
+        | _fix_charts(result, comparable)
+        | by_group
+        | _own_charts(dossier.groups),
         title=short(title.strip(), 120) or TITLE,
         finding=_finding(dossier),
         name=name or audit.dataset.name,
         why_alike=likeness.why_pair_is_alike(audit, example.pair) if example else "",
         likeness=likeness,
         why=WHY,
+        advantage=dossier.groups.advantage,
+        favouring=favouring,
+        own_chart=OWN_CHART,
         groups=dossier.groups,
         group_charts=list(by_group),
         group_words=group_words,

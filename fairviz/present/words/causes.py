@@ -5,7 +5,16 @@ import pandas as pd
 from fairviz.core.table import count, short, short_pair
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.causes.explanation import Explanation
-from fairviz.fairness.causes.shapley import BIAS, DIRECTION, LENGTH, RERANKING, SEEN, history_of, length_follows_history
+from fairviz.fairness.causes.shapley import (
+    BIAS,
+    DIRECTION,
+    LENGTH,
+    RERANKING,
+    SEEN,
+    history_of,
+    length_follows_history,
+    stray_share,
+)
 from fairviz.fairness.merit.desert import VERDICTS
 from fairviz.fairness.similarity.ladder import Alike
 from fairviz.present.words import findings, likeness, merit
@@ -43,6 +52,17 @@ def signed(value: float) -> str:
     return f"{value:+,.1f}".removesuffix(".0").replace("-", "−")
 
 
+def strays(audit: Audit) -> str:
+    """It comes before any cause in the model."""
+    share = stray_share(audit.reach, audit.settings.device)
+    if share < NOTABLE:
+        return ""
+    return (
+        f"{percent(share, 0)} of the served slots are not in the model's own lists, so something acts after the model. "
+        "Groups can tell whom it favours."
+    )
+
+
 def whole_gap(audit: Audit) -> str:
     if not audit.causes:
         return ""
@@ -51,7 +71,10 @@ def whole_gap(audit: Audit) -> str:
     narrowing = [LABELS[name] for name in others if audit.causes[name] <= -NOTABLE]
     share = audit.causes[main]
     size = "all of the gap" if share >= 1 - NOTABLE / 2 else f"{percent(share, 0)} of the gap"
-    sentences = [f"The main cause is {LABELS[main]}, {_MEANINGS[main]}. It accounts for {size}."]
+    sentences = [
+        *filter(None, [strays(audit)]),
+        f"The main cause is {LABELS[main]}, {_MEANINGS[main]}. It accounts for {size}.",
+    ]
     if main == LENGTH and (length_follows_history(audit.dataset) or 0) >= FOLLOWS:
         sentences.append("It follows how much the model has seen of an item.")
     if adding:
@@ -95,7 +118,8 @@ def why(found: Explanation) -> str:
         found.audit.dataset,
     )
     main = max(causes, key=causes.__getitem__)
-    sentence = f"The gap of {lists(abs(theirs - own))} arises mainly because {_MAINLY[main]}."
+    sentence = f"The gap of {lists(abs(theirs - own), found.audit.reach.unit)} arises mainly because {_MAINLY[main]}."
+    sentence = f"{strays(found.audit)} {sentence}".strip()
     less, more = history_of(dataset)[[found.item, found.rival] if own < theirs else [found.rival, found.item]]
     if main == LENGTH and more > less and (length_follows_history(dataset) or 0) >= FOLLOWS:
         sentence += f" The model has seen {count(more, 'interaction')} with the one and {less:,} with the other."

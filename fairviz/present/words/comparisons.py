@@ -61,7 +61,8 @@ def finding(row: Mapping[str, Any]) -> str:
 
 def ground(comparison: Comparison) -> str:
     return (
-        f"{count(len(comparison.audits), 'model')} on {count(comparison.n_users, 'user')} and "
+        f"{count(len(comparison.audits), 'model')} on {count(comparison.n_users, comparison.first.dataset.context)} "
+        "and "
         f"{count(comparison.n_items, 'item')}, with the {count(comparison.first.similar_pairs, 'look-alike pair')} "
         f"of {short(comparison.likeness_of)}."
     )
@@ -148,7 +149,10 @@ def differences_table(differences: Sequence[Mapping[str, Any]], name: str) -> pd
 def worst_pair(change: Change, pair: int) -> str:
     (more,), (less,) = change.after.sides(np.array([pair]))
     titles, old, new = change.after.dataset.titles, change.before.coverage, change.after.coverage
-    moves = (f"“{short(titles[item])}” goes from {old[item]:,.0f} to {lists(new[item])}" for item in (more, less))
+    moves = (
+        f"“{short(titles[item])}” goes from {old[item]:,.0f} to {lists(new[item], change.after.reach.unit)}"
+        for item in (more, less)
+    )
     return f"The worst: {', and its look-alike '.join(moves)}."
 
 

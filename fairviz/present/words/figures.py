@@ -38,15 +38,17 @@ def audience(coverage: float) -> str:
 
 def shown(reach: float, unit: str) -> str:
     """Follows the word "shown"."""
+    is_weighted = isinstance(reach, float) and reach > 0
+    number = f"a rank-weighted {amount(reach)}" if is_weighted else f"{reach:,}"
+    if unit == "page":
+        return f"on {number} pages" if reach not in (0, 1) else f"on {'one' if reach else 'no'} page"
+    if unit == "result list":
+        return f"for {number} queries" if reach not in (0, 1) else f"for {'one' if reach else 'no'} query"
     if unit == "list" or not reach:
         return f"to {audience(reach)}"
-    return (
-        f"a rank-weighted {amount(reach)} times"
-        if isinstance(reach, float)
-        else "once"
-        if reach == 1
-        else f"{reach:,} times"
-    )
+    if unit == "view" and is_weighted:
+        return f"a weighted {amount(reach)} times"
+    return "once" if reach == 1 and not is_weighted else f"{number} times"
 
 
 def lists(reach: float, unit: str = "list") -> str:

@@ -90,7 +90,7 @@ def pair_sentence(audit: Audit, pair: int) -> str:
 
 
 def size(dataset: Dataset, joint: str = " and ") -> str:
-    first = f"{dataset.log.n_rows:,} impressions" if dataset.log else f"{dataset.n_users:,} users"
+    first = f"{dataset.log.n_rows:,} impressions" if dataset.log else count(dataset.n_users, dataset.context)
     return f"{first}{joint}{dataset.n_items:,} items"
 
 
@@ -191,8 +191,8 @@ def audit_figures(audit: Audit) -> list[Figure]:
         Figure(
             "Items shown",
             f"{audit.items_shown:,}",
-            f"of {audit.n_items:,}" + f", to {count(audit.n_users, 'user')}" * bool(audit.n_users),
-            "Items that are in at least one user's list.",
+            f"of {audit.n_items:,}" + f", to {count(audit.n_users, audit.dataset.context)}" * bool(audit.n_users),
+            "Items that are in at least one list.",
         ),
         Figure("Impressions", f"{log.n_rows:,}", "a log gives no NDCG", "The rows of the log that were counted.")
         if (log := audit.reach.log)

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from fairviz.fairness.gating.gate import Ruling
+from fairviz.fairness.grouping.groups import Groups
 from fairviz.fairness.logs.arms import Arms
 from fairviz.fairness.logs.timeline import Timeline
-from fairviz.present.words import arms, comparisons, over_time
+from fairviz.present.words import arms, comparisons, favouring, over_time
 
 _WHY_UNDEFINED = {"bias": "no pair is similar", "shortfall_share": "no item with a look-alike is shown"}
 
@@ -18,6 +19,10 @@ def failures(ruling: Ruling, result: object) -> str:
 def _failure(row: Mapping[str, Any], result: object) -> str:
     if isinstance(result, Timeline):
         return over_time.headline(result)
+    if isinstance(result, Groups) and result.advantage:
+        found = result.advantage
+        why = favouring.verdict(found) if any(each.finds for each in found.witnesses) else favouring.place(found)
+        return f"{favouring.headline(found)} {why}"
     if isinstance(result, Arms):
         return arms.finding(result, row)
     if "limit" not in row:

@@ -1,12 +1,13 @@
 """Groups in plain words. Everything here is plain text; whoever shows it escapes it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import pandas as pd
 
 from fairviz.core.table import short
 from fairviz.fairness.grouping.groups import Groups
 from fairviz.fairness.grouping.rows import judged
+from fairviz.present.words import merit
 from fairviz.present.words.figures import lists, percent, percent_range
 from fairviz.present.words.findings import among
 
@@ -23,8 +24,9 @@ def headline(groups: Groups) -> str:
 
 def _finding(groups: Groups) -> str:
     """Names a group only if it stands out from chance."""
-    if found := [sentence for sentence in (_item_finding(groups), _user_finding(groups)) if sentence]:
-        return found[0]
+    found = _item_finding(groups) or winner(groups) or _user_finding(groups)
+    if found:
+        return found
     if groups.item_groups.empty and groups.user_groups.empty:
         return "This data names no groups of items or of users."
     is_compared = any(len(rows) > 1 and judged(rows).any() for rows in (groups.item_groups, groups.user_groups))
@@ -34,7 +36,8 @@ def _finding(groups: Groups) -> str:
 def details(groups: Groups) -> list[str]:
     """What the headline leaves to say of each side."""
     items, users = _item_finding(groups), _user_finding(groups)
-    sentences = [_shortfall(groups) if items else _no_item_finding(groups), users or _no_user_finding(groups)]
+    of_items = _shortfall(groups) if items else _no_item_finding(groups)
+    sentences = [winner(groups), of_items, users or _no_user_finding(groups)]
     return [sentence for sentence in sentences if sentence and sentence != _finding(groups)]
 
 
@@ -54,11 +57,37 @@ def _item_finding(groups: Groups) -> str:
     return f"By {groups.group_by}, {_name(rows.iloc[0])} {verb}: {_reach(groups, rows.iloc[0])}."
 
 
+def winner(groups: Groups) -> str:
+    """Of those that stand out, the one with most reach to show for it."""
+    rows = groups.item_groups
+    if rows.empty or not rows["is_ahead"].any():
+        return ""
+    rows = rows[rows["is_ahead"]]
+    if groups.result is None:
+        leads = rows["reach_share"] - rows.get("merit_share", rows["catalogue_share"])
+    else:
+        leads = rows["reach_after"] - rows["reach"]
+    row = rows.loc[leads.idxmax()]
+    verb = "is furthest ahead" if groups.result is None else "gains most"
+    return f"By {groups.group_by}, {_name(row)} {verb}: {_reach(groups, row)}."
+
+
+def in_comparison(by_model: Mapping[str, Groups]) -> list[str]:
+    found = [
+        (name, sentence) for name, groups in by_model.items() for sentence in (winner(groups), _item_finding(groups))
+    ]
+    return [f"In “{short(name)}”: {sentence}" for name, sentence in found if sentence]
+
+
 def _reach(groups: Groups, row: pd.Series) -> str:
     if groups.result is not None:
-        return f"it goes from {lists(row['reach'])} to {lists(row['reach_after'])} with {groups.result.label}"
+        old, new = (lists(row[key], groups.before.reach.unit) for key in ("reach", "reach_after"))
+        return f"it goes from {old} to {new} with {groups.result.label}"
     reach = f"get {percent(row['reach_share'], 2)} of the reach" if row["reach"] else "are shown to no one"
-    return f"its {row['size']:,} items are {percent(row['catalogue_share'], 2)} of the catalogue, and {reach}"
+    share = f"are {percent(row['catalogue_share'], 2)} of the catalogue"
+    if "merit_share" in row:
+        share = f"are due {percent(row['merit_share'], 2)} {merit.label(groups.before.settings.merit)}"
+    return f"its {row['size']:,} items {share}, and {reach}"
 
 
 def _no_item_finding(groups: Groups) -> str:
@@ -174,6 +203,8 @@ def _share(share: float) -> str:
 
 def marks(rows: pd.DataFrame) -> pd.Series:
     cases = [(rows["missing"], "no label"), (rows["small"], "small"), (rows["stands_out"].notna(), "beyond chance")]
+    if "is_ahead" in rows:
+        cases.append((rows["is_ahead"], "ahead, beyond chance"))
     return pd.Series("", rows.index).case_when(cases)
 
 

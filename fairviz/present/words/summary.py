@@ -42,17 +42,23 @@ def _found(audit: Audit) -> list[str]:
         return []
     log = audit.reach.log
     offered = (
-        f"in {count(log.n_rows, 'impression')}{_dates(log)}" if log else f"offered to {count(audit.n_users, 'user')}"
+        f"in {count(log.n_rows, 'impression')}{_dates(log)}"
+        if log
+        else f"in the lists of {count(audit.n_users, audit.dataset.context)}"
     )
     return [
         f"Among {count(audit.n_items, 'item')} {offered}, we compared "
         f"{count(audit.similar_pairs, 'pair')} of items that are much alike.",
-        f"In {audit.violating_pairs:,} of them ({percent(audit.bias, 0)}), one item is recommended to unfairly "
-        "fewer people than the other."
+        f"In {audit.violating_pairs:,} of them ({percent(audit.bias, 0)}), one item is recommended {_less(audit)} "
+        "than the other."
         if audit.violating_pairs
         else _no_gap(audit),
         likeness.splits(audit),
     ]
+
+
+def _less(audit: Audit) -> str:
+    return "to unfairly fewer people" if audit.reach.unit in ("list", "impression") else "unfairly less often"
 
 
 def _no_gap(audit: Audit) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 from fairviz.core.table import count, short, short_pair
 from fairviz.fairness.changes.change import COMPARISON, WIDEST, Change
 from fairviz.fairness.changes.listings import listings_of
-from fairviz.present.words.figures import Figure, amount, audience, lists, percent, percent_range
+from fairviz.present.words.figures import Figure, amount, lists, percent, percent_range, shown
 from fairviz.present.words.findings import among, headline
 from fairviz.present.words.serving import on_new_users
 from fairviz.workspace.fronts import is_free
@@ -57,8 +57,8 @@ def pair_moves(result: Change, pair: int) -> str:
         title = titles[item]
         was, now = before.coverage[item], result.after.coverage[item]
         if was == now:
-            return f"“{title}” stays at {lists(now)}"
-        return f"“{title}” goes from {amount(was)} to {lists(now)}"
+            return f"“{title}” stays at {lists(now, before.reach.unit)}"
+        return f"“{title}” goes from {amount(was)} to {lists(now, before.reach.unit)}"
 
     opening = among(before.audience)
     if before.rank_weight:
@@ -145,7 +145,8 @@ def mitigation_figures(result: Change) -> list[Figure]:
         Figure(
             "Bias reduction",
             percent(result.bias_reduction),
-            f"bias {percent(before.bias, 0)} → {percent(after.bias, 0)}{chance * (not before.rank_weight)}",
+            f"bias {percent(before.bias, 0)} → "
+            f"{percent(after.bias, 0)}{chance if before.reach.is_dealt_singly else ''}",
             "The fall in violating pairs, as a share of those before. It counts a wide gap and a small one alike.",
         ),
         Figure(
@@ -201,7 +202,10 @@ def largest_loss(result: Change) -> str:
     loser = result.largest_losers[0]
     other = loser["cut_for"]
     title, other_title = short_pair(loser["title"], other["title"] if other else "")
-    opening = f"The largest loser is “{title}”, from {lists(loser['before'])} to {amount(loser['after'])}"
+    opening = (
+        f"The largest loser is “{title}”, from {lists(loser['before'], result.before.reach.unit)} to "
+        f"{amount(loser['after'])}"
+    )
     if other is None:
         return f"{opening}. It left no look-alike short, and only made room for others."
     move = f"goes from {amount(other['before'])} to {amount(other['after'])}"
@@ -229,7 +233,8 @@ def trials(result: Change) -> str:
     n_shown = int((result.after.coverage[is_due] > 0).sum())
     return (
         f"Of {count(int(is_due.sum()), 'new listing')} behind a look-alike, {n_shown:,} now have a trial, in "
-        f"{lists(result.after.coverage[is_due].sum())}. None is a reason to cut the item that it resembles."
+        f"{lists(result.after.coverage[is_due].sum(), result.before.reach.unit)}. None is a reason to cut the item "
+        "that it resembles."
     )
 
 
@@ -241,8 +246,11 @@ def why_it_moved(result: Change, item: int, near: pd.DataFrame) -> str:
         result.after.coverage[item],
     )
     if old == new:
-        return f"“{title}” is still shown to {audience(old)}."
-    moved, binding = f"“{title}” went from {amount(old)} to {lists(new)}.", near[near["binds"]]
+        return f"“{title}” is still shown {shown(old, result.before.reach.unit)}."
+    moved, binding = (
+        f"“{title}” went from {amount(old)} to {lists(new, result.before.reach.unit)}.",
+        near[near["binds"]],
+    )
     if len(binding):
         first = binding.iloc[0]
         return (

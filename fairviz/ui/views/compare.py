@@ -13,12 +13,14 @@ from fairviz.fairness.comparing.worsening import worse_groups, worse_pairs
 from fairviz.present.charts import comparisons as charts
 from fairviz.present.words import comparisons as words
 from fairviz.present.words.findings import among
+from fairviz.present.words.groups import in_comparison
 from fairviz.ui import blocks, controls, downloads, pickers, session, state, tables
 from fairviz.ui import models as own
 from fairviz.ui.components import plot
 from fairviz.ui.controls import Tie
 from fairviz.ui.pairs import named as named_table
 from fairviz.ui.views import over_time
+from fairviz.workspace.request import Request
 from fairviz.workspace.saved import SUFFIX, pack_analysis
 from fairviz.workspace.workspace import Workspace
 
@@ -53,7 +55,9 @@ def show() -> None:
         comparison = session.workspace().compare(request, models)
         comparison.draw()
     with headline:
-        blocks.finding(among(comparison.first.audience) + words.headline(comparison))
+        by_model = session.workspace().groups_by_model(Request(), comparison)
+        focus = {name: groups for name, groups in by_model.items() if name == words.in_focus(comparison)}
+        blocks.finding(among(comparison.first.audience) + words.headline(comparison), *in_comparison(focus))
         blocks.text(words.ground(comparison), quiet=True)
         if is_alone:
             blocks.text(ADD_MODELS, quiet=True)

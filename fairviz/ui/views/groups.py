@@ -1,8 +1,10 @@
 """Groups: which sellers lose, and which customers pay."""
 
+import numpy as np
 import streamlit as st
 
-from fairviz.core.labels import item_columns
+from fairviz.core.labels import UnclearGroups, item_columns, item_labels
+from fairviz.core.table import short
 from fairviz.core.user_groups import user_columns
 from fairviz.fairness.grouping.groups import Groups
 from fairviz.present.charts import groups as charts
@@ -10,6 +12,10 @@ from fairviz.present.words import groups as words
 from fairviz.ui import blocks, controls, pickers, session, state, tables
 from fairviz.ui.components import plot
 from fairviz.ui.controls import Tie
+from fairviz.ui.views import favouring
+
+OWN_OFFERED = 500
+OWN_HELP = "Choose a group, to see whether it is favoured over its look-alike rivals."
 
 
 def _offered() -> dict[str, list[str]]:
@@ -20,12 +26,32 @@ def _offered() -> dict[str, list[str]]:
 
 
 def chosen_columns() -> list[str | None]:
-    """For the items and the users. Until one is chosen, the items follow Boost's floors, or `across`."""
+    """For the items and the users. Until one is chosen, the items follow the own group, Boost's floors, or `across`."""
     floors_by = dict(session.request().options).get("group_by") or state.get("across")
+    floors_by = state.get("own").partition("=")[0] or floors_by
     return [
         next((name for name in (state.get(setting), default, *columns) if name in columns), None)
         for (setting, columns), default in zip(_offered().items(), (floors_by, None), strict=True)
     ]
+
+
+def _own_groups(column: str | None) -> dict[str, str]:
+    """By their names in the link, the largest first."""
+    if column is None or "=" in column:
+        return {}
+    try:
+        names, members = item_labels(session.dataset(), column)
+    except UnclearGroups:
+        return {}
+    largest = np.argsort(-members.sum(axis=0), kind="stable")
+    chosen = np.flatnonzero(names == state.get("own").partition("=")[2])
+    return {f"{column}={name}": short(name, 40) for name in names[[*largest[:OWN_OFFERED], *chosen]]}
+
+
+def chosen_own() -> str:
+    """It holds only while the items are grouped by its column."""
+    own = state.get("own")
+    return own if own and own in _own_groups(chosen_columns()[0]) else ""
 
 
 def show() -> None:
@@ -35,19 +61,27 @@ def show() -> None:
         for (setting, columns), noun, column in zip(offered.items(), ("items", "users"), chosen, strict=True):
             if columns:
                 controls.select(f"Group {noun} by", columns, state.bound(setting, column), width=190)
+        if _own_groups(group_by):
+            own = {"": "None"} | _own_groups(group_by)
+            controls.select("The platform's own", own, state.bound("own", chosen_own()), width=190, help=OWN_HELP)
         if group_by is not None:
             _only_across(group_by)
         result = pickers.after_switch("Compare with")
-    request = session.request().grouped(group_by, user_group_by)
-    groups = session.workspace().groups(request, of=result or audit)
+    request = session.request().but(own=chosen_own()).grouped(group_by, user_group_by)
+    with headline, st.spinner("Counting…"):
+        groups = session.workspace().groups(request, of=result or audit)
+    if groups.advantage:
+        return favouring.show(groups.advantage, headline)
     with headline:
         blocks.finding(words.headline(groups), *words.details(groups))
         unknown = [state.get(setting) for setting in offered if state.get(setting) not in (None, *offered[setting])]
+        if state.get("own").startswith(f"{group_by}="):
+            blocks.notice("The link names an own group that this data lacks.", "warning")
         blocks.notice([f"The link names the column '{name}', which this data lacks." for name in unknown], "warning")
     if group_by is not None:
         n_groups = len(groups.item_groups)
         drawn = f"The {charts.GROUPS_DRAWN} worst off of {n_groups:,} groups." * (n_groups > charts.GROUPS_DRAWN)
-        blocks.heading("Reach against the catalogue.", drawn or "Worst off first.")
+        blocks.heading(f"Reach against {'merit' if audit.merit else 'the catalogue'}.", drawn or "Worst off first.")
         plot(charts.reach_bars(groups), "group_reach", "Each group's share of reach over its share of the catalogue")
     elif user_group_by is not None:
         _users(groups)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import streamlit as st
 
 from fairviz.ui import blocks, controls, state
-from fairviz.ui.views.lessons import challenge, definition, feedback, gaming, measures, methods, proportion
+from fairviz.ui.views.lessons import challenge, definition, feedback, gaming, measures, methods, own_label, proportion
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,15 @@ LESSONS = (
         "What is not shown is not clicked, and what is not clicked is not shown. A fix may have to stay on for good. "
         "This is a simulation, in a world fitted to the movies model.",
         feedback.rich_get_richer,
+    ),
+    Lesson(
+        "The own label",
+        "A shop quietly adds something to the scores of its own label. Who could tell?",
+        "Raise the boost step by step. When does the label stand out among the sellers, and when do the scores show "
+        "it?",
+        "Some sellers are ahead with no help at all, so reach alone shows only a large boost, and the bias shows none. "
+        "Setting what was served against the model's own scores shows a small one, and its size.",
+        own_label.hidden_boost,
     ),
 )
 

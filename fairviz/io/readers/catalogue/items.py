@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from fairviz.core.schema import ITEM_ID, TITLE, USER_ID
-from fairviz.core.table import Table, examples
+from fairviz.core.schema import ITEM_ID, QUERY, TITLE, USER_ID, WEIGHT, WEIGHT_KEY
+from fairviz.core.table import Table, examples, plain
 from fairviz.io.readers import names
 from fairviz.io.readers.catalogue.details import one_row_each, read_details
 from fairviz.io.readers.cells import Cells
@@ -40,7 +40,7 @@ def read_items(cells: Cells, known_ids: pd.Index) -> Table:
 
 def read_users(cells: Cells, known_ids: pd.Index | None = None) -> Table:
     """`known_ids` are the user ids of the other tables."""
-    part, key = cells.part, cells.require(USER_ID, names.ANY_ID, position=0)
+    part, key = cells.part, cells.require(USER_ID, QUERY, names.ANY_ID, position=0)
     frame = read_details(cells, key).rename(columns={USER_ID: "user_id (other)"})
     ids = cells.ids(part.frame[key], USER_ID)
     if known_ids is not None and ids.str.fullmatch(r"\d+\.0").all():
@@ -49,7 +49,15 @@ def read_users(cells: Cells, known_ids: pd.Index | None = None) -> Table:
             part.mention(f"{USER_ID} is written as decimals, unlike in the other tables; 12.0 is read as 12.")
             ids = whole
     frame.insert(0, USER_ID, ids)
-    return one_row_each(Table(frame, part.source, part.notes), USER_ID)
+    table = one_row_each(Table(frame, part.source, part.notes), USER_ID)
+    weight = cells.find(WEIGHT, ask=False)
+    # A person's weight may be in kilograms.
+    if weight and plain(weight) == WEIGHT and not (cells.answer(WEIGHT) or names.matching([key], QUERY)):
+        cells.take(WEIGHT, None)
+        part.note(f"'{weight}' is not taken for how often a list is shown. If it is that, name the column traffic.")
+    elif weight:
+        table.frame.attrs[WEIGHT_KEY] = weight
+    return table
 
 
 def _matches(column: pd.Series, known_ids: pd.Index) -> float:

@@ -4,8 +4,11 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute
 
 from fairviz.core import schema
+from fairviz.core.arrays import Array, order_by_group, starts_of
 from fairviz.core.errors import InputError
 from fairviz.core.schema import ITEM_ID, RANK, SCORE, TIMESTAMP, USER_ID
 from fairviz.core.table import count, examples
@@ -16,6 +19,7 @@ from fairviz.io.readers.files.header import is_number
 
 # implicit and RecBole fill empty slots with a score at or below this.
 EMPTY_SCORE = -3e38
+ROWS_A_SORT = 20_000
 _LOWER_IS_BETTER = re.compile(r"dist|loss|cost|error|rank|order")
 
 
@@ -45,7 +49,33 @@ def ranked(cells: Cells, frame: pd.DataFrame, spare: list[str], *, were_lists: b
             raise part.error(f"{meaning} is blank or not finite. Fill it in, or remove the row.", finite.idxmin())
     frame = _best_first(cells, frame)
     frame = frame.assign(**{RANK: frame.groupby(USER_ID).cumcount().to_numpy() + 1})
-    return frame[[column for column in (USER_ID, ITEM_ID, RANK, SCORE, *schema.PATH_COLUMNS) if column in frame]]
+    return frame[
+        [column for column in (USER_ID, ITEM_ID, RANK, SCORE, schema.WEIGHT, *schema.PATH_COLUMNS) if column in frame]
+    ]
+
+
+def repeated_slots(frame: pd.DataFrame) -> Array:
+    """The rows whose user and item an earlier row has. Both columns are categorical."""
+    users, items = (frame[name].cat.codes.to_numpy(np.int64) for name in (USER_ID, ITEM_ID))
+    keys = users << 32 | items
+    # A sort rules out repeats in a fifth of the time that it takes to find them.
+    if np.diff(np.sort(keys)).all():
+        return np.zeros(len(keys), bool)
+    return pd.Series(keys).duplicated().to_numpy()
+
+
+def _sorted(frame: pd.DataFrame, values: Array) -> pd.DataFrame:
+    """By user, then by these values, then by item."""
+    users, items = (frame[name].cat.codes.to_numpy(np.int64) for name in (USER_ID, ITEM_ID))
+    starts = starts_of(users, len(frame[USER_ID].cat.categories))
+    columns = pa.table({"user": users, "value": values, "item": items})
+    by_user = order_by_group(users, starts)
+    # Whole lists are sorted some at a time, which fits the processor's cache.
+    cuts = np.unique(starts[np.searchsorted(starts, np.arange(0, len(users), ROWS_A_SORT))])
+    keys = [(name, "ascending") for name in columns.column_names]
+    pieces = np.split(by_user, cuts[1:])
+    order = [rows[pa.compute.sort_indices(columns.take(rows), keys).to_numpy()] for rows in pieces]
+    return frame.iloc[np.concatenate(order)]
 
 
 def _rises(frame: pd.DataFrame, column: str) -> pd.Series:
@@ -115,7 +145,7 @@ def _best_first(cells: Cells, frame: pd.DataFrame) -> pd.DataFrame:
     part = cells.part
     if RANK in frame:
         _require_one_list_each(cells, frame)
-        frame = frame.sort_values([USER_ID, RANK, ITEM_ID], kind="stable")
+        frame = _sorted(frame, frame[RANK].to_numpy())
         if SCORE in frame and (rises := _rises(frame, SCORE)).any():
             part.note(f"the score rises with the rank in {count(int(rises.sum()), 'row')}; the rank decides.")
         return frame
@@ -123,8 +153,10 @@ def _best_first(cells: Cells, frame: pd.DataFrame) -> pd.DataFrame:
     if SCORE not in frame:
         part.mention("it has neither rank nor score, so the order of the rows is the rank.")
         return frame
-    frame = frame.sort_values([USER_ID, SCORE, ITEM_ID], ascending=[True, False, True], kind="stable")
-    if (ties := frame.drop_duplicates([USER_ID, ITEM_ID]).duplicated([USER_ID, SCORE])).any():
+    frame = _sorted(frame, -frame[SCORE].to_numpy())
+    once = frame[~repeated_slots(frame)]
+    ties = (np.diff(once[USER_ID].cat.codes) == 0) & (np.diff(once[SCORE]) == 0)
+    if ties.any():
         part.mention(f"scores tie within a list in {count(int(ties.sum()), 'row')}; the lower id comes first.")
     return frame
 

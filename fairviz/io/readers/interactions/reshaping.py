@@ -24,10 +24,12 @@ def make_long(cells: Cells, catalogue: pd.Index) -> bool:
     """Whether the table had one row a user, so that the order of the new rows is that of the lists."""
     part, frame = cells.part, cells.part.frame
     wants_rest = cells.answer(ITEM_ID) == REST
-    item = None if wants_rest else cells.find(ITEM_ID)
+    item = None if wants_rest else cells.find(ITEM_ID, schema.SIMILAR_ITEM_ID)
+    # Beside similar_item_id, it turns out to be the page's.
+    cells.take(ITEM_ID, None)
     numbered = [h for h in cells.headers if re.fullmatch(r"(item|itemid|rank|rec|top)?\d+", names.plain(h))]
     if (nested := _column_of_lists(cells, item)) is not None:
-        user, lists = cells.require(USER_ID, names.ANY_ID, position=0), as_lists(part, nested)
+        user, lists = cells.require(USER_ID, schema.QUERY, names.ANY_ID, position=0), as_lists(part, nested)
     elif item is not None:
         return False
     elif part.has_header and cells.role == schema.CANDIDATES and (catalogue.get_indexer(cells.headers) >= 0).sum() > 1:

@@ -12,7 +12,8 @@ from fairviz.io.readers import names
 from fairviz.io.readers.cells import Cells, no_item_markers
 from fairviz.io.readers.choices import NONE, Ambiguous, Settleable, Unmatched
 from fairviz.io.readers.files.header import is_number
-from fairviz.io.readers.interactions.ranking import ranked
+from fairviz.io.readers.interactions.contexts import ends_of, kind_of_context, weights_of
+from fairviz.io.readers.interactions.ranking import ranked, repeated_slots
 from fairviz.io.readers.interactions.reshaping import make_long
 from fairviz.io.readers.joins import require_unrounded_users
 
@@ -25,14 +26,18 @@ def read_interactions(cells: Cells, catalogue: pd.Index) -> Table:
     _keep_one_system(cells)
     were_lists = make_long(cells, catalogue)
     # Reshaping has used up the columns that the user named.
-    user = USER_ID if were_lists else cells.require(USER_ID, position=0)
-    item = ITEM_ID if were_lists and ITEM_ID in cells.headers else cells.require(ITEM_ID, position=1)
+    if were_lists:
+        user = USER_ID
+        item = ITEM_ID if ITEM_ID in cells.headers else cells.require(ITEM_ID, position=1)
+    else:
+        user, item = ends_of(cells)
     if not part.has_header:
         part.note("it has no header, so its first two columns are taken as user and item.")
     _drop_rows_without_item(cells, user, item, catalogue)
     spare = cells.others(user, item)
     judged = None if cells.role in schema.LIST_ROLES else cells.take(names.RELEVANCE, _drop_irrelevant(cells, spare))
-    frame = pd.DataFrame({USER_ID: cells.ids(part.frame[user], USER_ID), ITEM_ID: cells.ids(part.frame[item], ITEM_ID)})
+    ids = {USER_ID: _coded_ids(cells, user, USER_ID), ITEM_ID: _coded_ids(cells, item, ITEM_ID)}
+    frame = pd.DataFrame(ids, part.frame.index)
     require_unrounded_users(part, frame[USER_ID])
     if frame.empty:
         raise part.error("it has no rows that name a wanted item. Export it again, or remove it.")
@@ -40,6 +45,10 @@ def read_interactions(cells: Cells, catalogue: pd.Index) -> Table:
         paths = list(schema.PATH_COLUMNS) if cells.role == schema.CANDIDATES else []
         paths = paths if set(paths) <= set(spare) else []
         frame = frame.assign(**{column: part.frame[column].astype("str").array for column in paths})
+        weights = weights_of(cells, ids[USER_ID].codes, spare)
+        if weights:
+            spare.remove(weights[0])
+            frame[schema.WEIGHT] = weights[1]
         frame = ranked(cells, frame, [column for column in spare if column not in paths], were_lists=were_lists)
     else:
         used = []
@@ -50,15 +59,27 @@ def read_interactions(cells: Cells, catalogue: pd.Index) -> Table:
                 frame[meaning] = part.frame[columns[0]].to_numpy()
                 used.append(cells.take(meaning, columns[0]))
         cells.note_unused([column for column in spare if column not in (*used, judged)])
-    if (repeats := frame.duplicated([USER_ID, ITEM_ID])).any():
+    repeats = repeated_slots(frame)
+    if repeats.any():
         part.note(
             f"a user and item are repeated in {count(int(repeats.sum()), 'row')}, first in "
             f"{part.row_name(frame.index[repeats].min())}; each counts once."
         )
-        frame = frame[~repeats.to_numpy()]
+        frame = frame[~repeats]
     if frame.empty:
         raise part.error("it has no rows. Export it again, or remove it.")
+    frame = frame.assign(**{name: frame[name].cat.categories.array.take(frame[name].cat.codes) for name in ids})
+    context = kind_of_context(part.taken.get(USER_ID) or user, ids[USER_ID].categories, catalogue)
+    if cells.role in schema.LIST_ROLES and context != schema.USER:
+        part.mention(f"each list is that of a {context}.")
+        frame.attrs[schema.CONTEXT_KEY] = context
     return Table(frame, part.source, part.notes)
+
+
+def _coded_ids(cells: Cells, header: str, what: str) -> pd.Categorical:
+    """In the order of their text. Sorting and matching whole numbers takes a fraction of the time."""
+    codes, distinct = pd.factorize(cells.ids(cells.part.frame[header], what), sort=True)
+    return pd.Categorical.from_codes(codes, pd.Index(distinct, dtype="str"))
 
 
 def _keep_one_system(cells: Cells) -> None:
