@@ -67,3 +67,27 @@ def weekly_log(
     log["timestamp"] = MONDAY + pd.to_timedelta(7 * log["week"] + log["request_id"] % 7, "D")
     is_lost = (log[quiet] % 3 > 0) if quiet else halved & (log["item_id"] % 2 == 1) & (random.random(len(log)) < 0.5)
     return log[~(is_lost & (log.pop("week") == 5))]
+
+
+def two_armed_log(seed: int, n_rows: int, n_pairs: int, treated: float, *, halved: bool = False) -> pd.DataFrame:
+    """Users differ in how much they click. In the treated arm, the lesser items may be shown half as much."""
+    random = np.random.default_rng([seed, 1])
+    log = weekly_log(seed, n_rows, n_pairs)
+    n_users = log["user_id"].max() + 1
+    is_treated = (random.random(n_users) < treated)[log["user_id"]]
+    keenness = random.gamma(2, 0.02, n_users)[log["user_id"]]
+    log = log.assign(arm=np.where(is_treated, "treated", "control"), clicked=random.random(len(log)) < keenness)
+    is_lost = halved & is_treated & (log["item_id"] % 2 == 1) & (random.random(len(log)) < 0.5)
+    return log[~is_lost]
+
+
+def log_of_a_test(seed: int, arms: dict[str, pd.DataFrame], n_users: int) -> pd.DataFrame:
+    """Each visitor is like one of the users of these lists, and is shown that user's list in one arm."""
+    random = np.random.default_rng(seed)
+    parts = []
+    for arm, lists in arms.items():
+        like = random.choice(lists["user_id"].unique(), n_users // len(arms))
+        visitors = pd.DataFrame({"user_id": like, "visitor": [f"{arm} {seed} {n}" for n in range(len(like))]})
+        shown = visitors.merge(lists, on="user_id")
+        parts.append(pd.DataFrame({"user_id": shown["visitor"], "item_id": shown["item_id"], "arm": arm}))
+    return pd.concat(parts, ignore_index=True)

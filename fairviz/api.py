@@ -44,6 +44,7 @@ from fairviz.serving.table import BoostSource
 from fairviz.simulation.scenario import SCENARIO, Scenario
 from fairviz.simulation.simulation import Simulation
 from fairviz.training.training import Recipe, Training, train_model
+from fairviz.workspace import exploring
 from fairviz.workspace.request import NO_FIX, Request
 from fairviz.workspace.saved import SUFFIX, pack_analysis, read_analysis, require_saved_name
 from fairviz.workspace.sweep import LAMBDAS, results_table, run_sweep
@@ -325,15 +326,34 @@ def report(
     title: str = "",
     example: object = "",
     against: object = "",
+    explore: bool = False,
+    scheduler: str | None = None,
+    progress: Progress = silent,
 ) -> None:
-    """Write an HTML report: one page about an `example` item, and an appendix. More `runs` join its trade-off plot."""
+    """Write an HTML report: one page about an `example` item, and an appendix. More `runs` join its trade-off plot.
+
+    With `explore`, write five screens with sliders instead, about the audit and runs that are made for it.
+    """
     from fairviz.present.report.report import render_report
+
+    if explore:
+        if any((runs, group_by, user_group_by, own, example, against)) or not isinstance(result, Audit):
+            raise InputError("--explore takes the settings of an audit and a title, and makes its own runs.")
+        return _write_explorer(result, path, title, scheduler, progress)
 
     subject = result if isinstance(result, Audit) else as_change(result)
     workspace = Workspace.of(subject)
     request = workspace.request(item=str(example), against=str(against), own=own).grouped(group_by, user_group_by)
-    page = render_report(workspace.dossier(request, subject, runs), title)
+    page = render_report(workspace.dossier(request, subject, runs, progress), title)
     write_files({Path(path): page.encode()})
+
+
+def _write_explorer(audit: Audit, path: PathLike, title: str, scheduler: str | None, progress: Progress) -> None:
+    from fairviz.present.explorer.explorer import render_explorer
+
+    workspace = Workspace.of(audit)
+    found = exploring.explore(workspace, workspace.request(), progress, scheduler)
+    write_files({Path(path): render_explorer(found, title).encode()})
 
 
 def serve(subject: Data | Result = "movies", *, port: int = 8501, browser: bool = True) -> None:

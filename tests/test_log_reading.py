@@ -16,6 +16,10 @@ VECTORS = paired_vectors(4)
 
 @pytest.fixture(scope="module")
 def log():
+    return plain_log()
+
+
+def plain_log():
     rows = weekly_log(0, 3000, 4).drop_duplicates(["request_id", "item_id"]).reset_index(drop=True)
     return rows.assign(clicked=(rows.index % 7 == 0).astype(int))
 

@@ -173,22 +173,31 @@ def report(
         str, typer.Option(metavar="ITEM", help="The item to lead with: an id, or words of a title.")
     ] = "",
     against: Against = "",
+    explore: Annotated[
+        bool, typer.Option("--explore", help="Write five screens with sliders that work offline, and not the report.")
+    ] = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Write one HTML file: a page with the finding, its cause and the fix, and then an appendix."""
     with output.progress_bar() as progress:
         workspace = flags.open(out)
         request = workspace.request(method=method, **flags.asked()).grouped(group_by, user_group_by)
-        result = workspace.subject(request, progress)
-        front = front_around(workspace, result, progress) if isinstance(result, Change) else []
-    api.report(
-        result,
-        out,
-        runs=(*workspace.runs, *front),
-        group_by=group_by,
-        user_group_by=user_group_by,
-        own=own,
-        title=title,
-        example=example,
-        against=against,
-    )
+        if explore and (method or request.options):
+            raise InputError("--explore runs the default fix, GS and ER at several λ, so it takes no method or option.")
+        result = workspace.audit(request, progress) if explore else workspace.subject(request, progress)
+        front = front_around(workspace, result, progress, scheduler) if isinstance(result, Change) else []
+        api.report(
+            result,
+            out,
+            runs=() if explore else (*workspace.runs, *front),
+            group_by=group_by,
+            user_group_by=user_group_by,
+            own=own,
+            title=title,
+            example=example,
+            against=against,
+            explore=explore,
+            scheduler=scheduler,
+            progress=progress,
+        )
     output.say(f"Wrote {out}.")

@@ -1,4 +1,4 @@
-"""The two things a visitor takes away: the report and the saved analysis."""
+"""What a visitor takes away: the report, the file with sliders and the saved analysis."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,9 +10,12 @@ from fairviz.fairness.audit import Audit
 from fairviz.fairness.changes.change import Change
 from fairviz.fairness.comparing.comparison import Comparison
 from fairviz.fairness.settings import Settings
+from fairviz.present.explorer.explorer import render_explorer
 from fairviz.present.report.report import render_report
 from fairviz.ui import blocks, controls, downloads, models, pairs, session, state
 from fairviz.ui.views.groups import chosen_columns, chosen_own
+from fairviz.workspace.exploring import explore
+from fairviz.workspace.request import Request
 from fairviz.workspace.saved import SUFFIX, pack_analysis
 
 
@@ -20,6 +23,7 @@ def buttons(audit: Audit | None, result: Change | None) -> None:
     runs = tuple(sorted(session.work().runs, key=lambda run: run is not result))
     if audit is not None:
         _report(audit, result, runs)
+        _explorer(audit)
     downloads.button(
         "Save the analysis",
         _saver(audit.settings if audit else session.request().settings, runs),
@@ -55,6 +59,36 @@ def _report(audit: Audit, result: Change | None, runs: tuple[Change, ...]) -> No
         titles = " and ".join(f"“{short(title)}”" for title in audit.dataset.titles[_picked(audit)])
         fix = f"Its fix is {result.title}." if result else "It has no fix."
         blocks.text(f"The report leads with {titles or 'the finding'}. {fix}", quiet=True)
+
+
+def _explorer(audit: Audit) -> None:
+    """It takes dozens of runs, so it is made on request, and offered for as long as the settings stay."""
+    if audit.lipschitz is not None or not audit.similar_pairs:
+        return
+    wanted = session.data_key(), audit.settings
+    if st.session_state.get("explorer_for") != wanted:
+        session.leave("explore")
+        help_text = "One HTML file to send, in which α, β and λ still move. Its fixes are run now, which takes a while."
+        icon = ":material/tune:"
+        controls.button(
+            "Make a file with sliders", lambda: st.session_state.update(explorer_for=wanted), icon=icon, help=help_text
+        )
+        return
+    workspace = session.workspace()
+    job = session.start(
+        "explore", audit.settings, lambda job: explore(workspace, Request(settings=audit.settings), job.report)
+    )
+    if not job.finished.is_set() or job.error:
+        with st.container(width=320):
+            return session.follow(job)
+    title = state.get("title")
+    name = models.name_of_open_data()
+    downloads.button(
+        "Download the file with sliders",
+        lambda: render_explorer(job.result, title, name),
+        "fairviz-explore.html",
+        "tune",
+    )
 
 
 def _saver(settings: Settings, runs: tuple[Change, ...]) -> Callable[[], bytes]:

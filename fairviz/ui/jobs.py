@@ -13,7 +13,7 @@ from fairviz.core.progress import Step
 
 # Long work has lanes of its own, so that it never holds up a slider.
 # Fixes that learn have a queue of their own, so that a quick one never waits behind them.
-QUEUES = {"run": 2, "learn": 1, "gain": 1, "sweep": 1, "train": 1, "layout": 1, "simulate": 1}
+QUEUES = {"run": 2, "learn": 1, "gain": 1, "sweep": 1, "train": 1, "layout": 1, "simulate": 1, "explore": 1}
 FINISHED_KEPT = 48
 
 

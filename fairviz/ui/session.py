@@ -135,7 +135,7 @@ def use_data(key: str) -> None:
 def continue_with(key: str) -> None:
     """For a new version of the open data. Every setting stays."""
     st.session_state.update(last_result=None, lasso=[])
-    for lane in ("run", "sweep", "layout", "simulate"):
+    for lane in ("run", "sweep", "layout", "simulate", "explore"):
         leave(lane)
     state.put("data", None if key == LIBRARY.default else key)
 

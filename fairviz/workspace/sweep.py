@@ -72,7 +72,9 @@ def run_sweep(
     return results, [*(f"{methods()[name].label} is left out. {why}" for name, why in unable.items()), *notes]
 
 
-def front_around(workspace: Workspace, result: Change, progress: Progress = silent) -> list[Mitigation]:
+def front_around(
+    workspace: Workspace, result: Change, progress: Progress = silent, scheduler: str | None = None
+) -> list[Mitigation]:
     """The same method at other λ, for a report. One without λ has a single point, and is set against Flow's front."""
     if not result.before.violating_pairs:
         return []
@@ -81,7 +83,7 @@ def front_around(workspace: Workspace, result: Change, progress: Progress = sile
     request = Request(settings=result.before.settings).but(**shared)
     if (name := result.method if has_lambda else "flow") in left_out(request, workspace.dataset.rules):
         return []
-    return run_all(workspace, plan([request], [name], LAMBDAS), progress)
+    return run_all(workspace, plan([request], [name], LAMBDAS), progress, scheduler)
 
 
 def results_table(results: Sequence[Mitigation]) -> pd.DataFrame:

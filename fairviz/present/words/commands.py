@@ -21,13 +21,25 @@ def where_to_run(dataset: Dataset) -> str:
     return f"Run it in the folder that holds {dataset.arguments[0]}." if dataset.arguments[0].endswith(SUFFIX) else ""
 
 
-def repeat_command(audit: Audit, result: Change | None) -> str:
-    """The command line that gives the same figures."""
+def _data_and_settings(audit: Audit) -> list[str]:
+    settings = audit.settings
     words = [*(audit.dataset.arguments or [UNKNOWN_FOLDER]), "--alpha", repr(audit.alpha)]
     words += ["--beta", repr(audit.beta)] if audit.lipschitz is None else ["--lipschitz", repr(audit.lipschitz)]
-    words += ["--k", str(audit.settings.k)] * bool(audit.settings.k)
-    words += [*["--exact"] * audit.settings.exact, *["--recommended-only"] * audit.settings.recommended_only]
-    words += [each for name, word in audit.settings.words.items() for each in (Option(name=name).flag, word)]
+    if settings.k:
+        words += ["--k", str(settings.k)]
+    words += [Option(name=name).flag for name in ("exact", "recommended_only") if getattr(settings, name)]
+    for name, word in settings.words.items():
+        words += [Option(name=name).flag, word]
+    return words
+
+
+def explore_command(audit: Audit) -> str:
+    return shlex.join(["fairviz", "report", *_data_and_settings(audit), "--explore"])
+
+
+def repeat_command(audit: Audit, result: Change | None) -> str:
+    """The command line that gives the same figures."""
+    words = _data_and_settings(audit)
     if result is None or result.method == COMPARISON:
         return shlex.join(["fairviz", "audit" if result is None else "compare", *words])
     words += ["--method", result.method]

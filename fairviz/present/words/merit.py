@@ -54,7 +54,7 @@ def evidence_on(audit: Audit, pair: int, *, is_lesser_first: bool = False) -> st
     records = (
         _click_rates(merit, more, less)
         if isinstance(merit, Clicks)
-        else [_record(merit, each) for each in (more, less)]
+        else [record_of(merit, each) for each in (more, less)]
     )
     if not records:
         return f"{opening} {verb} that."
@@ -90,8 +90,15 @@ def on_clicks(audit: Audit) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _record(merit: Merit, item: int) -> str:
+def record_of(merit: Merit, item: int) -> str:
+    """Follows the item's name."""
     value = merit.values[item]
+    if isinstance(merit, Clicks):
+        return (
+            f"is clicked at {percent(value)} of its looks"
+            if merit.basis and np.isfinite(value)
+            else "has no sound click rate"
+        )
     if np.isnan(value):
         return "has no value" if merit.is_column else "has no rating"
     if merit.trials is None:

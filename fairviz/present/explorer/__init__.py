@@ -1,0 +1,1 @@
+"""One file to send, whose sliders work without a server."""
