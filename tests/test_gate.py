@@ -270,7 +270,7 @@ def test_alpha_is_judged_against_the_datas_own_distances(run, tmp_path):
 
 def test_python_has_the_gates(tiny):
     audit = fairviz.audit(tiny)
-    assert fairviz.gate(audit, fail_above=audit.bias).passed
+    assert fairviz.gate(audit, fail_above_shortfall=audit.shortfall_share).passed
     (failure,) = fairviz.gate(audit, fail_above=0.01, fail_above_shortfall=0.89).failures
     assert failure == {"measure": "bias", "value": audit.bias, "limit": 0.01, "failed": True}
     shop = fairviz.load("shop")

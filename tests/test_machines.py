@@ -119,6 +119,7 @@ def test_a_cluster_without_workers_says_so(tiny, monkeypatch):
 def test_only_a_local_server_refuses_other_names(monkeypatch, address, listed, answered):
     options = {"server.address": address, "server.allowedHosts": listed, "browser.serverAddress": "localhost"}
     monkeypatch.setattr(config, "get_option", options.__getitem__)
+    monkeypatch.setattr(server.st, "get_option", options.__getitem__)
     monkeypatch.setattr(config, "set_option", options.__setitem__)
     server._limit_hosts()
     assert [name for name in ("localhost", "fair.test") if is_host_allowed(f"{name}:8501")] == answered

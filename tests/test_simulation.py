@@ -80,7 +80,7 @@ def test_a_stopped_run_resumes_from_its_finished_seeds_with_the_same_curves(smal
     monkeypatch.setenv("FAIRVIZ_CACHE", str(tmp_path))
 
     def stop(step):
-        if step.world.startswith("Seed 2"):
+        if step.stage.startswith("Seed 2"):
             raise Cancelled
 
     with pytest.raises(Cancelled):

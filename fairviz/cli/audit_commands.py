@@ -13,7 +13,6 @@ from fairviz.core.errors import InputError
 from fairviz.core.table import weighty
 from fairviz.fairness.comparing.comparison import Comparison
 from fairviz.fairness.comparing.differences import SIGNS
-from fairviz.fairness.comparing.worsening import groups_ahead
 from fairviz.fairness.gating.gate import Ruling
 from fairviz.fairness.intake import reproduction_note
 from fairviz.fairness.logs.arms import Arms
@@ -161,8 +160,7 @@ def _show_models(result: Comparison, ruling: Ruling, saved: Workspace, save: Pat
     further = [row for row in ruling.checks if row["measure"] not in SIGNS]
     differences = result.differences + [{key: row[key] for key in result.differences[0]} for row in further]
     output.write((save, lambda: saved))
-    by_model = saved.groups_by_model(Request(), result)
     if as_json:
-        output.show_json(result.to_dict() | {"differences": differences, "groups_ahead": groups_ahead(by_model)})
+        output.show_json(result.to_dict() | {"differences": differences})
     else:
-        output.show_comparison(result, differences, by_model)
+        output.show_comparison(result, differences)

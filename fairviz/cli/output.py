@@ -224,11 +224,11 @@ def show_measures(result: Measures) -> None:
     show_notes(dict.fromkeys([*limits_that_apply(result), *relevance_limits(result)]))
 
 
-def show_comparison(result: Comparison, differences: list[dict[str, Any]], by_model: dict[str, Groups]) -> None:
+def show_comparison(result: Comparison, differences: list[dict[str, Any]]) -> None:
     show_notes([*comparisons.model_notes(result), *result.notes, *comparisons.flattered(result)])
     say(f"{comparisons.ground(result)} {findings.rule(result.first)}")
     say(comparisons.headline(result), style="bold")
-    say(*groups.in_comparison(by_model), "")
+    say(*groups.in_comparison(result.groups_by_model), "")
     show_table(comparisons.leaderboard(result))
     for name in list(result.audits)[1:]:
         say("", f"{name}, against {next(iter(result.audits))}:")

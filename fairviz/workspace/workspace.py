@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
-from fairviz.core.labels import item_columns, item_labels
+from fairviz.core.labels import item_labels
 from fairviz.core.lists import longest_k
 from fairviz.core.memo import kept
 from fairviz.core.options import Option
@@ -178,15 +178,6 @@ class Workspace:
     def own_models(self) -> Models:
         """Those that it was saved with, else those within its data."""
         return dict(self.models or models_within(self.dataset.whole))
-
-    def groups_by_model(self, request: Request, of: Comparison) -> dict[str, Groups]:
-        """The groups of items under each model after the first."""
-        columns = item_columns(of.first.dataset)
-        if not columns:
-            return {}
-        return {
-            name: find_groups(of.change_to(name), request.item_group_by, users=False) for name in list(of.audits)[1:]
-        }
 
     def compare(self, request: Request, models: Models | None = None, progress: Progress = silent) -> Comparison:
         """Of its own models, unless others are given. Its runs stand in where it holds no other model."""

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from fairviz.core.dataset import Dataset
+from fairviz.core.labels import item_columns
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, silent
 from fairviz.fairness.audit import Audit
@@ -16,6 +17,7 @@ from fairviz.fairness.comparing.agreement import rank_correlations
 from fairviz.fairness.comparing.differences import differences, figures_of
 from fairviz.fairness.comparing.entrants import date_in, require_rivals
 from fairviz.fairness.comparing.lineup import Lineup, audit_models
+from fairviz.fairness.grouping.groups import Groups, find_groups
 from fairviz.fairness.measuring import measure_lists
 from fairviz.fairness.settings import Settings
 
@@ -71,8 +73,26 @@ class Comparison:
     def change_to(self, name: str) -> Change:
         return Change(before=self.first, after=self.first.of_reach(self.audits[name].reach), notes=self.notes)
 
+    @cached_property
+    def groups_by_model(self) -> dict[str, Groups]:
+        """The groups of items under each model after the first, by the likeliest column."""
+        if not item_columns(self.first.dataset):
+            return {}
+        return {name: find_groups(self.change_to(name), users=False) for name in list(self.audits)[1:]}
+
+    @property
+    def groups_ahead(self) -> list[dict[str, Any]]:
+        """Those that gain more reach than chance explains."""
+        found = []
+        for model, groups in self.groups_by_model.items():
+            for row in groups.item_groups.to_dict("records"):
+                if row["is_ahead"]:
+                    figures = {"before": row["reach"], "after": row["reach_after"]}
+                    found.append({"model": model, "column": groups.group_by, "group": row["group"], **figures})
+        return found
+
     def to_dict(self) -> dict[str, object]:
-        keys = ("n_users", "n_items", "likeness_of", "models", "differences")
+        keys = ("n_users", "n_items", "likeness_of", "models", "differences", "groups_ahead")
         own = {key: getattr(self, key) for key in keys}
         return own | {"agreement": self.agreement.to_dict(), "notes": list(self.notes)}
 

@@ -1,8 +1,5 @@
 """The pairs and the groups that a change of model leaves worse off."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -29,14 +26,3 @@ def worse_groups(groups: Groups) -> pd.DataFrame:
         rows += [(groups.user_group_by, row.group, "ndcg", row.ndcg, row.ndcg_after) for row in worse.itertuples()]
     table = pd.DataFrame(rows, columns=["column", "group", "measure", "before", "after"])
     return table.assign(loss=1 - table["after"] / table["before"]).sort_values("loss", ascending=False, kind="stable")
-
-
-def groups_ahead(by_model: Mapping[str, Groups]) -> list[dict[str, Any]]:
-    """The groups of items that gain more reach than chance explains. Their gain is every other group's loss."""
-    found = []
-    for model, groups in by_model.items():
-        for row in groups.item_groups.to_dict("records"):
-            if row["is_ahead"]:
-                figures = {"before": row["reach"], "after": row["reach_after"]}
-                found.append({"model": model, "column": groups.group_by, "group": row["group"], **figures})
-    return found

@@ -20,7 +20,6 @@ from fairviz.ui.components import plot
 from fairviz.ui.controls import Tie
 from fairviz.ui.pairs import named as named_table
 from fairviz.ui.views import over_time
-from fairviz.workspace.request import Request
 from fairviz.workspace.saved import SUFFIX, pack_analysis
 from fairviz.workspace.workspace import Workspace
 
@@ -55,7 +54,7 @@ def show() -> None:
         comparison = session.workspace().compare(request, models)
         comparison.draw()
     with headline:
-        by_model = session.workspace().groups_by_model(Request(), comparison)
+        by_model = comparison.groups_by_model
         focus = {name: groups for name, groups in by_model.items() if name == words.in_focus(comparison)}
         blocks.finding(among(comparison.first.audience) + words.headline(comparison), *in_comparison(focus))
         blocks.text(words.ground(comparison), quiet=True)

@@ -159,7 +159,7 @@ def _cell(block: _Block, header: str, kinds: set[pa.DataType]) -> str:
     kind = block.kinds[place]
     cell = f"#{place + 1}"
     if pa.types.is_timestamp(kind):
-        cell = f"make_timestamp(epoch_us({cell}))"
+        cell = f"{cell}::TIMESTAMP"
     if len(kinds) == 1 or all(map(pa.types.is_integer, kinds)):
         return cell
     if pa.types.is_floating(kind):

@@ -131,7 +131,9 @@ byId("next").onclick = () => {
   scrollTo(0, 0);
 };
 byId("search").oninput = showMatches;
-byId("search").onkeydown = (event) => event.key === "Enter" && byId("matches").querySelector("button")?.click();
+byId("search").onkeydown = (event) => {
+  if (event.key === "Enter") byId("matches").querySelector("button")?.click();
+};
 addEventListener("hashchange", readAddress);
 addEventListener("resize", () => state.screen === "map" && show());
 readAddress();
