@@ -22,13 +22,15 @@ def speed(folder: str) -> None:
     """The first run on fresh data also ranks every item for every user."""
     for name, alpha in ((folder, ALPHAS[1]), ("movies", None)):
         for method in ("boost", "boost-flow"):
-            table = Table(data := fairviz.load(name))
+            data = fairviz.load(name)
+            table = Table(data)
             for lam in (1, 0.5, 0.7, 1.4, 2, 4)[: 6 if method == "boost" else 3]:
                 table.run(data, method, alpha=alpha, lam=lam)
 
 
 def quality(folder: str) -> None:
-    movies, beauty = fairviz.load("movies"), fairviz.load(folder)
+    movies = fairviz.load("movies")
+    beauty = fairviz.load(folder)
     for data, alpha in ((movies, None), *((beauty, alpha) for alpha in ALPHAS)):
         table = Table(data)
         for lam in LAMBDAS:
@@ -49,15 +51,18 @@ def factors(folder: str) -> None:
     for source in ("movies", folder):
         for model in ("svd", "als"):
             print(model, "factors of", source)
-            (Table(data := refactored(fairviz.load(source), model))).run(data, "boost-flow")
+            data = refactored(fairviz.load(source), model)
+            (Table(data)).run(data, "boost-flow")
 
 
 def pdlp(_folder: str) -> None:
     """Both solve the programme over every unseen item. PDLP's answer is fractional, and is not rounded."""
     for size in ((200, 150), (671, 1000)):
         shop = assemble_frames("synthetic shop", synthetic_shop(*size, dimensions=32))
-        table, result = Table(shop), fresh_run(shop, "boost", similar_share=0.005, **UNCAPPED)
-        bound, gap = result.extras["lower_bound"], result.extras["optimality_gap"]
+        table = Table(shop)
+        result = fresh_run(shop, "boost", similar_share=0.005, **UNCAPPED)
+        bound = result.extras["lower_bound"]
+        gap = result.extras["optimality_gap"]
         table.row("Boost", result.seconds, f"bound {bound:.5f}, objective {bound / (1 - gap):.5f}")
         problem = problem_of(result.before)
         value, seconds = solve_by_pdlp(problem, pair_costs(problem, 1, 0.5), tolerance=0.01)

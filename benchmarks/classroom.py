@@ -31,7 +31,10 @@ ENDED = (ForwardMsg.FINISHED_SUCCESSFULLY, ForwardMsg.FINISHED_FRAGMENT_RUN_SUCC
 
 class Visitor:
     def __init__(self, socket: ClientConnection, page: str, method: str, faults: list[str]) -> None:
-        self.socket, self.page, self.method, self.faults = socket, page, method, faults
+        self.socket = socket
+        self.page = page
+        self.method = method
+        self.faults = faults
         self.sliders: dict[str, tuple[str, dict[str, Any]]] = {}
         # The progress fragment that the last whole run of the page left, and the one that this run offers.
         self.polling: Any = None
@@ -40,9 +43,11 @@ class Visitor:
     async def rerun(self, slider: str = "", step: int = 0, *, poll: bool = False) -> None:
         request = BackMsg()
         state = request.rerun_script
-        state.page_name, state.query_string = self.page, f"method={self.method}"
+        state.page_name = self.page
+        state.query_string = f"method={self.method}"
         if poll:
-            state.fragment_id, state.is_auto_rerun = self.polling.fragment_id, True
+            state.fragment_id = self.polling.fragment_id
+            state.is_auto_rerun = True
         if slider:
             widget, data = self.sliders[slider]
             index = data["index"] + (step if 0 <= data["index"] + step < len(data["stops"]) else -step)
@@ -71,7 +76,8 @@ class Visitor:
 
 
 async def attend(url: str, seat: int, until: float, waits: dict[str, list[float]], faults: list[str]) -> None:
-    choices, (page, method) = random.Random(seat), SEATS[seat % len(SEATS)]
+    choices = random.Random(seat)
+    (page, method) = SEATS[seat % len(SEATS)]
     await asyncio.sleep(seat / 3)
     address = f"{url.replace('http', 'ws')}/_stcore/stream"
     async with connect(address, max_size=None, compression=None, proxy=None) as socket:
@@ -90,8 +96,11 @@ async def attend(url: str, seat: int, until: float, waits: dict[str, list[float]
 
 
 async def hold_class(url: str, seats: range, seconds: float) -> None:
-    waits, faults, memory = defaultdict[str, list[float]](list), list[str](), []
-    until, server = time.monotonic() + seconds, psutil.Process().children()[0]
+    waits = defaultdict[str, list[float]](list)
+    faults = list[str]()
+    memory = []
+    until = time.monotonic() + seconds
+    server = psutil.Process().children()[0]
     visits = asyncio.gather(*(attend(url, seat, until, waits, faults) for seat in seats))
     while not (await asyncio.wait([visits], timeout=seconds / 10))[0]:
         memory.append(f"{server.memory_info().rss / 1e9:.2f}")

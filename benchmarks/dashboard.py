@@ -24,7 +24,8 @@ def repaint_seconds(page: Page, symbol: str, chart: str) -> float:
     watched = ".fv-figures" if (chart, symbol) == ("distances", "β") else f".st-key-chart_{chart} .fv-plot"
     state = f"(e => e.dataset.paints ?? e.innerText)(document.querySelector('{watched}'))"
     page.wait_for_timeout(1000)
-    before, started = page.evaluate(state), time.perf_counter()
+    before = page.evaluate(state)
+    started = time.perf_counter()
     move(page, symbol)
     page.wait_for_function(f"before => {state} !== before", arg=before)
     return time.perf_counter() - started
@@ -60,7 +61,8 @@ if __name__ == "__main__":
             print(f"Launch to first chart: {time.perf_counter() - launched:.1f} s")
             page.wait_for_timeout(8000)
             for name in sys.argv[2:] or PAGES:
-                (path, chart), started = PAGES[name], time.perf_counter()
+                (path, chart) = PAGES[name]
+                started = time.perf_counter()
                 page.goto(f"{url}/{path}")
                 painted(page, chart)
                 reload = time.perf_counter() - started

@@ -24,7 +24,8 @@ PARTS = ("audit", "flow", "paper", "factors", "movies", "reading", "layout")
 
 class Bench:
     def __init__(self, folder: str) -> None:
-        self.folder, self.data = folder, fairviz.load(folder)
+        self.folder = folder
+        self.data = fairviz.load(folder)
         self.table = Table(self.data)
 
     def audit(self) -> None:
@@ -46,7 +47,8 @@ class Bench:
     def paper(self) -> None:
         """A run's `seconds` end with its lists. GS then takes a scoring pass for its score loss, timed here too."""
         for alpha in ALPHAS:
-            fairviz.audit(fresh := fairviz.load(self.folder), alpha=alpha)
+            fresh = fairviz.load(self.folder)
+            fairviz.audit(fresh, alpha=alpha)
             result, seconds = timed(partial(fresh_run, fresh, "gs", alpha=alpha))
             self.table.show(f"gs alpha={alpha}, freshly read", result)
             self.table.row("the same with its score loss", seconds)

@@ -16,7 +16,9 @@ from fairviz.io.assemble import assemble_frames
 from fairviz.io.examples import small_shop
 from fairviz.ui.views.mitigate import LAMBDAS
 
-ALPHA, N_SEEDS, N_TARGETS = 0.24, 5, 100
+ALPHA = 0.24
+N_SEEDS = 5
+N_TARGETS = 100
 
 
 def shuffled(data: fairviz.Dataset, seed: int) -> fairviz.Dataset:
@@ -32,7 +34,9 @@ def shuffled(data: fairviz.Dataset, seed: int) -> fairviz.Dataset:
 def steadiness(data: fairviz.Dataset, **settings: Any) -> None:
     """The live preset draws no random numbers, so each seed also shuffles the users."""
     print(f"{data.name}\n     λ  excess left  score loss  bias reduction by seed")
-    copies, lefts, spreads = [shuffled(data, seed) for seed in range(N_SEEDS)], [], []
+    copies = [shuffled(data, seed) for seed in range(N_SEEDS)]
+    lefts = []
+    spreads = []
     for lam in LAMBDAS:
         runs = [fresh_run(copy, "er", lam=lam, seed=seed, **settings) for seed, copy in enumerate(copies)]
         reductions = np.array([run.bias_reduction for run in runs]) * 100

@@ -16,10 +16,13 @@ from fairviz.core.lists import score_factors
 from fairviz.fairness.favouring.own import advantage_of
 from fairviz.fairness.reach import Reach
 
-LEAST_ITEMS, LEAST_LISTS = 25, 200
+LEAST_ITEMS = 25
+LEAST_LISTS = 200
 # In standard deviations of a user's scores.
-NOISE, BOOST = 0.2, 0.25
-K, DEPTH = 10, 150
+NOISE = 0.2
+BOOST = 0.25
+K = 10
+DEPTH = 150
 
 
 def brands(data: fairviz.Dataset) -> Iterator[tuple[str, Array]]:

@@ -19,7 +19,9 @@ from fairviz.present.words.groups import headline
 
 
 def _rows(audit: fairviz.Audit) -> pd.DataFrame:
-    (users, items), data = slots(lists := audit.lists), audit.dataset
+    lists = audit.lists
+    (users, items) = slots(lists)
+    data = audit.dataset
     ranks = np.nonzero(lists >= 0)[1] + 1
     rows = pd.DataFrame({"user_id": data.user_ids[users], "item_id": data.item_ids[items]})
     return rows.assign(discount=1 / np.log2(ranks + 1))
@@ -32,7 +34,8 @@ def _labels(cells: pd.Series, ids: pd.Index) -> pd.Series:
 
 
 def _item_figures(audit: fairviz.Audit, column: str) -> pd.DataFrame:
-    data, rows = audit.dataset, _rows(audit)
+    data = audit.dataset
+    rows = _rows(audit)
     rows["weight"] = {None: 1, "log": rows["discount"]}[audit.rank_weight]
     reach = rows.groupby("item_id")["weight"].sum().reindex(data.item_ids, fill_value=0)
     labels = _labels(data.items[column], data.item_ids)
@@ -41,7 +44,8 @@ def _item_figures(audit: fairviz.Audit, column: str) -> pd.DataFrame:
         own = labels[labels != "(missing)"]
         joined = pairs.join(own, on="one").join(own.rename("group_other"), on="other")
         pairs = pairs.drop(joined.index[joined["group"] == joined["group_other"]])
-    one, other = pairs["one"].map(reach), pairs["other"].map(reach)
+    one = pairs["one"].map(reach)
+    other = pairs["other"].map(reach)
     lack = ((1 - (audit.beta or 0)) * np.maximum(one, other) - np.minimum(one, other)).clip(lower=0)
     train = data.tables["train"].drop_duplicates(["user_id", "item_id"])["item_id"]
     by_item = {
@@ -63,7 +67,9 @@ def _ndcg(audit: fairviz.Audit) -> pd.Series:
 
 
 def _user_figures(result: Change, column: str) -> pd.DataFrame:
-    data, scores, old = result.before.dataset, result.scores, result.before.lists
+    data = result.before.dataset
+    scores = result.scores
+    old = result.before.lists
     if column in BUILT_IN:
         thirds = user_labels(data, column)
         cells = pd.Series(["".join(thirds.names[row]) for row in thirds.members.toarray()])
@@ -96,11 +102,9 @@ def recount_gap(found: fairviz.Groups) -> float:
 
 def headlines_by_chance(subject: fairviz.Audit | fairviz.Mitigation, column: str, user_column: str, trials: int) -> int:
     """In how many trials with both sides' labels permuted the headline names a group."""
-    found, random, named = (
-        fairviz.groups(subject, group_by=column, user_group_by=user_column),
-        np.random.default_rng(0),
-        0,
-    )
+    found = fairviz.groups(subject, group_by=column, user_group_by=user_column)
+    random = np.random.default_rng(0)
+    named = 0
     before, result = found.before, found.result
     sides = item_labels(before.dataset, column), user_labels(before.dataset, user_column)
     for _ in range(trials):
@@ -117,7 +121,8 @@ def headlines_by_chance(subject: fairviz.Audit | fairviz.Mitigation, column: str
 
 
 def recount(data: fairviz.Dataset, column: str) -> None:
-    table, result = Table(data), fresh_run(data, "boost")
+    table = Table(data)
+    result = fresh_run(data, "boost")
     found, seconds = timed(lambda: fairviz.groups(result, group_by=column))
     table.row(f"{len(found.item_groups):,} groups", seconds, f"within {recount_gap(found):.1g} of the recount")
 

@@ -41,7 +41,9 @@ def default(source: str) -> None:
     fresh_run(workspace.dataset, "boost-flow", alpha=0.53)
 
     def move(lam: float) -> None:
-        request, drafts, started = workspace.request(alpha=0.53, lam=lam), list[float](), time.perf_counter()
+        request = workspace.request(alpha=0.53, lam=lam)
+        drafts = list[float]()
+        started = time.perf_counter()
 
         def watch(step: Step) -> None:
             if step.draft is not None and not drafts:
@@ -58,7 +60,8 @@ def default(source: str) -> None:
 
 def explain(source: str) -> None:
     data = fairviz.load(source)
-    table, audit = Table(data), fairviz.audit(data, alpha=0.24)
+    table = Table(data)
+    audit = fairviz.audit(data, alpha=0.24)
     items = data.item_ids[audit.sides(np.random.default_rng(0).choice(audit.worst_pairs(10_000), 30))[1]].unique()
     audit.to_dict()
     seconds = [

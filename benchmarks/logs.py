@@ -13,7 +13,8 @@ import fairviz
 from benchmarks.measuring import fastest, timed
 from benchmarks.planted_logs import judged, log_of_a_test, paired_vectors, trapped_log, two_armed_log, weekly_log
 
-PAIRS, ITEMS = 150, 12_000
+PAIRS = 150
+ITEMS = 12_000
 
 
 def verdicts() -> None:
@@ -72,13 +73,14 @@ def plan() -> None:
 
 def _write(folder: Path, n_rows: int) -> Path:
     paired_vectors(ITEMS // 2).to_parquet(folder / "item_embeddings.parquet")
+    path = folder / "impressions.parquet"
     duckdb.execute(
         f"""COPY (SELECT floor({ITEMS} * pow(random(), 3))::INT::VARCHAR AS item_id, (i % 10 + 1)::INT AS position,
         i // 10 AS request_id, 'u' || hash(i // 10) % 200000 AS user_id, (random() < 0.02)::INT AS clicked,
         (hash(i // 10, 1) % 100 < 15)::INT AS random, TIMESTAMP '2026-01-05' + to_seconds(i // 20) AS timestamp,
         CASE WHEN hash(user_id, 2) % 2 = 0 THEN 'control' ELSE 'treated' END AS arm
         FROM range({n_rows}) t(i)) TO ?""",
-        [str(path := folder / "impressions.parquet")],
+        [str(path)],
     )
     return path
 

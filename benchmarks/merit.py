@@ -43,9 +43,11 @@ def coat(folder: str) -> None:
         rows = pd.DataFrame(np.argwhere(stars), columns=["user_id", "item_id"]).assign(rating=stars[stars > 0])
         return fairviz.load(item_embeddings=np.loadtxt(source / "item_features.ascii"), train=rows)
 
-    chosen, random = rated("train"), rated("test")
+    chosen = rated("train")
+    random = rated("test")
     for name, alpha in (("the same features", 0), ("at most one other feature", 0.25)):
-        rule, reach = PairRule.constant(pair_finder(chosen, "cpu").within(alpha), 0.1), chosen.seen.sum(axis=0)
+        rule = PairRule.constant(pair_finder(chosen, "cpu").within(alpha), 0.1)
+        reach = chosen.seen.sum(axis=0)
         own, check = (weigh(reach, rule, merit_of(data, "rating", "", None)).verdicts for data in (chosen, random))
         print(f"Coats with {name}: {len(own):,} pairs, of which {(own != FAIR).sum():,} break the rule")
         for verdict, opposite, word in ((UNDESERVED, DESERVED, "undeserved"), (DESERVED, UNDESERVED, "deserved")):
@@ -58,7 +60,8 @@ def coat(folder: str) -> None:
 
 def fixes(folder: str) -> None:
     for source, alpha in (("movies", None), *((folder, alpha) for alpha in ALPHAS)):
-        table = Table(data := fairviz.load(source))
+        data = fairviz.load(source)
+        table = Table(data)
         for options, lambdas in (({"focus": 0, "max_item_loss": 1}, (1, 0.5, 0.6, 0.7, 1.4, 2)), ({}, (1, 2, 4))):
             for lam in lambdas:
                 result = fresh_run(data, "boost", alpha=alpha, merit="demand", lam=lam, **options)
@@ -71,7 +74,8 @@ def speed(folder: str) -> None:
     """In turns, each on data whose items are already ranked."""
     times = {"none": list[float](), "demand": list[float]()}
     for _ in range(3):
-        fresh_run(data := fairviz.load(folder), "flow", alpha=ALPHAS[1], lam=0)
+        data = fairviz.load(folder)
+        fresh_run(data, "flow", alpha=ALPHAS[1], lam=0)
         for merit, found in times.items():
             found.append(fresh_run(data, "boost", alpha=ALPHAS[1], merit=merit).seconds)
     table = Table(data)

@@ -20,7 +20,12 @@ from fairviz.core.arrays import Array, unit_rows
 from fairviz.core.table import vector_table
 from fairviz.fairness.similarity.pairs import PairFinder
 
-ITEMS, DIMENSIONS, GROUP, IMPRESSIONS, USERS, CANDIDATES = 10**6, 64, 12, 5 * 10**6, 500_000, 50
+ITEMS = 10**6
+DIMENSIONS = 64
+GROUP = 12
+IMPRESSIONS = 5 * 10**6
+USERS = 500_000
+CANDIDATES = 50
 
 
 def write_catalogue(folder: Path) -> None:
@@ -29,16 +34,19 @@ def write_catalogue(folder: Path) -> None:
 
     def near(centres: Array, spread: float) -> Array:
         noise = random.standard_normal(centres.shape, np.float32) * np.float32(spread / DIMENSIONS**0.5)
-        return (mixed := centres + noise) / np.linalg.norm(mixed, axis=1, keepdims=True)
+        mixed = centres + noise
+        return mixed / np.linalg.norm(mixed, axis=1, keepdims=True)
 
     departments = near(np.zeros((300, DIMENSIONS), np.float32), 1)
     groups = np.arange(ITEMS) // GROUP
     vectors = near(near(departments[random.integers(300, size=groups[-1] + 1)], 0.9)[groups], 0.3)
-    ids, pull = pd.Series(np.arange(ITEMS)).astype("str").str.zfill(7), random.normal(size=ITEMS)
+    ids = pd.Series(np.arange(ITEMS)).astype("str").str.zfill(7)
+    pull = random.normal(size=ITEMS)
     vector_table("item_id", ids, vectors).to_parquet(folder / "item_embeddings.parquet")
     details = {"item_id": ids, "title": "Synthetic item " + ids, "seller": (np.arange(ITEMS) * 7 % 500).astype(str)}
     pd.DataFrame(details).to_parquet(folder / "items.parquet")
-    shown, slots = random.choice(ITEMS, IMPRESSIONS, p=np.exp(pull) / np.exp(pull).sum()), np.arange(IMPRESSIONS)
+    shown = random.choice(ITEMS, IMPRESSIONS, p=np.exp(pull) / np.exp(pull).sum())
+    slots = np.arange(IMPRESSIONS)
     log = {
         "item_id": ids.array[shown],
         "request_id": slots // 10,
@@ -58,7 +66,8 @@ def write_catalogue(folder: Path) -> None:
 
 def audit(table: Table, folder: Path) -> None:
     def whole() -> fairviz.Audit:
-        (found := fairviz.audit(folder)).to_dict()
+        found = fairviz.audit(folder)
+        found.to_dict()
         return found
 
     found, seconds = timed(whole)
@@ -92,10 +101,8 @@ def faiss(table: Table, folder: Path) -> None:
     finder = PairFinder(vectors, "cpu", by_cells=True)
     pairs, seconds = timed(lambda: finder.within(0.1))
     table.row("Search by cells", seconds, f"{len(pairs):,} pairs, recall {finder.recall(pairs):.2%}")
-    unit, index = (
-        unit_rows(vectors).astype(np.float32),
-        faiss.index_factory(DIMENSIONS, "IVF1024,Flat", faiss.METRIC_INNER_PRODUCT),
-    )
+    unit = unit_rows(vectors).astype(np.float32)
+    index = faiss.index_factory(DIMENSIONS, "IVF1024,Flat", faiss.METRIC_INNER_PRODUCT)
     building = timed(lambda: index.train(unit[::25]))[1] + timed(lambda: index.add(unit))[1]
     for n_probes in (1, 2, 4, 8, 16):
         faiss.extract_index_ivf(index).nprobe = n_probes
@@ -127,11 +134,14 @@ if __name__ == "__main__":
             (place / "model").mkdir(parents=True)
             write_catalogue(place)
         elif parts == ["recall"]:
-            recall(Table(beauty := fairviz.load(source)), beauty)
+            beauty = fairviz.load(source)
+            recall(Table(beauty), beauty)
         elif len(parts) == 1 and (place / "model").exists():
             {"audit": audit, "boost": boost, "faiss": faiss}[parts[0]](Table(fairviz.load(source)), place)
         else:
             # Each in a process of its own, for its peak memory.
-            for part in ["write"] * (not (place / "model").exists()) + (parts or ["audit", "boost", "faiss", "recall"]):
+            for part in (["write"] if not (place / "model").exists() else []) + (
+                parts or ["audit", "boost", "faiss", "recall"]
+            ):
                 command = [sys.executable, "-m", "benchmarks.million", source, part]
                 subprocess.run(command, check=True, env=os.environ | {"FAIRVIZ_MILLION": str(place)})

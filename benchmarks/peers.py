@@ -21,7 +21,8 @@ ALPHA = 0.61
 
 
 def search(data: fairviz.Dataset, table: Table) -> None:
-    factors, seen = score_factors(data), sparse.csr_matrix(data.seen, dtype=np.float32)
+    factors = score_factors(data)
+    seen = sparse.csr_matrix(data.seen, dtype=np.float32)
     ours = fastest(lambda: Host().top_items(factors, 10, silent))
     theirs = fastest(lambda: topk(factors.items, factors.users, 10, filter_query_items=seen))
     table.row("top 10 for all users", ours, f"implicit {theirs:.3f} s, ratio {ours / theirs:.2f}")

@@ -17,7 +17,8 @@ def false_steps(log: fairviz.Dataset, candidates: pd.DataFrame) -> int:
     bought = log.tables[TRAIN].assign(relation=TRAIN)[[ITEM_ID, RELATION, USER_ID]]
     facts = log.tables[KNOWLEDGE_GRAPH]
     links = [bought, facts[[HEAD, RELATION, TAIL]], facts[[TAIL, RELATION, HEAD]]]
-    paths, (item, out, node, back) = candidates.dropna(subset=list(PATH_COLUMNS)).assign(first=TRAIN), PATH_COLUMNS
+    paths = candidates.dropna(subset=list(PATH_COLUMNS)).assign(first=TRAIN)
+    (item, out, node, back) = PATH_COLUMNS
     steps = [paths[columns] for columns in ([item, "first", USER_ID], [item, out, node], [ITEM_ID, back, node])]
     known, taken = (
         pd.concat(part.set_axis([HEAD, RELATION, TAIL], axis=1) for part in parts).drop_duplicates()
@@ -29,7 +30,8 @@ def false_steps(log: fairviz.Dataset, candidates: pd.DataFrame) -> int:
 if __name__ == "__main__":
     log = fairviz.load(sys.argv[1])
     training = fairviz.train(log, "pgpr", device="cpu")
-    busy, candidates = time.process_time(), training.dataset.tables[CANDIDATES]
+    busy = time.process_time()
+    candidates = training.dataset.tables[CANDIDATES]
     if sys.argv[2:]:
         write_folder(training.dataset.tables, Path(sys.argv[2]))
     Table(training.dataset).row("training", training.seconds, f"{busy:.0f} s of processor time, {training.accuracy}")

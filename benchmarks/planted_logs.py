@@ -22,12 +22,15 @@ def trapped_log(seed: int, n_rows: int, n_pairs: int, n_users: int, at_random: f
     In a third of the pairs the lesser item is always shown low, and looks worse than it is. In another third it is
     shown to its keenest users alone, and looks better.
     """
-    random, n_requests = np.random.default_rng(seed), n_rows // PLACES
+    random = np.random.default_rng(seed)
+    n_requests = n_rows // PLACES
     merits = np.column_stack([np.ones(n_pairs), random.choice([0.08, 0.3, 1], n_pairs)]).ravel()
     merits *= random.uniform(0.5, 0.9, n_pairs).repeat(2)
     keenness = random.choice([0.15, 1], (n_users, n_pairs), p=[0.75, 0.25]).repeat(2, axis=1).astype(np.float32)
-    is_lesser, trap = np.arange(2 * n_pairs) % 2 == 1, (np.arange(n_pairs) % 3).repeat(2)
-    users, is_random = random.integers(n_users, size=n_requests), random.random(n_requests) < at_random
+    is_lesser = np.arange(2 * n_pairs) % 2 == 1
+    trap = (np.arange(n_pairs) % 3).repeat(2)
+    users = random.integers(n_users, size=n_requests)
+    is_random = random.random(n_requests) < at_random
     pull = np.where(is_lesser, np.where(trap == 2, np.where(keenness == 1, 0, -30), -1.5), 0).astype(np.float32)
     scores = pull[users] * ~is_random[:, None] - np.log(
         random.standard_exponential((n_requests, 2 * n_pairs), np.float32) + 1e-12
@@ -53,8 +56,10 @@ def weekly_log(
     seed: int, n_rows: int, n_pairs: int, *, quiet: str = "", halved: bool = False, other_users: bool = False
 ) -> pd.DataFrame:
     """Six weeks, in which each user sees much the same items again. The last is `quiet` in users or in requests."""
-    random, n_requests = np.random.default_rng(seed), n_rows // PLACES
-    n_users, weeks = n_requests // 24, random.integers(6, size=n_requests)
+    random = np.random.default_rng(seed)
+    n_requests = n_rows // PLACES
+    n_users = n_requests // 24
+    weeks = random.integers(6, size=n_requests)
     shares = (
         random.lognormal(0, 1, (n_pairs, 1)) * np.column_stack([np.ones(n_pairs), random.uniform(0.2, 1, n_pairs)])
     ).ravel()

@@ -25,17 +25,25 @@ class Written(NamedTuple):
 
 def written(problem: Problem, costs: Costs) -> Written:
     """The columns are the slots, then each item's coverage, then each pair's shortfall."""
-    scores, n_users, n_items, n_pairs = problem.scores, len(problem.lists), len(problem.coverage), len(costs.pairs)
+    scores = problem.scores
+    n_users = len(problem.lists)
+    n_items = len(problem.coverage)
+    n_pairs = len(costs.pairs)
     users, items = np.divmod(np.arange(n_users * n_items), n_items)
-    listed, movable = holds(problem.lists, users, items), scores.table.movable[items]
+    listed = holds(problem.lists, users, items)
+    movable = scores.table.movable[items]
     allowed = listed | scores.may_offer(users, items)
-    users, items, listed, movable = users[allowed], items[allowed], listed[allowed], movable[allowed]
+    users = users[allowed]
+    items = items[allowed]
+    listed = listed[allowed]
+    movable = movable[allowed]
     gains = scores.standardised(users, items).astype(float) * movable
 
     def picking(columns: Array, width: int) -> sparse.csr_array:
         return sparse.eye_array(width, format="csr")[columns]
 
-    first, second = picking(problem.pairs.first, n_items), picking(problem.pairs.second, n_items)
+    first = picking(problem.pairs.first, n_items)
+    second = picking(problem.pairs.second, n_items)
     to_second, to_first = map(sparse.diags_array, problem.rule.ratios())
     rows = sparse.block_array(
         [
@@ -72,19 +80,19 @@ def solve_by_pdlp(problem: Problem, costs: Costs, tolerance: float) -> tuple[flo
     from ortools.pdlp import solvers_pb2
     from ortools.pdlp.python import pdlp
 
-    lp, given, parameters = (
-        written(problem, costs),
-        pdlp.QuadraticProgram(),
-        solvers_pb2.PrimalDualHybridGradientParams(),
-    )
-    given.objective_vector, given.objective_offset, given.constraint_matrix = (
-        lp.costs,
-        lp.offset,
-        sparse.csc_matrix(lp.rows),
-    )
-    given.constraint_lower_bounds, given.constraint_upper_bounds = lp.low, lp.high
-    given.variable_lower_bounds, given.variable_upper_bounds = lp.least, lp.most
+    lp = written(problem, costs)
+    given = pdlp.QuadraticProgram()
+    parameters = solvers_pb2.PrimalDualHybridGradientParams()
+    given.objective_vector = lp.costs
+    given.objective_offset = lp.offset
+    given.constraint_matrix = sparse.csc_matrix(lp.rows)
+    given.constraint_lower_bounds = lp.low
+    given.constraint_upper_bounds = lp.high
+    given.variable_lower_bounds = lp.least
+    given.variable_upper_bounds = lp.most
     criteria = parameters.termination_criteria.simple_optimality_criteria
-    criteria.eps_optimal_relative, criteria.eps_optimal_absolute, parameters.num_threads = tolerance, 0, 2
+    criteria.eps_optimal_relative = tolerance
+    criteria.eps_optimal_absolute = 0
+    parameters.num_threads = 2
     found, seconds = timed(lambda: pdlp.primal_dual_hybrid_gradient(given, parameters))
     return (lp.costs @ found.primal_solution + lp.offset) / problem.baseline.standardised_at_stake, seconds

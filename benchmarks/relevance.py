@@ -23,8 +23,10 @@ TRIALS = 200
 
 
 def speed(folder: str) -> None:
-    table = Table(data := fairviz.load(folder))
-    lists, relevant = top_lists(data, 10, "cpu").items, data.relevant
+    data = fairviz.load(folder)
+    table = Table(data)
+    lists = top_lists(data, 10, "cpu").items
+    relevant = data.relevant
     assert relevant is not None
     users = np.flatnonzero(np.diff(relevant.indptr))
     print(f"A float32 users × items matrix would take {4 * data.n_users * data.n_items / 1e6:,.0f} MB")
@@ -48,7 +50,9 @@ def speed(folder: str) -> None:
 
 def false_alarms(_folder: str) -> None:
     """A coin deals each user's LightGCN and BPR lists to two models, so that any verdict is false."""
-    random, verdicts, movies = np.random.default_rng(0), [], fairviz.load("movies")
+    random = np.random.default_rng(0)
+    verdicts = []
+    movies = fairviz.load("movies")
     one, other = (audit.lists for audit in list(fairviz.compare(movies).audits.values())[:2])
     frame = pd.DataFrame({"user_id": movies.user_ids.repeat(10), "rank": np.tile(np.arange(10), movies.n_users)})
     for _ in range(TRIALS):

@@ -21,9 +21,11 @@ def _top(scores: Array, k: int) -> Array:
 
 def cpfair(rows: Iterable[Array], groups: Array, k: int, weight: float) -> Array:
     """Users come one at a time. Each group's scores fall with its share of the reach so far."""
-    reach, lists = np.zeros(groups.max() + 1), []
+    reach = np.zeros(groups.max() + 1)
+    lists = []
     for scores in rows:
-        lists.append(chosen := _top(scores - (weight * reach / (reach.sum() + 1e-5))[groups], k))
+        chosen = _top(scores - (weight * reach / (reach.sum() + 1e-5))[groups], k)
+        lists.append(chosen)
         np.add.at(reach, groups[chosen], 1)
     return np.array(lists, np.int32)
 
@@ -32,10 +34,13 @@ def pmmf(
     rows: Iterable[Array], groups: Array, k: int, n_users: int, shares: Array, weight: float, rate: float
 ) -> Array:
     """Users come one at a time. Each group has a price, moved by momentum descent, and a cap: its `shares`."""
-    left, step, lists = n_users * k * shares, rate / np.sqrt(len(groups)), []
+    left = n_users * k * shares
+    step = rate / np.sqrt(len(groups))
+    lists = []
     prices, gradient = np.zeros((2, len(shares)))
     for scores in rows:
-        lists.append(chosen := _top(scores - (prices + SPENT * (left <= 0))[groups], k))
+        chosen = _top(scores - (prices + SPENT * (left <= 0))[groups], k)
+        lists.append(chosen)
         taken = np.bincount(groups[chosen], minlength=len(shares))
         left -= taken
         gradient += MOMENTUM * (shares - taken / k - gradient)

@@ -17,7 +17,8 @@ from fairviz.core.lists import score_factors
 from fairviz.io.writing import write_table
 from fairviz.methods.served import as_served
 
-ALPHA, CANDIDATES = 0.24, 500
+ALPHA = 0.24
+CANDIDATES = 500
 
 
 def microseconds(*works: Callable[[], object]) -> list[float]:
@@ -26,10 +27,13 @@ def microseconds(*works: Callable[[], object]) -> list[float]:
 
 
 def one_request(data: fairviz.Dataset, boosts: pd.DataFrame) -> None:
-    factors, items = score_factors(data), np.random.default_rng(0).choice(data.n_items, CANDIDATES, replace=False)
-    scores, texts = factors.items[items] @ factors.users[0], data.item_ids[items].tolist()
+    factors = score_factors(data)
+    items = np.random.default_rng(0).choice(data.n_items, CANDIDATES, replace=False)
+    scores = factors.items[items] @ factors.users[0]
+    texts = data.item_ids[items].tolist()
     with_rules = fairviz.Reranker(boosts.assign(rule=np.where(np.arange(data.n_items) % 10, "", "blocked")))
-    by_text, by_number = fairviz.Reranker(boosts), fairviz.Reranker(boosts.assign(item_id=range(data.n_items)))
+    by_text = fairviz.Reranker(boosts)
+    by_number = fairviz.Reranker(boosts.assign(item_id=range(data.n_items)))
 
     def plain() -> list[str]:
         best = np.argpartition(-scores, 10)[:10]
@@ -48,7 +52,8 @@ def one_request(data: fairviz.Dataset, boosts: pd.DataFrame) -> None:
 
 
 def against_faiss(data: fairviz.Dataset, boosts: pd.DataFrame) -> None:
-    factors, served = score_factors(data), fairviz.apply(data, boosts)
+    factors = score_factors(data)
+    served = fairviz.apply(data, boosts)
     reranker = fairviz.Reranker(boosts, data.item_ids, factors.items)
     index = faiss.IndexFlatIP(factors.items.shape[1] + 1)
     index.add(reranker.index_vectors()[1])
@@ -74,9 +79,11 @@ def speed(data: fairviz.Dataset, table: Table) -> None:
 
 
 def effect(folder: str, data: fairviz.Dataset, table: Table) -> None:
-    table.show("boost", plain := fresh_run(data, "boost", alpha=ALPHA))
+    plain = fresh_run(data, "boost", alpha=ALPHA)
+    table.show("boost", plain)
     table.show("  served to the same users", as_served(plain))
-    table.show("  fitted on half, served to the others", held := fresh_run(data, "boost", alpha=ALPHA, holdout=0.5))
+    held = fresh_run(data, "boost", alpha=ALPHA, holdout=0.5)
+    table.show("  fitted on half, served to the others", held)
     own = held.extras["fitted_shortfall_reduction"]
     print(f"  Their own half gets {own:.1%}, so the others get {(held.shortfall_reduction or 0) / own:.1%} of that")
     for lam in (1, 1.2, 1.4):
@@ -85,9 +92,11 @@ def effect(folder: str, data: fairviz.Dataset, table: Table) -> None:
     table.run(data, "boost", alpha=ALPHA, max_user_loss=0.05)
     blocked = np.random.default_rng(0).choice(data.item_ids, data.n_items // 10, replace=False)
     stocked = fairviz.load(folder, rules=pd.DataFrame({"item_id": blocked, "blocked": 1}))
-    table.show("10% blocked", free := fresh_run(stocked, "boost", alpha=ALPHA))
+    free = fresh_run(stocked, "boost", alpha=ALPHA)
+    table.show("10% blocked", free)
     print(f"  NDCG before any fix: {plain.before.accuracy} → {free.before.accuracy}")
-    table.show("  and --max-item-loss 0.3", ruled := fresh_run(stocked, "boost", alpha=ALPHA, max_item_loss=0.3))
+    ruled = fresh_run(stocked, "boost", alpha=ALPHA, max_item_loss=0.3)
+    table.show("  and --max-item-loss 0.3", ruled)
     before, after = (
         result.recommendations()["item_id"].value_counts().reindex(data.item_ids, fill_value=0)
         for result in (fresh_run(stocked, "boost", alpha=ALPHA, lam=0), ruled)
@@ -97,7 +106,8 @@ def effect(folder: str, data: fairviz.Dataset, table: Table) -> None:
 
 if __name__ == "__main__":
     folder, *parts = sys.argv[1:]
-    table = Table(data := fairviz.load(folder))
+    data = fairviz.load(folder)
+    table = Table(data)
     if parts != ["effect"]:
         speed(data, table)
     if parts != ["speed"]:

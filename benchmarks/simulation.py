@@ -19,11 +19,14 @@ def speed() -> None:
     for policies in ("none,share", "none,boost-flow"):
         seconds = timed(lambda: fairviz.simulate(movies, policies=policies, seed=len(policies) * 10))[1]  # noqa: B023
         print(f"20 rounds × 3 seeds of {policies}: {seconds:.1f} s, {seconds / 120:.3f} s a round")
-    (warm := Als(0)).learn(movies.seen, silent)
-    again, anew = fastest(lambda: warm.learn(movies.seen, silent)), fastest(lambda: Als(0).learn(movies.seen, silent))
+    warm = Als(0)
+    warm.learn(movies.seen, silent)
+    again = fastest(lambda: warm.learn(movies.seen, silent))
+    anew = fastest(lambda: Als(0).learn(movies.seen, silent))
     print(f"Learning from the last round: {again:.3f} s, {again / anew:.2f} of learning from scratch")
     with sync_playwright() as playwright, serving() as url:
-        (page := chromium(playwright).new_page()).goto(url)
+        page = chromium(playwright).new_page()
+        page.goto(url)
         painted(page, "widest")
         page.wait_for_timeout(4000)
         seconds = timed(page.get_by_role("link", name="Simulate").click)[1] + timed(lambda: painted(page, "rounds"))[1]

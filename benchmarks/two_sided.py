@@ -25,9 +25,12 @@ from fairviz.fairness.metrics.disparity import coverage_of
 from fairviz.methods.problem import problem_of
 from fairviz.ui.warmup import compile_loops
 
-K, SEEN, BLOCK = 10, -1e7, 500
+K = 10
+SEEN = -1e7
+BLOCK = 500
 FLOORS = (0.3, 0.6, 1)
-WEIGHTS, RATES = (0.1, 0.3, 1), (0.01, 0.1, 1, 10)
+WEIGHTS = (0.1, 0.3, 1)
+RATES = (0.01, 0.1, 1, 10)
 # A P-MMF group may take this many times its share of the slots. The wider cap leaves the work to the prices.
 WIDE_CAP = 20
 
@@ -46,7 +49,9 @@ class Run(NamedTuple):
 
 class Contest:
     def __init__(self, source: str, column: str) -> None:
-        self.source, self.column, self.data = source, column, fairviz.load(source)
+        self.source = source
+        self.column = column
+        self.data = fairviz.load(source)
         self.baseline = problem_of(fairviz.audit(self.data, k=K)).baseline
         self.members = item_labels(self.data, column).members.astype(np.int64)
         if (self.members.sum(axis=1) > 1).any():
@@ -64,7 +69,8 @@ class Contest:
 
     def judge(self, name: str, lists: Array, seconds: float) -> Run:
         """The floor is the highest `--min-group-share`, in thousandths, that these lists meet."""
-        reach, sizes = coverage_of(lists, self.data.n_items) @ self.members, self.members.sum(axis=0)
+        reach = coverage_of(lists, self.data.n_items) @ self.members
+        sizes = self.members.sum(axis=0)
         floor = min(((1000 * (reach + 1) * self.data.n_items - 1) // (sizes * lists.size)).min() / 1000, 1)
         return Run(floor, self.baseline.score_loss(lists), self.baseline.standardised_loss(lists), seconds, name)
 
@@ -105,18 +111,22 @@ def fairdiverse(contest: Contest) -> None:
     """Whether ours give FairDiverse's lists, and its time. With 2,000 groups, Gurobi's free licence refuses P-MMF."""
     from fairdiverse.recommendation.rerank_model import PMMF, CPFair
 
-    scores, groups, n_users = np.array(list(contest.rows())), contest.groups, contest.data.n_users
+    scores = np.array(list(contest.rows()))
+    groups = contest.groups
+    n_users = contest.data.n_users
     shares, weight, rate = contest.pmmf_settings(WIDE_CAP, 0.1, 0.1)
     config = {"dataset": "data", "item_num": len(groups), "group_num": len(shares), "gamma": MOMENTUM}
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        (place := Path("recommendation/processed_dataset/data")).mkdir(parents=True)
+        place = Path("recommendation/processed_dataset/data")
+        place.mkdir(parents=True)
         (place / "iid2pid.json").write_text(json.dumps(dict(enumerate(groups.tolist()))))
         theirs = CPFair(config | {"lambda": 10}), PMMF(config | {"lambda": weight, "learning_rate": rate})
     # Its constructor cannot take an array.
     theirs[1].weights = shares
     ours = partial(cpfair, scores, groups, K, 10), partial(pmmf, scores, groups, K, n_users, shares, weight, rate)
     for reranker, run in zip(theirs, ours, strict=True):
-        (lists, seconds), (own, own_seconds) = timed(partial(reranker.rerank, scores, K)), timed(run)
+        (lists, seconds) = timed(partial(reranker.rerank, scores, K))
+        (own, own_seconds) = timed(run)
         same = listed_in(own, np.array(lists, np.int32)).mean()
         name = f"FairDiverse's {type(reranker).__name__}, {n_users} users"
         print(f"{name}: {seconds:.2f} s, {seconds / own_seconds:.0f} times ours. {same:.2%} of the slots agree.")

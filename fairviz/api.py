@@ -162,13 +162,15 @@ def sweep(
     results, notes = run_sweep(workspace, workspace.request(**settings), methods, lambdas, grid, scheduler, progress)
     for result in results:
         on_run(result)
-    (table := results_table(results)).attrs["notes"] = notes
+    table = results_table(results)
+    table.attrs["notes"] = notes
     return table
 
 
 def simulate(data: Data, *, scheduler: str | None = None, progress: Progress = silent, **settings: Any) -> Simulation:
     """Play the feedback loop under each of the `policies`. Keywords are as the command's flags, such as `rounds`."""
-    workspace, scenario = _workspace(data), Scenario().but({name: settings.pop(name, None) for name in SCENARIO})
+    workspace = _workspace(data)
+    scenario = Scenario().but({name: settings.pop(name, None) for name in SCENARIO})
     return deque(workspace.simulate(workspace.request(scenario=scenario, **settings), progress, scheduler), 1)[0]
 
 
@@ -359,7 +361,8 @@ def _write_explorer(audit: Audit, path: PathLike, title: str, scheduler: str | N
 def serve(subject: Data | Result = "movies", *, port: int = 8501, browser: bool = True) -> None:
     """Open the dashboard, until interrupted. It runs in a process of its own, so a notebook can call this."""
     with tempfile.TemporaryDirectory() as folder, suppress(KeyboardInterrupt):
-        save_analysis(subject, path := Path(folder) / f"analysis{SUFFIX}")
+        path = Path(folder) / f"analysis{SUFFIX}"
+        save_analysis(subject, path)
         flags = ["--port", str(port), *([] if browser else ["--no-browser"])]
         subprocess.run([sys.executable, "-m", "fairviz", "serve", str(path), *flags], check=True)
 
@@ -376,7 +379,8 @@ def _ask(data: Data | Result, settings: Mapping[str, Any]) -> tuple[Workspace, R
     """For the functions that run no method."""
     for name in settings.keys() - SETTINGS.keys():
         raise InputError(f"'{name}' is no setting of an audit. They are {', '.join(SETTINGS)}.")
-    return (workspace := _workspace(data)), workspace.request(**settings)
+    workspace = _workspace(data)
+    return workspace, workspace.request(**settings)
 
 
 def _require_none(settings: Mapping[str, Any]) -> None:
@@ -390,10 +394,8 @@ def _model(entrant: Workspace | Change) -> Dataset:
 
 def _each_model(entrants: Sequence[Workspace | Change]) -> list[tuple[str, Dataset]]:
     """A saved comparison brings all its models."""
-    labels, found = (
-        iter(labels_of([each.dataset for each in entrants if isinstance(each, Workspace)])),
-        list[tuple[str, Dataset]](),
-    )
+    labels = iter(labels_of([each.dataset for each in entrants if isinstance(each, Workspace)]))
+    found = list[tuple[str, Dataset]]()
     for each in entrants:
         label = each.title if isinstance(each, Change) else next(labels)
         found += each.models.items() if isinstance(each, Workspace) and each.models else [(label, _model(each))]

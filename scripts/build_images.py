@@ -35,7 +35,8 @@ ITEMS = {
 
 def example() -> fairviz.Dataset:
     """Synthetic. Beside a direction, each user has a small liking of their own for each item."""
-    random, (degrees, pull) = np.random.default_rng(0), np.array(list(ITEMS.values())).T
+    random = np.random.default_rng(0)
+    (degrees, pull) = np.array(list(ITEMS.values())).T
     tastes = np.hstack([directions(random.uniform(-10, 140, 100)), random.normal(0, 0.08, (100, len(ITEMS)))])
     return fairviz.load(
         item_embeddings=vector_table(
@@ -66,7 +67,8 @@ def draw_method(page: Page, result: fairviz.Mitigation) -> None:
 
 if __name__ == "__main__":
     with sync_playwright() as playwright:
-        browser, data = chromium(playwright), example()
+        browser = chromium(playwright)
+        data = example()
         # Boost leaves Flow nothing to mend in this example.
         for method in sorted(set(methods()) - {"boost-flow"}):
             result = fairviz.mitigate(data, method, alpha=0.02, k=2, lam=4)

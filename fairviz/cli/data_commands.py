@@ -65,7 +65,7 @@ def embed(
     write_table(as_embedded(vectors), out)
     wordless = dataset.item_ids[~vectors.iloc[:, 1:].to_numpy().any(axis=1)]
     note = f"Without words, and so similar to nothing, {count(len(wordless), 'item')}: {examples(wordless)}."
-    notes = [*dataset.notes, *vectors.attrs["notes"], *[note] * bool(len(wordless))]
+    notes = [*dataset.notes, *vectors.attrs["notes"], *([note] if len(wordless) else [])]
     if as_json:
         return output.show_json({"n_items": len(vectors), "dimensions": vectors.shape[1] - 1, "notes": notes})
     output.show_notes(notes)

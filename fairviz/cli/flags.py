@@ -133,7 +133,8 @@ def require_outputs(*outputs: Path | None, save: Path | None = None) -> None:
 
 
 def _assignments(flag: str, entries: list[str]) -> dict[str, str]:
-    if wrong := [entry for entry in entries if "=" not in entry]:
+    wrong = [entry for entry in entries if "=" not in entry]
+    if wrong:
         raise InputError(f"--{flag} takes NAME=VALUE, not '{wrong[0]}'.")
     return dict(entry.split("=", 1) for entry in entries)
 
@@ -142,7 +143,7 @@ def _flag(option: Option, panel: str, more_help: str = "") -> Any:
     is_switch = option.kind is bool and (option.default or option.name in SETTINGS)
     details = typer.Option(
         f"{option.flag}/--no-{option.flag[2:]}" if is_switch else option.flag,
-        help=option.help + more_help + f" Default: {option.default}." * bool(option.default),
+        help=option.help + more_help + (f" Default: {option.default}." if option.default else ""),
         metavar=option.placeholder or "|".join(map(str, option.choices)) or None,
         rich_help_panel=None if option.name in MOST_USED else panel,
     )
@@ -164,7 +165,7 @@ def flags_of(options: Mapping[str, Option], panel: str) -> dict[str, Any]:
 def option_flags(*left_out: str) -> dict[str, Any]:
     def owners(name: str) -> str:
         names = [method.name for method in methods().values() if name in method.options()]
-        return f" For {', '.join(names)}." * (len(names) < len(methods()))
+        return f" For {', '.join(names)}." if len(names) < len(methods()) else ""
 
     options = {name: option for name, option in all_options().items() if name not in left_out}
     return {name: _flag(option, "More about the fix", owners(name)) for name, option in options.items()}

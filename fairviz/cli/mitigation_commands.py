@@ -116,7 +116,8 @@ def sweep(
     as_json: Json = False,
 ) -> None:
     """Run every method over λ. Finished runs are cached, so an interrupted sweep resumes."""
-    names, values = [name.strip() for name in methods.split(",")] if methods else None, _numbers("--lambdas", lambdas)
+    names = [name.strip() for name in methods.split(",")] if methods else None
+    values = _numbers("--lambdas", lambdas)
     with output.progress_bar() as progress:
         workspace = flags.open(out, save=save)
         results, notes = run_sweep(
@@ -129,7 +130,14 @@ def sweep(
             {"runs": json.loads(table.to_json(orient="records", double_precision=15)), "notes": notes}
         )
     output.show_notes([*results[0].before.notes, *notes])
-    columns = ["method", "lambda", *["alpha", "beta"] * grid, "shortfall_reduction", "bias_reduction", "items_hidden"]
+    columns = [
+        "method",
+        "lambda",
+        *(["alpha", "beta"] if grid else []),
+        "shortfall_reduction",
+        "bias_reduction",
+        "items_hidden",
+    ]
     table = table.sort_values(["alpha", "beta", "method", "lambda"])
     output.show_table(table[[*columns, "ndcg_loss", "score_loss", "pareto"]])
 

@@ -136,7 +136,8 @@ def show_audit(audit: Audit, more_notes: Iterable[str] = ()) -> None:
     show_figures(findings.audit_figures(audit))
     if audit.audience and audit.violating_pairs:
         say(findings.for_audience_only(audit, own_pairs(audit)), "")
-    if due := audit.most_due[:3]:
+    due = audit.most_due[:3]
+    if due:
         say(
             "Most due: "
             + "; ".join(f"“{short(str(each['title']))}” lacks {lists(each['due'], audit.reach.unit)}" for each in due)
@@ -152,10 +153,12 @@ def show_explanation(found: Explanation) -> None:
         say("The lists that it would gain or lose by taking on the other's:")
         say(*(f"  {causes.LABELS[name]:<28}{causes.signed(value):>10}" for name, value in found.causes.items()), "")
     say(causes.near_misses(found))
-    if len(price := found.price):
+    price = found.price
+    if len(price):
         say(*(causes.price(found, n) for n in price["lists"].iloc[sorted({len(price) // 4, len(price) - 1})]))
         say("For that, give it a min_reach in rules, and mitigate --method boost --lambda 0 --keep-closest 0.")
-    if len(table := causes.look_alike_table(found)):
+    table = causes.look_alike_table(found)
+    if len(table):
         say("", f"Of its {count(len(table), 'look-alike')}, furthest ahead first:")
         show_table(table.head(5))
     show_notes(found.notes)
@@ -218,7 +221,8 @@ def show_measures(result: Measures) -> None:
     say(trust.advice(result), style="bold")
     show_figures(trust.trusted(result))
     show_table(measures_table(result))
-    if not (table := relevance_table(result)).empty:
+    table = relevance_table(result)
+    if not table.empty:
         say("")
         show_table(table)
     show_notes(dict.fromkeys([*limits_that_apply(result), *relevance_limits(result)]))

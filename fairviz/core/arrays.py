@@ -99,7 +99,9 @@ def places_in(lists: Array, users: Array, items: Array) -> Array:
 def _places_in(lists: Array, users: Array, items: Array) -> Array:
     places = np.empty(len(users), np.int32)
     for slot in range(len(users)):
-        user, item, found = users[slot], items[slot], lists.shape[1]
+        user = users[slot]
+        item = items[slot]
+        found = lists.shape[1]
         for place in range(lists.shape[1]):
             found = place if lists[user, place] == item else found
         places[slot] = found
@@ -108,9 +110,12 @@ def _places_in(lists: Array, users: Array, items: Array) -> Array:
 
 def inserted(old: Array, places: Array, more: Array) -> Array:
     """`np.insert` for sorted places, which need no sorting again."""
-    merged, is_old = np.empty(len(old) + len(more), old.dtype), np.ones(len(old) + len(more), bool)
-    is_old[new := places + np.arange(len(more))] = False
-    merged[is_old], merged[new] = old, more
+    merged = np.empty(len(old) + len(more), old.dtype)
+    is_old = np.ones(len(old) + len(more), bool)
+    new = places + np.arange(len(more))
+    is_old[new] = False
+    merged[is_old] = old
+    merged[new] = more
     return merged
 
 

@@ -14,7 +14,8 @@ class _Compiler(event.Listener):
 
     def on_start(self, _: Any) -> None:
         self.depth += 1
-        first, self.on_first = self.on_first, None
+        first = self.on_first
+        self.on_first = None
         if first:
             first()
 

@@ -29,7 +29,8 @@ class CountedScores(Scores):
         ranks = self._precedence(users, items) + 1
         unknown = np.flatnonzero(ranks > self.top.shape[1])
         starts = starts_of(users[unknown], len(self.top))
-        unknown, asking = unknown[order_by_group(users[unknown], starts)], np.flatnonzero(np.diff(starts))
+        unknown = unknown[order_by_group(users[unknown], starts)]
+        asking = np.flatnonzero(np.diff(starts))
         rows = np.ones(len(unknown), bool), items[unknown], np.append(starts[asking], len(unknown))
         chosen = sparse.csr_array(rows, (len(asking), len(self.factors.items)))
         ranks[unknown] = full_ranks(self.factors, asking, self.top[asking], chosen, silent)
@@ -45,7 +46,9 @@ def scores_without_survey(dataset: Dataset, k: int, device: str, progress: Progr
 
 @kept(3)
 def _counted(dataset: Dataset, k: int, progress: Progress) -> Scores:
-    factors, top, nothing = score_factors(dataset), top_lists(dataset, k, "cpu", progress).items, np.empty(0, int)
+    factors = score_factors(dataset)
+    top = top_lists(dataset, k, "cpu", progress).items
+    nothing = np.empty(0, int)
     table = read_only(score_table(dataset, nothing, nothing, np.empty(0, np.float32)))
     profile = RankProfile(nothing, nothing, nothing)
     return CountedScores(table, read_only(factors.choices()), profile, "cpu", factors, read_only(top))

@@ -28,7 +28,8 @@ def _explaining(path: Path) -> Iterator[None]:
 @contextmanager
 def _scratch(parent: Path) -> Iterator[Path]:
     """Not `mkdtemp`: on Windows, a file that is moved out of its folder stays readable by its owner alone."""
-    (folder := parent / f"{SCRATCH_PREFIX}{secrets.token_hex(6)}").mkdir()
+    folder = parent / f"{SCRATCH_PREFIX}{secrets.token_hex(6)}"
+    folder.mkdir()
     try:
         yield folder
     finally:
@@ -38,7 +39,8 @@ def _scratch(parent: Path) -> Iterator[Path]:
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
     """A signal to stop waits until the block has ended."""
-    is_main, caught = threading.current_thread() is threading.main_thread(), list[int]()
+    is_main = threading.current_thread() is threading.main_thread()
+    caught = list[int]()
     stops = [each for each in signal.Signals if is_main and each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
     handlers = {stop: signal.signal(stop, lambda number, _: caught.append(number)) for stop in stops}
     try:
@@ -92,7 +94,8 @@ def atomic_folder(folder: Path) -> Iterator[Path]:
         exists = target.exists()
         target.parent.mkdir(parents=True, exist_ok=True)
         with _scratch(target if exists else target.parent) as scratch:
-            (draft := scratch / "draft").mkdir()
+            draft = scratch / "draft"
+            draft.mkdir()
             yield draft
             if exists:
                 _move_all(draft, target)

@@ -61,7 +61,8 @@ def _judge(values: pd.Series, mark: str) -> Separator:
 
 
 def names_in(cell: str, mark: str | None) -> list[str]:
-    if (names := _listed(cell)) is None:
+    names = _listed(cell)
+    if names is None:
         names = cell.split(mark) if mark else [cell]
     return [bare for name in names if (bare := name.strip()) not in BLANKS]
 

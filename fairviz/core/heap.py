@@ -21,4 +21,5 @@ def settle(heap: Array, place: Array, keys: Array, position: int, size: int) -> 
         heap[position] = heap[child]
         place[heap[position]] = position
         position = child
-    heap[position], place[entry] = entry, position
+    heap[position] = entry
+    place[entry] = position

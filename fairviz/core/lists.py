@@ -58,7 +58,8 @@ def top_lists(dataset: Dataset, k: int, device: str, progress: Progress = silent
     notes = []
     if dataset.supplied_lists is not None:
         items = dataset.supplied_lists[:, :k].copy()
-        if beyond := int(np.count_nonzero(dataset.supplied_lists[:, k:] != EMPTY)):
+        beyond = int(np.count_nonzero(dataset.supplied_lists[:, k:] != EMPTY))
+        if beyond:
             longest = dataset.supplied_lists.shape[1]
             notes.append(f"Left out for lying below place {k}: {count(beyond, 'slot')}. --k {longest} counts them all.")
     elif dataset.candidates is not None:
@@ -67,11 +68,14 @@ def top_lists(dataset: Dataset, k: int, device: str, progress: Progress = silent
     else:
         best, scores = backend(device).top_items(score_factors(dataset), k + 1, progress)
         items = best[:, :k].copy()
-        if tied := int(((scores[:, k] == scores[:, k - 1]) & (best[:, k] != EMPTY)).sum()):
+        tied = int(((scores[:, k] == scores[:, k - 1]) & (best[:, k] != EMPTY)).sum())
+        if tied:
             notes.append(f"For {count(tied, 'user')}, scores tie at the end of the list; the lower id wins.")
-    if listed := int(dataset.rules.blocked[items[items != EMPTY]].sum()):
+    listed = int(dataset.rules.blocked[items[items != EMPTY]].sum())
+    if listed:
         notes.append(f"Blocked items fill {count(listed, 'slot')} of the supplied lists. A fix replaces them first.")
-    if short := int((items[:, -1] == EMPTY).sum()):
+    short = int((items[:, -1] == EMPTY).sum())
+    if short:
         notes.append(f"Lists shorter than {k}, for {count(short, 'user')}, are kept short.")
     if dataset.supplied_lists is None and (gaps := note_on_missing_vectors(dataset, items)):
         notes.append(gaps)
@@ -126,7 +130,9 @@ def ranked_candidates(dataset: Dataset) -> tuple[Array, Array, Array]:
     assert dataset.candidates is not None
     entries = dataset.candidates.tocoo()
     unseen = ~dataset.seen[entries.row, entries.col] & ~dataset.rules.blocked[entries.col]
-    users, items, scores = entries.row[unseen], entries.col[unseen], entries.data[unseen]
+    users = entries.row[unseen]
+    items = entries.col[unseen]
+    scores = entries.data[unseen]
     order = np.lexsort((items, -scores, users))
     return users[order].astype(np.int32), items[order].astype(np.int32), scores[order]
 
@@ -147,11 +153,14 @@ def score_factors(dataset: Dataset) -> Factors:
         user_values = _estimated_users(dataset, items.values)
         if users is not None:
             user_values[users.present] = users.values[users.present]
-    left, right = [user_values], [items.values]
+    left = [user_values]
+    right = [items.values]
     if items.bias is not None:
-        left, right = [*left, np.ones(dataset.n_users)], [*right, items.bias]
+        left = [*left, np.ones(dataset.n_users)]
+        right = [*right, items.bias]
     if users is not None and users.bias is not None:
-        left, right = [*left, users.bias], [*right, np.ones(dataset.n_items)]
+        left = [*left, users.bias]
+        right = [*right, np.ones(dataset.n_items)]
     user_factors, item_factors = (np.column_stack(side).astype(np.float32, order="C") for side in (left, right))
     return Factors(user_factors, item_factors, dataset.seen, items.present & ~dataset.rules.blocked)
 

@@ -20,7 +20,8 @@ from fairviz.core.times import day_of
 TALLY = f"SELECT {ITEM_ID}, {POSITION}, {CLICKED}, {RANDOM}, sum(n)::BIGINT AS n FROM {{rows}} GROUP BY ALL"
 HAS_PROPENSITY = f"{PROPENSITY} BETWEEN 1e-12 AND 1"
 # A user is taken for a crawler above this share of the impressions, and this many times the others' mean.
-CRAWLER_SHARE, CRAWLER_TIMES = 0.1, 20
+CRAWLER_SHARE = 0.1
+CRAWLER_TIMES = 20
 # A column with more values than this cannot split a log.
 MOST_LABELS = 20
 _LACKS = {
@@ -156,13 +157,14 @@ class Log:
     def during(self, start: int | None, stop: int | None, purpose: str) -> "Log":
         self.require(TIMESTAMP, purpose)
         span = self.span()
-        start, stop = span.start if start is None else start, span.stop if stop is None else stop
+        start = span.start if start is None else start
+        stop = span.stop if stop is None else stop
         if start <= span.start and stop >= span.stop and not span.undated:
             return self
         rows = self.rows.then("FROM {rows} WHERE time >= $start AND time < $stop", start=start, stop=stop)
         undated = f"Left out for a blank {TIMESTAMP}: {count(span.undated, 'impression')}."
         covers = f"in that period. It runs from {day_of(span.start)} to {day_of(span.stop - 1)}, in UTC"
-        return self._part(rows, covers, *[undated] * bool(span.undated))
+        return self._part(rows, covers, *[undated] if span.undated else [])
 
     def of_users(self, user_ids: pd.Index) -> "Log":
         self.require(USER_ID, "--audience")

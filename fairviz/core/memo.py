@@ -32,7 +32,8 @@ class Memo:
                 self._cells.popitem(last=False)
         with lock:
             if not cell:
-                cell.append(compute() if (known := self._in_use.get(key)) is None else known)
+                known = self._in_use.get(key)
+                cell.append(compute() if known is None else known)
                 with suppress(TypeError):  # Tuples and the like cannot be watched.
                     self._in_use[key] = cell[0]
             return cell[0]
@@ -49,7 +50,8 @@ def kept(size: int = 1) -> Callable[[Function], Function]:
     """
 
     def decorate(make: Function) -> Function:
-        name, parameters = f"{make.__module__}.{make.__qualname__}", list(inspect.signature(make).parameters)[1:]
+        name = f"{make.__module__}.{make.__qualname__}"
+        parameters = list(inspect.signature(make).parameters)[1:]
 
         @wraps(make)
         def get(owner: Any, *inputs: Any, **named: Any) -> Any:
@@ -66,7 +68,8 @@ def kept(size: int = 1) -> Callable[[Function], Function]:
 def read_only(value: Any) -> Any:
     """A view of an array, or of each array in a named tuple, that cannot be written to."""
     if isinstance(value, np.ndarray) and value.flags.writeable:
-        (value := value.view()).setflags(write=False)
+        value = value.view()
+        value.setflags(write=False)
     return type(value)(*map(read_only, value)) if isinstance(value, tuple) else value
 
 

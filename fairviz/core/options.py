@@ -65,7 +65,8 @@ class Option:
 @cache
 def options_of(holder: Any) -> Mapping[str, Option]:
     """One for each field of a dataclass."""
-    hints, found = get_type_hints(holder, include_extras=True), {}
+    hints = get_type_hints(holder, include_extras=True)
+    found = {}
     for each in fields(holder):
         hint = hints[each.name]
         hint, option = get_args(hint) if get_origin(hint) is Annotated else (hint, Option())

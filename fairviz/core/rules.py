@@ -21,7 +21,8 @@ class Rules(NamedTuple):
     def of(cls, table: pd.DataFrame | None, item_ids: pd.Index) -> "Rules":
         given = pd.DataFrame(columns=list(RULE_COLUMNS)) if table is None else table.set_index(ITEM_ID)
         frame = given.reindex(item_ids).astype(float)
-        least, most = frame[MIN_REACH].fillna(0).to_numpy(), frame[MAX_REACH].fillna(np.inf).to_numpy()
+        least = frame[MIN_REACH].fillna(0).to_numpy()
+        most = frame[MAX_REACH].fillna(np.inf).to_numpy()
         return cls(frame[BLOCKED].eq(1).to_numpy(), frame[PINNED].eq(1).to_numpy(), least, most)
 
     @property

@@ -67,7 +67,8 @@ class Scores:
 
     def utility(self, users: Array, items: Array) -> Array:
         """−log of the item's rank for the user."""
-        profile, pair = self.profile, (users.astype(np.int32), items.astype(np.int32))
+        profile = self.profile
+        pair = (users.astype(np.int32), items.astype(np.int32))
         return -_log_ranks(self.table, profile.knot_ranks, profile.knots, self.choices, *pair)
 
     def list_utility(self, lists: Array, weights: Array | None = None) -> Array:
@@ -81,8 +82,11 @@ class Scores:
 
     def sort_lists(self, lists: Array) -> Array:
         """Each list in the model's order."""
-        filled, listed, keys = lists != EMPTY, slots(lists), np.full((2, *lists.shape), np.inf)
-        keys[0][filled], keys[1][filled] = -self.of(*listed), self._precedence(*listed)
+        filled = lists != EMPTY
+        listed = slots(lists)
+        keys = np.full((2, *lists.shape), np.inf)
+        keys[0][filled] = -self.of(*listed)
+        keys[1][filled] = self._precedence(*listed)
         return np.take_along_axis(lists, np.lexsort((lists, *keys)), axis=1).astype(np.int32)
 
     def _precedence(self, users: Array, items: Array) -> Array:
@@ -101,7 +105,8 @@ class Scores:
             return self.given_moments
         table = self.table
         if table.head_only:
-            users, sizes = self.head()[0], np.maximum(self.choices, 1)
+            users = self.head()[0]
+            sizes = np.maximum(self.choices, 1)
             mean = np.bincount(users, table.head_scores, len(sizes)) / sizes
             variance = np.bincount(users, (table.head_scores - mean[users]) ** 2, len(sizes)) / sizes
             return read_only(mean), read_only(np.sqrt(np.where(variance > 0, variance, 1)))
@@ -159,12 +164,14 @@ def scores_for(dataset: Dataset, k: int, device: str, progress: Progress = silen
 
 @kept(3)
 def _surveyed(dataset: Dataset, depth: int, device: str, progress: Progress) -> Scores:
-    factors, listed = score_factors(dataset), dataset.supplied_lists
+    factors = score_factors(dataset)
+    listed = dataset.supplied_lists
     head_only = dataset.candidates is not None
     knot_ranks = np.unique(np.geomspace(min(32, dataset.n_items), dataset.n_items, N_KNOTS).round()).astype(np.int64)
     if head_only:
         users, items, scores = ranked_candidates(dataset)
-        knots, fans = np.zeros((dataset.n_users, len(knot_ranks)), np.float32), np.empty((dataset.n_items, 0), np.int32)
+        knots = np.zeros((dataset.n_users, len(knot_ranks)), np.float32)
+        fans = np.empty((dataset.n_items, 0), np.int32)
     else:
         depth += 0 if listed is None else listed.shape[1]
         best, best_scores, knots, fans = backend(device).survey(factors, depth, knot_ranks, N_FANS, progress)
@@ -188,7 +195,8 @@ def _put_listed_first(listed: Array, users: Array, items: Array, scores: Array) 
     listed_users, listed_items = slots(listed)
     new_users = np.concatenate([listed_users, users[unlisted]])
     order = np.argsort(new_users, kind="stable")
-    new_users, new_items = new_users[order], np.concatenate([listed_items, items[unlisted]])[order]
+    new_users = new_users[order]
+    new_items = np.concatenate([listed_items, items[unlisted]])[order]
     sizes = np.bincount(users, minlength=n_users)
     places = np.minimum(positions_in_group(new_users, n_users), sizes[new_users] - 1)
     source = np.where(places < 0, len(scores), (np.cumsum(sizes) - sizes)[new_users] + places)
@@ -197,8 +205,11 @@ def _put_listed_first(listed: Array, users: Array, items: Array, scores: Array) 
 
 def score_table(dataset: Dataset, users: Array, items: Array, scores: Array) -> ScoreTable:
     """From the heads' entries, in order of user and then of rank."""
-    factors, n_users, head_only = score_factors(dataset), dataset.n_users, dataset.candidates is not None
-    starts, order = starts_of(users, n_users), np.argsort(users.astype(np.int64) << 32 | items)
+    factors = score_factors(dataset)
+    n_users = dataset.n_users
+    head_only = dataset.candidates is not None
+    starts = starts_of(users, n_users)
+    order = np.argsort(users.astype(np.int64) << 32 | items)
     ceilings = np.zeros(n_users, np.float32)
     last = np.append(users[1:] != users[:-1], True)[: len(users)]
     ceilings[users[last]] = scores[last]
@@ -221,10 +232,15 @@ def score_table(dataset: Dataset, users: Array, items: Array, scores: Array) -> 
 @kernel
 def _scores(table: ScoreTable, users: Array, items: Array) -> Array:
     scores = np.empty(len(users), np.float32)
-    starts, head_items, head_scores = table.head_starts, table.head_items, table.head_scores
-    user_vectors, item_vectors, ceilings = table.users, table.items, table.ceilings
+    starts = table.head_starts
+    head_items = table.head_items
+    head_scores = table.head_scores
+    user_vectors = table.users
+    item_vectors = table.items
+    ceilings = table.ceilings
     for entry in range(len(users)):
-        user, item = users[entry], items[entry]
+        user = users[entry]
+        item = items[entry]
         scores[entry] = row_product(user_vectors, user, item_vectors, item)
         if table.reordered:
             place = find(head_items, starts[user], starts[user + 1], item)
@@ -238,10 +254,13 @@ def _scores(table: ScoreTable, users: Array, items: Array) -> Array:
 @kernel
 def _offers(table: ScoreTable, users: Array, items: Array) -> Array:
     allowed = np.empty(len(users), np.bool_)
-    seen_starts, seen_items, movable = table.seen_starts, table.seen_items, table.movable
+    seen_starts = table.seen_starts
+    seen_items = table.seen_items
+    movable = table.movable
     head_starts, head_items = table.head_starts, table.head_items
     for entry in range(len(users)):
-        user, item = users[entry], items[entry]
+        user = users[entry]
+        item = items[entry]
         allowed[entry] = movable[item] and find(seen_items, seen_starts[user], seen_starts[user + 1], item) < 0
         if table.head_only and find(head_items, head_starts[user], head_starts[user + 1], item) < 0:
             allowed[entry] = False
@@ -251,10 +270,13 @@ def _offers(table: ScoreTable, users: Array, items: Array) -> Array:
 @kernel
 def _log_ranks(table: ScoreTable, knot_ranks: Array, knots: Array, choices: Array, users: Array, items: Array) -> Array:
     log_ranks = np.empty(len(users))
-    starts, head_items, head_ranks = table.head_starts, table.head_items, table.head_ranks
+    starts = table.head_starts
+    head_items = table.head_items
+    head_ranks = table.head_ranks
     user_vectors, item_vectors = table.users, table.items
     for entry in range(len(users)):
-        user, item = users[entry], items[entry]
+        user = users[entry]
+        item = items[entry]
         place = find(head_items, starts[user], starts[user + 1], item)
         if place >= 0:
             log_ranks[entry] = np.log(np.float64(head_ranks[place]))
@@ -268,7 +290,8 @@ def _log_ranks(table: ScoreTable, knot_ranks: Array, knots: Array, choices: Arra
             rank = choices[user]
         elif above > 0:
             high, low = knots[user, above - 1], knots[user, above]
-            best, worst = min(knot_ranks[above - 1], choices[user]), min(knot_ranks[above], choices[user])
+            best = min(knot_ranks[above - 1], choices[user])
+            worst = min(knot_ranks[above], choices[user])
             rank = best + (worst - best) * (high - score) / (high - low)
         log_ranks[entry] = np.log(max(rank, starts[user + 1] - starts[user] + 1.0))
     return log_ranks

@@ -34,7 +34,8 @@ def _words(query: str) -> list[str]:
 
 def _holding(dataset: Dataset, query: str) -> list[Array]:
     """For each word, a mask of the items whose title holds it. A query of signs alone is taken as it is."""
-    if not (words := _words(query)):
+    words = _words(query)
+    if not words:
         return [dataset.items[TITLE].str.contains(query.strip(), regex=False).to_numpy()]
     # The 3 of Toy Story 3 is not the 3 of 1993.
     patterns = (rf"\b{word}\b" if word.isascii() and word.isdigit() else re.escape(word) for word in words)
@@ -58,7 +59,8 @@ def best_matches(dataset: Dataset, query: str, coverage: Array, most: int) -> li
     """An exact title first, with or without its year; then whole words; then the most shown."""
     if not query.strip():
         return []
-    words, found = _words(query), np.flatnonzero(matching_items(dataset, query))
+    words = _words(query)
+    found = np.flatnonzero(matching_items(dataset, query))
     titles = dict(zip(found.tolist(), _titles(dataset)[0].iloc[found], strict=True))
 
     def rank(item: int) -> tuple[bool, bool, int]:

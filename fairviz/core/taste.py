@@ -17,8 +17,10 @@ def taste_vectors(dataset: Dataset) -> Array:
     where C is the covariance of u / σ(u) over the users.
     """
     assert dataset.item_vectors is not None and dataset.user_vectors is not None
-    factors, present = score_factors(dataset), dataset.item_vectors.present
-    users, width = factors.users[dataset.user_vectors.present], dataset.item_vectors.values.shape[1]
+    factors = score_factors(dataset)
+    present = dataset.item_vectors.present
+    users = factors.users[dataset.user_vectors.present]
+    width = dataset.item_vectors.values.shape[1]
     if len(users) <= max(width, 2):
         raise InputError(
             f"Likeness by taste needs more than {max(width, 2)} users, or unlike items would look alike in the "

@@ -25,7 +25,9 @@ class _OneBlasThread:
     """For work with threads of its own. BLAS has one count for the whole process, so the last to leave restores it."""
 
     def __init__(self) -> None:
-        self._lock, self._n_inside, self._limit = threading.Lock(), 0, ExitStack()
+        self._lock = threading.Lock()
+        self._n_inside = 0
+        self._limit = ExitStack()
 
     @cached_property
     def _libraries(self) -> ThreadpoolController:

@@ -30,13 +30,15 @@ def user_column(dataset: Dataset, column: str) -> str:
     try:
         return column_named(pd.DataFrame(columns=list(dict.fromkeys([*dataset.users, *BUILT_IN]))), column, "user")
     except InputError as error:
-        if why := [note for note in dataset.notes if note.startswith(USERS_LEFT_OUT)]:
+        why = [note for note in dataset.notes if note.startswith(USERS_LEFT_OUT)]
+        if why:
             raise InputError(f"The users cannot be grouped by '{column}'. {why[0]}") from error
         raise
 
 
 def user_labels(dataset: Dataset, column: str) -> Labels:
-    if (column := user_column(dataset, column)) in dataset.users:
+    column = user_column(dataset, column)
+    if column in dataset.users:
         return memberships(dataset.users, column, "user")
     if not dataset.has_train:
         raise InputError(f"{dataset.name} lacks train, from which {column} is counted. Add it, or a users table.")

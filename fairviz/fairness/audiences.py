@@ -25,15 +25,18 @@ class OwnPairs(NamedTuple):
 
 
 def own_pairs(audit: Audit) -> OwnPairs:
-    settings, pairs = replace(audit.settings, audience=""), audit.pairs
+    settings = replace(audit.settings, audience="")
+    pairs = audit.pairs
     everyone = view_for(audit.dataset, settings)
     assert everyone.similarity_vectors is not None
-    coverage = (reach := settings.reach_in(everyone)).coverage
+    reach = settings.reach_in(everyone)
+    coverage = reach.coverage
     distance = distances_between(unit_rows(everyone.similarity_vectors), pairs.first, pairs.second)
     is_uneven = settings.rule(everyone, replace(pairs, distance=distance)).broken_by(
         *reach.beside(pairs.first, pairs.second)
     )
-    is_alike, violating = distance <= audit.alpha, audit.violating
+    is_alike = distance <= audit.alpha
+    violating = audit.violating
     return OwnPairs(violating & ~is_alike, violating & is_alike & ~is_uneven, distance, coverage)
 
 

@@ -214,7 +214,8 @@ class Audit:
         found = {key: getattr(self, key) for key in keys} | self.settings.words
         splits = {"by_category": self.by_category, "by_provider": self.by_provider}
         found |= {key: split and split.to_dict() for key, split in splits.items()}
-        if log := self.reach.log:
+        log = self.reach.log
+        if log:
             found |= {"k": self.k or None, "n_users": self.n_users or None, "n_impressions": log.n_rows}
         of_merit = self.desert.merit.details() if self.desert.merit else {}
         return found | of_merit | {"accuracy": accuracy, "notes": list(self.notes)}
@@ -227,16 +228,21 @@ class Audit:
         gaps = self._width(chosen)
         if most is not None and len(chosen) > most:
             wide = gaps >= np.partition(gaps, -most)[-most]
-            chosen, gaps = chosen[wide], gaps[wide]
+            chosen = chosen[wide]
+            gaps = gaps[wide]
         return chosen[np.argsort(-gaps, kind="stable")[:most]]
 
     def varied_pairs(self, most: int, among: Array | None = None, first: Sequence[int] = ()) -> Array:
         """The worst pairs after these `first`, with each item in at most one."""
         left = np.append(np.array(first, np.int64), np.flatnonzero(self.violating & (True if among is None else among)))
-        gaps, found = self._width(left).astype(float), list[int]()
-        gaps[: len(first)], ones, others = np.inf, self.pairs.first[left], self.pairs.second[left]
+        gaps = self._width(left).astype(float)
+        found = list[int]()
+        gaps[: len(first)] = np.inf
+        ones = self.pairs.first[left]
+        others = self.pairs.second[left]
         while len(found) < most and gaps.max(initial=-1) >= 0:
-            found.append(left[best := gaps.argmax()])
+            best = gaps.argmax()
+            found.append(left[best])
             for item in (ones[best], others[best]):
                 gaps[(ones == item) | (others == item)] = -1
         return np.array(found, np.int64)
@@ -246,7 +252,8 @@ class Audit:
 
     def sides(self, chosen: Array) -> tuple[Array, Array]:
         """The better and the worse covered item of each chosen pair."""
-        first, second = self.pairs.first[chosen], self.pairs.second[chosen]
+        first = self.pairs.first[chosen]
+        second = self.pairs.second[chosen]
         swap = np.less(*self.pairs.reach_in(self.coverage, chosen))
         return np.where(swap, second, first), np.where(swap, first, second)
 
@@ -257,7 +264,9 @@ class Audit:
 
     def pair_table(self, chosen: Array) -> pd.DataFrame:
         more, less = self.sides(chosen)
-        ids, titles, (high, low) = self.dataset.item_ids, self.dataset.titles, self.reach_of(chosen)
+        ids = self.dataset.item_ids
+        titles = self.dataset.titles
+        (high, low) = self.reach_of(chosen)
         return pd.DataFrame(
             {
                 "item_id": ids[more],
@@ -277,7 +286,8 @@ class Audit:
         return self.verdict_table(self.widest(np.flatnonzero(self.desert.verdicts != FAIR), most))
 
     def verdict_table(self, chosen: Array) -> pd.DataFrame:
-        merit, (more, less) = self.desert.merit, self.sides(chosen)
+        merit = self.desert.merit
+        (more, less) = self.sides(chosen)
         high, low = (np.nan, np.nan) if merit is None else merit.of_pairs(more, less)
         verdicts = np.array(VERDICTS)[self.desert.verdicts[chosen]]
         return self.pair_table(chosen).assign(
@@ -286,7 +296,8 @@ class Audit:
 
     def experiment(self) -> pd.DataFrame:
         """For each pair that clicks cannot yet decide, the random impressions of each item that would settle it."""
-        if not isinstance(merit := self.desert.merit, Clicks):
+        merit = self.desert.merit
+        if not isinstance(merit, Clicks):
             raise InputError("An experiment is planned from a log with clicks. Give one, and say --merit clicks.")
         chosen = self.widest(np.flatnonzero(self.desert.verdicts == UNKNOWN), None)
         table = self.pair_table(chosen).drop(columns=["distance", "disparity", "shortfall"])
@@ -300,9 +311,11 @@ class Audit:
     def gaps(self, ones: Array, others: Array) -> Array:
         """CD between any items. Under a merit, only the part of it that merit does not excuse."""
         one, other = self.reach.beside(ones, others)
-        if (merit := self.settings.merit_in(self.witness)) is None:
+        merit = self.settings.merit_in(self.witness)
+        if merit is None:
             return disparity(one, other)
-        more, less = np.where(one > other, ones, others), np.where(one > other, others, ones)
+        more = np.where(one > other, ones, others)
+        less = np.where(one > other, others, ones)
         due = np.maximum(one, other) * np.minimum(merit.upper(more, less), 1)
         return disparity(due, np.minimum(np.minimum(one, other), due))
 
@@ -328,7 +341,8 @@ def named_items(dataset: Dataset, sizes: Array, **figures: Array) -> list[dict[s
 
 def run_audit(dataset: Dataset, settings: Settings, progress: Progress = silent) -> Audit:
     """Settings that mean the same give the same object, and so share all that is kept on it."""
-    view, device = view_for(dataset, settings), choose_device(settings.device)
+    view = view_for(dataset, settings)
+    device = choose_device(settings.device)
     reach = (settings.reach or LOG) if settings.log_in(dataset.whole) else None
     k = settings.k if reach == LOG else resolve_k(dataset, settings.k)
     with explain_full_device(device):
@@ -346,7 +360,8 @@ def _audit(view: Dataset, settings: Settings, alpha_notes: tuple[str, ...], prog
     reach = settings.reach_in(view, progress)
     notes = alpha_notes + reach.notes + _on_stock(view) + view.notes
     notes += notes_on_merit(settings.merit_in(view), reach.coverage, all_pairs)
-    if (recall := settings.finder(view).recall(all_pairs)) < 1:
+    recall = settings.finder(view).recall(all_pairs)
+    if recall < 1:
         notes += (f"Pairs were searched by cells, which found {recall:.1%} of a sample's. --exact finds them all.",)
     return replace(judge(reach, rule_for(reach, all_pairs, settings), all_pairs, settings, notes), pair_recall=recall)
 
@@ -381,7 +396,8 @@ def _on_stock(dataset: Dataset) -> tuple[str, ...]:
 
 
 def judge(reach: Reach, rule: PairRule, all_pairs: Pairs, settings: Settings, notes: tuple[str, ...] = ()) -> Audit:
-    found, n_pairs = find_violations(reach.coverage, rule), len(rule.pairs)
+    found = find_violations(reach.coverage, rule)
+    n_pairs = len(rule.pairs)
     if found.unseen > MANY_UNSEEN * n_pairs:
         notes = (
             f"In {found.unseen:,} of {n_pairs:,} look-alike pairs, nobody is shown either item. "

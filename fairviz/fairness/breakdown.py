@@ -13,7 +13,9 @@ from fairviz.fairness.settings import Settings
 
 def ranked_clusters(audit: Audit) -> pd.DataFrame:
     """Clusters of two or more items, most violations first. The index is the cluster's number."""
-    clusters, coverage, pairs = audit.clusters(), audit.coverage, audit.pairs
+    clusters = audit.clusters()
+    coverage = audit.coverage
+    pairs = audit.pairs
     violations, never_shown = _violations_inside(clusters, coverage, pairs.first, pairs.second, audit.violating)
     order = np.lexsort((-coverage, clusters))
     numbers, starts, sizes = np.unique(clusters[order], return_index=True, return_counts=True)
@@ -38,7 +40,8 @@ def _violations_inside(clusters: Array, coverage: Array, first: Array, second: A
     """Two rows: each cluster's violating pairs, and those of them with an item that is never shown."""
     counts = np.zeros((2, len(clusters)), np.int64)
     for pair in range(len(first)):
-        one, other = first[pair], second[pair]
+        one = first[pair]
+        other = second[pair]
         counted = violating[pair] & (clusters[one] == clusters[other])
         counts[0, clusters[one]] += counted
         counts[1, clusters[one]] += counted & (min(coverage[one], coverage[other]) == 0)
@@ -66,8 +69,10 @@ def sorted_pairs(audit: Audit, among: Array | None, order: str, most: int | None
     """Violating pairs by a column of `Audit.pair_table`, falling if `order` begins with a minus. "" is worst first."""
     if not order:
         return audit.worst_pairs(most, among)
-    chosen, column = audit.worst_pairs(among=among), order.removeprefix("-")
-    is_other, reach = column.startswith("other_"), audit.reach_of(chosen)
+    chosen = audit.worst_pairs(among=among)
+    column = order.removeprefix("-")
+    is_other = column.startswith("other_")
+    reach = audit.reach_of(chosen)
     item = audit.sides(chosen)[is_other]
     keys = {
         "title": lambda: pd.factorize(audit.dataset.items["title"].str.casefold(), sort=True)[0][item],
@@ -91,8 +96,10 @@ def described_pairs(audit: Audit, chosen: Array) -> pd.DataFrame:
 def bias_grid(reach: Reach, rows: tuple[Settings, ...], shares: tuple[float, ...]) -> Array:
     """Bias at each of these settings, and each rising share of pairs (columns); NaN where no pair is similar."""
     finder = rows[0].finder(reach.dataset)
-    alphas, grid = [finder.alpha_for_share(share) for share in shares], []
+    alphas = [finder.alpha_for_share(share) for share in shares]
+    grid = []
     for rule in (rule_for(reach, finder.within(alphas[-1]), settings) for settings in rows):
-        mask, sizes = find_violations(reach.coverage, rule).mask, np.searchsorted(rule.pairs.distance, alphas, "right")
+        mask = find_violations(reach.coverage, rule).mask
+        sizes = np.searchsorted(rule.pairs.distance, alphas, "right")
         grid.append([np.count_nonzero(mask[:size]) / size if size else np.nan for size in sizes])
     return np.array(grid)

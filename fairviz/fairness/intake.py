@@ -61,7 +61,8 @@ def intake_report(dataset: Dataset) -> Intake:
         }
         for role, table in dataset.tables.items()
     ]
-    if log := dataset.log:
+    log = dataset.log
+    if log:
         found = matched(pd.DataFrame({schema.ITEM_ID: log.item_ids}), schema.ITEM_ID, judged)
         rows.append(
             {
@@ -109,7 +110,8 @@ def _reproduced(dataset: Dataset) -> float | None:
         return None
     users = np.flatnonzero(dataset.user_vectors.present)
     users = users[:: -(-len(users) // USERS_CHECKED)]
-    k, all_users = resolve_k(dataset, None), score_factors(dataset)
+    k = resolve_k(dataset, None)
+    all_users = score_factors(dataset)
     factors = Factors(all_users.users[users], all_users.items, all_users.seen[users], all_users.offered)
     supplied = dataset.supplied_lists[users, :k]
     return float(listed_in(supplied, backend("cpu").top_items(factors, k, silent)[0])[supplied != EMPTY].mean())

@@ -59,11 +59,15 @@ def measure_lists(reach: Reach, rule: PairRule | None = None, progress: Progress
     nine = exposure_measures(lists, dataset.n_items, rule)
     if dataset.relevant is None:
         return nine
-    judged, users = Judged.of(lists[:, : nine.k], dataset.relevant), np.flatnonzero(np.diff(dataset.relevant.indptr))
+    judged = Judged.of(lists[:, : nine.k], dataset.relevant)
+    users = np.flatnonzero(np.diff(dataset.relevant.indptr))
     ranks = relevant_ranks(reach, progress)
     values, reasons = relevance_measures(judged, ranks)
-    frontier, position, seen = None, {}, dataset.seen[users]
-    if reason := why_no_frontier(judged, seen):
+    frontier = None
+    position = {}
+    seen = dataset.seen[users]
+    reason = why_no_frontier(judged, seen)
+    if reason:
         reasons["DPFR"] = reason
     else:
         progress(Step("Finding the frontier", 0))
@@ -84,7 +88,8 @@ def measure_lists(reach: Reach, rule: PairRule | None = None, progress: Progress
 def _measure_log(reach: Reach, rule: PairRule | None) -> Measures:
     """Each request counts as one user's list. There are as many as the fullest place has impressions."""
     assert reach.log is not None
-    tally, k = reach.log.tally, reach.k or 1
+    tally = reach.log.tally
+    k = reach.k or 1
     cells = rows_in(reach.dataset, reach.log)[tally.item[tally.place < k]], tally.place[tally.place < k]
     slots = sparse.coo_array((tally.n[tally.place < k], cells), (reach.dataset.n_items, k))
     nine = measures_of_slots(slots, int(slots.sum(axis=0).max()), rule)
@@ -118,16 +123,20 @@ def measures_by_k(reach: Reach, rule: PairRule | None, ks: tuple[int, ...]) -> d
 @kept()
 def relevant_ranks(reach: Reach, progress: Progress = silent) -> Array | None:
     """The rank of each relevant item: a user's list comes first, then the model's order. None if that is unknown."""
-    dataset, lists, relevant = reach.dataset, reach.lists, reach.dataset.relevant
+    dataset = reach.dataset
+    lists = reach.lists
+    relevant = reach.dataset.relevant
     assert relevant is not None
     if dataset.candidates is not None:
         return _ranks_by_scores(dataset, lists)
     if scores_are_estimated(dataset):
         return None
-    supplied, sizes = dataset.supplied_lists, np.diff(relevant.indptr)
+    supplied = dataset.supplied_lists
+    sizes = np.diff(relevant.indptr)
     heads = supplied if supplied is not None and np.array_equal(supplied[:, : lists.shape[1]], lists) else lists
     # A lone relevant item is unequal to none, whatever its rank, so its user need not be scored.
-    users, ranks = np.flatnonzero(sizes > 1), np.ones(relevant.nnz, np.int64)
+    users = np.flatnonzero(sizes > 1)
+    ranks = np.ones(relevant.nnz, np.int64)
     ranks[np.repeat(sizes > 1, sizes)] = full_ranks(
         score_factors(dataset), users, heads[users], relevant[users], progress
     )
@@ -137,12 +146,16 @@ def relevant_ranks(reach: Reach, progress: Progress = silent) -> Array | None:
 def _ranks_by_scores(dataset: Dataset, lists: Array) -> Array | None:
     """Known only if the candidates are all the unseen items, and so already as many as users × items."""
     assert dataset.candidates is not None and dataset.relevant is not None
-    scored, seen, n = dataset.candidates.tocoo(), dataset.seen.tocoo(), dataset.n_items
+    scored = dataset.candidates.tocoo()
+    seen = dataset.seen.tocoo()
+    n = dataset.n_items
     unseen = ~dataset.seen[scored.row, scored.col]
     if unseen.sum() + seen.nnz < dataset.n_users * n:
         return None
-    users, items = np.append(scored.row[unseen], seen.row), np.append(scored.col[unseen], seen.col)
-    scores, places = np.append(scored.data[unseen], np.full(seen.nnz, -np.inf)), np.full(len(users), n)
+    users = np.append(scored.row[unseen], seen.row)
+    items = np.append(scored.col[unseen], seen.col)
+    scores = np.append(scored.data[unseen], np.full(seen.nnz, -np.inf))
+    places = np.full(len(users), n)
     for place, listed in enumerate(lists.T):
         places[listed[users] == items] = place
     order = np.lexsort((items, -scores, places, users))

@@ -127,13 +127,15 @@ class Settings:
         return log_of(view).during(start, stop, "A period") if self.since or self.until else log_of(view)
 
     def reach_in(self, view: Dataset, progress: Progress = silent) -> Reach:
-        if (log := self.log_in(view.whole if self.reach == LISTS else view)) and self.reach != LISTS:
+        log = self.log_in(view.whole if self.reach == LISTS else view)
+        if log and self.reach != LISTS:
             return log_reach(view, log, self.k, self.rank_weight)
         return model_reach(view, resolve_k(view, self.k), choose_device(self.device), self.rank_weight, progress)
 
     def rule(self, dataset: Dataset, pairs: Pairs) -> PairRule:
         """Under a merit it takes the high bound, so an item without evidence is owed what the paper owes."""
-        rule, merit = self.paper_rule(pairs), self.merit_in(dataset)
+        rule = self.paper_rule(pairs)
+        merit = self.merit_in(dataset)
         return rule if merit is None else rule.relaxed(*merit.bounds(pairs)[1])
 
     def paper_rule(self, pairs: Pairs) -> PairRule:

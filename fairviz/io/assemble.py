@@ -31,7 +31,8 @@ def assemble(name: str, tables: Mapping[str, Table], catalogue: pd.Index | None 
     notes = [note for table in tables.values() for note in table.notes]
     for role in {schema.ITEMS, schema.USERS} & tables.keys():
         tables[role].frame.attrs |= GROUPS_BY_COLUMN
-    user_ids, item_ids = _users(tables), _catalogue(tables) if catalogue is None else catalogue
+    user_ids = _users(tables)
+    item_ids = _catalogue(tables) if catalogue is None else catalogue
     limits.require_within(len(item_ids), limits.ITEMS, "items", name, "Audit a part of the catalogue.")
     limits.require_within(len(user_ids), limits.USERS, "users", name, "Audit a sample of the users.")
     aligner = _Aligner(tables, user_ids, item_ids, notes)
@@ -45,11 +46,14 @@ def assemble(name: str, tables: Mapping[str, Table], catalogue: pd.Index | None 
             f"{tables[schema.ITEM_EMBEDDINGS].source} have {own_vectors.values.shape[1]}. Export both from "
             "one model, and name a bias column 'bias'."
         )
-    similarity, layout = other_vectors or own_vectors, aligner.vectors(schema.LAYOUT)
-    seen, supplied = aligner.interactions(schema.TRAIN), aligner.lists(schema.RECOMMENDATIONS)
+    similarity = other_vectors or own_vectors
+    layout = aligner.vectors(schema.LAYOUT)
+    seen = aligner.interactions(schema.TRAIN)
+    supplied = aligner.lists(schema.RECOMMENDATIONS)
     if seen is not None and supplied is not None:
         aligner.note_seen_items(supplied, seen)
     traffic = traffic_of(tables, user_ids, notes)
+    logged = tables.get(schema.IMPRESSIONS)
     dataset = Dataset(
         name=name,
         user_ids=user_ids,
@@ -65,7 +69,7 @@ def assemble(name: str, tables: Mapping[str, Table], catalogue: pd.Index | None 
         relevant_counts=aligner.relevant_counts(),
         layout=layout.values if layout and layout.present.all() and layout.values.shape[1] == 2 else None,
         tables={role: table.frame for role, table in tables.items() if role != schema.IMPRESSIONS},
-        log=logged.log if isinstance(logged := tables.get(schema.IMPRESSIONS), LogTable) else None,
+        log=logged.log if isinstance(logged, LogTable) else None,
         sources={role: table.source for role, table in tables.items()},
         notes=tuple(notes + _missing_role_notes(tables)),
         context=context_of(tables),
@@ -90,7 +94,8 @@ def assemble_frames(name: str, frames: Mapping[str, pd.DataFrame]) -> Dataset:
 def tables_of(dataset: Dataset) -> dict[str, Table]:
     """To assemble it again, with others."""
     tables = {role: Table(frame, dataset.sources[role]) for role, frame in dataset.tables.items()}
-    if log := dataset.log:
+    log = dataset.log
+    if log:
         tables[schema.IMPRESSIONS] = LogTable(pd.DataFrame({ITEM_ID: log.item_ids}), log.source, log=log)
     return tables
 
@@ -107,7 +112,7 @@ def _users(tables: Mapping[str, Table]) -> pd.Index:
     for role in (schema.RECOMMENDATIONS, schema.CANDIDATES, schema.USER_EMBEDDINGS):
         if role in tables:
             return _ids(tables, (role,), USER_ID)
-    return _ids(tables, (schema.TRAIN, schema.TEST, *[schema.USERS] * (schema.IMPRESSIONS in tables)), USER_ID)
+    return _ids(tables, (schema.TRAIN, schema.TEST, *([schema.USERS] if schema.IMPRESSIONS in tables else [])), USER_ID)
 
 
 def _catalogue(tables: Mapping[str, Table]) -> pd.Index:
@@ -141,12 +146,14 @@ class _Aligner:
     """Turns each table into arrays over the same users and items."""
 
     def __init__(self, tables: Mapping[str, Table], user_ids: pd.Index, item_ids: pd.Index, notes: list[str]) -> None:
-        self.tables, self.notes = tables, notes
+        self.tables = tables
+        self.notes = notes
         self.ids = {USER_ID: user_ids, ITEM_ID: item_ids}
         self.shape = (len(user_ids), len(item_ids))
 
     def rows(self, table: Table, column: str) -> Array:
-        ids, given = self.ids[column], table.frame[column]
+        ids = self.ids[column]
+        given = table.frame[column]
         rows = rows_of(ids, given)
         noun = "user" if column == USER_ID else "item"
         if len(ids) and (rows < 0).all():
@@ -164,17 +171,20 @@ class _Aligner:
         return rows
 
     def entries(self, table: Table) -> tuple[Array, Array, pd.DataFrame]:
-        users, items = self.rows(table, USER_ID), self.rows(table, ITEM_ID)
+        users = self.rows(table, USER_ID)
+        items = self.rows(table, ITEM_ID)
         known = (users >= 0) & (items >= 0)
         if known.all():
             return users, items, table.frame
         return users[known], items[known], table.frame[known]
 
     def vectors(self, role: str) -> Embeddings | None:
-        if (table := self.tables.get(role)) is None:
+        table = self.tables.get(role)
+        if table is None:
             return None
         (column,) = schema.ID_COLUMNS[role]
-        ids, rows = self.ids[column], self.rows(table, column)
+        ids = self.ids[column]
+        rows = self.rows(table, column)
         source_row = np.full(len(ids), -1)
         source_row[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
         present = source_row >= 0
@@ -199,19 +209,22 @@ class _Aligner:
                 )
 
     def interactions(self, role: str) -> sparse.csr_array | None:
-        if (table := self.tables.get(role)) is None:
+        table = self.tables.get(role)
+        if table is None:
             return None
         users, items, _ = self.entries(table)
         return sparse.csr_array((np.ones(len(users), bool), (users, items)), shape=self.shape)
 
     def relevant_counts(self) -> Array:
-        if (table := self.tables.get(schema.TEST)) is None:
+        table = self.tables.get(schema.TEST)
+        if table is None:
             return np.zeros(self.shape[0], np.int64)
         users = rows_of(self.ids[USER_ID], table.frame.drop_duplicates([USER_ID, ITEM_ID])[USER_ID])
         return np.bincount(users[users >= 0], minlength=self.shape[0])
 
     def lists(self, role: str) -> Array | None:
-        if (table := self.tables.get(role)) is None:
+        table = self.tables.get(role)
+        if table is None:
             return None
         users, items, frame = self.entries(table)
         if not len(users):
@@ -225,7 +238,8 @@ class _Aligner:
         return pack_lists(users[order], items[order], self.shape[0], min(longest, limits.LIST_LENGTH))
 
     def candidates(self) -> sparse.csr_array | None:
-        if (table := self.tables.get(schema.CANDIDATES)) is None:
+        table = self.tables.get(schema.CANDIDATES)
+        if table is None:
             return None
         users, items, frame = self.entries(table)
         return sparse.csr_array((frame[SCORE].to_numpy(np.float32), (users, items)), shape=self.shape)
@@ -233,7 +247,8 @@ class _Aligner:
     def item_details(self) -> pd.DataFrame:
         item_ids = self.ids[ITEM_ID]
         details = pd.DataFrame(index=item_ids)
-        if (table := self.tables.get(schema.ITEMS)) is not None:
+        table = self.tables.get(schema.ITEMS)
+        if table is not None:
             self.rows(table, ITEM_ID)
             details = table.frame.set_index(ITEM_ID).reindex(item_ids)
         titles = details.get(TITLE, pd.Series(index=item_ids, dtype="str")).fillna("")
@@ -243,7 +258,8 @@ class _Aligner:
         return details.assign(**{TITLE: titles.where(titles != "", item_ids)}).reset_index(drop=True)
 
     def user_details(self) -> pd.DataFrame:
-        user_ids, table = self.ids[USER_ID], self.tables.get(schema.USERS)
+        user_ids = self.ids[USER_ID]
+        table = self.tables.get(schema.USERS)
         if table is not None and table.frame[USER_ID].isin(user_ids).any():
             self.rows(table, USER_ID)
             return table.frame.set_index(USER_ID).reindex(user_ids).fillna("").reset_index(drop=True)
@@ -255,7 +271,8 @@ class _Aligner:
         return pd.DataFrame(index=range(len(user_ids)))
 
     def rules(self) -> Rules:
-        if (table := self.tables.get(schema.RULES)) is None:
+        table = self.tables.get(schema.RULES)
+        if table is None:
             return Rules.of(None, self.ids[ITEM_ID])
         self.rows(table, ITEM_ID)
         rules = Rules.of(table.frame, self.ids[ITEM_ID])
@@ -268,7 +285,8 @@ class _Aligner:
         return rules
 
     def note_seen_items(self, lists: Array, seen: sparse.csr_array) -> None:
-        if repeats := int(seen[slots(lists)].sum()):
+        repeats = int(seen[slots(lists)].sum())
+        if repeats:
             self.notes.append(
                 f"{self.tables[schema.RECOMMENDATIONS].source}: {repeats:,} of {(lists != EMPTY).sum():,} "
                 "slots hold an item from that user's train. They are audited as supplied."

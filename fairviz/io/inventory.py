@@ -78,12 +78,15 @@ class _Found:
 
 
 def inventory_of(upload: Upload) -> tuple[Inventory, Dataset | None]:
-    found, unused, dataset = list[_Found](), list[str](), None
+    found = list[_Found]()
+    unused = list[str]()
+    dataset = None
     try:
         dataset = _open(upload, found, unused)
     except InputError as error:
         problem = _in_words(error)
-        if culprit := _culprit(error, found):
+        culprit = _culprit(error, found)
+        if culprit:
             culprit.error = error
     else:
         problem = ""
@@ -106,13 +109,15 @@ def _open(upload: Upload, found: list[_Found], unused: list[str]) -> Dataset:
         else:
             tables = [_Found(part.source, file, part, part.frame, claimed_role(part, choices)) for part in parts]
             found += tables or [_Found(file.name, file, role=SKIP)]
-    if errors := [each.error for each in found if each.error]:
+    errors = [each.error for each in found if each.error]
+    if errors:
         raise errors[0]
     chosen = choose_roles([each.part for each in found if each.part], choices, (), unused)
     roles = {part.source: role for role, part in chosen.items()}
     for each in found:
         each.role = roles.get(each.name, SKIP)
-    dataset = open_parts(upload.name, chosen, unused, choices := upload.choices(roles))
+    choices = upload.choices(roles)
+    dataset = open_parts(upload.name, chosen, unused, choices)
     named = {role: f"{UNKNOWN_FOLDER}/{name}" for name, role in choices.roles.items() if roles.get(name) == role}
     return replace(dataset, arguments=command_words(UNKNOWN_FOLDER, named, choices))
 
@@ -137,7 +142,8 @@ def _unclear_columns(dataset: Dataset | None, role: str | None) -> list[str]:
 
 def _row(found: _Found, upload: Upload, dataset: Dataset | None) -> Row:
     cells = {cell.topic: cell for cell in _cells(found, upload, _unclear_columns(dataset, found.role))}
-    if isinstance(question := found.error, Ambiguous):
+    question = found.error
+    if isinstance(question, Ambiguous):
         topic = {
             COLUMN: Topic(found.name, COLUMN, question.key.partition(".")[2]),
             WHERE: Topic(found.name, WHERE, question.key),
@@ -163,7 +169,10 @@ def _cells(found: _Found, upload: Upload, unclear: list[str]) -> list[Cell]:
         value = upload.answers.get(topic, understood)
         return Cell(topic, options if value is None or value in options else {**options, value: value}, value)
 
-    name, part, frame, role = found.name, found.part, found.frame, found.role or ""
+    name = found.name
+    part = found.part
+    frame = found.frame
+    role = found.role or ""
     cells = [cell(Topic(name, ROLE), {SKIP: "not used"} | {each: each for each in names.ALL_ROLES}, found.role)]
     if found.file.suffix in (*TEXT, *JSON):
         encodings = {each: each for each in (Choices().encoding, *ENCODINGS)}
@@ -180,7 +189,8 @@ def _cells(found: _Found, upload: Upload, unclear: list[str]) -> list[Cell]:
         if said.get(column) in _GROUPINGS or column in unclear:
             cells.append(cell(Topic(name, COLUMN, column), _GROUPINGS, None))
     for column in names.matching(headers, names.SYSTEM) if role in schema.LIST_ROLES else []:
-        if len(systems := sorted(frame[column].dropna().astype("str").str.strip().unique())) > 1:
+        systems = sorted(frame[column].dropna().astype("str").str.strip().unique())
+        if len(systems) > 1:
             cells.append(cell(Topic(name, WHERE, column), {each: each for each in systems[:OPTIONS_OFFERED]}, None))
     if Topic("", DECIMAL) in upload.answers and role != SKIP:
         cells.append(cell(Topic("", DECIMAL), {",": ",", ".": "."}, None))

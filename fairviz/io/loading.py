@@ -70,12 +70,14 @@ def load_dataset(
     `alone` is the role of a single file that does not show its own; by default, plain lists are recommendations.
     With `needs`, a fault in any other role's table is only noted, and just these roles are read.
     """
-    if unknown := [role for role in by_role if role not in ALL_ROLES]:
+    unknown = [role for role in by_role if role not in ALL_ROLES]
+    if unknown:
         raise InputError(f"Unknown role {examples(unknown)}. The roles are {', '.join(ALL_ROLES)}.")
     if source is None and not by_role:
         raise InputError(f"No data was given. Name a folder, or one of the samples: {', '.join(SAMPLES)}.")
     path = None if source is None else Path(source).expanduser()
-    if is_sample := path is not None and not path.exists():
+    is_sample = path is not None and not path.exists()
+    if is_sample:
         if source not in SAMPLES:
             raise InputError(f"{source} is neither a folder, a file nor a sample ({', '.join(SAMPLES)}).")
         path = APP_ROOT / "sample_data" / str(source)
@@ -124,7 +126,8 @@ def _load_what_fits(
         try:
             return load_dataset(source, by_role, choices, alone=schema.RECOMMENDATIONS), choices, refusals
         except Unmatched as error:
-            refusals[error.key], choices = error, choices.without(error.key)
+            refusals[error.key] = error
+            choices = choices.without(error.key)
 
 
 def _open_files(
@@ -142,7 +145,8 @@ def _open_files(
             given[role] = from_object(role, value)
             continue
         file, inner = _split_path(value)
-        given |= (parts := _read_role(role, file, inner, choices.encoding))
+        parts = _read_role(role, file, inner, choices.encoding)
+        given |= parts
         if path is not None and file.parent.resolve() == path.resolve():
             flagged |= {f"{file.name}/"} if file.is_dir() else {part.source for part in parts.values()}
     return open_sources(name, sources, given, choices, alone=alone, flagged=flagged)
@@ -227,7 +231,8 @@ def _require_known_headers(headers: Collection[str], choices: Choices) -> None:
 
 def _assemble_users_with_lists(name: str, tables: Mapping[str, Table]) -> Dataset:
     dataset = assemble(name, tables)
-    if (idle := users_without_list(dataset)).empty:
+    idle = users_without_list(dataset)
+    if idle.empty:
         return dataset
     table = tables.get(schema.CANDIDATES) or tables[schema.USER_EMBEDDINGS]
     if len(idle) == dataset.n_users:
@@ -250,5 +255,6 @@ def command_words(source: object, by_role: Mapping[str, Any], choices: Choices) 
     for flag, pairs in (("--column", choices.columns), ("--where", choices.where)):
         for key, value in pairs.items():
             words += [flag, f"{key}={value}"]
-    words += ["--encoding", choices.encoding] if choices.encoding != Choices().encoding else []
+    if choices.encoding != Choices().encoding:
+        words += ["--encoding", choices.encoding]
     return (*words, *(["--decimal", choices.decimal] if choices.decimal else []))

@@ -6,7 +6,8 @@ import pandas as pd
 from fairviz.core import schema
 from fairviz.core.schema import ITEM_ID, RANK, USER_ID
 
-OWN_LABEL, OWN_SHARE = "Own label", 0.08
+OWN_LABEL = "Own label"
+OWN_SHARE = 0.08
 # In standard deviations of a user's scores. No served list is quite the model's.
 NOISE = 0.2
 LENGTH = 10

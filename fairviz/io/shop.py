@@ -21,7 +21,9 @@ STYLES = ("Compact", "Classic", "Travel", "Deluxe", "Rustic", "Modern", "Pocket"
 COLOURS = ("red", "blue", "green", "grey", "black", "white", "amber", "teal", "plum", "sand")
 SELLERS = tuple(f"Seller {letter}" for letter in "ABCDEFGHIJKL")
 SEGMENTS = ("regular", "occasional", "new")
-GROUP_SIZE, HISTORY, HELD_OUT = 10, 10, 3
+GROUP_SIZE = 10
+HISTORY = 10
+HELD_OUT = 3
 
 
 def synthetic_shop(n_users: int, n_items: int, *, dimensions: int = 32, seed: int = 0) -> dict[str, pd.DataFrame]:
@@ -50,7 +52,8 @@ def synthetic_shop(n_users: int, n_items: int, *, dimensions: int = 32, seed: in
 
     user_ids = np.char.mod(f"u%0{len(str(n_users))}d", np.arange(n_users))
     item_ids = np.char.mod(f"p%0{len(str(n_items))}d", np.arange(n_items))
-    goods, styles = np.array(GOODS)[groups % len(GOODS)], np.array(STYLES)[groups // len(GOODS) % len(STYLES)]
+    goods = np.array(GOODS)[groups % len(GOODS)]
+    styles = np.array(STYLES)[groups // len(GOODS) % len(STYLES)]
     colours = random.choice(COLOURS, n_items)
     titles = [f"{s} {g}, {c} (no. {n})" for n, (s, g, c) in enumerate(zip(styles, goods, colours, strict=True))]
 

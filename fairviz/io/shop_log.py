@@ -8,21 +8,23 @@ from fairviz.core import schema
 from fairviz.core.arrays import unit_rows
 from fairviz.core.schema import ITEM_ID, USER_ID
 
-WEEKS, PLACES, RANDOM_SHARE = 8, 5, 0.2
+WEEKS = 8
+PLACES = 5
+RANDOM_SHARE = 0.2
 START = pd.Timestamp("2026-01-05")
 # The ranker's noise; and in the last week, its extra pull towards what is popular.
-NOISE, BAD_PULL = 0.08, 0.8
+NOISE = 0.08
+BAD_PULL = 0.8
 # Every second customer is in a test of a ranker with this much less pull.
 DAMPING = 0.25
 
 
 def synthetic_log(shop: dict[str, pd.DataFrame], n_requests: int, seed: int = 0) -> pd.DataFrame:
-    random, details = np.random.default_rng(seed), shop[schema.ITEMS]
+    random = np.random.default_rng(seed)
+    details = shop[schema.ITEMS]
     users, items = (shop[role].iloc[:, 1:].to_numpy() for role in (schema.USER_EMBEDDINGS, schema.ITEM_EMBEDDINGS))
-    asking, minutes = (
-        random.integers(len(users), size=n_requests),
-        np.sort(random.integers(WEEKS * 10_080, size=n_requests)),
-    )
+    asking = random.integers(len(users), size=n_requests)
+    minutes = np.sort(random.integers(WEEKS * 10_080, size=n_requests))
     pull = BAD_PULL * (minutes >= (WEEKS - 1) * 10_080)[:, None] * np.log(np.linalg.norm(items, axis=1))
     is_treated = asking % 2 == 1
     pull = pull - DAMPING * is_treated[:, None] * np.log(np.linalg.norm(items, axis=1))

@@ -46,10 +46,12 @@ class Upload:
 
     def with_files(self, added: Collection[tuple[str, bytes]]) -> "Upload":
         require_upload_size(self.size + sum(len(content) for _, content in added))
-        files, names = dict(self.files), {source.name for source in self.files}
+        files = dict(self.files)
+        names = {source.name for source in self.files}
         for name, content in added:
             for source in from_bytes(name, content):
-                names.add(free := _free_name(source, names))
+                free = _free_name(source, names)
+                names.add(free)
                 files[replace(source, name=free)] = content
         only_name = next(iter(added))[0].removesuffix(".zip") if len(added) == 1 else NAMELESS
         return replace(self, name=self.name or only_name, files=files)

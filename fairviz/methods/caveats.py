@@ -36,8 +36,12 @@ def run_notes(audit: Audit, method: Method, problem: Problem, lists: Array) -> l
 
 def _out_of_reach(problem: Problem, lists: Array) -> float:
     """The share of shortfall in pairs that would still violate if the lesser item were in every list that it may be."""
-    coverage, possible, pairs = problem.baseline.coverage_of(lists), most_possible(problem), problem.pairs
-    left, one, other = shortfalls(coverage, problem.rule), coverage[pairs.first], coverage[pairs.second]
+    coverage = problem.baseline.coverage_of(lists)
+    possible = most_possible(problem)
+    pairs = problem.pairs
+    left = shortfalls(coverage, problem.rule)
+    one = coverage[pairs.first]
+    other = coverage[pairs.second]
     best = np.where(one < other, np.minimum(possible[pairs.first], other), one)
     is_beyond = problem.rule.broken_by(best, np.where(one < other, other, np.minimum(possible[pairs.second], one)))
     return float(left[is_beyond].sum() / left.sum()) if left.any() else 0.0

@@ -19,7 +19,9 @@ BLOCK_USERS = 128
 
 
 class FairRec(Method):
-    name, label, mark = "fairrec", "FairRec", ("#882255", "hourglass")
+    name = "fairrec"
+    label = "FairRec"
+    mark = ("#882255", "hourglass")
     summary = "FairRec gives every item an equal number of copies, and users choose among them in turn."
     guarantee: Annotated[float, Option("Each item's copies, as a share of the mean coverage.", 0, 1)] = 1.0
     seed: Seed = 0
@@ -32,9 +34,11 @@ class FairRec(Method):
 @kept(2)
 def _deal(baseline: Baseline, guarantee: float, seed: int, *, progress: Progress) -> tuple[Array, str]:
     """The chosen items in order of user. α and β play no part, so moving them needs no new run."""
-    table, heads = baseline.scores.table, _ranked_heads(baseline)
+    table = baseline.scores.table
+    heads = _ranked_heads(baseline)
     room = ((baseline.lists != EMPTY) & table.movable[baseline.lists]).sum(axis=1)
-    n_slots, turns = int(room.sum()), np.random.default_rng(seed).permutation(len(room))
+    n_slots = int(room.sum())
+    turns = np.random.default_rng(seed).permutation(len(room))
     n_copies = Fraction(str(guarantee)) * n_slots // max(int(table.movable.sum()), 1)
     lists = np.full(baseline.lists.shape, EMPTY, np.int32)
 
@@ -47,13 +51,14 @@ def _deal(baseline: Baseline, guarantee: float, seed: int, *, progress: Progress
                 scores = table.users[users] @ table.items[left].T
                 _choose(users, heads, left, scores, table.seen_starts, table.seen_items, copies, room, lists)
 
-    take_turns(copies := n_copies * table.movable, below_head=not table.head_only)
+    copies = n_copies * table.movable
+    take_turns(copies, below_head=not table.head_only)
     # With copies to spare, each turn takes the user's best.
     take_turns(len(room) * table.movable, below_head=False)
     chosen = lists[lists != EMPTY]
     short = int((np.bincount(chosen, minlength=len(copies))[table.movable] < n_copies).sum())
     note = f"FairRec promises each item {count(n_copies, 'list')}."
-    return chosen, note + f" That stays out of reach for {count(short, 'item')}." * bool(short)
+    return chosen, note + (f" That stays out of reach for {count(short, 'item')}." if short else "")
 
 
 def _ranked_heads(baseline: Baseline) -> tuple[Array, Array]:
@@ -78,7 +83,8 @@ def _choose(
 ) -> None:
     """Each user takes the best item that has a copy: from the head, else from `left`. One who finds none passes."""
     for row, user in enumerate(users):
-        choice, best = EMPTY, -np.inf
+        choice = EMPTY
+        best = -np.inf
         for place in span(heads[0], user):
             if copies[heads[1][place]] and heads[1][place] not in lists[user]:
                 choice = heads[1][place]
@@ -87,7 +93,8 @@ def _choose(
             item = left[column]
             is_better = scores[row, column] > best and copies[item] > 0 and item not in lists[user]
             if is_better and find(seen_items, seen_starts[user], seen_starts[user + 1], item) < 0:
-                choice, best = item, scores[row, column]
+                choice = item
+                best = scores[row, column]
         if choice != EMPTY:
             copies[choice] -= 1
             room[user] -= 1

@@ -19,7 +19,9 @@ BATCH_CELLS = 50_000
 
 
 class GreedySubstitution(Method):
-    name, label, mark = "gs", "GS", ("#E69F00", "square")
+    name = "gs"
+    label = "GS"
+    mark = ("#E69F00", "square")
     summary = "Greedy substitution swaps an over-shown item for a look-alike from its cluster, cheapest swap first."
     why_no_lipschitz = "its coverage bounds need one β for a whole cluster, and Lipschitz gives each pair its own"
     needs_survey = False
@@ -28,8 +30,10 @@ class GreedySubstitution(Method):
         return substitute(problem, problem.lists, problem.scores.of, progress)
 
     def explain(self, problem: Problem, lists: Array) -> str:
-        violating, coverage = problem.violations(lists).mask, coverage_of(lists, problem.pairs.n_items)
-        first, second = problem.pairs.first[violating], problem.pairs.second[violating]
+        violating = problem.violations(lists).mask
+        coverage = coverage_of(lists, problem.pairs.n_items)
+        first = problem.pairs.first[violating]
+        second = problem.pairs.second[violating]
         inside = problem.clusters[first] == problem.clusters[second]
         one_apart = np.abs(coverage[first] - coverage[second]) < 2
         return (
@@ -42,7 +46,9 @@ class GreedySubstitution(Method):
 def substitute(problem: Problem, lists: Array, score: Callable[[Array, Array], Array], progress: Progress) -> Outcome:
     """GS on any lists and any `score(users, items)`."""
     progress(Step("Clustering", 0))
-    n_items, k, lists = len(problem.clusters), lists.shape[1], lists.copy()
+    n_items = len(problem.clusters)
+    k = lists.shape[1]
+    lists = lists.copy()
     # An item that may not move, such as a pinned one, is a cluster of its own.
     apart = np.where(problem.scores.table.movable, problem.clusters, n_items + np.arange(n_items))
     clusters = np.unique(apart, return_inverse=True)[1]
@@ -50,14 +56,16 @@ def substitute(problem: Problem, lists: Array, score: Callable[[Array, Array], A
     due = int(np.maximum(rule.to_second, rule.to_first).max(initial=0))
     beta = rule.scale - due, rule.scale
     coverage = coverage_of(lists, n_items)
-    highest, lowest = np.zeros(n_items, np.int64), np.full(n_items, len(lists))
+    highest = np.zeros(n_items, np.int64)
+    lowest = np.full(n_items, len(lists))
     np.maximum.at(highest, clusters, coverage)
     np.minimum.at(lowest, clusters, coverage)
     unfair = np.flatnonzero((highest - lowest >= 2) & breaks(highest, lowest, due, rule.scale))
 
     flat = lists.ravel()
     filled = np.flatnonzero(flat != EMPTY)
-    member_starts, slot_starts = starts_of(clusters, n_items), starts_of(clusters[flat[filled]], n_items)
+    member_starts = starts_of(clusters, n_items)
+    slot_starts = starts_of(clusters[flat[filled]], n_items)
     places = filled[order_by_group(clusters[flat[filled]], slot_starts)]
     layout = _Clusters(member_starts, order_by_group(clusters, member_starts), slot_starts, places, k)
     dues = _dues_inside(rule, due, clusters, layout)
@@ -65,7 +73,8 @@ def substitute(problem: Problem, lists: Array, score: Callable[[Array, Array], A
     def run(batch: Array) -> Array:
         """Scoring has a cost for each call, so many small clusters are scored in one."""
         starts, users, items, held = _grids(layout, batch, flat)
-        scores, offers = score(users, items), problem.scores.may_offer(users, items)
+        scores = score(users, items)
+        offers = problem.scores.may_offer(users, items)
         return _even_out_grids(layout, batch, flat, (starts, users, items, held), scores, offers, dues, *beta)
 
     # Clusters share no slot, so they can be worked on at once. The largest takes longest, and goes first.
@@ -95,16 +104,20 @@ class _Clusters(NamedTuple):
 
 def _dues_inside(rule: PairRule, due: int, clusters: Array, layout: _Clusters) -> tuple[Array, Array]:
     """Where each cluster's items × items matrix of dues starts, and all of those. Without merit it is empty."""
-    first, second, sizes = rule.pairs.first, rule.pairs.second, np.diff(layout.member_starts)
+    first = rule.pairs.first
+    second = rule.pairs.second
+    sizes = np.diff(layout.member_starts)
     inside = np.flatnonzero((rule.to_second != rule.to_first) & (clusters[first] == clusters[second]))
-    (forward, backward), own = (
-        (np.broadcast_to(each, len(first))[inside] for each in (rule.to_second, rule.to_first)),
-        clusters[first[inside]],
-    )
-    starts, places = np.append(0, np.cumsum(sizes**2 * np.isin(np.arange(len(sizes)), own))), np.empty_like(clusters)
+    (forward, backward) = (np.broadcast_to(each, len(first))[inside] for each in (rule.to_second, rule.to_first))
+    own = clusters[first[inside]]
+    starts = np.append(0, np.cumsum(sizes**2 * np.isin(np.arange(len(sizes)), own)))
+    places = np.empty_like(clusters)
     places[layout.members] = np.arange(len(clusters)) - layout.member_starts[clusters[layout.members]]
-    dues, one, other = np.full(starts[-1], due), places[first[inside]], places[second[inside]]
-    dues[starts[own] + one * sizes[own] + other], dues[starts[own] + other * sizes[own] + one] = forward, backward
+    dues = np.full(starts[-1], due)
+    one = places[first[inside]]
+    other = places[second[inside]]
+    dues[starts[own] + one * sizes[own] + other] = forward
+    dues[starts[own] + other * sizes[own] + one] = backward
     return starts, dues
 
 
@@ -116,18 +129,25 @@ Grids = tuple[Array, Array, Array, Array]
 @kernel
 def _grids(layout: _Clusters, batch: Array, flat: Array) -> Grids:
     member_starts, members, slot_starts, places, k = layout
-    starts, most = np.zeros(len(batch) + 1, np.int64), 0
+    starts = np.zeros(len(batch) + 1, np.int64)
+    most = 0
     for cluster in batch:
         most += len(span(slot_starts, cluster)) * len(span(member_starts, cluster))
-    users, items, held = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most, np.bool_)
+    users = np.empty(most, np.int32)
+    items = np.empty(most, np.int32)
+    held = np.empty(most, np.bool_)
     stop = 0
     for number, cluster in enumerate(batch):
-        first, last, user = member_starts[cluster], member_starts[cluster + 1], -1
+        first = member_starts[cluster]
+        last = member_starts[cluster + 1]
+        user = -1
         for slot in span(slot_starts, cluster):
             if places[slot] // k != user:
                 user = places[slot] // k
                 for member in range(first, last):
-                    users[stop], items[stop], held[stop] = user, members[member], False
+                    users[stop] = user
+                    items[stop] = members[member]
+                    held[stop] = False
                     stop += 1
             held[stop - last + find(members, first, last, flat[places[slot]])] = True
         starts[number + 1] = stop
@@ -147,10 +167,14 @@ def _even_out_grids(
     below: int,
 ) -> Array:
     """Rewrite the clusters' places in `flat`, with β = above / below. Returns the swaps: user, item out and item in."""
-    (starts, users, items, held), swaps = grids, []
+    (starts, users, items, held) = grids
+    swaps = []
     for number, cluster in enumerate(batch):
-        start, stop, size = starts[number], starts[number + 1], len(span(layout.member_starts, cluster))
-        own_scores, own_offers = scores[start:stop].reshape(-1, size), offers[start:stop].reshape(-1, size)
+        start = starts[number]
+        stop = starts[number + 1]
+        size = len(span(layout.member_starts, cluster))
+        own_scores = scores[start:stop].reshape(-1, size)
+        own_offers = offers[start:stop].reshape(-1, size)
         own_dues = dues[1][dues[0][cluster] : dues[0][cluster + 1]].reshape(-1, size)
         for row, out, into in even_out(
             own_scores, own_offers, held[start:stop].reshape(-1, size), own_dues, above, below

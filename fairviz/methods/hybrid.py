@@ -10,7 +10,9 @@ from fairviz.methods.problem import Problem
 
 
 class Hybrid(EmbeddingReranking, GreedySubstitution):
-    name, label, mark = "hb", "HB", ("#44AA99", "x")
+    name = "hb"
+    label = "HB"
+    mark = ("#44AA99", "x")
     summary = "The hybrid runs ER, then GS on ER's lists and scores."
     why_no_lipschitz = f"it ends with GS, and {GreedySubstitution.why_no_lipschitz}"
     needs_survey = learns = True

@@ -45,7 +45,8 @@ class Limits:
         """A phrase for each kind of limit that these lists break."""
         if self.is_empty:
             return []
-        problem, coverage = self.problem, self.problem.baseline.coverage_of(lists)
+        problem = self.problem
+        coverage = self.problem.baseline.coverage_of(lists)
         found = _named(
             ("min_reach", problem.item_ids, coverage < problem.rules.min_reach - SLACK),
             ("max_reach", problem.item_ids, coverage > self.most + SLACK),
@@ -61,7 +62,7 @@ class Limits:
 
 def _named(*kinds: tuple[str, Array, Array]) -> list[str]:
     return [
-        f"{what} for {examples(names[chosen], 3)}" + f" ({chosen.sum():,} in all)" * bool(chosen.sum() > 3)
+        f"{what} for {examples(names[chosen], 3)}" + (f" ({chosen.sum():,} in all)" if chosen.sum() > 3 else "")
         for what, names, chosen in kinds
         if chosen.any()
     ]
@@ -76,7 +77,8 @@ def limits_of(
     user_loss: float | None = None,
 ) -> Limits:
     """An `item_loss` of None is the default, which is no limit of the user's own."""
-    coverage, in_stock = problem.coverage, ~problem.rules.blocked
+    coverage = problem.coverage
+    in_stock = ~problem.rules.blocked
     keeps = coverage * (1.0 - (DEFAULT_ITEM_LOSS if item_loss is None else item_loss))
     keeps = np.ceil(keeps - SLACK) if problem.baseline.is_plain else keeps
     if item_loss is None:
@@ -111,9 +113,13 @@ def require_possible(limits: Limits) -> None:
     """Refuse the conflicts that a count shows. A search that then finds no lists names what it could not meet."""
     if limits.is_empty:
         return
-    problem, ids, movable = limits.problem, limits.problem.item_ids, limits.problem.scores.table.movable
-    possible, total = most_possible(problem), problem.coverage.sum()
-    least, most = np.where(movable, limits.least, problem.coverage), np.minimum(possible, limits.most)
+    problem = limits.problem
+    ids = limits.problem.item_ids
+    movable = limits.problem.scores.table.movable
+    possible = most_possible(problem)
+    total = problem.coverage.sum()
+    least = np.where(movable, limits.least, problem.coverage)
+    most = np.minimum(possible, limits.most)
     is_outside = (problem.coverage < limits.least - SLACK) | (problem.coverage > limits.most + SLACK)
     found = _named(
         (
@@ -136,7 +142,8 @@ def require_possible(limits: Limits) -> None:
     )
     # Every item that is shown stays shown, in the last place at least.
     last = problem.baseline.least_slot
-    if (needed := np.maximum(least, last * ((problem.coverage > 0) & (most >= last))).sum()) > total + SLACK:
+    needed = np.maximum(least, last * ((problem.coverage > 0) & (most >= last))).sum()
+    if needed > total + SLACK:
         found.append(
             f"the floors (min_reach, --max-item-loss, and no item hidden) add up to {needed:,.0f}, "
             f"but the lists hold {total:,.0f}"

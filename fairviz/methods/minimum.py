@@ -16,7 +16,9 @@ from fairviz.methods.problem import Problem
 
 
 class MinimumCoverage(Method):
-    name, label, mark = "mc", "MC", ("#999933", "triangle-up")
+    name = "mc"
+    label = "MC"
+    mark = ("#999933", "triangle-up")
     summary = "Minimum coverage lifts every item to half the mean coverage, at the expense of the best-sellers."
     seed: Seed = 0
 
@@ -27,7 +29,9 @@ class MinimumCoverage(Method):
 @kept(2)
 def _lift_to_minimum(baseline: Baseline, seed: int, *, progress: Progress) -> Outcome:
     """α and β play no part, so moving them needs no new run."""
-    scores, lists, coverage = baseline.scores, baseline.lists.copy(), baseline.coverage.copy()
+    scores = baseline.scores
+    lists = baseline.lists.copy()
+    coverage = baseline.coverage.copy()
     movable = scores.table.movable
     minimum = -(-int(coverage.sum()) // (2 * len(coverage)))
 
@@ -38,7 +42,8 @@ def _lift_to_minimum(baseline: Baseline, seed: int, *, progress: Progress) -> Ou
         items = items[movable[items] & (coverage[items] > minimum)]
         return sorted(zip((-coverage[items]).tolist(), items.tolist(), strict=True))
 
-    holders, givers = users_by_item(*slots(lists)), heap_of(np.arange(len(coverage)))
+    holders = users_by_item(*slots(lists))
+    givers = heap_of(np.arange(len(coverage)))
     reached = users_by_item(*scores.head()[:2]) if scores.table.head_only else None
     needy = np.random.default_rng(seed).permutation(np.flatnonzero(movable & (coverage < minimum)))
     has_taker = np.zeros(len(lists), bool)
@@ -61,7 +66,8 @@ def _lift_to_minimum(baseline: Baseline, seed: int, *, progress: Progress) -> Ou
                 continue
             user = choices[np.argmax(scores.of(choices, np.full(len(choices), taker)))]
             lists[user, lists[user] == giver] = taker
-            holders[giver], has_taker[user] = holders[giver][holders[giver] != user], True
+            holders[giver] = holders[giver][holders[giver] != user]
+            has_taker[user] = True
             coverage[giver] -= 1
             coverage[taker] += 1
             swaps.append((user, giver, taker))
@@ -70,6 +76,7 @@ def _lift_to_minimum(baseline: Baseline, seed: int, *, progress: Progress) -> Ou
         for entry in passed_over:
             heapq.heappush(givers, entry)
     notes = [f"MC's minimum coverage is {minimum}."]
-    if short := int((coverage[needy] < minimum).sum()):
+    short = int((coverage[needy] < minimum).sum())
+    if short:
         notes.append(f"It stays out of reach for {count(short, 'item')}: no user with a spare slot may see them.")
     return Outcome(lists, swaps=np.array(swaps, np.int64).reshape(-1, 3), notes=tuple(notes))

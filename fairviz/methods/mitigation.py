@@ -62,13 +62,15 @@ class Mitigation(Change):
 
 
 def require_servable(dataset: Dataset, method: Method) -> None:
-    if reason := method.why_no_boosts or why_no_own_scores(dataset):
+    reason = method.why_no_boosts or why_no_own_scores(dataset)
+    if reason:
         raise InputError(reason)
 
 
 def evaluate(before: Audit, maker: Method, outcome: Outcome, lam: float | None, seconds: float) -> Mitigation:
     """Of an outcome whose lists are already in their final order."""
-    after, problem = before.recount(outcome.lists), maker.problem_in(before)
+    after = before.recount(outcome.lists)
+    problem = maker.problem_in(before)
     # The method did not make lists that its budget left as they were, so it has nothing to explain.
     is_over_budget = maker.max_score_loss is not None and np.array_equal(before.coverage, after.coverage)
     is_explained = after.violating_pairs and not maker.pairs and not is_over_budget

@@ -30,7 +30,8 @@ class Outcome:
 
 def checked(outcome: Outcome, problem: Problem, author: str, *, served: bool = False) -> Outcome:
     """`served` lists were made afresh from boosts, and so owe nothing to the old ones."""
-    if fault := _malformed(outcome, problem) or ("" if served else _breach(np.asarray(outcome.lists), problem)):
+    fault = _malformed(outcome, problem) or ("" if served else _breach(np.asarray(outcome.lists), problem))
+    if fault:
         raise InputError(f"{author} returned {fault}, so its result is not used.")
     extras = {str(name): float(value) for name, value in outcome.extras.items()}
     return replace(outcome, lists=np.array(outcome.lists, np.int32), extras=extras)
@@ -44,20 +45,25 @@ def _malformed(outcome: Outcome, problem: Problem) -> str:
     """Compiled loops do not check bounds, so numbers are checked before they are used."""
     if not isinstance(outcome, Outcome) or getattr(outcome.lists, "shape", None) != problem.lists.shape:
         return f"no Outcome whose lists are an array of shape {problem.lists.shape}"
-    lists, old, n_items = np.asarray(outcome.lists), problem.lists, len(problem.coverage)
+    lists = np.asarray(outcome.lists)
+    old = problem.lists
+    n_items = len(problem.coverage)
     swaps = np.empty((0, 3), np.int64) if outcome.swaps is None else outcome.swaps
     if not (_within(lists, EMPTY, n_items) and _within(np.append(swaps[:, 1:], outcome.blocking_items), 0, n_items)):
         return f"an unknown item (items are whole numbers from 0 to {n_items - 1})"
     if not _within(swaps[:, 0], 0, len(old)) or not np.isfinite([*outcome.extras.values()]).all():
         return "a swap for an unknown user, or an extra that is not a number"
-    if (boosts := outcome.boosts) is not None and (np.shape(boosts) != (n_items,) or not np.isfinite(boosts).all()):
+    boosts = outcome.boosts
+    if boosts is not None and (np.shape(boosts) != (n_items,) or not np.isfinite(boosts).all()):
         return "boosts that are not one number for each item"
     return ""
 
 
 def _breach(lists: Array, problem: Problem) -> str:
-    old, pinned = problem.lists, problem.rules.pinned
-    ordered, (users, added) = np.sort(lists, axis=1), slots(np.where(listed_in(lists, old), EMPTY, lists))
+    old = problem.lists
+    pinned = problem.rules.pinned
+    ordered = np.sort(lists, axis=1)
+    (users, added) = slots(np.where(listed_in(lists, old), EMPTY, lists))
     faults = {
         "a list of another length": np.flatnonzero((lists != EMPTY).sum(axis=1) != (old != EMPTY).sum(axis=1)),
         "a repeated item": np.nonzero((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] != EMPTY))[0],

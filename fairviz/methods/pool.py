@@ -55,7 +55,8 @@ def new_slots(
     """
     keys = np.sort(users.astype(np.int64) << 32 | items)
     keys = keys[np.diff(keys, prepend=-1) != 0]
-    users, items = keys >> 32, keys & 0xFFFFFFFF
+    users = keys >> 32
+    items = keys & 0xFFFFFFFF
     places = _places(starts, known_items.view(np.int32), users, items + first_item)
     new = np.flatnonzero(places >= 0)
     new = new[scores.may_offer(users[new], items[new])]
@@ -65,9 +66,11 @@ def new_slots(
 @kernel
 def _places(starts: Array, known_items: Array, users: Array, items: Array) -> Array:
     """Where each of these sorted slots belongs among the known ones, or -1 if it is one of them."""
-    places, place = np.empty(len(users), np.int64), 0
+    places = np.empty(len(users), np.int64)
+    place = 0
     for slot in range(len(users)):
-        place, stop = max(place, starts[users[slot]]), starts[users[slot] + 1]
+        place = max(place, starts[users[slot]])
+        stop = starts[users[slot] + 1]
         while place < stop and known_items[place] < items[slot]:
             place += 1
         places[slot] = -1 if place < stop and known_items[place] == items[slot] else place
@@ -77,13 +80,15 @@ def _places(starts: Array, known_items: Array, users: Array, items: Array) -> Ar
 @kept()
 def slot_pool(baseline: Baseline) -> Pool:
     """Items without a vector are never moved, so their slots are not in the pool."""
-    scores, shape = baseline.scores, (len(baseline.lists), len(baseline.coverage))
+    scores = baseline.scores
+    shape = (len(baseline.lists), len(baseline.coverage))
     users, items, utility = scores.head()
     lists = np.where(scores.table.movable[baseline.lists], baseline.lists, EMPTY)
     listed = holds(lists, users, items)
     usable = listed | scores.may_offer(users, items)
     pool = Pool(users[usable], items[usable], utility[usable], listed[usable], shape)
     # A listed item can be missing from the head only where more scores tie than the head holds.
-    (listed_users, listed_items), (fan_items, fan_users) = slots(lists), slots(scores.profile.fans)
+    (listed_users, listed_items) = slots(lists)
+    (fan_items, fan_users) = slots(scores.profile.fans)
     pool = pool.extended(scores, np.append(listed_users, fan_users), np.append(listed_items, fan_items))
     return replace(pool, current=holds(lists, pool.users, pool.items))

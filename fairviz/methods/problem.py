@@ -78,7 +78,8 @@ class Problem:
         """Along the graph: the share of an item's reach that its neighbour is due, and the reverse."""
         _, neighbours, pairs = self.graph
         if self.rule.is_even:
-            return (ratios := self.rule.ratios()[0][pairs]), ratios
+            ratios = self.rule.ratios()[0][pairs]
+            return ratios, ratios
         to_second, to_first = (ratios[pairs] for ratios in self.rule.ratios())
         is_second = self.pairs.second[pairs] == neighbours
         return np.where(is_second, to_second, to_first), np.where(is_second, to_first, to_second)

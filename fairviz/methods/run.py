@@ -24,12 +24,14 @@ from fairviz.methods.registry import is_built_in, refusal
 from fairviz.methods.served import on_held_out, split
 
 # A budget is met by bisecting log2 λ over this range.
-BUDGET_EXPONENTS, BUDGET_STEPS = (-8.0, 8.0), 7
+BUDGET_EXPONENTS = (-8.0, 8.0)
+BUDGET_STEPS = 7
 
 
 def check_request(audit: Audit, method: Method) -> None:
     settings = audit.settings.but({"merit": NONE}) if audit.rule.is_even else audit.settings
-    if reason := refusal(type(method), settings, audit.dataset.rules):
+    reason = refusal(type(method), settings, audit.dataset.rules)
+    if reason:
         raise InputError(reason)
 
 
@@ -75,10 +77,12 @@ def _in_order(problem: Problem, method: Method, outcome: Outcome) -> tuple[float
     lists = closed_up(outcome.lists)
     if not method.keeps_order and problem.baseline.weights is None:
         lists = problem.scores.sort_lists(lists)
-    if (pinned := problem.rules.pinned).any():
+    pinned = problem.rules.pinned
+    if pinned.any():
         others = closed_up(np.where(pinned[lists], EMPTY, lists))
         lists = refilled(problem.lists, pinned[problem.lists] & (problem.lists != EMPTY), others)
-    if broken := method.limits(problem).broken_by(lists):
+    broken = method.limits(problem).broken_by(lists)
+    if broken:
         raise InputError(
             f"{method.label} found no lists that keep every rule, so the rules may conflict. "
             f"Not met: {'; '.join(broken)}. Loosen these, or the others."
@@ -90,11 +94,14 @@ def _within_budget(
     problem: Problem, judge: Baseline, method: Method, progress: Progress
 ) -> tuple[float | None, Outcome]:
     """The fairest result found whose score loss, by the `judge`, fits. It needs no labels."""
-    budget, (low, high), has_lambda = method.max_score_loss or 0, BUDGET_EXPONENTS, method.uses_lambda
+    budget = method.max_score_loss or 0
+    (low, high) = BUDGET_EXPONENTS
+    has_lambda = method.uses_lambda
     least = Outcome(problem.lists, ("No fairer result fits the budget, so the lists are unchanged.",))
     if method.limits(problem).broken_by(problem.lists):
         least = _solve(problem, _at(method, 0.0), progress)[1]
-    if (loss := judge.score_loss(least.lists)) > budget:
+    loss = judge.score_loss(least.lists)
+    if loss > budget:
         raise InputError(f"The rules alone cost a score loss of {loss:.3g}. Raise the budget, or loosen them.")
     fitting = [(method.unfairness(problem, least.lists), loss, 0.0 if has_lambda else None, least)]
     n_steps = BUDGET_STEPS if has_lambda else 1
@@ -102,7 +109,8 @@ def _within_budget(
         exponent = (low + high) / 2
         trial = _at(method, float(f"{2**exponent:.3g}"))
         lam, outcome = _solve(problem, trial, within(progress, f"Try {attempt + 1} of {n_steps}"))
-        if (loss := judge.score_loss(outcome.lists)) <= budget:
+        loss = judge.score_loss(outcome.lists)
+        if loss <= budget:
             fitting.append((method.unfairness(problem, outcome.lists), loss, lam, outcome))
         low, high = (exponent, high) if loss <= budget else (low, exponent)
     return min(fitting, key=lambda entry: entry[:2])[2:]

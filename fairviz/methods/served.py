@@ -29,7 +29,8 @@ def split(audit: Audit, share: float) -> Split:
 def _halves(reach: Reach, share: float) -> list[Reach]:
     """The same users are held out every time."""
     n_users = reach.dataset.n_users
-    order, size = np.random.default_rng(0).permutation(n_users), round(share * n_users)
+    order = np.random.default_rng(0).permutation(n_users)
+    size = round(share * n_users)
     if not 0 < size < n_users:
         raise InputError(f"--holdout {share:g} of {n_users:,} users leaves no one on one side. Try 0.5.")
     sides = np.sort(order[size:]), np.sort(order[:size])
@@ -53,7 +54,8 @@ def as_served(result: Mitigation, audience: Audit | None = None) -> Mitigation:
 
 def on_held_out(fitted: Mitigation, held_out: Audit, method: Method) -> Mitigation:
     """The figures are those of the held-out users. Those of the others, served in the same way, are `extras`."""
-    own, served = as_served(fitted), as_served(fitted, held_out)
+    own = as_served(fitted)
+    served = as_served(fitted, held_out)
     figures = {"fitted_users": own.before.n_users, "fitted_shortfall_reduction": own.shortfall_reduction}
     extras = {name: float(value) for name, value in figures.items() if value is not None}
     notes = (*(note for note in fitted.notes if note != RULES_HOLD), *served.notes)

@@ -9,9 +9,14 @@ from fairviz.fairness.metrics.disparity import breaks
 @kernel
 def _choose_sides(coverage: Array, numerator: int, denominator: int, gives: Array, takes: Array) -> bool:
     """Mark C⁺ in `gives` and C⁻ in `takes`. False once the cluster is fair."""
-    size, total, highest, lowest = len(coverage), 0, 0, coverage[0]
+    size = len(coverage)
+    total = 0
+    highest = 0
+    lowest = coverage[0]
     for count in coverage:
-        total, highest, lowest = total + count, max(highest, count), min(lowest, count)
+        total = total + count
+        highest = max(highest, count)
+        lowest = min(lowest, count)
     if not breaks(highest, lowest, denominator - numerator, denominator):
         return False
     # ⌊avg + β·max⌋, with the two fractional parts added apart so that nothing overflows.
@@ -31,7 +36,8 @@ def _sides_by_merit(coverage: Array, shares: Array, gives: Array, takes: Array) 
     """Items above their proportion of the cluster give, and those below it take."""
     mean = coverage.sum() / shares.sum()
     for item in range(len(coverage)):
-        gives[item], takes[item] = coverage[item] > mean * shares[item], coverage[item] < mean * shares[item]
+        gives[item] = coverage[item] > mean * shares[item]
+        takes[item] = coverage[item] < mean * shares[item]
     return True
 
 
@@ -51,7 +57,8 @@ def even_out(
     costs = np.full((size, size), np.inf, np.float32)
     cheapest = np.zeros((size, size), np.int32)
     # A row for each item, so that a search over its holders stays in the cache. What cannot be taken is infinite.
-    takeable, row = np.empty((size, n_users), np.float32), np.empty(size, np.float32)
+    takeable = np.empty((size, n_users), np.float32)
+    row = np.empty(size, np.float32)
     for user in range(n_users):
         for item in range(size):
             row[item] = scores[user, item] if offers[user, item] & ~held[user, item] else np.float32(np.inf)
@@ -64,18 +71,23 @@ def even_out(
                     cheapest[item, other] = user if cost < costs[item, other] else cheapest[item, other]
                     costs[item, other] = min(cost, costs[item, other])
     # No item ever passes the cluster's first maximum.
-    holders, held_scores = np.empty((size, coverage.max()), np.uint32), np.empty((size, coverage.max()), np.float32)
+    holders = np.empty((size, coverage.max()), np.uint32)
+    held_scores = np.empty((size, coverage.max()), np.float32)
     filled = np.zeros(size, np.int64)
     for user in range(n_users):
         for item in range(size):
             if held[user, item]:
-                holders[item, filled[item]], held_scores[item, filled[item]] = user, scores[user, item]
+                holders[item, filled[item]] = user
+                held_scores[item, filled[item]] = scores[user, item]
                 filled[item] += 1
 
     bounds = np.full(size, -1.0, np.float32)
-    gives, takes, took = np.zeros(size, np.bool_), np.zeros(size, np.bool_), np.zeros(size, np.bool_)
+    gives = np.zeros(size, np.bool_)
+    takes = np.zeros(size, np.bool_)
+    took = np.zeros(size, np.bool_)
     swaps = []
-    by_merit, is_open = len(dues) > 0, False
+    by_merit = len(dues) > 0
+    is_open = False
     shares = np.array([float(dues[:, item].min()) for item in range(len(dues))])
     while is_open or (
         _sides_by_merit(coverage, shares, gives, takes)
@@ -89,13 +101,16 @@ def even_out(
             took[other] = takes[other]
 
         while True:
-            giver, bound = -1, np.float32(np.inf)
+            giver = -1
+            bound = np.float32(np.inf)
             for item in range(size):
                 if gives[item] and bounds[item] < bound:
-                    giver, bound = item, bounds[item]
+                    giver = item
+                    bound = bounds[item]
             if giver < 0:
                 break
-            taker, best = -1, np.float32(np.inf)
+            taker = -1
+            best = np.float32(np.inf)
             for other in range(size):
                 if not takes[other] or costs[giver, other] >= best or coverage[giver] - coverage[other] < 2:
                     continue
@@ -108,37 +123,48 @@ def even_out(
                         holder = holders[giver, place]
                         cost = abs(held_scores[giver, place] - takeable[other, holder])
                         if cost <= least and (cost < least or holder < user):
-                            least, user = cost, holder
-                    costs[giver, other], cheapest[giver, other] = least, user
+                            least = cost
+                            user = holder
+                    costs[giver, other] = least
+                    cheapest[giver, other] = user
                 if costs[giver, other] < best:
-                    taker, best = other, costs[giver, other]
+                    taker = other
+                    best = costs[giver, other]
             bounds[giver] = best
             if best == bound:
                 break
         if giver < 0 and by_merit and not is_open:
             # Two items on one side of their proportions can still be unfair to each other.
-            gives[:], takes[:], is_open = True, True, True
+            gives[:] = True
+            takes[:] = True
+            is_open = True
             continue
         if giver < 0:
             break
 
         user = cheapest[giver, taker]
         swaps.append((int(user), giver, taker))
-        held[user, giver], held[user, taker] = False, True
+        held[user, giver] = False
+        held[user, taker] = True
         place = 0
         while holders[giver, place] != user:
             place += 1
         coverage[giver] -= 1
         holders[giver, place] = holders[giver, coverage[giver]]
         held_scores[giver, place] = held_scores[giver, coverage[giver]]
-        holders[taker, coverage[taker]], held_scores[taker, coverage[taker]] = user, scores[user, taker]
-        takeable[giver, user], takeable[taker, user] = scores[user, giver] if offers[user, giver] else np.inf, np.inf
+        holders[taker, coverage[taker]] = user
+        held_scores[taker, coverage[taker]] = scores[user, taker]
+        takeable[giver, user] = scores[user, giver] if offers[user, giver] else np.inf
+        takeable[taker, user] = np.inf
         coverage[taker] += 1
         # The user can now give the taker away, or take the giver back.
-        bounds[taker], took[giver] = -1.0, False
+        bounds[taker] = -1.0
+        took[giver] = False
         for other in range(size):
             item, substitute = (other, giver) if held[user, other] else (taker, other)
-            cost, known = abs(scores[user, item] - scores[user, substitute]), costs[item, substitute]
+            cost = abs(scores[user, item] - scores[user, substitute])
+            known = costs[item, substitute]
             if offers[user, substitute] and (cost < known or (cost == known and user < cheapest[item, substitute])):
-                costs[item, substitute], cheapest[item, substitute] = cost, user
+                costs[item, substitute] = cost
+                cheapest[item, substitute] = user
     return swaps

@@ -70,13 +70,15 @@ def why_no_own_scores(dataset: Dataset) -> str:
 
 
 def serve_all(dataset: Dataset, table: Boosts, k: int | None, device: str, progress: Progress = silent) -> Served:
-    if reason := why_no_own_scores(dataset):
+    reason = why_no_own_scores(dataset)
+    if reason:
         raise InputError(reason)
     k = table.k or DEFAULT_K if k is None else k
     if not 1 <= k <= limits.LIST_LENGTH or k != int(k):
         raise InputError(f"k is {k}. Choose a whole number from 1 to {limits.LIST_LENGTH}.")
     rows = table.item_ids.get_indexer(dataset.item_ids)
-    if not (known := rows >= 0).any():
+    known = rows >= 0
+    if not known.any():
         raise InputError(
             f"None of the boosts' item ids ({examples(table.item_ids, 3)}) match those of {dataset.name} "
             f"({examples(dataset.item_ids, 3)}). Export both with the same ids."
@@ -149,7 +151,8 @@ def _from_candidates(plan: _Plan, spread: Array | None) -> tuple[Array, Array]:
     lent = pd.DataFrame({"entry": np.flatnonzero(np.isin(items, plan.stand_ins))})
     trials = pd.DataFrame({"stand_in": plan.stand_ins[plan.on_trial], "item": plan.on_trial})
     lent = lent.assign(stand_in=items[lent["entry"]]).merge(trials, on="stand_in")
-    entry, new = lent["entry"].to_numpy(), lent["item"].to_numpy()
+    entry = lent["entry"].to_numpy()
+    new = lent["item"].to_numpy()
     lent_entries = Entries(users[entry], new, scores[entry] + plan.boosts[new], np.zeros(len(new), bool))
     if len(new):
         entries = entries.and_also(lent_entries.select(~dataset.seen[users[entry], new]))
@@ -222,20 +225,25 @@ def _spreads(dataset: Dataset, table: Boosts, known: Array) -> Array | None:
         return None
     assert dataset.candidates is not None
     entries = dataset.candidates.tocoo()
-    users, scores = entries.row[known[entries.col]], entries.data[known[entries.col]]
+    users = entries.row[known[entries.col]]
+    scores = entries.data[known[entries.col]]
     has_all = np.bincount(users, minlength=dataset.n_users) >= NEARLY_ALL * len(table.item_ids)
     return np.where(has_all, _deviations(users, scores, dataset.n_users), table.scale)
 
 
 def _notes(dataset: Dataset, table: Boosts, known: Array, lists: Array) -> tuple[str, ...]:
-    k, new, notes = lists.shape[1], dataset.item_ids[~known], list(dataset.notes)
+    k = lists.shape[1]
+    new = dataset.item_ids[~known]
+    notes = list(dataset.notes)
     if len(new):
         notes.append(f"No boost for {count(len(new), 'item')} that the fit never saw: {examples(new)}.")
-    if gone := len(table.item_ids) - int(known.sum()):
+    gone = len(table.item_ids) - int(known.sum())
+    if gone:
         notes.append(f"The boosts name {count(gone, 'item')} that this data lacks.")
     if table.k not in (None, k):
         notes.append(f"The boosts were fitted for lists of {table.k}, not {k}.")
-    if short := int((lists[:, -1] == EMPTY).sum()):
+    short = int((lists[:, -1] == EMPTY).sum())
+    if short:
         notes.append(f"Lists shorter than {k}, for {count(short, 'user')}, are kept short.")
     if dataset.candidates is not None and table.scale:
         notes.append("The boosts were fitted on all items' scores, so a user with fewer gets the typical spread.")

@@ -12,7 +12,8 @@ from fairviz.serving.batch import Effect, Served, serve_all
 from fairviz.serving.table import Boosts, BoostSource, read_boosts
 
 # Boosts are stale once they keep less than this share of what they did, and have lost more than noise.
-STILL_KEPT, NOISE = 0.7, 0.05
+STILL_KEPT = 0.7
+NOISE = 0.05
 
 
 def apply_boosts(dataset: Dataset, source: BoostSource, k: int | None, device: str, progress: Progress) -> Served:

@@ -20,7 +20,8 @@ from fairviz.serving.table import Boosts, BoostSource, read_boosts
 from fairviz.serving.ties import first_copies, tie_key
 
 # In place of a boost, so that a request looks each item up once.
-BLOCKED, PINNED = -np.inf, np.nan
+BLOCKED = -np.inf
+PINNED = np.nan
 # Whole-number ids below this are looked up in an array.
 FEW_IDS = 2**22
 _WHOLE = re.compile("0|[1-9][0-9]{0,18}")
@@ -40,7 +41,9 @@ class Reranker:
         self, boosts: BoostSource, item_ids: Iterable[Any] = (), item_vectors: ArrayLike | None = None
     ) -> None:
         table = read_boosts(boosts)
-        self._k, self._scale, self._has_rules = table.k or DEFAULT_K, table.scale, (table.blocked | table.pinned).any()
+        self._k = table.k or DEFAULT_K
+        self._scale = table.scale
+        self._has_rules = (table.blocked | table.pinned).any()
         marked = np.select([table.blocked, table.pinned], [BLOCKED, PINNED], table.values)
         self._lookup = _Lookup(table.item_ids.tolist(), marked)
         self._sets = _Sets(table) if (table.sets != EMPTY).any() else None
@@ -93,7 +96,8 @@ class Reranker:
         self, user_vector: ArrayLike, k: int | None = None, *, seen: Iterable[Any] = (), user_id: object = None
     ) -> list[Any]:
         """The best k of all items but those `seen`."""
-        if (spread := self.spread(user_vector)).size != 1:
+        spread = self.spread(user_vector)
+        if spread.size != 1:
             raise InputError("`recommend` takes one user's vector. `fairviz.apply` serves many users at once.")
         seen = [seen] if isinstance(seen, str | int | np.integer) else list(seen)
         unseen = np.ones(len(self._item_ids), bool)
@@ -105,7 +109,8 @@ class Reranker:
 
     def spread(self, user_vectors: ArrayLike) -> Array:
         """Of one user's scores, or of each of several users', over the items in the table."""
-        users, width = np.asarray(user_vectors, float), self._item_vectors().shape[1]
+        users = np.asarray(user_vectors, float)
+        width = self._item_vectors().shape[1]
         if users.shape[-1:] != (width,) or not np.isfinite(users).all():
             raise InputError(f"A user's vector needs {width} finite numbers, as the items' have.")
         return spreads(users, self._covariance)
@@ -218,7 +223,9 @@ class _Sets:
     def trials_among(self, ids: list[Any] | Array, rows: Array, seen: Iterable[Any]) -> tuple[Array, list[Any], Array]:
         """Of each new listing whose stand-in is one of these: that one's place, its own id, and its row."""
         had = set(map(str, seen))
-        lenders, new_ids, new_rows = [], list[Any](), []
+        lenders = []
+        new_ids = list[Any]()
+        new_rows = []
         for place in np.flatnonzero(self._lends[rows]).tolist():
             for row in self._trials[rows[place]]:
                 if self._ids[row] not in had:

@@ -85,11 +85,13 @@ def with_fit(table: pd.DataFrame, fit: Fit) -> pd.DataFrame:
 def _equal_for_copies(dataset: Dataset, scores: Scores, boosts: Array) -> Array:
     """Look-alikes with one vector and the same scores get their mean boost. They then tie, and share their users."""
     assert dataset.similarity_vectors is not None
-    alike, is_movable = first_copies(dataset.similarity_vectors), scores.table.movable
+    alike = first_copies(dataset.similarity_vectors)
+    is_movable = scores.table.movable
     if dataset.candidates is None:
         groups = first_copies(np.column_stack([alike, is_movable, scores.table.items]))
     else:
-        own, firsts = dataset.candidates, dataset.candidates[:, alike]
+        own = dataset.candidates
+        firsts = dataset.candidates[:, alike]
         both = (own != 0) * (firsts != 0)
         is_copy = (both.sum(axis=0) > 0) & ((both * (own != firsts)).sum(axis=0) == 0) & is_movable & is_movable[alike]
         groups = np.where(is_copy, alike, np.arange(len(alike)))
@@ -105,7 +107,8 @@ def read_boosts(source: BoostSource) -> Boosts:
             f"boosts need rows with the columns item_id and boost, and it has {examples(cells.headers, 8)}. "
             "Make the file with `fairviz mitigate --method boost --boosts-out FILE`."
         )
-    ids, values = cells.ids(columns[plain(ITEM_ID)], ITEM_ID), cells.numbers(columns[BOOST], BOOST)
+    ids = cells.ids(columns[plain(ITEM_ID)], ITEM_ID)
+    values = cells.numbers(columns[BOOST], BOOST)
     rules = columns.get(RULE, pd.Series("", ids.index)).astype("str").fillna("").str.strip().str.casefold()
     faults = {
         "boost is blank or not finite": ~np.isfinite(values),
@@ -124,9 +127,11 @@ def read_boosts(source: BoostSource) -> Boosts:
             raise part.error(f"{name} must be one positive number for all rows, not {examples(given, 3)}.")
         return float(given[0]) if len(given) else None
 
-    if (k := constant(LENGTH)) is not None and (k % 1 or k > limits.LIST_LENGTH):
+    k = constant(LENGTH)
+    if k is not None and (k % 1 or k > limits.LIST_LENGTH):
         raise part.error(f"k is {k:g}, but must be a whole number from 1 to {limits.LIST_LENGTH}.")
-    blocked, pinned = (rules == BLOCKED).to_numpy(), (rules == PINNED).to_numpy()
+    blocked = (rules == BLOCKED).to_numpy()
+    pinned = (rules == PINNED).to_numpy()
     item_ids = pd.Index(ids)
 
     def named_rows(name: str) -> Array:

@@ -21,12 +21,13 @@ def shared_out(lists: Array, factors: Factors, user_ids: pd.Index, item_ids: pd.
     copies = np.flatnonzero(pd.Series(groups).duplicated(keep=False) & factors.offered)
     members = {group: copies[rows] for group, rows in pd.Series(copies).groupby(groups[copies]).indices.items()}
     is_tied = np.isin(lists, copies)
-    lists, users, items, seen = lists.copy(), user_ids.tolist(), item_ids.tolist(), factors.seen
+    lists = lists.copy()
+    users = user_ids.tolist()
+    items = item_ids.tolist()
+    seen = factors.seen
     for user in np.flatnonzero(is_tied.any(axis=1)):
-        listed, had = (
-            np.where(is_tied[user], groups[lists[user]], EMPTY),
-            seen.indices[seen.indptr[user] : seen.indptr[user + 1]],
-        )
+        listed = np.where(is_tied[user], groups[lists[user]], EMPTY)
+        had = seen.indices[seen.indptr[user] : seen.indptr[user + 1]]
         for group in set(listed) - {EMPTY}:
             keys = sorted((tie_key(users[user], items[item]), item) for item in np.setdiff1d(members[group], had))
             lists[user, listed == group] = [item for _, item in keys[: np.count_nonzero(listed == group)]]

@@ -40,7 +40,8 @@ class Round:
     @classmethod
     def of(cls, world: World, lists: Array, clicked: Array, is_random: Array) -> "Round":
         coverage = Reach.of_lists(world.dataset, lists, world.settings.rank_weight).coverage
-        found, of_twins = harm(coverage, world.rule), coverage[world.twins].sum()
+        found = harm(coverage, world.rule)
+        of_twins = coverage[world.twins].sum()
         joint = of_twins + coverage[world.originals].sum()
         figures = {
             "clicks": clicked.sum() / len(lists),
@@ -102,7 +103,8 @@ def _under(policy: Policy, world: World, reach: Reach, keys: tuple[int, int], pr
     lists, today = reach.lists, reach.dataset
     if isinstance(policy, Method):
         return run_mitigation(world.audit(reach), policy, progress).after.lists
-    everyone, places = np.arange(len(lists))[:, None], np.arange(lists.shape[1])
+    everyone = np.arange(len(lists))[:, None]
+    places = np.arange(lists.shape[1])
     is_free = (lists != EMPTY) & ~today.rules.pinned[lists]
     if policy == RANDOM:
         n_slots = np.floor(RANDOM_SLOTS * len(places) + uniform(*keys, _SLOT, everyone))

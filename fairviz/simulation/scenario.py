@@ -40,7 +40,8 @@ class Scenario:
         """With these values, checked. None is not given."""
         given = {name: ",".join(value) if isinstance(value, list | tuple) else value for name, value in given.items()}
         made = replace(self, **{name: SCENARIO[name].read(value) for name, value in given.items() if value is not None})
-        if unknown := [name for name in made.policy_names or [""] if name not in policy_labels()]:
+        unknown = [name for name in made.policy_names or [""] if name not in policy_labels()]
+        if unknown:
             raise InputError(f"There is no policy '{unknown[0]}'. There are {', '.join(policy_labels())}.")
         if made.stop_after is not None and made.stop_after >= made.rounds:
             raise InputError(f"--stop-after {made.stop_after} leaves no round without the policy. Add --rounds.")

@@ -65,7 +65,8 @@ class Simulation:
         if over_users is None:
             return None
         change = own.sum() / plain.sum() - 1
-        low, high = -over_users[1], -over_users[0]
+        low = -over_users[1]
+        high = -over_users[0]
         if scenario.seeds > 1:
             by_seed = own.sum(axis=1) / np.maximum(plain.sum(axis=1), 1)
             half_width = margin(by_seed.var(ddof=1) / scenario.seeds, scenario.seeds)
@@ -80,7 +81,8 @@ class Simulation:
 
     def log(self) -> pd.DataFrame:
         """Every impression, with its policy, seed and round."""
-        dataset, parts = self.world.dataset, list[pd.DataFrame]()
+        dataset = self.world.dataset
+        parts = list[pd.DataFrame]()
         for (policy, seed), rounds in self.runs.items():
             for number, each in enumerate(rounds, 1):
                 users, places = np.nonzero(each.lists != EMPTY)
@@ -104,7 +106,9 @@ class Simulation:
         }
 
     def to_dict(self) -> dict[str, object]:
-        truth, ids, rows = truth_of(self.world.source), self.world.dataset.item_ids, self.curves
+        truth = truth_of(self.world.source)
+        ids = self.world.dataset.item_ids
+        rows = self.curves
         by_policy = rows.astype(object).where(rows.notna(), None).groupby("policy", sort=False)
         return {
             "policies": [

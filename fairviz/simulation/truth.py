@@ -11,7 +11,8 @@ from fairviz.core.lists import score_factors
 from fairviz.core.memo import kept
 from fairviz.core.scores import covariance_of, spreads
 
-CELLS_SAMPLED, ROWS_AT_ONCE = 300_000, 50_000
+CELLS_SAMPLED = 300_000
+ROWS_AT_ONCE = 50_000
 
 
 def uniform(*keys: Array | int) -> Array:
@@ -55,10 +56,12 @@ def truth_of(dataset: Dataset) -> Truth:
     users = factors.users / spreads(factors.users, covariance_of(offered))[:, None]
     raw = Truth(users.astype(np.float32), factors.items - offered.mean(axis=0))
     liked = dataset.relevant if dataset.relevant is not None and dataset.relevant.nnz else dataset.seen
-    judged, random = np.flatnonzero(np.diff(liked.indptr)), np.random.default_rng(0)
+    judged = np.flatnonzero(np.diff(liked.indptr))
+    random = np.random.default_rng(0)
     cells = random.choice(judged, CELLS_SAMPLED), random.integers(dataset.n_items, size=CELLS_SAMPLED)
     is_passed = ~dataset.seen[cells] & ~liked[cells]
-    hits, misses = raw.standardised(*liked.nonzero()), raw.standardised(cells[0][is_passed], cells[1][is_passed])
+    hits = raw.standardised(*liked.nonzero())
+    misses = raw.standardised(cells[0][is_passed], cells[1][is_passed])
     cells_each = len(judged) * dataset.n_items / CELLS_SAMPLED
 
     def loss(line: Array) -> float:

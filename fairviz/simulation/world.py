@@ -99,7 +99,8 @@ def _with_twins(
         return rows.assign(**{ITEM_ID: rows[ITEM_ID] + suffix})
 
     vectors = vector_table(ITEM_ID, source.item_ids, source.similarity_vectors)
-    items, train = source.items.assign(**{ITEM_ID: source.item_ids}), source.tables[schema.TRAIN]
+    items = source.items.assign(**{ITEM_ID: source.item_ids})
+    train = source.tables[schema.TRAIN]
     train = train[train[USER_ID].isin(source.user_ids) & train[ITEM_ID].isin(source.item_ids)]
     theirs = train[train[ITEM_ID].isin(hits)].sample(frac=1, random_state=random)
     is_kept = theirs.groupby(ITEM_ID).cumcount() < history_share * theirs.groupby(ITEM_ID)[ITEM_ID].transform("size")

@@ -37,6 +37,7 @@ def read_dates(column: pd.Series, order: str | None) -> pd.Series:
     is_day_first = order == DAY_FIRST if order else bool((first > 12).any())
     months = (second if is_day_first else first).reindex(text.index)
     dates = pd.to_datetime(moments(text), unit="us", utc=True).dt.as_unit("us")
-    if (rest := dates.isna() & ((months <= 12) | (months.isna() & text.str.contains(_SPELLED)))).any():
+    rest = dates.isna() & ((months <= 12) | (months.isna() & text.str.contains(_SPELLED)))
+    if rest.any():
         dates[rest] = pd.to_datetime(text[rest], format="mixed", dayfirst=is_day_first, utc=True, errors="coerce")
     return dates.iloc[codes].set_axis(column.index)

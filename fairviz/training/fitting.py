@@ -61,12 +61,16 @@ def fit(
         progress(Step(stage, fraction, point))
         return point
 
-    edges, best_ndcg, best_epoch, best_state = show_to(model, learning), None, max_epochs, None
+    edges = show_to(model, learning)
+    best_ndcg = None
+    best_epoch = max_epochs
+    best_state = None
     for epoch in range(1, max_epochs + 1):
         check = validation.nnz > 0 and (epoch % CHECK_EVERY == 0 or epoch == max_epochs)
         ndcg = run_epoch(edges, "Training", epoch / max_epochs, check=check).get("validation_ndcg")
         if ndcg is not None and (best_ndcg is None or ndcg > best_ndcg):
-            best_ndcg, best_epoch = ndcg, epoch
+            best_ndcg = ndcg
+            best_epoch = epoch
             best_state = {key: value.clone() for key, value in model.state_dict().items()}
         if epoch >= best_epoch + PATIENCE * CHECK_EVERY:
             break
@@ -74,7 +78,8 @@ def fit(
         model.load_state_dict(best_state)
 
     # Smaller steps settle the noise of the last large ones.
-    edges, last_epochs = show_to(model, interactions), max(best_epoch // 3, 1)
+    edges = show_to(model, interactions)
+    last_epochs = max(best_epoch // 3, 1)
     for epoch in range(last_epochs):
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - epoch / last_epochs)
         run_epoch(edges, "Finishing on all of train", epoch / last_epochs, check=False)
@@ -104,7 +109,8 @@ def run_one_epoch(
 ) -> float:
     model.start_epoch()
     shuffled = edges[torch.randperm(len(edges), generator=model.random, device=model.device)]
-    users, taken = shuffled // model.n_items, shuffled % model.n_items
+    users = shuffled // model.n_items
+    taken = shuffled % model.n_items
     others = torch.randint(model.n_items, users.shape, generator=model.random, device=model.device)
     drawn = users * model.n_items + others
     counted = edges[torch.searchsorted(edges, drawn).clamp(max=len(edges) - 1)] != drawn

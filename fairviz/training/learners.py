@@ -28,7 +28,8 @@ class Learner(Protocol):
 class Als:
     """Implicit-feedback ALS (Hu, Koren and Volinsky, 2008). Its settings did best on a slice of the samples' train."""
 
-    FIRST_SWEEPS, LATER_SWEEPS = 12, 2
+    FIRST_SWEEPS = 12
+    LATER_SWEEPS = 2
 
     def __init__(self, seed: int) -> None:
         from implicit.cpu.als import AlternatingLeastSquares
@@ -50,7 +51,8 @@ class Als:
 class ByGradient:
     """One of the torch trainers, for a fixed number of epochs."""
 
-    FIRST_EPOCHS, LATER_EPOCHS = 60, 5
+    FIRST_EPOCHS = 60
+    LATER_EPOCHS = 5
 
     def __init__(
         self, name: str, seed: int, shape: tuple[int, int], graph: "KnowledgeGraph | None", device: str
@@ -60,7 +62,8 @@ class ByGradient:
         from fairviz.training.fitting import LEARNING_RATE
         from fairviz.training.models import MODEL_CLASSES
 
-        self._device, self._epochs = device, self.FIRST_EPOCHS
+        self._device = device
+        self._epochs = self.FIRST_EPOCHS
         with own_gradients(device):
             self._model = MODEL_CLASSES[name](shape, graph, torch.Generator(device).manual_seed(seed))
         self._optimiser = torch.optim.Adam(self._model.parameters(), lr=LEARNING_RATE)

@@ -19,7 +19,8 @@ class BPR(nn.Module):
     def __init__(self, shape: tuple[int, int], graph: KnowledgeGraph | None, random: torch.Generator) -> None:
         super().__init__()
         self.n_users, self.n_items = shape
-        self.random, self.device = random, random.device
+        self.random = random
+        self.device = random.device
         self.nodes = self.new_weights(sum(shape), DIMENSIONS)
 
     def new_weights(self, *shape: int, spread: float = 0.1) -> nn.Parameter:
@@ -79,7 +80,8 @@ class _TransR(BPR):
     def fact_loss(self, entities: torch.Tensor, batch_size: int) -> torch.Tensor:
         draws = {}
         for relation, facts in enumerate(self.facts):
-            if size := -(-batch_size * facts.shape[1] // self.n_facts):
+            size = -(-batch_size * facts.shape[1] // self.n_facts)
+            if size:
                 picks = torch.randint(facts.shape[1], (2, size), generator=self.random, device=self.device)
                 # The false tail is another tail of the same relation: a brand against a brand.
                 draws[relation] = torch.stack([facts[0, picks[0]], facts[1, picks[0]], facts[1, picks[1]]])
@@ -119,12 +121,15 @@ class KGAT(_TransR):
     """
 
     widths = (DIMENSIONS, 32, 16)
-    dropout, layer_length, layer_pace = 0.1, 0.5, 0.1
+    dropout = 0.1
+    layer_length = 0.5
+    layer_pace = 0.1
 
     def __init__(self, shape: tuple[int, int], graph: KnowledgeGraph | None, random: torch.Generator) -> None:
         assert graph is not None
         super().__init__((shape[0], graph.n_entities), graph, random)
-        self.n_items, self.graph = shape[1], graph
+        self.n_items = shape[1]
+        self.graph = graph
         self.layers = nn.ParameterList(
             self.new_weights(2, before, after, spread=before**-0.5 / self.layer_pace)
             for before, after in zip((DIMENSIONS, *self.widths), self.widths, strict=False)
@@ -165,7 +170,8 @@ class KGAT(_TransR):
             summed, multiplied = weights * self.layer_pace
             around = self.attention @ state
             if depth == len(self.layers):
-                state, around = state[:kept], around[:kept]
+                state = state[:kept]
+                around = around[:kept]
             state = functional.leaky_relu((state + around) @ summed) + functional.leaky_relu(
                 (state * around) @ multiplied
             )

@@ -26,7 +26,8 @@ def _ordered_values(
     if column == TIMESTAMP and values.isna().all():
         values = read_dates(text, date_order)
     if values.isna().any():
-        row, form = values.isna().to_numpy().argmax(), "a number" + " or a date like the others" * (column == TIMESTAMP)
+        row = values.isna().to_numpy().argmax()
+        form = "a number" + (" or a date like the others" if column == TIMESTAMP else "")
         raise InputError(f"The interactions, row {interactions.index[row]}: {column} '{text.iloc[row]}' is not {form}.")
     return values
 
@@ -40,7 +41,8 @@ def filter_interactions(
         notes.append(_removal(f"Keeping ratings of {min_rating:g} or more", interactions, kept))
         interactions = kept
     if core > 1:
-        kept, size = interactions, -1
+        kept = interactions
+        size = -1
         while len(kept) != size:
             size = len(kept)
             counts = [kept.groupby(column)[column].transform("size").to_numpy() for column in (USER_ID, ITEM_ID)]

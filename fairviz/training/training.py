@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     from fairviz.training.fitting import Fit
 
 # How many actions PGPR's search follows at each of its three steps.
-BEAM, WIDEST_BEAM = (25, 5, 4), 50
+BEAM = (25, 5, 4)
+WIDEST_BEAM = 50
 # What the user knows of their items and users holds for any model.
 OF_ANY_MODEL = (schema.ITEMS, schema.SIMILARITY_EMBEDDINGS, schema.USERS, schema.RULES)
 
@@ -62,7 +63,8 @@ class Recipe:
 
     def __post_init__(self) -> None:
         for name, option in RECIPE.items():
-            if (value := getattr(self, name)) is not option.default:
+            value = getattr(self, name)
+            if value is not option.default:
                 option.read(value)
         if self.beam is not None and self.model != "pgpr":
             raise InputError("Only PGPR has a beam. Leave --beam out, or choose --model pgpr.")
@@ -98,7 +100,9 @@ class Training:
 
 
 def train_model(dataset: Dataset, recipe: Recipe, progress: Progress = silent) -> Training:
-    started, model, device = time.perf_counter(), MODELS[recipe.model], choose_device(recipe.device)
+    started = time.perf_counter()
+    model = MODELS[recipe.model]
+    device = choose_device(recipe.device)
     if model.needs_graph and schema.KNOWLEDGE_GRAPH not in dataset.tables:
         raise InputError(f"{model.label} needs a knowledge_graph table (head, relation, tail). Or train LightGCN.")
     tables, notes = _split_tables(dataset, recipe)
@@ -114,7 +118,8 @@ def train_model(dataset: Dataset, recipe: Recipe, progress: Progress = silent) -
     catalogue = dataset.item_ids.union(item_ids)
     vectors = np.zeros((len(catalogue), fitted.item_vectors.shape[1]), fitted.item_vectors.dtype)
     vectors[catalogue.get_indexer(history.item_ids)] = fitted.item_vectors
-    if cold := len(catalogue) - len(item_ids):
+    cold = len(catalogue) - len(item_ids)
+    if cold:
         notes.append(f"Without interactions to learn from, and so with a zero vector: {count(cold, 'item')}.")
     tables[schema.ITEM_EMBEDDINGS] = vector_table(ITEM_ID, catalogue, vectors)
     tables[schema.USER_EMBEDDINGS] = vector_table(USER_ID, history.user_ids, fitted.user_vectors)

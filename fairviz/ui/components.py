@@ -56,7 +56,8 @@ def plot(
     key = f"chart_{key}"
 
     def picked(event: dict[str, Any]) -> None:
-        if callback := on_click if event["kind"] == "click" else on_lasso:
+        callback = on_click if event["kind"] == "click" else on_lasso
+        if callback:
             callback(event["picked"])
 
     _, arrived = changes.on_event(key, picked)
@@ -98,7 +99,8 @@ def live_slider(
 
 def is_dragging() -> bool:
     """A slider that has left the page is not held, whatever it last said."""
-    return (key := st.session_state.get("held_slider")) is not None and key in st.session_state
+    key = st.session_state.get("held_slider")
+    return key is not None and key in st.session_state
 
 
 def set_address(query: str, page: str, cookie: str) -> None:

@@ -17,7 +17,8 @@ SERVED = "served"
 UPLOAD_HOURS = 12
 # An upload that was opened this recently is in use, and no other visitor can push it out.
 IN_USE_SECONDS = 1800
-UPLOADS_KEPT, UPLOAD_BYTES_KEPT = 60, 4 * 10**9
+UPLOADS_KEPT = 60
+UPLOAD_BYTES_KEPT = 4 * 10**9
 
 
 @dataclass
@@ -36,7 +37,8 @@ class Library:
     """A visitor's `data` setting is only ever a key into this; it is never used as a path."""
 
     def __init__(self) -> None:
-        self.default, self.accepts_uploads = "movies", True
+        self.default = "movies"
+        self.accepts_uploads = True
         self._served: Workspace | None = None
         self._samples = Memo(len(SAMPLES))
         self._uploads: dict[str, _Upload] = {}
@@ -48,7 +50,8 @@ class Library:
             self.default = name
             self._samples.get(name, lambda: workspace)
         else:
-            self.default, self._served = SERVED, workspace
+            self.default = SERVED
+            self._served = workspace
 
     def public(self) -> dict[str, str]:
         """Keys and names of what everyone may open."""
@@ -90,7 +93,8 @@ class Library:
         return leaving
 
     def open(self, key: str) -> Workspace:
-        if upload := self._uploads.get(key):
+        upload = self._uploads.get(key)
+        if upload:
             upload.used = time.monotonic()
         return self.peek(key)
 
@@ -101,7 +105,8 @@ class Library:
             return self._samples.get(key, lambda: Workspace(load_sample(key)))
         if key == SERVED and self._served:
             return self._served
-        if upload := self._uploads.get(key):
+        upload = self._uploads.get(key)
+        if upload:
             return upload.workspace
         raise InputError("The data of this link has expired, or was never on this server. Upload it again.")
 

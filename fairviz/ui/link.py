@@ -17,12 +17,14 @@ from fairviz.workspace.request import Request
 # Each goal, and the option that it sets. All but strict have a parameter of their own name.
 GOAL_OPTIONS = {"lambda": "lam", "budget": "max_score_loss", "strict": "strict", "pair": "pairs"}
 # One more goal: to meet the data's rules, and mend nothing else.
-RULES, _RULES_ALONE = "rules", {"lam": 0.0, "keep_closest": 0}
+RULES = "rules"
+_RULES_ALONE = {"lam": 0.0, "keep_closest": 0}
 # The goals that a button sets for itself.
 ERRANDS = ("pair", RULES)
 _SETTING_NAMES = {name: name for name in SETTINGS} | {"similar_share": "share", "since": "from"}
 
-_TEXT, _SWITCH = Option(), Option(low=0, high=1, kind=bool, default=False)
+_TEXT = Option()
+_SWITCH = Option(low=0, high=1, kind=bool, default=False)
 _VIEW = {
     **dict.fromkeys(["data", "method", "pair", "item", "user", "cluster", "more", "tab", "frontier"], _TEXT),
     **dict.fromkeys(["item_group_by", "user_group_by", "models", "baseline", "against", "likeness_of"], _TEXT),

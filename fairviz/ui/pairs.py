@@ -103,7 +103,10 @@ def table(audit: Audit, chosen: Array, name: str, **more: Any) -> None:
 
 def browse(audit: Audit, name: str, on_pick: Callable[[int], None]) -> None:
     """Every violating pair. The server searches and sorts, so the table is the head of the download."""
-    query, order, among, total = state.get("search").strip(), state.get("sort"), None, audit.violating_pairs
+    query = state.get("search").strip()
+    order = state.get("sort")
+    among = None
+    total = audit.violating_pairs
     if query:
         among = matching_pairs(audit.dataset, query, audit.pairs.first, audit.pairs.second)
         total = int((audit.violating & among).sum())

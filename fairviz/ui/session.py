@@ -31,7 +31,9 @@ from fairviz.workspace.request import Request
 from fairviz.workspace.workspace import Workspace
 
 COOKIE = "fairviz_visitor"
-POLL_SECONDS, QUEUED_POLL_SECONDS, DRAFT_SECONDS = 0.3, 0.7, 2
+POLL_SECONDS = 0.3
+QUEUED_POLL_SECONDS = 0.7
+DRAFT_SECONDS = 2
 # Settings that name something in the data, and so do not carry over to other data.
 OF_THE_DATA = (
     *("item", "user", "cluster", "pair", "search", "likeness", "within", "across", "audience", "merit", "merit_trials"),
@@ -166,7 +168,8 @@ def request(*, recommended_only: bool = False) -> Request:
     method = state.get("method") if state.get("method") in offered() else None
     values = state.values() | {"k": k, "method": method, "recommended_only": recommended_only}
     # A page asks many times in each run.
-    if (known := st.session_state.get("request")) is None or known[0] != values:
+    known = st.session_state.get("request")
+    if known is None or known[0] != values:
         known = st.session_state["request"] = values, link.request_of(values)
     return known[1]
 
@@ -219,7 +222,8 @@ def _subscriber(lane: str) -> str | Tab:
 
 
 def work(key: str | None = None) -> Work:
-    return SHELF.open(visitor(), key := key or data_key(), LIBRARY.open(key).runs)
+    key = key or data_key()
+    return SHELF.open(visitor(), key, LIBRARY.open(key).runs)
 
 
 def start(lane: str, key: Hashable, task: Callable[[Job], Any], queue: str = "") -> Job:
@@ -240,7 +244,8 @@ def watch(job: Job, draw: Callable[[], None] | None = None, *, until: Callable[[
             st.rerun()
         if draw:
             draw()
-        if step := job.step:
+        step = job.step
+        if step:
             st.progress(min(max(step.fraction, 0.0), 1.0), NOTICE if COMPILER.depth else f"{step.stage}…")
         else:
             st.progress(0.0, f"Waiting for the server: number {JOBS.place_in_queue(job)} in the queue…")
@@ -259,12 +264,14 @@ def offered() -> dict[str, str]:
 
 
 def method() -> str:
-    return (asked := request()).method or asked.maker.name
+    asked = request()
+    return asked.method or asked.maker.name
 
 
 def kept_run(before: Audit) -> Change | None:
     """Of the chosen method, at these settings."""
-    name, loaded = method(), st.session_state.get("loaded_run")
+    name = method()
+    loaded = st.session_state.get("loaded_run")
     runs = [run for run in work().runs if (run.before.settings, run.method) == (before.settings, name)]
     if name not in methods():
         return loaded if loaded in runs else next(iter(runs), None)
@@ -274,9 +281,12 @@ def kept_run(before: Audit) -> Change | None:
 
 def mitigation() -> tuple[Change | None, Job | None]:
     """The result for the current settings, or else the job that is making it or failed to."""
-    before, own = audit_of_lists(), Workspace(dataset())
-    if (result := kept_run(before)) is None:
-        asked, stored = replace(request(), settings=before.settings, vocd=False), workspace().runs
+    before = audit_of_lists()
+    own = Workspace(dataset())
+    result = kept_run(before)
+    if result is None:
+        asked = replace(request(), settings=before.settings, vocd=False)
+        stored = workspace().runs
 
         def run(job: Job) -> Change:
             if asked.method in (each.method for each in stored if each.method not in (*methods(), COMPARISON)):
@@ -288,12 +298,13 @@ def mitigation() -> tuple[Change | None, Job | None]:
                 job.report(step)
                 # A run that is over before the page next looks needs no draft.
                 if step.draft is not None and time.monotonic() > due[0]:
-                    job.partial[:], due[0] = [own.draft(asked, step.draft)], time.monotonic() + DRAFT_SECONDS
+                    job.partial[:] = [own.draft(asked, step.draft)]
+                    due[0] = time.monotonic() + DRAFT_SECONDS
 
             due = [time.monotonic() + POLL_SECONDS]
             return own.change(asked, report)
 
-        job = start("run", asked, run, "learn" * (method() in methods() and methods()[method()].learns))
+        job = start("run", asked, run, "learn" if method() in methods() and methods()[method()].learns else "")
         # A quick run is worth a short wait: it saves painting the page twice.
         if not job.finished.wait(0.15) or job.error:
             return None, job

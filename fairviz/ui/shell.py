@@ -52,7 +52,8 @@ def main() -> None:
     except InputError as error:
         return _no_data(str(error), page.title)
     # It is kept until that page runs, since another run may cut the switch short.
-    if (next_page := st.session_state.get("next_page", name)) != name:
+    next_page = st.session_state.get("next_page", name)
+    if next_page != name:
         internals.forget_polls()
         st.switch_page(pages[next_page])
     st.session_state.pop("next_page", None)

@@ -61,7 +61,8 @@ def show() -> None:
             _what_counts()
         else:
             _within()
-        if column := state.get("across"):
+        column = state.get("across")
+        if column:
             blocks.text(f"Only pairs that differ in {column} count.", quiet=True)
             controls.button("Count all pairs", state.put, "across", "")
         if dataset.log:
@@ -167,7 +168,9 @@ def _what_counts() -> None:
 
 
 def _alpha() -> None:
-    alpha, share, text = state.get("alpha") or 0.0, state.get("share") or 0.0, None
+    alpha = state.get("alpha") or 0.0
+    share = state.get("share") or 0.0
+    text = None
     try:
         dataset = session.view()
         finder = session.request().settings.finder(dataset)
@@ -191,7 +194,8 @@ def _alpha() -> None:
         text = f"{alpha:.3g} · {describe(share)}"
     except InputError:
         # The page reports this too. The controls stay, since they are the way out.
-        share, text = stops[-1], "past the limit"
+        share = stops[-1]
+        text = "past the limit"
     live_slider(
         "α: how alike two items must be",
         stops,
@@ -238,7 +242,8 @@ def _use_slope(is_on: bool) -> None:
 
 
 def _tolerance() -> None:
-    slope, beta = state.get("lipschitz"), state.get("beta")
+    slope = state.get("lipschitz")
+    beta = state.get("beta")
     if slope is None:
         label = "β: how unequal their reach may be"
         live_slider(label, BETAS, beta, lambda stop: state.put("beta", stop), key="beta_slider", help=BETA_HELP)

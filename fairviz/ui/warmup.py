@@ -11,11 +11,13 @@ from fairviz.workspace.workspace import Workspace
 
 def compile_loops() -> None:
     shop = Workspace(small_shop())
-    plain, ranked = shop.request(device="cpu"), shop.request(device="cpu", rank_weight="log")
+    plain = shop.request(device="cpu")
+    ranked = shop.request(device="cpu", rank_weight="log")
     shop.compare(plain, {"one": shop.dataset, "other": shop.dataset}).to_dict()
     runs = [plain.but(method=name) for name in ("boost-flow", "flow", "gs", "fairrec", "er")]
     for request in (*runs, ranked.but(method="boost", max_user_loss=0.5)):
-        ranked_clusters(audit := shop.audit(request))
+        audit = shop.audit(request)
+        ranked_clusters(audit)
         # Past the cache of runs, which would leave nothing to compile.
         run_mitigation(audit, request.maker).to_dict()
 

@@ -14,7 +14,8 @@ from fairviz.ui.jobs import Job
 
 RUNS_KEPT = 60
 WORK_HOURS = 12
-WORK_KEPT, WORK_BYTES_KEPT = 500, 2 * 10**9
+WORK_KEPT = 500
+WORK_BYTES_KEPT = 2 * 10**9
 
 
 @dataclass(eq=False)
@@ -90,9 +91,12 @@ class Shelf:
     def trim(self) -> None:
         """What was used longest ago goes first."""
         with self._lock:
-            sizes, size, now = dict[int, int](), 0, time.monotonic()
+            sizes = dict[int, int]()
+            size = 0
+            now = time.monotonic()
             for place, (key, work) in enumerate(list(reversed(self._work.items()))):
-                sizes |= (new := {thing: n_bytes for thing, n_bytes in work.sizes() if thing not in sizes})
+                new = {thing: n_bytes for thing, n_bytes in work.sizes() if thing not in sizes}
+                sizes |= new
                 size += sum(new.values())
                 if place >= WORK_KEPT or (place and size > WORK_BYTES_KEPT) or now - work.used > WORK_HOURS * 3600:
                     del self._work[key]

@@ -27,8 +27,10 @@ _ENGINE = ("core", "fairness", "training", "serving", "methods", "simulation")
 
 @kept(2)
 def cached_fix(audit: Audit, method: Method, progress: Progress = silent) -> Mitigation:
-    if (result := read_fix(audit, method)) is None:
-        store_fix(audit, result := SIDE_PROCESS.fix(audit, method, progress) or run_mitigation(audit, method, progress))
+    result = read_fix(audit, method)
+    if result is None:
+        result = SIDE_PROCESS.fix(audit, method, progress) or run_mitigation(audit, method, progress)
+        store_fix(audit, result)
     return result
 
 
@@ -45,7 +47,8 @@ def store_fix(audit: Audit, result: Mitigation) -> None:
 
 def key_of(audit: Audit, method: Method | None, *more: object) -> str | None:
     """The request, the data and the code. None for a method whose source cannot be read, as that may have changed."""
-    data, maker = audit.dataset.whole, tuple[object, ...]()
+    data = audit.dataset.whole
+    maker = tuple[object, ...]()
     if method is not None:
         try:
             maker = Request.of(audit.settings, method), method.version, Path(inspect.getfile(type(method))).read_bytes()
@@ -60,12 +63,14 @@ def fixes_on_dask(
 ) -> Iterator[tuple[Request, Mitigation]]:
     tasks = {}
     for request, audit in audits.items():
-        if (result := read_fix(audit, request.maker)) is None:
+        result = read_fix(audit, request.maker)
+        if result is None:
             tasks[request] = replace(audit.settings, device=request.settings.device), request.maker
         else:
             yield request, result
     for request, packed in run_on_dask(packed_fix, dataset, tasks, scheduler, progress):
-        store_fix(audits[request], result := restore_run(audits[request], request.maker, *open_run(packed)))
+        result = restore_run(audits[request], request.maker, *open_run(packed))
+        store_fix(audits[request], result)
         yield request, result
 
 

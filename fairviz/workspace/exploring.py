@@ -17,14 +17,16 @@ from fairviz.workspace.sweep import left_out, plan, run_all
 from fairviz.workspace.workspace import Workspace
 
 # Past either of these, the file keeps the pairs that matter most.
-MOST_PAIRS, MOST_ITEMS = 150_000, 30_000
+MOST_PAIRS = 150_000
+MOST_ITEMS = 30_000
 # α stops where the pairs are these multiples of the audit's own.
 MULTIPLES = 2.0 ** np.arange(-4, 2.5, 0.5)
 BETAS = (0.0, 0.01, *(np.arange(1, 20) / 20).tolist())
 METHODS = (DEFAULT_METHODS[0], "gs", "er")
 LAMBDAS = (0.25, 1.0, 4.0, 16.0)
 # Runs are also made at the α with this share of the pairs, and at a β that is wider or else narrower.
-NARROW_SHARE, OTHER_BETAS = 0.25, (0.3, 0.1)
+NARROW_SHARE = 0.25
+OTHER_BETAS = (0.3, 0.1)
 # A smaller map is clear without UMAP, which takes a minute to start.
 FEWEST_FOR_UMAP = 300
 

@@ -24,7 +24,8 @@ CAPPED = tuple(FREE.but(lam=4.0, max_user_loss=cap) for cap in (0.05, 0.02, 0.1,
 def pareto_front(results: Sequence[Run], benefit: str = "bias_reduction", cost: str = "cost") -> list[Run]:
     """The runs that no other beats on both of these figures, cheapest first."""
     points = [(getattr(result, cost), getattr(result, benefit), place) for place, result in enumerate(results)]
-    front, best = [], -math.inf
+    front = []
+    best = -math.inf
     for _, loss, place in sorted((paid, -gain, place) for paid, gain, place in points if None not in (paid, gain)):
         if -loss > best:
             front.append(results[place])

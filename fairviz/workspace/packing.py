@@ -49,7 +49,9 @@ def open_run(data: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
 
 
 def restore_run(before: Audit, method: Method, details: Mapping[str, Any], arrays: Mapping[str, Array]) -> Mitigation:
-    notes, lam, seconds = details["notes"], details["lambda"], float(details["seconds"])
+    notes = details["notes"]
+    lam = details["lambda"]
+    seconds = float(details["seconds"])
     if not isinstance(notes, list) or not math.isfinite(seconds + (lam or 0)):
         raise ValueError("a run's details are damaged")
     curve = tuple({str(name): float(value) for name, value in point.items()} for point in details["curve"])

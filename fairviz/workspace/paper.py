@@ -68,7 +68,8 @@ def run_experiment(
     experiment: Experiment, data_folder: Path, out: Path, device: str, scheduler: str | None, progress: Progress
 ) -> Iterator[pd.DataFrame]:
     """The table so far, after each model. Models are kept under `out`, and runs in the cache."""
-    logs, tables = [load_dataset(data_folder / name, {}, Choices()) for name in experiment.datasets], []
+    logs = [load_dataset(data_folder / name, {}, Choices()) for name in experiment.datasets]
+    tables = []
     for log in logs:
         for recipe in experiment.recipes(device):
             report = within(progress, f"{log.name}, {recipe.model}")
@@ -82,7 +83,8 @@ def run_experiment(
 def _sweep_model(
     experiment: Experiment, dataset: Dataset, device: str, scheduler: str | None, progress: Progress
 ) -> pd.DataFrame:
-    workspace, grid = Workspace(dataset), experiment.requests(device)
+    workspace = Workspace(dataset)
+    grid = experiment.requests(device)
     # HB is ER followed by GS, so it takes ER's λ.
     tuned_as = {name: "er" if name == "hb" else name for name in experiment.methods}
     tuned = sorted({name for name in tuned_as.values() if "lam" in methods()[name].options()})

@@ -53,11 +53,13 @@ class Request:
 
     def but(self, **given: Any) -> "Request":
         """With these settings, options and fields. None is not given."""
-        given, known = {name: value for name, value in given.items() if value is not None}, all_options()
+        given = {name: value for name, value in given.items() if value is not None}
+        known = all_options()
         own = {name: given.pop(name) for name in _FIELDS if name in given}
         settings = self.settings.but({name: given.pop(name) for name in SETTINGS if name in given})
         own["gate"] = own.get("gate", self.gate).but({name: given.pop(name) for name in GATE if name in given})
-        if unknown := [name for name in given if name not in known]:
+        unknown = [name for name in given if name not in known]
+        if unknown:
             raise InputError(
                 f"There is no setting or option '{unknown[0]}'. There are {', '.join([*SETTINGS, *known])}."
             )
@@ -82,7 +84,9 @@ class Request:
 
     def notes_on_method(self) -> tuple[str, ...]:
         """What was asked of the fix, and is not done."""
-        maker, known, notes = self.maker, all_options(), []
+        maker = self.maker
+        known = all_options()
+        notes = []
         if not self.method and maker.name != DEFAULT_METHODS[0]:
             notes.append(f"{method_named(DEFAULT_METHODS[0]).label} cannot do what is asked, so {maker.label} is used.")
         for name, value in self.options:

@@ -60,7 +60,8 @@ class Absent(Method):
 
 
 def pack_analysis(workspace: Workspace) -> bytes:
-    dataset, stream = workspace.dataset.whole, io.BytesIO()
+    dataset = workspace.dataset.whole
+    stream = io.BytesIO()
     if any(run.before.dataset.whole.fingerprint != dataset.fingerprint for run in workspace.runs):
         raise InputError("A run belongs to other data than the analysis. Save each data set on its own.")
     others = list(workspace.models.values())[1:]
@@ -102,7 +103,7 @@ def runs_on(dataset: Dataset, runs: Sequence[Change]) -> tuple[Change, ...]:
 
 
 def _portable(settings: Settings) -> dict[str, object]:
-    unsaid = ("device", *["beta"] * (settings.lipschitz is not None))
+    unsaid = ("device", *(["beta"] if settings.lipschitz is not None else []))
     return {name: value for name, value in asdict(settings).items() if name not in unsaid}
 
 
@@ -125,14 +126,16 @@ def unpack_analysis(name: str, data: bytes, choices: Choices, paths: tuple[Path,
     with reading(name):
         archive = checked_zip(name, data)
         manifest = json.loads(archive.read("analysis.json"))
-        if (version := manifest["format"]) > FORMAT_VERSION:
+        version = manifest["format"]
+        if version > FORMAT_VERSION:
             raise InputError(f"{name} has format {version}, from a newer fairviz. Upgrade to open it.")
         dataset, *others = (
             replace(_stored_dataset(archive, _folder(number), details, choices), paths=paths, arguments=(name,))
             for number, details in enumerate([manifest, *manifest.get("models", [])])
         )
         models = dict(zip(map(str, manifest["labels"]), [dataset, *others], strict=True)) if others else {}
-        if (judge := manifest.get("likeness_of")) not in (None, *models) or len(models) != len(others) + bool(others):
+        judge = manifest.get("likeness_of")
+        if judge not in (None, *models) or len(models) != len(others) + bool(others):
             raise ValueError("its models' names are damaged")
         runs = tuple(
             _stored_run(archive.read(f"runs/{number}.npz"), run_audit(dataset, _settings(settings)), version)
@@ -174,7 +177,8 @@ def _settings(stored: Mapping[str, Any]) -> Settings:
 
 def _stored_dataset(archive: zipfile.ZipFile, folder: str, details: Mapping[str, Any], choices: Choices) -> Dataset:
     tables = [f"tables/{role}.parquet" for role in details["sources"]]
-    if missing := [folder + table for table in tables if folder + table not in archive.namelist()]:
+    missing = [folder + table for table in tables if folder + table not in archive.namelist()]
+    if missing:
         raise ValueError(f"{missing[0]} is missing from it")
     sources = [source for table in tables for source in from_bytes(table, archive.read(folder + table))]
     dataset = open_sources(str(details["name"]), sources, {}, choices)
@@ -209,7 +213,8 @@ def _stored_run(data: bytes, before: Audit, version: int) -> Change:
 
 def _new_lists_as_run(before: Audit, notes: tuple[str, ...]) -> Change:
     """Formats 1 and 2 stored new_recommendations so. A user without a new list keeps today's."""
-    if (supplied := before.dataset.new_lists) is None:
+    supplied = before.dataset.new_lists
+    if supplied is None:
         raise ValueError("it lacks the new_recommendations of one of its runs")
     lists = np.pad(supplied, ((0, 0), (0, before.k)), constant_values=EMPTY)[:, : before.k]
     return Change(
@@ -219,7 +224,8 @@ def _new_lists_as_run(before: Audit, notes: tuple[str, ...]) -> Change:
 
 def _stored_method(name: str, stored: dict[str, Any]) -> Method:
     with suppress(InputError, KeyError):
-        method, known = method_named(name), all_options()
+        method = method_named(name)
+        known = all_options()
         given = {each: known[each].read(value) for each, value in stored.items() if value is not None}
         # The first release also stored the options of other methods.
         if not unmet_promise(method, given):

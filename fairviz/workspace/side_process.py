@@ -28,7 +28,8 @@ from fairviz.workspace.packing import open_run, packed_fix, restore_run
 # Larger data makes long calls, and is not worth a second copy.
 MOST_BYTES = 50 * 10**6
 # An upload must not outlast its link here.
-DATA_SECONDS, REPORT_SECONDS = 120, 0.15
+DATA_SECONDS = 120
+REPORT_SECONDS = 0.15
 _BROKEN = EOFError, OSError, ValueError, pickle.PickleError
 
 
@@ -60,10 +61,13 @@ class SideProcess:
             return None
         with self._lock:
             # Whatever cuts the exchange short leaves the pipes out of step, so they come back only at its end.
-            pipes, self._pipes, answer = self._pipes, None, None
+            pipes = self._pipes
+            self._pipes = None
+            answer = None
             with suppress(*_BROKEN):
                 if pipes:
-                    answer, self._pipes = _ask(*pipes, data, (audit.settings, method), progress), pipes
+                    answer = _ask(*pipes, data, (audit.settings, method), progress)
+                    self._pipes = pipes
         if isinstance(answer, Exception):
             raise answer
         return answer and restore_run(audit, method, *open_run(answer))
@@ -87,20 +91,25 @@ def _ask(inward: IO[bytes], outward: IO[bytes], data: Dataset, task: tuple[Any, 
 
 def serve(prepare: Callable[[], object]) -> None:
     """Answers each task with its steps and then its packed run, until the server ends."""
-    inward, outward, held = sys.stdin.buffer, os.fdopen(os.dup(1), "wb"), dict[str, Dataset]()
+    inward = sys.stdin.buffer
+    outward = os.fdopen(os.dup(1), "wb")
+    held = dict[str, Dataset]()
     os.dup2(2, 1)
-    steps, due = list[Step](), [0.0]
+    steps = list[Step]()
+    due = [0.0]
 
     def report(step: Step) -> None:
         steps.append(step)
         if time.monotonic() > due[0]:
             _send(outward, steps)
-            steps[:], due[0] = [], time.monotonic() + REPORT_SECONDS
+            steps[:] = []
+            due[0] = time.monotonic() + REPORT_SECONDS
             if not pickle.load(inward):
                 raise Cancelled
 
     def answer(key: str, settings: Any, method: Method) -> object:
-        _send(outward, (data := held.pop(key, None)) is None)
+        data = held.pop(key, None)
+        _send(outward, data is None)
         held.clear()
         steps.clear()
         held[key] = data = data or pickle.load(inward)
@@ -115,7 +124,8 @@ def serve(prepare: Callable[[], object]) -> None:
         gc.freeze()
         _send(outward, True)
         while True:
-            (forgetting := threading.Timer(DATA_SECONDS, held.clear)).start()
+            forgetting = threading.Timer(DATA_SECONDS, held.clear)
+            forgetting.start()
             try:
                 task = pickle.load(inward)
             finally:

@@ -29,10 +29,8 @@ def run_seeds(
     audit: Audit, scenario: Scenario, policies: Mapping[str, Policy], progress: Progress, scheduler: str | None
 ) -> Iterator[Runs]:
     """All the rounds so far, each time that there are more. Within a seed, the policies go round by round together."""
-    world, keys = (
-        world_of(audit, scenario.twins, scenario.twin_history),
-        [(name, seed) for seed in scenario.each_seed for name in policies],
-    )
+    world = world_of(audit, scenario.twins, scenario.twin_history)
+    keys = [(name, seed) for seed in scenario.each_seed for name in policies]
     n_slots = len(keys) * scenario.rounds * audit.n_users * audit.k
     limits.require_within(
         n_slots, limits.SIMULATED_SLOTS, "slots", "The simulation", "Take fewer rounds, seeds or policies."
@@ -50,7 +48,8 @@ def run_seeds(
             GAMES.write(stored[key], packed)
             yield dict(runs)
         return
-    for done, seed in enumerate(seeds := list(dict.fromkeys(seed for _, seed in missing))):
+    seeds = list(dict.fromkeys(seed for _, seed in missing))
+    for done, seed in enumerate(seeds):
         report = within(progress, f"Seed {seed - scenario.seed + 1} of {scenario.seeds}", done / len(seeds))
         games = {key: play(world, scenario, policies[key[0]], seed, report) for key in missing if key[1] == seed}
         for number in range(scenario.rounds):
@@ -79,7 +78,8 @@ def _played(dataset: Dataset, settings: Settings, scenario: Scenario, policy: Po
 def _packed(rounds: Sequence[Round]) -> bytes:
     """Row numbers alone, since the cache outlives uploads."""
     arrays = {name: np.array([getattr(each, name) for each in rounds]) for name in _STORED}
-    np.savez(stream := io.BytesIO(), allow_pickle=False, **arrays)
+    stream = io.BytesIO()
+    np.savez(stream, allow_pickle=False, **arrays)
     return stream.getvalue()
 
 

@@ -81,7 +81,8 @@ def front_around(
     has_lambda = isinstance(result, Mitigation) and "lam" in result.maker.options()
     shared = {name: value for name, value in result.options.items() if name not in GOALS}
     request = Request(settings=result.before.settings).but(**shared)
-    if (name := result.method if has_lambda else "flow") in left_out(request, workspace.dataset.rules):
+    name = result.method if has_lambda else "flow"
+    if name in left_out(request, workspace.dataset.rules):
         return []
     return run_all(workspace, plan([request], [name], LAMBDAS), progress, scheduler)
 
@@ -96,7 +97,9 @@ def results_table(results: Sequence[Mitigation]) -> pd.DataFrame:
 
 
 def _row(result: Mitigation) -> dict[str, object]:
-    before, after, loss = result.before, result.after, result.accuracy_loss
+    before = result.before
+    after = result.after
+    loss = result.accuracy_loss
     low, high = result.ndcg_loss_interval or (None, None)
     return {
         "method": result.method,

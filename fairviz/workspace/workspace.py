@@ -181,7 +181,8 @@ class Workspace:
 
     def compare(self, request: Request, models: Models | None = None, progress: Progress = silent) -> Comparison:
         """Of its own models, unless others are given. Its runs stand in where it holds no other model."""
-        if len(models := models or self.own_models()) == 1:
+        models = models or self.own_models()
+        if len(models) == 1:
             models = named([*models.items(), *((run.title, run_as_model(run)) for run in self.runs)])
         alike_by = request.likeness_of or (self.likeness_of if self.likeness_of in models else None)
         request, notes = self._on_lists(request)
@@ -221,7 +222,8 @@ class Workspace:
             raise InputError(
                 "The simulation is of users who each see one list. These lists have other contexts or weights."
             )
-        audit, names = self.audit(request, progress), scenario.policy_names
+        audit = self.audit(request, progress)
+        names = scenario.policy_names
         policies = {name: name if name in PLAIN_POLICIES else request.but(method=name).maker for name in names}
         makers = [policy for policy in policies.values() if not isinstance(policy, str)]
         if any(maker.held_out_share for maker in makers):

@@ -26,11 +26,13 @@ class Accelerator:
         for rows, block in self._score_blocks(factors, "Scoring", progress):
             # `topk` would break ties at random.
             ordered, order = block.sort(dim=1, descending=True, stable=True)
-            scores[rows, :width], items[rows, :width] = ordered[:, :width], order[:, :width]
+            scores[rows, :width] = ordered[:, :width]
+            items[rows, :width] = order[:, :width]
         return items.masked_fill(scores == -torch.inf, EMPTY).cpu().numpy(), scores.cpu().numpy()
 
     def survey(self, factors: Factors, depth: int, knot_ranks: Array, n_fans: int, progress: Progress) -> Survey:
-        n_items, no_fan = len(factors.items), 1 << 62
+        n_items = len(factors.items)
+        no_fan = 1 << 62
         columns = self._put(n_items - np.clip(knot_ranks, 1, np.maximum(factors.choices(), 1)[:, None]))
         knots = torch.empty(columns.shape, device=self.device)
         fans = torch.full((n_fans, n_items), no_fan, device=self.device)
@@ -81,7 +83,8 @@ class Accelerator:
         return max(min(self._free_bytes() // BYTES_PER_CELL, MAX_BLOCK_CELLS) // max(width, 1), 1)
 
     def _score_blocks(self, factors: Factors, stage: str, progress: Progress) -> Iterator[tuple[slice, torch.Tensor]]:
-        users, items = self._put_exact(factors.users), self._put_exact(factors.items)
+        users = self._put_exact(factors.users)
+        items = self._put_exact(factors.items)
         withheld = self._put(~factors.offered)
         seen_users, seen_items = (self._put(part.astype(np.int64)) for part in factors.seen_in(0, len(users)))
         height = self._block_height(len(items))

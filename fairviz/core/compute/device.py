@@ -76,7 +76,8 @@ def choose_device(requested: str = "auto") -> str:
         return "cpu" if _fault("cuda") else "cuda"
     if not re.fullmatch(r"mps|cuda(:\d+)?", requested):
         raise InputError(f"Unknown device '{requested}'. Choose auto, cpu, cuda, cuda:N or mps.")
-    if fault := _fault(requested):
+    fault = _fault(requested)
+    if fault:
         raise InputError(f"{fault} Use the CPU instead: --device cpu.")
     return requested
 
@@ -99,7 +100,8 @@ def explain_full_device(device: str) -> Iterator[None]:
                 f"The {device} device is out of memory. Free some, or use the CPU instead: --device cpu."
             ) from error
         finally:
-            if (kind := device.partition(":")[0]) in ("cuda", "mps"):
+            kind = device.partition(":")[0]
+            if kind in ("cuda", "mps"):
                 import torch
 
                 getattr(torch, kind).empty_cache()

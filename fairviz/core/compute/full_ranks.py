@@ -17,7 +17,9 @@ def full_ranks(factors: Factors, users: Array, heads: Array, chosen: sparse.csr_
     A user's head comes first, then the other items by score, then those not on offer. Ties go to the lower row.
     """
     ranks = np.empty(chosen.nnz, np.int64)
-    starts, items, heads = chosen.indptr.astype(np.int64), chosen.indices.astype(np.int64), heads.astype(np.int32)
+    starts = chosen.indptr.astype(np.int64)
+    items = chosen.indices.astype(np.int64)
+    heads = heads.astype(np.int32)
 
     def rank(_: int, rows: slice, block: Array) -> None:
         _count_ahead(block, heads[rows], starts[rows.start :], items, ranks)
@@ -35,8 +37,11 @@ def _count_ahead(block: Array, heads: Array, starts: Array, items: Array, ranks:
             if item != EMPTY:
                 scores[item] = np.inf
         for entry in span(starts, user):
-            item, ahead = items[entry], np.int32(0)
-            score, lower, higher = scores[item], scores[:item], scores[item:]
+            item = items[entry]
+            ahead = np.int32(0)
+            score = scores[item]
+            lower = scores[:item]
+            higher = scores[item:]
             for other in range(len(lower)):
                 ahead = np.int32(ahead + (lower[other] >= score))
             for other in range(len(higher)):

@@ -29,7 +29,8 @@ class Host:
     def survey(self, factors: Factors, depth: int, knot_ranks: Array, n_fans: int, progress: Progress) -> Survey:
         wanted = np.clip(knot_ranks, 1, np.maximum(factors.choices(), 1)[:, None])
         means = factors.users @ factors.items[factors.offered].mean(axis=0)
-        (best, scores), knots = _empty_lists(len(factors.users), depth), np.empty(wanted.shape, np.float32)
+        (best, scores) = _empty_lists(len(factors.users), depth)
+        knots = np.empty(wanted.shape, np.float32)
         # Each thread keeps fans of its own, and the best of them all are picked at the end.
         fans = [no_fans(len(factors.items), n_fans) for _ in range(THREADS)]
 
@@ -65,7 +66,8 @@ def score_blocks(factors: Factors, use: Callable[[int, slice, Array], None], sta
 
     Each thread makes its own products. BLAS's threads would spin between products, and starve these.
     """
-    n_users, withheld = len(factors.users), np.flatnonzero(~factors.offered)
+    n_users = len(factors.users)
+    withheld = np.flatnonzero(~factors.offered)
     height = min(_block_height(len(factors.items)), n_users)
     buffers = np.empty((THREADS, height, len(factors.items)), np.float32)
 

@@ -10,7 +10,8 @@ UNRANKED = 1 << 30
 NO_FAN = UNRANKED << 32
 _INFINITY = 0x7F800000
 # 64 bins an octave, and 12 octaves on each side of the mean.
-_SHIFT, _SIDE = 17, 768
+_SHIFT = 17
+_SIDE = 768
 
 
 class FanLists(NamedTuple):
@@ -51,9 +52,11 @@ def keep_best(block: Array, items: Array, scores: Array) -> None:
 def _insert(items: Array, scores: Array, user: int, place: int, item: int, score: float) -> None:
     """Put an item into a sorted row, at `place` or before. It goes after any that it ties with."""
     while place > 0 and scores[user, place - 1] < score:
-        scores[user, place], items[user, place] = scores[user, place - 1], items[user, place - 1]
+        scores[user, place] = scores[user, place - 1]
+        items[user, place] = items[user, place - 1]
         place -= 1
-    scores[user, place], items[user, place] = score, item
+    scores[user, place] = score
+    items[user, place] = item
 
 
 @kernel
@@ -61,10 +64,14 @@ def rank_block(
     block: Array, first_user: int, means: Array, wanted: Array, best: Array, scores: Array, knots: Array, fans: FanLists
 ) -> None:
     """Rank each row by a histogram, at a twentieth of the cost of sorting it, and keep what a `Survey` holds."""
-    (entries, sizes, bars), n_items, last = fans, block.shape[1], best.shape[1] - 1
-    bins, item_ranks = np.empty(n_items, np.uint16), np.empty(n_items, np.int32)
+    (entries, sizes, bars) = fans
+    n_items = block.shape[1]
+    last = best.shape[1] - 1
+    bins = np.empty(n_items, np.uint16)
+    item_ranks = np.empty(n_items, np.int32)
     ranks = np.empty(2 * _SIDE + 1, np.int32)
-    flags, flagged = np.zeros(-(-n_items // 8) * 8, np.uint8), np.empty(n_items + 8, np.uint32)
+    flags = np.zeros(-(-n_items // 8) * 8, np.uint8)
+    flagged = np.empty(n_items + 8, np.uint32)
     for row in range(len(block)):
         user = first_user + row
         base = _bin(block[row], means[user], bins)
@@ -87,7 +94,8 @@ def rank_block(
                 entries[item, sizes[item]] = np.int64(item_ranks[item]) << 32 | user
                 sizes[item] += 1
                 if sizes[item] == entries.shape[1]:
-                    sizes[item], bars[item] = entries.shape[1] // 2, _halve(entries[item])
+                    sizes[item] = entries.shape[1] // 2
+                    bars[item] = _halve(entries[item])
 
 
 @helper
@@ -97,7 +105,9 @@ def _bin(scores: Array, mean: float, bins: Array) -> int:
     Bins then widen with the gap, which keeps them fine enough whether the scores are bell-shaped or nearly all
     close to zero. Bin 0 holds the best, and the last those that may not be offered.
     """
-    widest, zero, side = np.int32(0), np.int32(0), np.int32(_SIDE)
+    widest = np.int32(0)
+    zero = np.int32(0)
+    side = np.int32(_SIDE)
     for item in range(len(scores)):
         size = np.int32(np.float32(scores[item] - mean).view(np.int32) & 0x7FFFFFFF)
         widest = max(widest, size if size < _INFINITY else zero)
@@ -112,7 +122,9 @@ def _bin(scores: Array, mean: float, bins: Array) -> int:
 @helper
 def _count_up(counts: Array, base: int, mean: float, wanted: Array, knots: Array, depth: int) -> int:
     """Turn the bins' counts into ranks, and read off the knots. Returns the last bin that holds one of the best."""
-    knot, above, last_best = 0, 0, 0
+    knot = 0
+    above = 0
+    last_best = 0
     for slot in range(2 * _SIDE):
         inside = counts[slot]
         while knot < len(wanted) and wanted[knot] <= above + inside:
@@ -133,7 +145,8 @@ def _count_up(counts: Array, base: int, mean: float, wanted: Array, knots: Array
 @helper
 def _list_flagged(flags: Array, flagged: Array) -> int:
     """`np.flatnonzero` for few flags, eight at a time."""
-    words, n_found = flags.view(np.uint64), np.uint32(0)
+    words = flags.view(np.uint64)
+    n_found = np.uint32(0)
     for word in range(len(words)):
         if words[word]:
             for place in range(8 * word, 8 * word + 8):
@@ -145,15 +158,19 @@ def _list_flagged(flags: Array, flagged: Array) -> int:
 @helper
 def _halve(entries: Array) -> int:
     """Keep the better half, in order, and return its worst rank. Of equal ranks the earlier stay."""
-    keep, low, high = len(entries) // 2, 0, 0
+    keep = len(entries) // 2
+    low = 0
+    high = 0
     for place in range(len(entries)):
         high = max(high, entries[place] >> 32)
     while low < high:
-        middle, within = (low + high) >> 1, 0
+        middle = (low + high) >> 1
+        within = 0
         for place in range(len(entries)):
             within += entries[place] >> 32 <= middle
         low, high = (low, middle) if within >= keep else (middle + 1, high)
-    ties, size = keep, 0
+    ties = keep
+    size = 0
     for place in range(len(entries)):
         ties -= entries[place] >> 32 < low
     for place in range(len(entries)):

@@ -79,7 +79,9 @@ class Explanation:
         return replace(ruled, default_alpha=dataset.default_alpha, description=dataset.description)
 
     def to_dict(self) -> dict[str, object]:
-        dataset, price, (reach, rival_reach) = self.audit.dataset, self.price, self.reaches
+        dataset = self.audit.dataset
+        price = self.price
+        (reach, rival_reach) = self.reaches
 
         def named(item: int, reach: float) -> dict[str, object]:
             interactions = int(history_of(dataset)[item]) if dataset.has_train else None
@@ -93,7 +95,8 @@ class Explanation:
         points = price.iloc[
             np.unique(np.linspace(0, len(price) - 1, min(len(price), PRICE_POINTS)).round().astype(int))
         ]
-        table, merit = self.look_alikes.head(ITEMS_NAMED), self.audit.desert.merit
+        table = self.look_alikes.head(ITEMS_NAMED)
+        merit = self.audit.desert.merit
         return named(self.item, reach) | {
             "against": None if self.rival is None else named(self.rival, rival_reach),
             "gap": None if self.rival is None else rival_reach - reach,
@@ -118,16 +121,18 @@ def explanation_of(audit: Audit, item: str, against: str = "") -> Explanation:
 
 def _find_item(audit: Audit, query: str) -> int:
     """By its id, else by words of its title. Where several fit equally well, none is guessed."""
-    dataset, query = audit.dataset, query.strip()
+    dataset = audit.dataset
+    query = query.strip()
     if query in dataset.item_ids:
         return int(dataset.item_ids.get_loc(query))
     found = best_matches(dataset, query, audit.coverage, 6)
-    if len(fitting := exact_matches(dataset, query, found) or found) == 1:
+    fitting = exact_matches(dataset, query, found) or found
+    if len(fitting) == 1:
         return fitting[0]
     if not found:
         raise InputError(f"No item has the id '{short(query)}', or all of those words in its title.")
     named = "; ".join(f"{dataset.item_ids[item]} is “{short(dataset.titles[item])}”" for item in fitting[:5])
-    raise InputError(f"Several titles fit '{short(query)}'. Give one's id: {named}{'; …' * (len(fitting) > 5)}.")
+    raise InputError(f"Several titles fit '{short(query)}'. Give one's id: {named}{'; …' if len(fitting) > 5 else ''}.")
 
 
 @kept(8)
@@ -135,9 +140,12 @@ def explain_item(audit: Audit, item: int, rival: int | None) -> Explanation:
     """Without a rival, it is the look-alike that it lacks most beside, else the best shown."""
     if item == rival:
         raise InputError("--against names the item itself. Name another, or leave it out.")
-    pairs, dataset, device = audit.pairs, audit.dataset, audit.settings.device
+    pairs = audit.pairs
+    dataset = audit.dataset
+    device = audit.settings.device
     chosen = np.flatnonzero((pairs.first == item) | (pairs.second == item))
-    others, is_behind = pairs.first[chosen] + pairs.second[chosen] - item, audit.sides(chosen)[1] == item
+    others = pairs.first[chosen] + pairs.second[chosen] - item
+    is_behind = audit.sides(chosen)[1] == item
     lacks = audit.shortfalls(chosen) * is_behind
     if rival is None and len(chosen):
         believed = lacks * audit.believed[chosen]
@@ -145,17 +153,19 @@ def explain_item(audit: Audit, item: int, rival: int | None) -> Explanation:
         rival = int(others[closest_of_widest(lacks_most if lacks.any() else audit.coverage[others]) or 0])
     notes = [why_no_causes(audit.reach), _why_no_price(audit, item)]
     causes = None if rival is None or notes[0] else causes_of(audit.reach, device, item, rival)
-    steps, n_lists = None, 0
+    steps = None
+    n_lists = 0
     if not notes[1]:
         flat = model_reach(dataset, audit.k, device, "flat")
-        n_lists, goal = int(flat.coverage[item]), flat.coverage[item if rival is None else rival]
+        n_lists = int(flat.coverage[item])
+        goal = flat.coverage[item if rival is None else rival]
         most = min(max(goal - n_lists, FEWEST_MORE), dataset.rules.max_reach[item] - n_lists)
         steps = price_of(baseline_of(flat, device, False, False), item, int(most), dataset.rules.min_reach)
-        notes.append("The price counts whole lists, whatever the rank weight." * bool(audit.rank_weight))
+        notes.append("The price counts whole lists, whatever the rank weight." if audit.rank_weight else "")
     if causes and dataset.supplied_lists is not None:
         notes.append("Ranks are by the model's scores, which the supplied lists need not follow.")
     pair = next(iter(chosen[others == rival].tolist()), None)
-    notes.append("These two are not look-alikes at this α." * (rival is not None and pair is None))
+    notes.append("These two are not look-alikes at this α." if rival is not None and pair is None else "")
     return Explanation(
         causes,
         _look_alikes(audit, chosen, others, is_behind).iloc[np.lexsort((-audit.coverage[others], -lacks))],

@@ -12,7 +12,8 @@ from fairviz.core.memo import kept
 from fairviz.fairness.logs.counting import rows_in
 from fairviz.fairness.reach import Reach
 
-FIRST_BLOCK, BLOCK_CELLS = 128, 2_000_000
+FIRST_BLOCK = 128
+BLOCK_CELLS = 2_000_000
 # So many likely users are ranked first, for a rank that most others are soon seen to miss.
 SCOUTS = 64
 
@@ -26,12 +27,14 @@ class NearMisses(NamedTuple):
 
 def near_misses(reach: Reach, item: int, likely_users: Array) -> NearMisses:
     dataset, k = reach.dataset, reach.k
-    if log := reach.log:
+    log = reach.log
+    if log:
         places = log.tally.place[rows_in(dataset, log)[log.tally.item] == item]
         return NearMisses(int(places.min()) + 1 if k and len(places) else None, None)
     if dataset.candidates is not None:
         users, items, _ = _ranked(dataset)
-        ranks = (entries := np.flatnonzero(items == item)) - np.searchsorted(users, users[entries]) + 1
+        entries = np.flatnonzero(items == item)
+        ranks = entries - np.searchsorted(users, users[entries]) + 1
     elif scores_are_estimated(dataset):
         assert dataset.supplied_lists is not None
         ranks = np.nonzero(dataset.supplied_lists == item)[1] + 1
@@ -64,19 +67,26 @@ def _likeliest_first(dataset: Dataset) -> tuple[Array, sparse.csc_array]:
 
 def _ranks(dataset: Dataset, item: int, users: Array, worst: int) -> Array:
     """The item's exact ranks, down to `worst`, for these users. Each is dropped once so many items are ahead of it."""
-    factors, (order, seen) = score_factors(dataset), _likeliest_first(dataset)
+    factors = score_factors(dataset)
+    (order, seen) = _likeliest_first(dataset)
     users = users[~factors.seen[users, np.full(len(users), item)] & factors.offered[item]] if len(users) else users
-    ahead, places, start = np.zeros(len(users), np.int64), np.full(dataset.n_users, -1), 0
+    ahead = np.zeros(len(users), np.int64)
+    places = np.full(dataset.n_users, -1)
+    start = 0
     while start < len(order) and len(users):
         stop = start + max(min(max(start, FIRST_BLOCK), BLOCK_CELLS // len(users)), 16)
-        block, cells = order[start:stop], seen[:, start:stop].tocoo()
+        block = order[start:stop]
+        cells = seen[:, start:stop].tocoo()
         # The item's own score comes from the same product, so that its copies tie with it.
         scores = factors.items[np.append(block, item)] @ factors.users[users].T
         is_ahead = scores[:-1] > scores[-1]
         is_ahead[block < item] |= scores[:-1][block < item] == scores[-1]
-        places[:], places[users] = -1, np.arange(len(users))
+        places[:] = -1
+        places[users] = np.arange(len(users))
         is_asked = places[cells.row] >= 0
         is_ahead[cells.col[is_asked], places[cells.row[is_asked]]] = is_ahead[block == item] = False
         ahead += is_ahead.sum(axis=0, dtype=np.int32)
-        users, ahead, start = users[ahead < worst], ahead[ahead < worst], stop
+        users = users[ahead < worst]
+        ahead = ahead[ahead < worst]
+        start = stop
     return ahead + 1

@@ -24,29 +24,38 @@ class Price(NamedTuple):
 @kept()
 def _slot_values(baseline: Baseline) -> Array:
     """Infinite where a slot cannot move."""
-    values, is_filled = np.full(baseline.lists.shape, np.inf), baseline.lists != EMPTY
+    values = np.full(baseline.lists.shape, np.inf)
+    is_filled = baseline.lists != EMPTY
     values[is_filled] = baseline.scores.standardised(*slots(baseline.lists))
     return np.where(baseline.scores.table.movable[baseline.lists], values, np.inf)
 
 
 def price_of(baseline: Baseline, item: int, more_lists: int, floors: Array) -> Price:
     """The cheapest first. No item gives way below its floor, or below half of its reach."""
-    lists, values, coverage = baseline.lists, _slot_values(baseline), baseline.coverage
+    lists = baseline.lists
+    values = _slot_values(baseline)
+    coverage = baseline.coverage
     users = np.arange(len(lists))
     users = users[baseline.scores.may_offer(users, np.full(len(users), item)) & (lists != item).all(axis=1)]
     costs = values[users] - baseline.scores.standardised(users, np.full(len(users), item))[:, None]
-    spare, cheapest = coverage - np.ceil(np.maximum(coverage * KEPT_SHARE, floors)), costs.min(axis=1)
-    waiting, heap = iter(np.argsort(cheapest, kind="stable").tolist()), list[tuple[float, int]]()
-    upcoming, taken = next(waiting, None), list[tuple[int, int, float]]()
+    spare = coverage - np.ceil(np.maximum(coverage * KEPT_SHARE, floors))
+    cheapest = costs.min(axis=1)
+    waiting = iter(np.argsort(cheapest, kind="stable").tolist())
+    heap = list[tuple[float, int]]()
+    upcoming = next(waiting, None)
+    taken = list[tuple[int, int, float]]()
     while len(taken) < more_lists and (heap or upcoming is not None):
         if upcoming is not None and (not heap or cheapest[upcoming] <= heap[0][0]):
-            row, upcoming = upcoming, next(waiting, None)
+            row = upcoming
+            upcoming = next(waiting, None)
         else:
             row = heapq.heappop(heap)[1]
         place = int(costs[row].argmin())
-        if (cost := float(costs[row, place])) == np.inf:
+        cost = float(costs[row, place])
+        if cost == np.inf:
             continue
-        if spare[displaced := lists[users[row], place]] >= 1:
+        displaced = lists[users[row], place]
+        if spare[displaced] >= 1:
             spare[displaced] -= 1
             taken.append((users[row], displaced, cost))
         else:

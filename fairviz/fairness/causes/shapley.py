@@ -23,7 +23,8 @@ LENGTH, DIRECTION, BIAS, SEEN = CAUSES = "length", "direction", "bias", "seen"
 # What supplied lists add to the model's own.
 RERANKING = "reranking"
 # The whole gap is split on about this many pairs and users.
-PAIRS_SAMPLED, USERS_SAMPLED = 200, 3000
+PAIRS_SAMPLED = 200
+USERS_SAMPLED = 3000
 # A score that is this near its bar meets it.
 ROUNDING = 1e-11
 _SUBSETS = np.array(list(product((0, 1), repeat=len(CAUSES))))
@@ -39,7 +40,9 @@ _SHAPLEY = np.array(
 def why_no_causes(reach: Reach) -> str:
     dataset = reach.dataset
     if reach.log:
-        remedy = " With reach from the model's lists (--reach lists), the gap can be split." * dataset.has_lists
+        remedy = (
+            " With reach from the model's lists (--reach lists), the gap can be split." if dataset.has_lists else ""
+        )
         return f"A log does not say why an item was shown.{remedy}"
     if reach.traffic is not None:
         return "The causes are counted in lists, and cannot follow their weights."
@@ -85,7 +88,9 @@ class Bars:
 
     def counts(self, ones: Array, others: Array) -> Array:
         """Pairs × subsets: the reach of the one, with that subset of what the other has."""
-        vectors, lengths, ends = self.dataset.item_vectors, lengths_of(self.dataset), (ones, others)
+        vectors = self.dataset.item_vectors
+        lengths = lengths_of(self.dataset)
+        ends = (ones, others)
         assert vectors is not None
         along = [vectors.values[items] / np.maximum(lengths[items], 1e-300)[:, None] @ self.users.T for items in ends]
         biases = [np.zeros(len(items)) if vectors.bias is None else vectors.bias[items] for items in ends]
@@ -106,11 +111,13 @@ class Bars:
 
 @kept(2)
 def _bars(reach: Reach, every: int) -> Bars:
-    dataset, lists = reach.dataset, reach.lists[::every]
+    dataset = reach.dataset
+    lists = reach.lists[::every]
     items, users = dataset.item_vectors, dataset.user_vectors
     assert items is not None and users is not None
     weights = np.ones(reach.k) if reach.weights is None else reach.weights
-    steps, own = weights - np.append(weights[1:], 0), users.values[::every].astype(np.float64)
+    steps = weights - np.append(weights[1:], 0)
+    own = users.values[::every].astype(np.float64)
     listed = lists.T[steps > 0]
     bars = np.array([np.einsum("ud,ud->u", own, items.values[place], dtype=float) for place in listed])
     bars += 0 if items.bias is None else items.bias[listed]
@@ -142,10 +149,8 @@ def causes_of_all(reach: Reach, device: str, more: Array, less: Array) -> dict[s
     own = model_reach(by_scores_alone(reach.dataset), reach.k, device, reach.rank_weight)
     every = -(-reach.n_users // USERS_SAMPLED)
     gaps, own_gaps = (each.coverage[more] - each.coverage[less] for each in (reach, own))
-    counts, listed = (
-        _bars(own, every).counts(less, more),
-        Reach.of_lists(own.dataset, own.lists[::every], own.rank_weight),
-    )
+    counts = _bars(own, every).counts(less, more)
+    listed = Reach.of_lists(own.dataset, own.lists[::every], own.rank_weight)
     causes = counts @ _SHAPLEY
     causes[:, CAUSES.index(BIAS)] += listed.coverage[more] - listed.coverage[less] - causes.sum(axis=1)
     shares = (every * causes / gaps[:, None]).mean(axis=0)

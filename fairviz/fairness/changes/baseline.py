@@ -118,7 +118,8 @@ def _without_blocked(lists: Array, scores: Scores, rules: Rules) -> Array:
 
 def changed_slots(before: Array, after: Array) -> Array:
     """Rows of user, item out and item in, pairing what each list lost with what it gained."""
-    lost, gained = (before != EMPTY) & ~listed_in(before, after), (after != EMPTY) & ~listed_in(after, before)
+    lost = (before != EMPTY) & ~listed_in(before, after)
+    gained = (after != EMPTY) & ~listed_in(after, before)
     # Two supplied sets of lists may differ in length; what has no partner is no swap.
     n_swaps = np.minimum(lost.sum(axis=1), gained.sum(axis=1))[:, None]
     users, removed = slots(np.where(lost & (lost.cumsum(axis=1) <= n_swaps), before, EMPTY))

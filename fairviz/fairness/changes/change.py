@@ -93,13 +93,15 @@ class Change:
 
     @property
     def accuracy_loss(self) -> AccuracyLoss | None:
-        before, after = self.before.accuracy, self.after.accuracy
+        before = self.before.accuracy
+        after = self.after.accuracy
         return accuracy_loss(before, after) if before and after else None
 
     @cached_property
     def score_loss(self) -> float | None:
         """Undefined where a user's two lists differ in length."""
-        old, new = self.baseline.lists, self.after.lists
+        old = self.baseline.lists
+        new = self.after.lists
         return self.baseline.score_loss(new) if ((old != EMPTY).sum(1) == (new != EMPTY).sum(1)).all() else None
 
     @property
@@ -137,15 +139,18 @@ class Change:
 
     def closed_by_lifting(self, chosen: Array) -> float | None:
         """Of the gap that these pairs closed, the share that their lesser items gained. Handing slots over gives ½."""
-        (more, less), moves = self.before.sides(chosen), self.after.coverage - self.before.coverage
-        gained, closed = moves[less].sum(), moves[less].sum() - moves[more].sum()
+        (more, less) = self.before.sides(chosen)
+        moves = self.after.coverage - self.before.coverage
+        gained = moves[less].sum()
+        closed = moves[less].sum() - moves[more].sum()
         return float(np.clip(gained / closed, 0, 1)) if closed > 0 else None
 
     @property
     def largest_losers(self) -> list[dict[str, Any]]:
         """Each has `cut_for`: of the look-alikes that it left short, the one that gained most, or None."""
         dataset = self.before.dataset
-        before, after = self.before.coverage, self.after.coverage
+        before = self.before.coverage
+        after = self.after.coverage
         losers = named_items(dataset, (before - after) * ~dataset.rules.blocked, before=before, after=after)
         return [loser | {"cut_for": self._cut_for(dataset.item_ids.get_loc(loser["item_id"]))} for loser in losers]
 
@@ -156,7 +161,8 @@ class Change:
         lesser = less[more == item]
         if not len(lesser):
             return None
-        before, after = self.before.coverage, self.after.coverage
+        before = self.before.coverage
+        after = self.after.coverage
         other = lesser[(after - before)[lesser].argmax()]
         return {
             "item_id": dataset.item_ids[other],
@@ -202,7 +208,8 @@ class Change:
 
     @cached_property
     def ndcg_loss_interval(self) -> tuple[float, float] | None:
-        before, after = self.before.reach.user_accuracy, self.after.reach.user_accuracy
+        before = self.before.reach.user_accuracy
+        after = self.after.reach.user_accuracy
         if before is None or after is None:
             return None
         times = self.before.reach.tested_traffic

@@ -15,7 +15,9 @@ MENDED, HELD, BROKEN, STILL = "now fair", "stays fair", "newly unfair", "still u
 
 def item_changes(result: Change) -> pd.DataFrame:
     """Every item whose coverage moved, greatest gain first. The index is the item's row."""
-    before, after, dataset = result.before.coverage, result.after.coverage, result.before.dataset
+    before = result.before.coverage
+    after = result.after.coverage
+    dataset = result.before.dataset
     items = np.flatnonzero(before != after)
     items = items[np.argsort((before - after)[items], kind="stable")]
     columns = {"before": before[items], "after": after[items], "change": (after - before)[items]}
@@ -26,13 +28,17 @@ def item_changes(result: Change) -> pd.DataFrame:
 
 def binding_neighbours(result: Change, item: int) -> pd.DataFrame:
     """An item's look-alikes. One `binds` it if the pair is fair now, but would not be at the item's old coverage."""
-    before, after = neighbours(result.before, item), neighbours(result.after, item)
-    pairs, theirs, at_old = result.after.pairs, after["coverage"].to_numpy(), result.after.coverage.copy()
+    before = neighbours(result.before, item)
+    after = neighbours(result.after, item)
+    pairs = result.after.pairs
+    theirs = after["coverage"].to_numpy()
+    at_old = result.after.coverage.copy()
     at_old[item] = result.before.coverage[item]
     unfair_at_old = find_violations(
         at_old, result.after.rule.select((pairs.first == item) | (pairs.second == item))
     ).mask
-    was, still = before["violates"].to_numpy(), after["violates"].to_numpy()
+    was = before["violates"].to_numpy()
+    still = after["violates"].to_numpy()
     table = pd.DataFrame(
         {
             "title": after["title"],
@@ -54,7 +60,8 @@ def swaps_of(result: Change) -> Array:
 
 
 def swap_log(result: Change, most: int | None = None) -> pd.DataFrame:
-    (users, removed, added), dataset = swaps_of(result)[:most].T, result.before.dataset
+    (users, removed, added) = swaps_of(result)[:most].T
+    dataset = result.before.dataset
     return pd.DataFrame(
         {
             USER_ID: dataset.user_ids[users],

@@ -133,7 +133,9 @@ def _best_shown_rivals(audit: Audit, is_new: Array, copies: Array) -> tuple[Arra
     unfair = np.flatnonzero(audit.violating)
     more, less = audit.sides(unfair)
     is_trial = is_new[less] & ~is_new[more]
-    unfair, more, less = unfair[is_trial], more[is_trial], less[is_trial]
+    unfair = unfair[is_trial]
+    more = more[is_trial]
+    less = less[is_trial]
     gaps = audit.shortfalls(unfair)
     is_copy = (copies[less] == copies[more]) & (copies[less] != EMPTY)
     best_last = np.lexsort((-unfair, gaps, is_copy))

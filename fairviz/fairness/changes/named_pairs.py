@@ -29,7 +29,8 @@ def as_text(pairs: NamedPairs) -> str:
         if not {plain(column) for column in COLUMNS} <= set(headers):
             raise InputError(f"The pairs need the columns item_id and other_item_id, not {examples(pairs.columns)}.")
         pairs = pairs[[headers[plain(column)] for column in COLUMNS]].astype(object).to_numpy()
-    csv.writer(text := io.StringIO()).writerows([str(item_id).strip() for item_id in pair] for pair in pairs)
+    text = io.StringIO()
+    csv.writer(text).writerows([str(item_id).strip() for item_id in pair] for pair in pairs)
     if not text.getvalue():
         raise InputError("No pair is named. Name at least one, or leave --pairs out.")
     return text.getvalue().removesuffix("\r\n")
@@ -48,7 +49,8 @@ def rows_of(text: str) -> list[list[str]]:
 
 def pair_numbers(audit: Audit, text: str) -> Array:
     """Their places among the audit's pairs, in the order named and without repeats."""
-    rows, pairs = rows_of(text), audit.pairs
+    rows = rows_of(text)
+    pairs = audit.pairs
     if any(len(row) != 2 for row in rows):
         raise InputError("Each pair needs exactly two item ids.")
     ids = np.array(rows, object).ravel()

@@ -28,6 +28,7 @@ def rank_correlations(models: Sequence[Mapping[str, float | None]]) -> pd.DataFr
     first, second = (values.to_numpy()[side] for side in np.triu_indices(len(values), 1))
     is_tie = np.isclose(first, second, rtol=1e-12, atol=0)
     orders = np.sign(first - second) * ~is_tie * [RANKED[name] for name in values]
-    names, orders = values.columns[orders.any(axis=0)], orders[:, orders.any(axis=0)]
+    names = values.columns[orders.any(axis=0)]
+    orders = orders[:, orders.any(axis=0)]
     sizes = np.abs(orders).sum(axis=0)
     return pd.DataFrame(orders.T @ orders / np.sqrt(np.outer(sizes, sizes)), names, names)

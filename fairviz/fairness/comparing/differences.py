@@ -12,7 +12,8 @@ from fairviz.fairness.metrics.disparity import breaks, lack
 from fairviz.fairness.metrics.exposure import gini
 from fairviz.fairness.metrics.resampling import RISK, Draws, bootstrap, jackknife, margin
 
-OF_ACCURACY, OF_PAIRS = ("ndcg", "precision", "recall"), ("shortfall", "shortfall_share", "bias")
+OF_ACCURACY = ("ndcg", "precision", "recall")
+OF_PAIRS = ("shortfall", "shortfall_share", "bias")
 # These turn on items that are in a list or two. A draw can never show an unshown item, so it understates how they
 # vary. They take the jackknife's error.
 OF_THE_TAIL = ("gini", "items_shown")
@@ -58,11 +59,17 @@ def recounter(audit: Audit, shared: Array) -> Callable[[Array], Array]:
 def _pair_totals(coverage: Array, first: Array, second: Array, to_second: Array, to_first: Array) -> Array:
     """As `harm` and `find_violations`, but for all draws at once, which lets the loop use vector instructions."""
     totals = np.zeros((3, coverage.shape[1]))
-    shortfall, greater, violating = totals[0], totals[1], totals[2]
+    shortfall = totals[0]
+    greater = totals[1]
+    violating = totals[2]
     for pair in range(len(first)):
-        ones, others, forward, backward = coverage[first[pair]], coverage[second[pair]], to_second[pair], to_first[pair]
+        ones = coverage[first[pair]]
+        others = coverage[second[pair]]
+        forward = to_second[pair]
+        backward = to_first[pair]
         for draw in range(len(ones)):
-            high, low = max(ones[draw], others[draw]), min(ones[draw], others[draw])
+            high = max(ones[draw], others[draw])
+            low = min(ones[draw], others[draw])
             ratio = forward if ones[draw] > others[draw] else backward
             is_unfair = breaks(high, low, ratio)
             shortfall[draw] += lack(high, low, ratio) * is_unfair

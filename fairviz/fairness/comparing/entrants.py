@@ -31,7 +31,8 @@ Models = dict[str, Dataset]
 def date_in(name: str) -> date | None:
     """A day, as 2025-03-17 or 20250317; a week, as 2025-W12; or a month, as 2025-03."""
     for pattern, layout, more in _DATES:
-        if found := re.search(rf"(?<!\d)(?=19|20){pattern}(?!\d)", name):
+        found = re.search(rf"(?<!\d)(?=19|20){pattern}(?!\d)", name)
+        if found:
             with suppress(ValueError):
                 return datetime.strptime(" ".join((*found.groups(), *more)), layout).date()
     return None
@@ -48,7 +49,8 @@ def named(models: Iterable[tuple[str, Dataset]]) -> Models:
 
 def labels_of(datasets: Sequence[Dataset]) -> list[str]:
     """Their names, unless it takes the paths as typed to tell them apart or to date them."""
-    names, paths = [each.name for each in datasets], [(each.arguments or (each.name,))[0] for each in datasets]
+    names = [each.name for each in datasets]
+    paths = [(each.arguments or (each.name,))[0] for each in datasets]
     is_telling = len(set(paths)) > len(set(names)) or (all(map(date_in, paths)) and not all(map(date_in, names)))
     return paths if is_telling else names
 
@@ -70,11 +72,13 @@ def models_within(dataset: Dataset) -> Models:
     def of_lists(name: str, table: pd.DataFrame) -> Dataset:
         return replace(assemble_frames(name, {schema.RECOMMENDATIONS: table}), notes=(), arguments=dataset.arguments)
 
-    if (table := dataset.tables.get(schema.NEW_RECOMMENDATIONS)) is not None:
+    table = dataset.tables.get(schema.NEW_RECOMMENDATIONS)
+    if table is not None:
         return named([(dataset.name, dataset), (NEW_LISTS, of_lists(NEW_LISTS, table))])
     if dataset.name not in SAMPLE_MODELS or not dataset.description or dataset.arguments != (dataset.name,):
         return {dataset.name: dataset}
-    (own, others), folder = SAMPLE_MODELS[dataset.name], APP_ROOT / "sample_data" / f"{dataset.name}-models"
+    (own, others) = SAMPLE_MODELS[dataset.name]
+    folder = APP_ROOT / "sample_data" / f"{dataset.name}-models"
     tables = {name: pd.read_parquet(folder / f"{file}.parquet") for name, file in others.items()}
     return {own: dataset} | {name: of_lists(name, table) for name, table in tables.items()}
 

@@ -51,10 +51,12 @@ def _variances(audits: Sequence[Audit], tested: Array, measures: Sequence[str]) 
 
 def _of_users(audit: Audit, kept: Array, measures: Sequence[str]) -> list[float | None]:
     """DPFR keeps the frontier of all users, which is the same for every model."""
-    whole, relevant = measure_lists(audit.reach), audit.dataset.relevant
+    whole = measure_lists(audit.reach)
+    relevant = audit.dataset.relevant
     if relevant is None or not isinstance(whole, JointMeasures):
         return [None] * len(measures)
-    judged, ranks = Judged.of(audit.lists[kept, : whole.k], relevant[kept]), relevant_ranks(audit.reach)
+    judged = Judged.of(audit.lists[kept, : whole.k], relevant[kept])
+    ranks = relevant_ranks(audit.reach)
     values = relevance_measures(judged, None if ranks is None else ranks[np.repeat(kept, np.diff(relevant.indptr))])[0]
     if "DPFR" in measures and whole.frontier:
         values["DPFR"] = whole.frontier.distance(position_of(judged), ACCURACIES[0], FAIRNESSES[0])

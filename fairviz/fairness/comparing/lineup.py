@@ -60,16 +60,19 @@ def audit_models(
     judges = [name for name, model in models.items() if model.similarity_vectors is not None]
     judges += [name for name, model in models.items() if settings.likeness_in(model)]
     alike_by = likeness_of or next(iter(judges or models))
-    wanted, (k, limiter) = resolve_k(first, settings.k), min((longest_k(model), name) for name, model in models.items())
-    notes = [f"The lists of {limiter} hold {k} items, so all are compared at k = {k}."] * (k < wanted)
+    wanted = resolve_k(first, settings.k)
+    (k, limiter) = min((longest_k(model), name) for name, model in models.items())
+    notes = [f"The lists of {limiter} hold {k} items, so all are compared at k = {k}."] if k < wanted else []
     judged = run_audit(models[alike_by], settings.but({"k": min(wanted, k), "merit": NONE, "reach": LISTS}), progress)
     lineup = _line_up(judged.reach, tuple(models.items()), judged.settings.device, progress)
-    some, pairs = next(iter(lineup.reaches.values())), judged.all_pairs
+    some = next(iter(lineup.reaches.values()))
+    pairs = judged.all_pairs
     rows = some.dataset.item_ids.get_indexer(judged.dataset.item_ids).astype(np.int32)
     pairs = Pairs(pairs.alpha, rows[pairs.first], rows[pairs.second], pairs.distance, len(lineup.shared))
     # The first model's evidence holds for all, so that they are judged by one rule.
     resolved = replace(judged.settings, merit=settings.merit, merit_trials=settings.merit_trials)
-    rule = rule_for(some, pairs := pairs.among(lineup.shared), resolved)
+    pairs = pairs.among(lineup.shared)
+    rule = rule_for(some, pairs, resolved)
     on_alpha = resolve_alpha(judged.dataset, settings)[1]
     audits = {
         name: replace(
@@ -85,7 +88,10 @@ def audit_models(
 
 @kept(4)
 def _line_up(judged: Reach, entrants: tuple[tuple[str, Dataset], ...], device: str, progress: Progress) -> Lineup:
-    models, first, k, notes = dict(entrants), entrants[0][1], judged.k, list[str]()
+    models = dict(entrants)
+    first = entrants[0][1]
+    k = judged.k
+    notes = list[str]()
     known = {name: _known_items(model) for name, model in models.items()}
     item_ids = reduce(pd.Index.union, known.values(), first.item_ids)
     catalogues = [model.item_ids for model in models.values() if _has_catalogue(model)]
@@ -109,12 +115,15 @@ def _line_up(judged: Reach, entrants: tuple[tuple[str, Dataset], ...], device: s
     # The first model's holds for all, so that their reach can be compared.
     common["traffic"] = next(iter(views.values())).traffic
     first_users = next(iter(served.values()))
-    reaches, churn, unjudged = {}, {}, {}
+    reaches = {}
+    churn = {}
+    unjudged = {}
     for name, view in views.items():
         own_notes = (*view.notes, *top_lists(widened[name], k, device).notes)
         scorer = replace(view.model, item_vectors=view.item_vectors or likeness)
         dataset = replace(view, **common, model=scorer, notes=own_notes, log=models[name].log, view_of=models[name])
-        reaches[name] = Reach.of_lists(dataset, listed := lists[name][rows[name]], judged.rank_weight, shared)
+        listed = lists[name][rows[name]]
+        reaches[name] = Reach.of_lists(dataset, listed, judged.rank_weight, shared)
         unjudged[name] = float(np.mean(~has_vector[listed[listed != EMPTY]]))
         churn[name] = Churn(
             len(served[name].difference(first_users)),
@@ -169,7 +178,8 @@ def _known_items(model: Dataset) -> pd.Index:
 
 def _widened(name: str, models: Mapping[str, Dataset], item_ids: pd.Index, notes: list[str]) -> Dataset:
     """The model over all these items. It borrows a train or test that it lacks from the first model that has one."""
-    model, borrowed = models[name], {}
+    model = models[name]
+    borrowed = {}
     for role in (schema.TRAIN, schema.TEST):
         lender = next((each for each in models if role in models[each].tables), name)
         table = None if role in model.tables else models[lender].tables.get(role)
@@ -230,11 +240,14 @@ def _churn_notes(
         )
     for name, reach in reaches.items():
         changes = [f"{count(n, key[:4])} {key[6:]}" for key, n in churn[name]._asdict().items() if n]
-        notes += [f"From {first_name} to {name}, {', '.join(changes)}."] * bool(changes)
-        if apart := float(np.mean(~shared[reach.lists[reach.lists != EMPTY]])):
+        if changes:
+            notes.append(f"From {first_name} to {name}, {', '.join(changes)}.")
+        apart = float(np.mean(~shared[reach.lists[reach.lists != EMPTY]]))
+        if apart:
             notes.append(f"In {name}, {apart * 100:.3g}% of the slots hold an item that another catalogue lacks.")
         if unjudged[name]:
             notes.append(f"In {name}, {unjudged[name] * 100:.3g}% of the slots hold an item without a vector.")
-        if uneven := int(((reach.lists != EMPTY).sum(axis=1) != (first.lists != EMPTY).sum(axis=1)).sum()):
+        uneven = int(((reach.lists != EMPTY).sum(axis=1) != (first.lists != EMPTY).sum(axis=1)).sum())
+        if uneven:
             notes.append(f"The lists of {first_name} and {name} differ in length for {count(uneven, 'user')}.")
     return notes

@@ -18,10 +18,12 @@ def worse_pairs(change: Change) -> Array:
 def worse_groups(groups: Groups) -> pd.DataFrame:
     """Groups of items that lose more reach than chance explains, and of users whose NDCG falls beyond its interval."""
     rows = []
-    if not (items := groups.item_groups).empty:
+    items = groups.item_groups
+    if not items.empty:
         worse = items[items["stands_out"].notna()]
         rows += [(groups.group_by, row.group, "reach", row.reach, row.reach_after) for row in worse.itertuples()]
-    if not (users := groups.user_groups).empty:
+    users = groups.user_groups
+    if not users.empty:
         worse = users[(users["ndcg_loss_low"] > 0) & ~users["missing"]]
         rows += [(groups.user_group_by, row.group, "ndcg", row.ndcg, row.ndcg_after) for row in worse.itertuples()]
     table = pd.DataFrame(rows, columns=["column", "group", "measure", "before", "after"])

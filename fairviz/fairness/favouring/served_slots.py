@@ -26,7 +26,8 @@ CROWDS = 6
 _STEPS = np.geomspace(0.005, 4, 24)
 EDGES = np.concatenate([-_STEPS[::-1], [0], _STEPS])
 # A smaller boost is not worth the name, and lies within what this estimate can be off by.
-LEAST_BOOST, LARGEST_BOOST = 0.03, 3.0
+LEAST_BOOST = 0.03
+LARGEST_BOOST = 3.0
 # A log's users are sampled so that about this many impressions are held in memory.
 ROWS_HELD = 4_000_000
 

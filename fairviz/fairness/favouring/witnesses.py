@@ -17,7 +17,8 @@ from fairviz.fairness.reach import Reach
 
 SCORES, EARLIER, CLICKS = "scores", "earlier", "clicks"
 # A group stands out beyond this share of the others, if there are at least so many.
-BEYOND, FEWEST_OTHERS = 0.95, 4
+BEYOND = 0.95
+FEWEST_OTHERS = 4
 # A witness needs this much reach, or this many expected clicks, to say anything.
 LEAST_EVIDENCE = 20
 # A growth must also lie this many standard deviations above that of the typical group.

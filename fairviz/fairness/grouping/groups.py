@@ -66,22 +66,23 @@ def find_groups(
     items = pd.DataFrame()
     of_users = pd.DataFrame()
     named = group_by or (result.options.get("group_by") if result else None) or before.settings.across
-    group_by, user_group_by = (
-        named or next(iter(item_columns(dataset)), None),
-        user_group_by or next(iter(user_columns(dataset)), None),
-    )
+    group_by = named or next(iter(item_columns(dataset)), None)
+    user_group_by = user_group_by or next(iter(user_columns(dataset)), None)
     notes = ["There are no item groups: add a column such as brand to the items table."]
     try:
         if group_by is not None:
-            labels = item_labels(dataset, group_by := column_named(dataset.items, group_by, "item"))
+            group_by = column_named(dataset.items, group_by, "item")
+            labels = item_labels(dataset, group_by)
             items = item_groups(labels, before, result.after if result else None, SIDE_RISK)
             notes = _notes(items, labels, group_by, "item", LEAST_ITEMS)
-            notes += ["Blocked items are left out of their groups."] * bool(dataset.rules.blocked.any())
+            if dataset.rules.blocked.any():
+                notes.append("Blocked items are left out of their groups.")
     except UnclearGroups as question:
         # A column that nobody asked for must not stop a report.
         if named:
             raise
-        group_by, notes = None, [str(question)]
+        group_by = None
+        notes = [str(question)]
     if not users:
         user_group_by = None
     elif before.reach.log:
@@ -90,7 +91,8 @@ def find_groups(
     elif user_group_by is None:
         notes.append("There are no user groups: add a users table, or train.")
     else:
-        labels = user_labels(dataset, user_group_by := user_column(dataset, user_group_by))
+        user_group_by = user_column(dataset, user_group_by)
+        labels = user_labels(dataset, user_group_by)
         of_users = _user_groups(result or before.reach, user_group_by).copy()
         notes += [] if user_group_by in dataset.users else [MEANINGS[user_group_by]]
         notes += _notes(of_users, labels, user_group_by, "user", LEAST_USERS)
@@ -114,7 +116,8 @@ def _user_groups(subject: Reach | Change, column: str) -> pd.DataFrame:
 
 
 def _notes(rows: pd.DataFrame, labels: Labels, column: str, noun: str, least: int) -> list[str]:
-    missing, small = int(rows["size"][rows["missing"]].sum()), int((rows["small"] & ~rows["missing"]).sum())
+    missing = int(rows["size"][rows["missing"]].sum())
+    small = int((rows["small"] & ~rows["missing"]).sum())
     several = int((labels.members.sum(axis=1) > 1).sum())
     twins = labels.near_twins()
     notes = {

@@ -66,7 +66,8 @@ def _deserved(audit: Audit) -> Array:
 
 
 def _figures(audit: Audit, members: sparse.csr_array) -> pd.DataFrame:
-    reach, owed = audit.coverage @ members, _owed(audit)
+    reach = audit.coverage @ members
+    owed = _owed(audit)
     return pd.DataFrame(
         {
             "reach": reach,
@@ -80,18 +81,21 @@ def _figures(audit: Audit, members: sparse.csr_array) -> pd.DataFrame:
 def _owed(audit: Audit) -> sparse.coo_array:
     """Each pair's shortfall, in the row of its lesser item and the column of its greater."""
     shortfalls = audit.shortfalls()
-    more, less = audit.sides(chosen := np.flatnonzero(shortfalls))
+    chosen = np.flatnonzero(shortfalls)
+    more, less = audit.sides(chosen)
     return sparse.coo_array((shortfalls[chosen], (less, more)), (audit.n_items, audit.n_items))
 
 
 def who_loses_to_whom(labels: Labels, before: Audit, after: Audit | None) -> list[pd.DataFrame]:
     """For each audit, the shortfall of the groups that suffer most before (rows) beside those that cause most."""
-    names, members = labels.names, labels.members.astype(np.int64)
+    names = labels.names
+    members = labels.members.astype(np.int64)
     owed = [_owed(audit) for audit in filter(None, (before, after))]
 
     def most(by_item: Array) -> Array:
         return np.argsort(-(by_item @ members), kind="stable")[:HEATMAP_GROUPS]
 
-    losers, winners = most(owed[0].sum(axis=1)), most(owed[0].sum(axis=0))
+    losers = most(owed[0].sum(axis=1))
+    winners = most(owed[0].sum(axis=0))
     cells = [members[:, losers].T @ (each @ members[:, winners].toarray()) for each in owed]
     return [pd.DataFrame(each, names[losers], names[winners]) for each in cells]

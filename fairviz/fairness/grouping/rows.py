@@ -12,12 +12,16 @@ MISSING = "(missing)"
 
 def group_rows(labels: Labels, least_size: int, counted: Array | None = None) -> tuple[pd.DataFrame, sparse.csr_array]:
     """A row for each group and a last one for what has no label, with a column of members for each row."""
-    members, names = labels.members, list(labels.names)
-    if (blank := members.sum(axis=1) == 0).any():
-        members, names = sparse.hstack([members, sparse.csr_array(blank[:, None])], format="csr"), [*names, MISSING]
+    members = labels.members
+    names = list(labels.names)
+    blank = members.sum(axis=1) == 0
+    if blank.any():
+        members = sparse.hstack([members, sparse.csr_array(blank[:, None])], format="csr")
+        names = [*names, MISSING]
     if counted is not None:
         members = sparse.csr_array(members * counted[:, None])
-    sizes, is_missing = members.sum(axis=0), np.arange(len(names)) >= len(labels.names)
+    sizes = members.sum(axis=0)
+    is_missing = np.arange(len(names)) >= len(labels.names)
     rows = pd.DataFrame({"group": names, "size": sizes, "small": sizes < least_size, "missing": is_missing})
     return rows[sizes > 0].reset_index(drop=True), members[:, sizes > 0].astype(np.int64)
 

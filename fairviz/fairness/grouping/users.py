@@ -18,14 +18,18 @@ RANGES = {"ndcg": (0, 1), "ndcg_loss": (-np.inf, 1), "score_loss": (-np.inf, np.
 def user_groups(labels: Labels, before: Reach, result: Change | None, risk: float) -> pd.DataFrame:
     """Each figure is a sum over the group's users, divided by another."""
     rows, members = group_rows(labels, LEAST_USERS)
-    tested, old = (before.dataset.relevant_counts > 0).astype(np.int64), _ndcg(before)
-    rows["tested"], terms = tested @ members, {"ndcg": (old, tested)}
+    tested = (before.dataset.relevant_counts > 0).astype(np.int64)
+    old = _ndcg(before)
+    rows["tested"] = tested @ members
+    terms = {"ndcg": (old, tested)}
     if result is not None:
-        new, is_known = _ndcg(result.after.reach), result.score_loss is not None
+        new = _ndcg(result.after.reach)
+        is_known = result.score_loss is not None
         terms["ndcg_loss"] = old - new, old
         terms["score_loss"] = result.user_losses, np.full(before.dataset.n_users, int(is_known))
     tops, bottoms = np.array(list(zip(*terms.values(), strict=True)))
-    margins, stands_out = ratio_margins(tops, bottoms, members, ~rows["small"].to_numpy()), np.full(len(rows), None)
+    margins = ratio_margins(tops, bottoms, members, ~rows["small"].to_numpy())
+    stands_out = np.full(len(rows), None)
     for name, top, bottom, margin in zip(terms, tops, bottoms, margins, strict=True):
         is_large = rows["size" if name == "score_loss" else "tested"].to_numpy() >= LEAST_USERS
         rows[name] = value = ratios(top @ members, bottom @ members)
@@ -45,7 +49,8 @@ def user_groups(labels: Labels, before: Reach, result: Change | None, risk: floa
 
 def _ndcg(reach: Reach) -> Array:
     """0 for a user who has no test item."""
-    values, known = np.zeros(reach.dataset.n_users), reach.user_accuracy
+    values = np.zeros(reach.dataset.n_users)
+    known = reach.user_accuracy
     if known is not None:
         values[reach.dataset.relevant_counts > 0] = known[:, 0]
     return values

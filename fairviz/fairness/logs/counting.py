@@ -55,9 +55,12 @@ def log_reach(dataset: Dataset, log: Log, k: int | None, rank_weight: str) -> Re
     """Every place counts, unless `k` is given."""
     if k or rank_weight != "flat":
         log.require(POSITION, "--k" if k else "--rank-weight")
-    if (times := offered_between(dataset)) is not None:
+    times = offered_between(dataset)
+    if times is not None:
         log = log.during(None, None, "The items' available_from and available_until")
-    k, tally, rows = min(k or log.n_places, log.n_places), log.tally, rows_in(dataset, log)
+    k = min(k or log.n_places, log.n_places)
+    tally = log.tally
+    rows = rows_in(dataset, log)
     worth = _worth(log, k, rank_weight)
     coverage = np.bincount(rows[tally.item], tally.n * worth[tally.place], dataset.n_items).round(9)
     reach = Reach(dataset, coverage.astype(worth.dtype), k, rank_weight, log=log)
@@ -69,7 +72,7 @@ def log_reach(dataset: Dataset, log: Log, k: int | None, rank_weight: str) -> Re
 
 def _notes(reach: Reach, log: Log, beyond: int) -> list[str]:
     dataset = reach.dataset
-    other = " It can come from the model's lists instead (--reach lists)." * dataset.has_lists
+    other = " It can come from the model's lists instead (--reach lists)." if dataset.has_lists else ""
     notes = [f"Reach is the {count(log.n_rows, 'impression')} of {log.source}.{other}"]
     notes += [
         f"The log has no {column}, which rules out {what}."

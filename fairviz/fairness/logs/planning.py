@@ -19,7 +19,9 @@ from fairviz.fairness.metrics.resampling import margin
 
 POWER = 0.8
 # Users in each arm. Tests are tried at sizes that grow by this factor.
-FEWEST_USERS, MOST_USERS, GROWTH = 50, 10**7, 1.5
+FEWEST_USERS = 50
+MOST_USERS = 10**7
+GROWTH = 1.5
 N_TESTS = 200
 MOST_DAYS = 3650
 

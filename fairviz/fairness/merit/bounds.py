@@ -68,7 +68,8 @@ class Merit:
     @kept(2)
     def bounds(self, pairs: Pairs) -> tuple[Bounds, Bounds]:
         """The low and the high ones. β plays no part, so moving it costs nothing here."""
-        forward, backward = self.upper(pairs.first, pairs.second), self.upper(pairs.second, pairs.first)
+        forward = self.upper(pairs.first, pairs.second)
+        backward = self.upper(pairs.second, pairs.first)
         high = Bounds(np.minimum(forward, 1), np.minimum(backward, 1))
         low = (1 / np.maximum(reverse, 1) for reverse in (backward, forward))
         return Bounds(*map(np.minimum, low, high)), high

@@ -26,8 +26,10 @@ MOST_WITHOUT_PROPENSITY = 0.01
 # Users are sampled so that about this many impressions are held in memory.
 ROWS_HELD = 4_000_000
 # An experiment has this chance to tell apart merits that differ by as much as they seem to, within these limits.
-POWER, MARGINS = 0.8, (np.log(1.25), 2.0)
-_PLACE, _CLICK = f"least(coalesce({POSITION}, 1), {PLACES}) - 1", f"coalesce({CLICKED} > 0, false)::INT"
+POWER = 0.8
+MARGINS = (np.log(1.25), 2.0)
+_PLACE = f"least(coalesce({POSITION}, 1), {PLACES}) - 1"
+_CLICK = f"coalesce({CLICKED} > 0, false)::INT"
 
 
 class Side(NamedTuple):
@@ -57,12 +59,11 @@ class Clicks(Merit):
         """Each count has Byar's Poisson interval, and the two are joined by MOVER. No click, no lower bound."""
         one, other, variance = self._sides(*np.broadcast_arrays(ones, others))
         with np.errstate(divide="ignore", invalid="ignore"):
-            below, above = one.rate / one.unit, other.rate / other.unit
+            below = one.rate / one.unit
+            above = other.rate / other.unit
             down = -3 * np.log(np.maximum(1 - 1 / (9 * below) - Z / (3 * np.sqrt(below)), 0))
-            high, middle = (
-                (above + 1) * (1 - 1 / (9 * (above + 1)) + Z / (3 * np.sqrt(above + 1))) ** 3,
-                np.maximum(above, 0.5),
-            )
+            high = (above + 1) * (1 - 1 / (9 * (above + 1)) + Z / (3 * np.sqrt(above + 1))) ** 3
+            middle = np.maximum(above, 0.5)
             bound = (
                 middle * other.unit / one.rate * np.exp(np.sqrt(np.log(high / middle) ** 2 + down**2 + Z**2 * variance))
             )
@@ -71,8 +72,10 @@ class Clicks(Merit):
     def to_settle(self, more: Array, less: Array, least_merit: Array) -> Array:
         """Random impressions of each item. With few looks, an item is taken to be like the others."""
         assert self.trials is not None
-        looked_at, rate = self.weights.values.mean(), max(self.rate, 1e-4)
-        looks, clicks = self.trials / looked_at, np.nan_to_num(self.values * self.trials)
+        looked_at = self.weights.values.mean()
+        rate = max(self.rate, 1e-4)
+        looks = self.trials / looked_at
+        clicks = np.nan_to_num(self.values * self.trials)
         high, low = ((clicks[items] + 1) / (looks[items] + 1 / rate) for items in (more, less))
         with np.errstate(divide="ignore"):
             margin = np.abs(np.log(low / high / least_merit)).clip(*MARGINS)
@@ -129,16 +132,15 @@ def _among_shared(
     """
     sums = np.zeros((len(ones), 4))
     for pair in range(len(ones)):
-        one, other = ones[pair], others[pair]
+        one = ones[pair]
+        other = others[pair]
         for entry in range(click_starts[one], click_starts[one + 1]):
             user = clickers[entry]
             theirs = find(users, starts[other], starts[other + 1], user)
             if theirs < 0:
                 continue
-            own, back = (
-                find(users, starts[one], starts[one + 1], user),
-                find(clickers, click_starts[other], click_starts[other + 1], user),
-            )
+            own = find(users, starts[one], starts[one + 1], user)
+            back = find(clickers, click_starts[other], click_starts[other + 1], user)
             share = looks[theirs] / (looks[theirs] + looks[own])
             term = clicks[entry] * share
             sums[pair, 0] += term
@@ -161,7 +163,8 @@ def _distances(rows: Array, ones: Array, others: Array) -> Array:
 @kept(4)
 def clicks_in(dataset: Dataset, log: Log) -> Clicks:
     log.require(CLICKED, f"--merit {CLICKS}")
-    tally, shape = log.tally, (dataset.n_items, min(max(log.n_places, 1), PLACES))
+    tally = log.tally
+    shape = (dataset.n_items, min(max(log.n_places, 1), PLACES))
 
     def by_place(chosen: Array) -> sparse.csr_array:
         cells = rows_in(dataset, log)[tally.item[chosen]], np.minimum(tally.place[chosen], PLACES - 1)
@@ -192,7 +195,8 @@ def _why_no_propensities(log: Log) -> str:
 
 def _from_counts(shown: sparse.csr_array, clicks: sparse.csr_array, basis: str) -> Clicks:
     weights = fit_weights(*(sparse.csr_array(each.sum(axis=0)[None]) for each in (shown, clicks)))
-    looks, n_clicks = shown @ weights.values, int(clicks.sum())
+    looks = shown @ weights.values
+    n_clicks = int(clicks.sum())
     rates = clicks.sum(axis=1) / np.where(looks > 0, looks, np.nan)
     return Clicks(CLICKS, rates, looks, basis=basis, weights=weights, n_clicks=n_clicks, rate=n_clicks / shown.sum())
 
@@ -205,16 +209,19 @@ def _by_propensity(dataset: Dataset, log: Log, shape: tuple[int, int]) -> Clicks
     ).columns
     cells = rows_in(dataset, log)[item.to_numpy()], place.to_numpy()
     shown, clicks, shown_squares, click_squares = (sparse.csr_array((each.to_numpy(), cells), shape) for each in sums)
-    if not (is_supported := shown.sum(axis=1) >= LEAST_SUPPORT * log.n_rows).any():
+    is_supported = shown.sum(axis=1) >= LEAST_SUPPORT * log.n_rows
+    if not is_supported.any():
         return None
     # Weighted counts, scaled down to the plain ones that would say as much.
     scale = clicks.sum() / (click_squares.sum() or 1) or 1
     weights = fit_weights(*(sparse.csr_array(scale * each.sum(axis=0)[None]) for each in (shown, clicks)))
     with np.errstate(divide="ignore", invalid="ignore"):
-        looks, totals = shown @ weights.values, clicks.sum(axis=1)
+        looks = shown @ weights.values
+        totals = clicks.sum(axis=1)
         trials = np.fmin(looks**2 / (shown_squares @ weights.values), looks * totals / click_squares.sum(axis=1))
         rates = np.where(is_supported, totals / looks, np.nan)
-    n_clicks, trials = int(log.tally.n[log.tally.clicked].sum()), np.where(is_supported, trials, 0)
+    n_clicks = int(log.tally.n[log.tally.clicked].sum())
+    trials = np.where(is_supported, trials, 0)
     return Clicks(
         CLICKS, rates, trials, basis=PROPENSITIES, weights=weights, n_clicks=n_clicks, rate=clicks.sum() / shown.sum()
     )
@@ -226,8 +233,11 @@ def _by_shared_users(dataset: Dataset, log: Log, shape: tuple[int, int]) -> Clic
         f"SELECT item, hash({USER_ID}::VARCHAR) AS who, {_PLACE}, {_CLICK} FROM {{rows}} "
         f"WHERE {USER_ID} IS NOT NULL AND who % {one_in} = 0"
     )
-    items, users = rows_in(dataset, log)[found[0].to_numpy()], np.unique(found[1].to_numpy(), return_inverse=True)[1]
-    places, is_clicked, n_users = found[2].to_numpy(), found[3].to_numpy() > 0, users.max(initial=0) + 1
+    items = rows_in(dataset, log)[found[0].to_numpy()]
+    users = np.unique(found[1].to_numpy(), return_inverse=True)[1]
+    places = found[2].to_numpy()
+    is_clicked = found[3].to_numpy() > 0
+    n_users = users.max(initial=0) + 1
     cases = np.unique(items * n_users + users, return_inverse=True)[1]
 
     def total(values: Array, rows: Array, columns: Array, size: tuple[int, int]) -> sparse.csr_array:
@@ -245,7 +255,7 @@ def _by_shared_users(dataset: Dataset, log: Log, shape: tuple[int, int]) -> Clic
         weights=weights,
         n_clicks=int(is_clicked.sum()),
         rate=float(is_clicked.sum() / max(len(is_clicked), 1)),
-        remark=f" One user in {one_in} is used." * (one_in > 1),
+        remark=f" One user in {one_in} is used." if one_in > 1 else "",
         looks=looks,
         clicks=clicks,
         mixes=mixes,

@@ -49,7 +49,8 @@ def weigh(
 ) -> Desert:
     """A pair is undeserved if it is short even at the low bound, and deserved if it is not even at the high one."""
     plain = shortfalls(coverage, paper_rule)
-    low, high = np.zeros(len(plain)), plain
+    low = np.zeros(len(plain))
+    high = plain
     if merit is not None:
         low, high = (shortfalls(coverage, paper_rule.relaxed(*bounds)) for bounds in merit.bounds(paper_rule.pairs))
     verdicts = (plain > 0).view(np.int8) + (high > 0) + (low > 0)

@@ -40,8 +40,10 @@ def merit_of(dataset: Dataset, name: str, trials: str, log: Log | None) -> Merit
         if log is None:
             raise InputError(f"--merit {CLICKS} needs impressions, the log of what was shown and clicked. Add it.")
         return clicks_in(dataset, log)
-    if (whole := dataset.whole) is not dataset:
-        merit, rows = merit_of(whole, name, trials, log), whole.item_ids.get_indexer(dataset.item_ids)
+    whole = dataset.whole
+    if whole is not dataset:
+        merit = merit_of(whole, name, trials, log)
+        rows = whole.item_ids.get_indexer(dataset.item_ids)
         if dataset.item_ids is whole.item_ids:
             return merit
         values, counts = (
@@ -62,18 +64,16 @@ def merit_of(dataset: Dataset, name: str, trials: str, log: Log | None) -> Merit
 @kept()
 def merits_of(dataset: Dataset) -> list[str]:
     """Those that the data holds, the best evidence first. Columns come last, as only the user knows what they mean."""
-    found, numeric = (
-        [],
-        [name for name, cells in dataset.items.items() if cells.head(1000).str.fullmatch(r"[\d.,%]+").any()],
-    )
+    found = []
+    numeric = [name for name, cells in dataset.items.items() if cells.head(1000).str.fullmatch(r"[\d.,%]+").any()]
     columns = [
         COLUMN * (name in (NONE, DEMAND, RATING, CLICKS)) + str(name) for name in numeric if name != schema.TITLE
     ]
-    for name in [RATING] * (schema.RATING in dataset.tables.get(schema.TRAIN, ())) + [DEMAND, *columns]:
+    for name in ([RATING] if schema.RATING in dataset.tables.get(schema.TRAIN, ()) else []) + [DEMAND, *columns]:
         with suppress(InputError):
             merit_of(dataset, name, "", dataset.log)
             found.append(name)
-    return [CLICKS] * bool(dataset.log and schema.CLICKED in dataset.log.has) + found
+    return ([CLICKS] if dataset.log and schema.CLICKED in dataset.log.has else []) + found
 
 
 @kept(4)
@@ -83,7 +83,7 @@ def best_evidence(dataset: Dataset, log: Log | None) -> Merit | None:
     clicks = clicks_in(dataset, log) if log and schema.CLICKED in log.has and "merit" not in dataset.items else None
     if clicks and clicks.basis:
         return clicks
-    for name in ["merit"] * ("merit" in dataset.items) + [RATING] * is_rated + [DEMAND]:
+    for name in (["merit"] if "merit" in dataset.items else []) + ([RATING] if is_rated else []) + [DEMAND]:
         with suppress(InputError):
             return merit_of(dataset, name, "", log)
     return clicks
@@ -189,7 +189,8 @@ def _column(dataset: Dataset, name: str, trials: str) -> Merit:
 
 def _numbers(dataset: Dataset, role: str, column: str, *, may_be_constant: bool = False) -> Array:
     """A blank is NaN, and no evidence."""
-    table, source = dataset.tables[role], dataset.sources[role]
+    table = dataset.tables[role]
+    source = dataset.sources[role]
     cells = table[column].mask(table[column].isin(BLANKS))
     if not pd.api.types.is_numeric_dtype(cells):
         is_number = cells.astype("str").str.fullmatch(r"\s*[-+−]?[\d.,' ]*\d[.,]?([eE][-+]?\d+)?\s*%?\s*")
@@ -214,8 +215,8 @@ def _numbers(dataset: Dataset, role: str, column: str, *, may_be_constant: bool 
 def _refuse(dataset: Dataset, role: str, rows: Array, fault: str) -> None:
     if rows.any():
         ids = dataset.tables[role][schema.ITEM_ID][rows]
-        numbers = ", ".join(map(str, ids.index[:5])) + ", …" * (len(ids) > 5)
+        numbers = ", ".join(map(str, ids.index[:5])) + (", …" if len(ids) > 5 else "")
         raise InputError(
-            f"{dataset.sources[role]}: {fault} in row{'s' * (len(ids) > 1)} {numbers} (item {examples(ids)}). "
+            f"{dataset.sources[role]}: {fault} in row{'s' if len(ids) > 1 else ''} {numbers} (item {examples(ids)}). "
             "Mend that, or leave it blank for no evidence."
         )

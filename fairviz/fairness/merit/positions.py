@@ -38,10 +38,14 @@ def fit_weights(shown: sparse.csr_array, clicks: sparse.csr_array) -> PositionWe
     [1.0, 0.5]
     """
     telling = np.flatnonzero((clicks.sum(axis=1) > 0) & (np.diff(shown.indptr) > 1))
-    shown, by_case, by_place = shown[telling], clicks[telling].sum(axis=1), clicks[telling].sum(axis=0)
-    logs, prior = np.zeros(shown.shape[1]), np.eye(shown.shape[1]) / PRIOR_SPREAD**2
+    shown = shown[telling]
+    by_case = clicks[telling].sum(axis=1)
+    by_place = clicks[telling].sum(axis=0)
+    logs = np.zeros(shown.shape[1])
+    prior = np.eye(shown.shape[1]) / PRIOR_SPREAD**2
     for _ in range(50):
-        chances = (looks := shown * np.exp(logs)) * (1 / looks.sum(axis=1))[:, None]
+        looks = shown * np.exp(logs)
+        chances = looks * (1 / looks.sum(axis=1))[:, None]
         expected = chances * by_case[:, None]
         information = np.diag(expected.sum(axis=0)) - (expected.T @ chances).toarray() + prior
         step = np.linalg.solve(information, by_place - expected.sum(axis=0) - prior @ logs)

@@ -49,8 +49,10 @@ def per_user_accuracy(lists: Array, relevant: sparse.csr_array, relevant_counts:
     >>> per_user_accuracy(np.array([[0, 1, 2]]), relevant, np.array([2])).round(4).tolist()
     [[0.3869, 0.3333, 0.5]]
     """
-    k, weights = lists.shape[1], discounts(lists.shape[1])
-    hits, counts = hits_of(lists, relevant)[relevant_counts > 0], relevant_counts[relevant_counts > 0]
+    k = lists.shape[1]
+    weights = discounts(lists.shape[1])
+    hits = hits_of(lists, relevant)[relevant_counts > 0]
+    counts = relevant_counts[relevant_counts > 0]
     ideal = np.cumsum(weights)[np.minimum(counts, k) - 1]
     n_hits = hits.sum(axis=1)
     return np.column_stack([(hits * weights).sum(axis=1) / ideal, n_hits / k, n_hits / counts])

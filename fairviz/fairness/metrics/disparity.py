@@ -53,7 +53,8 @@ class PairRule:
         """With each due times a ratio of merits, from 0 to 1. It is rounded down, so that equality stays fair."""
         if to_second.min(initial=1) == to_first.min(initial=1) == 1:
             return self
-        finer, dues = _PRECISION // self.scale, ((self.to_second, to_second), (self.to_first, to_first))
+        finer = _PRECISION // self.scale
+        dues = ((self.to_second, to_second), (self.to_first, to_first))
         forward, backward = ((finer * due * ratios + 1e-6).astype(np.int64) for due, ratios in dues)
         return PairRule(self.pairs, forward, backward, finer * self.scale)
 
@@ -85,7 +86,8 @@ class PairRule:
 def due_of(pair: int, of_first: Any, of_second: Any, to_second: Array, to_first: Array) -> Any:
     """The numerator that binds, which is that of the pair's lesser item."""
     row = pair if len(to_second) > 1 else 0
-    forward, backward = to_second[row], to_first[row]
+    forward = to_second[row]
+    backward = to_first[row]
     return forward if of_first > of_second else backward
 
 
@@ -175,10 +177,15 @@ def _violations(
     coverage: Array, first: Array, second: Array, to_second: Array, to_first: Array, scale: int
 ) -> tuple[Array, int, int, int, float]:
     mask = np.empty(len(first), np.bool_)
-    count, never_shown, unseen, excess = 0, 0, 0, 0.0
+    count = 0
+    never_shown = 0
+    unseen = 0
+    excess = 0.0
     for pair in range(len(first)):
         one, other = coverage[first[pair]], coverage[second[pair]]
-        high, low, ratio = max(one, other), min(one, other), due_of(pair, one, other, to_second, to_first)
+        high = max(one, other)
+        low = min(one, other)
+        ratio = due_of(pair, one, other, to_second, to_first)
         mask[pair] = unfair = breaks(one, other, ratio, scale)
         count += unfair
         never_shown += unfair & (low == 0)

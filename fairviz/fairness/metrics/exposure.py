@@ -62,7 +62,8 @@ def gini(values: Array) -> float:
     >>> gini(np.array([0, 0, 0, 4]))
     0.75
     """
-    n, total = len(values), values.sum()
+    n = len(values)
+    total = values.sum()
     return float(((2.0 * np.arange(1, n + 1) - n - 1) * np.sort(values)).sum() / (n * total)) if total else 0.0
 
 
@@ -112,10 +113,12 @@ def achievable_ranges(m: int, n: int, k: int) -> dict[str, Range]:
     ranks = np.arange(1, k + 1)
     weights = discounts(k)
     weights /= n * weights.sum()
-    sparse_slots, rotates = total <= n, m % n == 0
+    sparse_slots = total <= n
+    rotates = m % n == 0
     fairest_weighted = float(((n - (2 * ranks - 1) * m) * weights).sum()) if sparse_slots else 0.0
     attention = PATIENCE ** np.arange(k)
-    squares, target = float((attention**2).sum()), float(attention.sum()) / n
+    squares = float((attention**2).sum())
+    target = float(attention.sum()) / n
     constant = squares / n - target**2
     known = sparse_slots or rotates
     return {
@@ -134,27 +137,32 @@ def achievable_ranges(m: int, n: int, k: int) -> dict[str, Range]:
 def exposure_measures(lists: Array, n_items: int, rule: PairRule | None = None) -> Measures:
     """All nine, in time and memory linear in the slots. `rule` gives VoCD its α and β."""
     is_filled = lists != EMPTY
-    items, places = lists[is_filled], np.nonzero(is_filled)[1]
+    items = lists[is_filled]
+    places = np.nonzero(is_filled)[1]
     slots = sparse.coo_array((np.ones(len(items), np.int64), (items, places)), (n_items, lists.shape[1]))
     return measures_of_slots(slots, len(lists), rule)
 
 
 def measures_of_slots(slots: sparse.coo_array, m: int, rule: PairRule | None) -> Measures:
     """`slots` says how often each item is in each place, over `m` lists."""
-    n, k, coverage = slots.shape[0], int(slots.col.max(initial=-1)) + 1, slots.sum(axis=1)
+    n = slots.shape[0]
+    k = int(slots.col.max(initial=-1)) + 1
+    coverage = slots.sum(axis=1)
     shown = int(np.count_nonzero(coverage))
     if n < 2 or k == 0:
         reason = "The measures need two items in the catalogue, and one in a list."
         return Measures(dict.fromkeys(KEYS), dict.fromkeys(KEYS, reason), m, n, k, {}, shown)
 
     values = _originals(slots, m, k, coverage) | {"VoCD_ori": vocd(coverage, rule)}
-    reasons, notes = {}, []
+    reasons = {}
+    notes = []
     if shown < n:
         reasons["Ent_ori"] = f"{n - shown:,} of {n:,} items are never shown, and log 0 is undefined."
     if values["VoCD_ori"] is None:
         reasons["VoCD_ori"] = "No two shown items count as similar."
     corrected_keys = [key for key in KEYS if key.endswith("_our")]
-    if short := m - int(slots.sum(axis=0)[:k].min()):
+    short = m - int(slots.sum(axis=0)[:k].min())
+    if short:
         ranges = {}
         reason = f"{short:,} of {m:,} lists are shorter than {k}, and the correction needs lists of one length."
         reasons |= dict.fromkeys(corrected_keys, reason)
@@ -162,7 +170,8 @@ def measures_of_slots(slots: sparse.coo_array, m: int, rule: PairRule | None) ->
     else:
         ranges = achievable_ranges(m, n, k)
         for key in corrected_keys:
-            if reason := _why_no_correction(key, m, n, k):
+            reason = _why_no_correction(key, m, n, k)
+            if reason:
                 reasons[key] = reason
             else:
                 values[key] = _corrected(key.removesuffix("_our"), values, ranges, m * k < n, k / n)
@@ -173,7 +182,10 @@ def measures_of_slots(slots: sparse.coo_array, m: int, rule: PairRule | None) ->
 
 
 def _originals(slots: sparse.coo_array, m: int, k: int, coverage: Array) -> dict[str, float | None]:
-    n, items, ranks, filled = len(coverage), slots.row, slots.col, slots.sum(axis=0)[:k] / m
+    n = len(coverage)
+    items = slots.row
+    ranks = slots.col
+    filled = slots.sum(axis=0)[:k] / m
     attention = PATIENCE ** np.arange(k)
     target = attention.sum() / n
     attended = np.bincount(items, slots.data * attention[ranks], n) / m

@@ -61,7 +61,9 @@ def why_no_frontier(judged: Judged, seen: sparse.csr_array) -> str:
 
 def position_of(judged: Judged) -> dict[str, float]:
     """Where these lists stand on the frontier's axes."""
-    hits, k, exposure = judged.hits, judged.k, exposure_measures(judged.lists, judged.n_items)
+    hits = judged.hits
+    k = judged.k
+    exposure = exposure_measures(judged.lists, judged.n_items)
     by_user = {
         "ndcg": 1 - judged.missed(discounts(k)),
         "precision": hits.mean(axis=1),
@@ -74,10 +76,14 @@ def position_of(judged: Judged) -> dict[str, float]:
 
 def build_frontier(relevant: sparse.csr_array, seen: sparse.csr_array, k: int) -> Frontier:
     """From running sums over the swaps. Every user has a relevant item, and `why_no_frontier` finds no fault."""
-    (m, n), total, wanted = relevant.shape, relevant.shape[0] * k, relevant > seen
+    (m, n) = relevant.shape
+    total = relevant.shape[0] * k
+    wanted = relevant > seen
     oracle = Judged(oracle_lists(wanted, seen, k), relevant)
-    start, counts = position_of(oracle), np.bincount(oracle.lists.ravel(), minlength=n)
-    swaps, weights = swaps_to_fair(oracle.lists.copy(), wanted, seen), discounts(k)
+    start = position_of(oracle)
+    counts = np.bincount(oracle.lists.ravel(), minlength=n)
+    swaps = swaps_to_fair(oracle.lists.copy(), wanted, seen)
+    weights = discounts(k)
 
     def running(first: float, steps: Array) -> Array:
         return first + np.append(0, np.cumsum(steps))

@@ -53,7 +53,8 @@ def _shortfall(one: float, other: float, ratio: int, scale: int) -> float:
 def left_short(coverage: Array, rule: PairRule) -> sparse.csr_array:
     """Items × items. Each row has a 1 for every look-alike that its item leaves short."""
     unfair = np.flatnonzero(find_violations(coverage, rule).mask)
-    first, second = rule.pairs.first[unfair], rule.pairs.second[unfair]
+    first = rule.pairs.first[unfair]
+    second = rule.pairs.second[unfair]
     is_first_greater = np.greater(*rule.pairs.reach_in(coverage, unfair))
     ends = np.where(is_first_greater, first, second), np.where(is_first_greater, second, first)
     return sparse.csr_array((np.ones(len(unfair)), ends), shape=(len(coverage), len(coverage)))
@@ -76,8 +77,10 @@ def idle_cut_share(before: Array, after: Array, rule: PairRule) -> float | None:
 
 def harm(coverage: Array, rule: PairRule) -> Harm:
     total, greater, dues = _harm(*rule.arrays(coverage))
-    if (pairs := rule.pairs).own_reach is not None:
-        of_ends, dues = dues, np.zeros(len(coverage))
+    pairs = rule.pairs
+    if pairs.own_reach is not None:
+        of_ends = dues
+        dues = np.zeros(len(coverage))
         np.maximum.at(dues, np.column_stack([pairs.first, pairs.second]).ravel(), of_ends)
     return Harm(total, greater, dues)
 
@@ -86,12 +89,16 @@ def harm(coverage: Array, rule: PairRule) -> Harm:
 def _harm(
     coverage: Array, first: Array, second: Array, to_second: Array, to_first: Array, scale: int
 ) -> tuple[float, float, Array]:
-    total, greater, dues = 0.0, 0.0, np.zeros(len(coverage))
+    total = 0.0
+    greater = 0.0
+    dues = np.zeros(len(coverage))
     for pair in range(len(first)):
         one, other = coverage[first[pair]], coverage[second[pair]]
         short = _shortfall(one, other, due_of(pair, one, other, to_second, to_first), scale)
         lesser = first[pair] if one < other else second[pair]
-        total, greater, dues[lesser] = total + short, greater + max(one, other), max(dues[lesser], short)
+        total = total + short
+        greater = greater + max(one, other)
+        dues[lesser] = max(dues[lesser], short)
     return total / scale, greater, dues / scale
 
 
@@ -107,7 +114,8 @@ def chance(coverage: Array, rule: PairRule) -> Chance:
     """
     if not rule.is_even:
         return _chance_by_merit(coverage, rule)
-    pairs, (reach, first, second) = rule.pairs, rule.arrays(coverage)[:3]
+    pairs = rule.pairs
+    (reach, first, second) = rule.arrays(coverage)[:3]
     levels, places = np.unique(reach, return_inverse=True)
     of_pairs = _kinds(places, len(levels), first, second)
     kinds, counts = _tally(of_pairs, len(levels) ** 2)
@@ -124,7 +132,8 @@ def chance(coverage: Array, rule: PairRule) -> Chance:
         violating = counts * rule.broken_by(total - low, low)
     else:
         violating = np.bincount(np.searchsorted(kinds, of_pairs), find_violations(coverage, rule).mask, len(kinds))
-        total, counts = reach[first] + reach[second], np.ones(1)
+        total = reach[first] + reach[second]
+        counts = np.ones(1)
     cases, which = np.unique(total << 32 | least_fair_part(total, rule.to_second, rule.scale), return_inverse=True)
     unfair = _either_tail((cases & 0xFFFFFFFF) - 1, cases >> 32)[which]
     return Chance(float((counts * unfair).sum() / len(pairs)), int(violating[significant].sum()))
@@ -144,10 +153,15 @@ def _weighted_coins(
     coverage: Array, first: Array, second: Array, to_second: Array, to_first: Array, scale: int, log_factorials: Array
 ) -> tuple[float, Array]:
     """The expected number of violations, and for each pair twice its smaller tail."""
-    unfair, p_values = 0.0, np.ones(len(first))
+    unfair = 0.0
+    p_values = np.ones(len(first))
     for pair in range(len(first)):
-        one, other, forward, backward = coverage[first[pair]], coverage[second[pair]], to_second[pair], to_first[pair]
-        total, share = one + other, forward / (forward + backward) if forward != backward else 0.5
+        one = coverage[first[pair]]
+        other = coverage[second[pair]]
+        forward = to_second[pair]
+        backward = to_first[pair]
+        total = one + other
+        share = forward / (forward + backward) if forward != backward else 0.5
         if total:
             unfair += _tail(least_fair_part(total, forward, scale) - 1, total, share, log_factorials)
             unfair += _tail(least_fair_part(total, backward, scale) - 1, total, 1 - share, log_factorials)
@@ -166,7 +180,8 @@ def _tail(most: int, total: int, share: float, log_factorials: Array) -> float:
     odds = (1 - share) / share
     while most > 0 and term > 1e-9 * found:
         term *= odds * most / (total - most + 1)
-        found, most = found + term, most - 1
+        found = found + term
+        most = most - 1
     return found
 
 
@@ -184,7 +199,9 @@ def _tally(kinds: Array, n_possible: int) -> tuple[Array, Array]:
     """Lists have few levels, since together they share the slots there are. A log may have thousands."""
     if n_possible > 4 * len(kinds):
         return np.unique(kinds, return_counts=True)
-    return (found := np.flatnonzero(counts := np.bincount(kinds))), counts[found]
+    counts = np.bincount(kinds)
+    found = np.flatnonzero(counts)
+    return found, counts[found]
 
 
 def _either_tail(most: Array, total: Array) -> Array:

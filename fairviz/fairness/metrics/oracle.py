@@ -41,8 +41,10 @@ class Swaps(NamedTuple):
 
 def oracle_lists(wanted: sparse.csr_array, seen: sparse.csr_array, k: int) -> Array:
     """Each user's wanted items on top, and then the least shown. Every user must have k items that are not seen."""
-    rows, sizes = Rows.of(wanted), np.diff(wanted.indptr)
-    lists, counts = np.full((len(sizes), k), EMPTY, np.int64), np.zeros(wanted.shape[1], np.int64)
+    rows = Rows.of(wanted)
+    sizes = np.diff(wanted.indptr)
+    lists = np.full((len(sizes), k), EMPTY, np.int64)
+    counts = np.zeros(wanted.shape[1], np.int64)
     for size in np.unique(sizes[sizes >= k]):
         users = np.flatnonzero(sizes == size)
         _take_wanted(users[np.argsort(wanted[users] @ counts, kind="stable")], rows, lists, counts)
@@ -107,7 +109,8 @@ def _holder_key(lists: Array, user: int, place: int) -> int:
 @kernel
 def _receiver(lists: Array, holders: list[int], removed: int, added: int, wanted_by: Rows, seen: Rows) -> int:
     """Of the holders of `removed` who may have `added`: one who wants it, then who ranks `removed` lowest. Or -1."""
-    m, best = len(lists), -1
+    m = len(lists)
+    best = -1
     for entry in span(wanted_by.starts, added):
         user = wanted_by.columns[entry]
         place = _place(lists, user, removed)
@@ -128,7 +131,8 @@ def _receiver(lists: Array, holders: list[int], removed: int, added: int, wanted
 @kernel
 def _exchange(lists: Array, user: int, removed: int, added: int, wanted: Rows) -> tuple[int, int]:
     """Swap, and keep the hits on top. Returns the hits before, and those gained."""
-    hits, place = 0, _place(lists, user, removed)
+    hits = 0
+    place = _place(lists, user, removed)
     while hits < lists.shape[1] and _has(wanted, user, lists[user, hits]):
         hits += 1
     gained = int(_has(wanted, user, added)) - int(place < hits)
@@ -142,11 +146,15 @@ def _exchange(lists: Array, user: int, removed: int, added: int, wanted: Rows) -
 
 @kernel
 def _swap(lists: Array, counts: Array, wanted: Rows, wanted_by: Rows, seen: Rows) -> Array:
-    (m, k), n = lists.shape, len(counts)
-    least, most = [counts[item] * n + item for item in range(n)], [item - counts[item] * n for item in range(n)]
+    (m, k) = lists.shape
+    n = len(counts)
+    least = [counts[item] * n + item for item in range(n)]
+    most = [item - counts[item] * n for item in range(n)]
     heapify(least)
     heapify(most)
-    holders, log, below = [least[:0] for _ in range(n)], least[:0], np.zeros(m + 2, np.int64)
+    holders = [least[:0] for _ in range(n)]
+    log = least[:0]
+    below = np.zeros(m + 2, np.int64)
     for user in range(m):
         for place in range(k):
             heappush(holders[lists[user, place]], _holder_key(lists, user, place))
@@ -155,10 +163,14 @@ def _swap(lists: Array, counts: Array, wanted: Rows, wanted_by: Rows, seen: Rows
     below = np.cumsum(below)
     while True:
         key = heappop(most)
-        removed, high = key % n, -(key // n)
+        removed = key % n
+        high = -(key // n)
         if counts[removed] != high:
             continue
-        user, added, low, passed = -1, -1, -1, least[:0]
+        user = -1
+        added = -1
+        low = -1
+        passed = least[:0]
         while high > -(-m * k // n) and user < 0 and least[0] // n <= high - 2:
             low, added = divmod(heappop(least), n)
             if counts[added] == low:

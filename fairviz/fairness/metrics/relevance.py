@@ -18,7 +18,8 @@ RELEVANCE_KEYS = (
     *("IAA_ori", "IAA_our", "IFD_div_ori", "IFD_div_cut", "IFD_div_our", "IFD_mul_ori", "IFD_mul_our", "HD_ori"),
     *("MME_ori", "IBO_ori", "IBO_our", "IWO_ori", "IWO_our", "II-F_ori", "II-F_our", "AI-F_ori"),
 )
-BETTER_OFF, WORSE_OFF = 1.1, 0.9
+BETTER_OFF = 1.1
+WORSE_OFF = 0.9
 ENVY_BLOCK = 2048
 # An impact that lies on a threshold must not fall on either side by rounding.
 _MARGIN = 1e-12
@@ -86,12 +87,14 @@ def iaa(judged: Judged) -> dict[str, float]:
 
 def ifd_div(judged: Judged) -> dict[str, float]:
     """The mean gap in exposure between two relevant items of a user, within the top k. Lower is fairer."""
-    sizes, weights = judged.sizes[:, None], discounts(judged.k)
+    sizes = judged.sizes[:, None]
+    weights = discounts(judged.k)
 
     def spread(hits: Array) -> Array:
         return (hits * (sizes + 1 - 2 * hits.cumsum(axis=1))) @ weights / judged.sizes**2
 
-    found, widest = spread(judged.hits), spread(np.arange(judged.k) < (sizes + 1) // 2)
+    found = spread(judged.hits)
+    widest = spread(np.arange(judged.k) < (sizes + 1) // 2)
     return {"IFD_div_cut": found.mean(), "IFD_div_our": (found / np.where(widest > 0, widest, 1)).mean()}
 
 
@@ -102,25 +105,31 @@ def ifd_div_full(judged: Judged, ranks: Array) -> float:
     >>> ifd_div_full(one_user, np.array([1, 3]))
     0.125
     """
-    owners, m = judged.owners, len(judged.sizes)
-    weights, sizes = 1 / np.log2(ranks[np.lexsort((ranks, owners))] + 1), judged.sizes[owners]
+    owners = judged.owners
+    m = len(judged.sizes)
+    weights = 1 / np.log2(ranks[np.lexsort((ranks, owners))] + 1)
+    sizes = judged.sizes[owners]
     return float(((sizes - 1 - 2 * positions_in_group(owners, m)) * weights / sizes**2).sum() / m)
 
 
 def ifd_mul(judged: Judged) -> dict[str, float]:
     """The mean squared gap in exposure × relevance between two items. Lower is fairer."""
-    n, weights = judged.n_items, discounts(judged.k)
+    n = judged.n_items
+    weights = discounts(judged.k)
 
     def spread(hits: Array) -> Array:
         return 2 * (n * (hits @ weights**2) - (hits @ weights) ** 2) / (n * (n - 1))
 
-    found, widest = spread(judged.hits), judged.ideal(np.maximum.accumulate(spread(np.tri(judged.k))))
+    found = spread(judged.hits)
+    widest = judged.ideal(np.maximum.accumulate(spread(np.tri(judged.k))))
     return {"IFD_mul_ori": found.mean(), "IFD_mul_our": (found / widest).mean()}
 
 
 def hellinger(judged: Judged) -> dict[str, float]:
     """Relevance against clicks on the first hit, by position among a user's relevant items. Lower is fairer."""
-    m, k, owners = len(judged.sizes), judged.k, judged.owners
+    m = len(judged.sizes)
+    k = judged.k
+    owners = judged.owners
     positions = positions_in_group(owners, m)
     first_hits = np.where(judged.hits.any(axis=1), judged.lists[np.arange(m), judged.hits.argmax(axis=1)], EMPTY)
     relevance = np.bincount(positions, 1 / judged.sizes[owners], k)[:k] / m
@@ -130,21 +139,26 @@ def hellinger(judged: Judged) -> dict[str, float]:
 
 def impacts(judged: Judged) -> dict[str, float]:
     """An item's impact sums 1 / rank over its hits. MME sets it against another's places; IBO and IWO, chance."""
-    n, weights = judged.n_items, 1 / np.arange(1, judged.k + 1)
-    wanted_by, exposure = judged.relevant.T.tocsr().astype(float), judged.exposure(weights)
+    n = judged.n_items
+    weights = 1 / np.arange(1, judged.k + 1)
+    wanted_by = judged.relevant.T.tocsr().astype(float)
+    exposure = judged.exposure(weights)
     own = np.bincount(judged.lists[judged.hits], weights[np.nonzero(judged.hits)[1]], n)
     blocks = (wanted_by[start : start + ENVY_BLOCK] @ exposure for start in range(0, n, ENVY_BLOCK))
     best = np.concatenate([block.max(axis=1).toarray().ravel() for block in blocks])
     wanted = judged.demand > 0
     over_chance = own[wanted] / (judged.demand[wanted] * weights.sum() / n)
-    better, worse = np.mean(over_chance >= BETTER_OFF - _MARGIN), np.mean(over_chance <= WORSE_OFF + _MARGIN)
+    better = np.mean(over_chance >= BETTER_OFF - _MARGIN)
+    worse = np.mean(over_chance <= WORSE_OFF + _MARGIN)
     envy = np.maximum(best - own, 0).sum() / (len(judged.sizes) * n)
     return {"MME_ori": envy, "IBO_ori": better, "IBO_our": better, "IWO_ori": worse, "IWO_our": worse}
 
 
 def target_gaps(judged: Judged) -> dict[str, float]:
     """The squared gap to an even share of the best ranks: II-F for each user, AI-F over all. Lower is fairer."""
-    n, sizes, attention = judged.n_items, judged.sizes, PATIENCE ** np.arange(judged.k)
+    n = judged.n_items
+    sizes = judged.sizes
+    attention = PATIENCE ** np.arange(judged.k)
     targets = (1 - PATIENCE**sizes) / ((1 - PATIENCE) * sizes)
     squares = (judged.lists != EMPTY) @ attention**2 + sizes * targets**2 - 2 * targets * (judged.hits @ attention)
     by_item = (judged.exposure(attention).sum(axis=0) - targets @ judged.relevant) / len(sizes)
@@ -169,7 +183,8 @@ def relevance_measures(judged: Judged, ranks: Array | None = None) -> tuple[dict
         values["IFD_div_ori"] = ifd_div_full(judged, ranks)
     if k == 1:
         reasons["IAA_ori"] = "Its attention divides by k − 1."
-    if unwanted := int((judged.demand == 0).sum()):
+    unwanted = int((judged.demand == 0).sum())
+    if unwanted:
         reason = f"{unwanted:,} of {n:,} items are relevant to no one, and the original divides by zero for them."
         reasons |= dict.fromkeys(("IBO_ori", "IWO_ori"), reason)
     if judged.sizes.max() > n - k:

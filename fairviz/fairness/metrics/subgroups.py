@@ -26,8 +26,10 @@ def chance_of_total(values: Array, members: sparse.csr_array) -> Array:
     if not len(values) or np.ptp(values) == 0:
         return np.ones(members.shape[1])
     standard = (values - values.mean()) / values.std()
-    (levels, counts), sizes = np.unique(standard, return_counts=True), members.sum(axis=0)
-    totals, exponents = members.T @ standard, np.zeros(len(sizes))
+    (levels, counts) = np.unique(standard, return_counts=True)
+    sizes = members.sum(axis=0)
+    totals = members.T @ standard
+    exponents = np.zeros(len(sizes))
     for tilt in TILTS:
         # A high total for the group is a low one for the rest, which gives the tighter bound for a large group.
         for n_rows, side in ((sizes, tilt * levels), (len(values) - sizes, -tilt * levels)):

@@ -19,7 +19,8 @@ BELIEVABLE = 0.5
 # Only this many of the widest pairs are looked at for naming.
 CANDIDATES = 3000
 # A second opinion agrees if the titles share this much of their words, or the content is this near among all pairs.
-SHARED_WORDS, NEAREST_CONTENT = 0.3, 0.05
+SHARED_WORDS = 0.3
+NEAREST_CONTENT = 0.05
 
 
 class Split(NamedTuple):

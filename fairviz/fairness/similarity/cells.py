@@ -14,10 +14,13 @@ from fairviz.core.compute.host import BLOCK_CELLS, Host
 from fairviz.core.progress import Progress, Step, silent
 
 # Items that are searched exactly: one half to choose how wide to search, and the other to measure what that finds.
-QUERIES, QUERY_PAIRS_KEPT = 2000, 400_000
-LEARNING_ROUNDS, ITEMS_A_CELL_TO_LEARN = 6, 24
+QUERIES = 2000
+QUERY_PAIRS_KEPT = 400_000
+LEARNING_ROUNDS = 6
+ITEMS_A_CELL_TO_LEARN = 24
 # The first search aims above the recall that is promised, so that it seldom needs a second.
-RECALL, AIM = 0.99, 0.997
+RECALL = 0.99
+AIM = 0.997
 
 
 def _nearest(unit: Array, centres: Array, depth: int, progress: Progress = silent) -> Array:
@@ -34,7 +37,8 @@ class Cells:
     @cached_property
     def centres(self) -> Array:
         """By spherical k-means on a sample."""
-        random, n_cells = np.random.default_rng(0), math.ceil(1.5 * math.sqrt(len(self.unit)))
+        random = np.random.default_rng(0)
+        n_cells = math.ceil(1.5 * math.sqrt(len(self.unit)))
         sample = self.unit[random.permutation(len(self.unit))[: ITEMS_A_CELL_TO_LEARN * n_cells]]
         centres = sample[:n_cells]
         for _ in range(LEARNING_ROUNDS):
@@ -51,7 +55,9 @@ class Cells:
     @cached_property
     def known(self) -> tuple[Array, Array, Array]:
         """The queries' nearest pairs, nearest first: each one's place among the queries, its other item, its cosine."""
-        asking, width, least = self.unit[self.queries], BLOCK_CELLS // len(self.queries), -np.inf
+        asking = self.unit[self.queries]
+        width = BLOCK_CELLS // len(self.queries)
+        least = -np.inf
         found = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32)
         for start in range(0, len(self.unit), width):
             block = asking @ self.unit[start : start + width].T
@@ -78,7 +84,8 @@ class Cells:
 
     def probes_for(self, alpha: float) -> int:
         """A pair is found if either item probes the other's own cell."""
-        ends, depths = (each[:: max(len(each) // 20_000, 1)] for each in self.sample_pairs(alpha, 0)), []
+        ends = (each[:: max(len(each) // 20_000, 1)] for each in self.sample_pairs(alpha, 0))
+        depths = []
         one, other = (self.unit[items] @ self.centres.T for items in ends)
         for own, theirs in ((one, other), (other, one)):
             depths.append((own >= np.take_along_axis(own, theirs.argmax(axis=1)[:, None], 1)).sum(axis=1))
@@ -87,20 +94,23 @@ class Cells:
     def close_pairs(self, min_cosine: float, n_probes: int, progress: Progress) -> Iterator[tuple[Array, Array]]:
         """Blocks of pairs (first < second), each pair once."""
         probes = _nearest(self.unit, self.centres, n_probes, progress)
-        homes, n_cells = probes[:, 0], len(self.centres)
-        starts, probe_starts = starts_of(homes, n_cells), starts_of(probes.ravel(), n_cells)
-        members, visitors = order_by_group(homes, starts), order_by_group(probes.ravel(), probe_starts) // n_probes
+        homes = probes[:, 0]
+        n_cells = len(self.centres)
+        starts = starts_of(homes, n_cells)
+        probe_starts = starts_of(probes.ravel(), n_cells)
+        members = order_by_group(homes, starts)
+        visitors = order_by_group(probes.ravel(), probe_starts) // n_probes
         for cell in np.flatnonzero(np.diff(starts)):
             progress(Step("Finding look-alikes", cell / n_cells))
-            own, asking = (
-                members[starts[cell] : starts[cell + 1]],
-                visitors[probe_starts[cell] : probe_starts[cell + 1]],
-            )
-            vectors, height = self.unit[own], max(BLOCK_CELLS // len(own), 1)
+            own = members[starts[cell] : starts[cell + 1]]
+            asking = visitors[probe_starts[cell] : probe_starts[cell + 1]]
+            vectors = self.unit[own]
+            height = max(BLOCK_CELLS // len(own), 1)
             for start in range(0, len(asking), height):
                 rows = asking[start : start + height]
                 row, column = np.divmod(np.flatnonzero(self.unit[rows] @ vectors.T >= min_cosine), len(own))
-                one, other = rows[row], own[column]
+                one = rows[row]
+                other = own[column]
                 # Where each probes the other's cell, the lower one reports the pair.
                 is_kept = (one < other) | ~(probes[other] == homes[one, None]).any(axis=1)
                 yield np.minimum(one, other)[is_kept].astype(np.int32), np.maximum(one, other)[is_kept].astype(np.int32)

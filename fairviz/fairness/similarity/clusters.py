@@ -20,12 +20,14 @@ def alpha_clusters(pairs: Pairs) -> Array:
 @kernel
 def _sorted_neighbours(first: Array, second: Array, starts: Array) -> Array:
     """Transposing a symmetric matrix sorts every row in linear time."""
-    unsorted, cursor = np.empty(starts[-1], np.int32), starts.copy()
+    unsorted = np.empty(starts[-1], np.int32)
+    cursor = starts.copy()
     for pair in range(len(first)):
         for item, other in ((first[pair], second[pair]), (second[pair], first[pair])):
             unsorted[cursor[item]] = other
             cursor[item] += 1
-    neighbours, cursor = np.empty_like(unsorted), starts.copy()
+    neighbours = np.empty_like(unsorted)
+    cursor = starts.copy()
     for item in range(len(starts) - 1):
         for place in span(starts, item):
             neighbours[cursor[unsorted[place]]] = item
@@ -44,16 +46,20 @@ def _merge(first: Array, second: Array, starts: Array, common: Array) -> Array:
     refused = np.full(n_items, -1)
     for pair in range(len(first)):
         one, other = cluster[first[pair]], cluster[second[pair]]
-        keeper, joiner = min(one, other), max(one, other)
+        keeper = min(one, other)
+        joiner = max(one, other)
         if keeper == joiner or refused[keeper] == joiner or refused[joiner] == keeper:
             continue
         member = joiner
         while member >= 0 and find(common, starts[keeper], stops[keeper], member) >= 0:
             member = next_member[member]
         if member >= 0:
-            refused[keeper], refused[joiner] = joiner, keeper
+            refused[keeper] = joiner
+            refused[joiner] = keeper
             continue
-        kept, mine, theirs = starts[keeper], starts[keeper], starts[joiner]
+        kept = starts[keeper]
+        mine = starts[keeper]
+        theirs = starts[joiner]
         while mine < stops[keeper] and theirs < stops[joiner]:
             item, their_item = common[mine], common[theirs]
             common[kept] = item

@@ -18,7 +18,8 @@ LOOK_ALIKES_EACH = 10
 MOST_ALIKE = 0.2
 # A crowd of nearly equal items can use up any number of pairs. It has, if α comes out below `CROWDED` times the
 # distance at which `PAIRED` of the items have a look-alike, and that distance then holds.
-PAIRED, CROWDED = 1 / 3, 0.25
+PAIRED = 1 / 3
+CROWDED = 0.25
 # The paper's rule is checked for that only where fewer of the items than this have a look-alike.
 FEW_PAIRED = 0.1
 

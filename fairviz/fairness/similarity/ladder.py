@@ -16,9 +16,12 @@ from fairviz.fairness.audit import Audit
 from fairviz.fairness.causes.shapley import history_of
 from fairviz.fairness.similarity.pairs import COPY_DISTANCE, pair_finder
 
-RUNGS, PAIRS_A_RUNG = 9, 2
+RUNGS = 9
+PAIRS_A_RUNG = 2
 # The ladder ends at this many times the pairs that count now, within these limits.
-BEYOND, FEWEST_PAIRS, MOST_PAIRS = 4, 1000, 2_000_000
+BEYOND = 4
+FEWEST_PAIRS = 1000
+MOST_PAIRS = 2_000_000
 # Content vectors this near are of the same words.
 SAME_CONTENT = 0.02
 
@@ -50,10 +53,13 @@ def alike_in(audit: Audit) -> Alike:
 
 def _ladder(audit: Audit) -> pd.DataFrame:
     """On each rung, of the pairs just inside that α, those that a reader is likeliest to know."""
-    dataset, finder = audit.dataset, audit.settings.finder(audit.dataset)
+    dataset = audit.dataset
+    finder = audit.settings.finder(audit.dataset)
     most = max(min(max(BEYOND * len(audit.all_pairs), FEWEST_PAIRS), MOST_PAIRS), len(audit.all_pairs))
-    pairs, fame = finder.within(finder.alpha_for(most)), history_of(dataset) + audit.coverage
-    chosen, used = list[int](), set[int]()
+    pairs = finder.within(finder.alpha_for(most))
+    fame = history_of(dataset) + audit.coverage
+    chosen = list[int]()
+    used = set[int]()
     for size in np.unique(np.geomspace(max(len(pairs) / 10_000, 1), max(len(pairs), 1), RUNGS).astype(int)):
         last = np.arange(min(size, len(pairs)))[-max(min(size // 10, 2000), 3) :]
         best = last[np.argsort(-np.minimum(fame[pairs.first[last]], fame[pairs.second[last]]), kind="stable")]
@@ -69,16 +75,20 @@ def _ladder(audit: Audit) -> pd.DataFrame:
 
 def _duplicates(audit: Audit) -> pd.DataFrame:
     """Each beside the best shown of its set, widest gap first. A model's vector counts only for lack of words."""
-    dataset, n = audit.dataset.whole, audit.n_items
-    titles, has_content = plain_titles(dataset), SIMILARITY_EMBEDDINGS in dataset.tables
+    dataset = audit.dataset.whole
+    n = audit.n_items
+    titles = plain_titles(dataset)
+    has_content = SIMILARITY_EMBEDDINGS in dataset.tables
     is_titled = ((titles != "") & ~dataset.items[TITLE].isin(BLANKS) & (dataset.titles != dataset.item_ids)).to_numpy()
     codes = pd.factorize(titles)[0]
-    first, second = np.flatnonzero(is_titled), np.unique(codes, return_index=True)[1][codes[is_titled]]
+    first = np.flatnonzero(is_titled)
+    second = np.unique(codes, return_index=True)[1][codes[is_titled]]
     if has_content or (dataset.similarity_vectors is not None and not is_titled.any()):
         near = pair_finder(dataset, audit.settings.device, audit.settings.exact, "").within(
             SAME_CONTENT if has_content else COPY_DISTANCE
         )
-        first, second = np.append(first, near.first), np.append(second, near.second)
+        first = np.append(first, near.first)
+        second = np.append(second, near.second)
     sets = sparse.csgraph.connected_components(
         sparse.coo_array((np.ones(len(first), bool), (first, second)), (n, n)), directed=False
     )[1]

@@ -77,9 +77,11 @@ def cached_umap_layout(vectors: Array, key: str, progress: Progress) -> Array:
         return known
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch) / "layout.npy"
-        np.save(source := Path(scratch) / "vectors.npy", vectors)
+        source = Path(scratch) / "vectors.npy"
+        np.save(source, vectors)
         command = [sys.executable, "-W", "ignore", "-m", __name__, str(source), str(draft)]
-        log, settings = Path(scratch) / "errors.txt", os.environ | {"PYTHONSAFEPATH": "1"}
+        log = Path(scratch) / "errors.txt"
+        settings = os.environ | {"PYTHONSAFEPATH": "1"}
         with log.open("wb") as errors, subprocess.Popen(command, env=settings, stderr=errors) as process:
             try:
                 while process.poll() is None:

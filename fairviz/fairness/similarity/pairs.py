@@ -25,7 +25,9 @@ from fairviz.fairness.similarity.copies import Copies
 SEARCH_SLACK = 1e-4
 # Up to this many items, an exact search takes under half a minute on two cores.
 EXACT_ITEMS = 150_000
-SAMPLE_PAIRS, BLOCK_SIDE, FEW_BLOCKS = 2_000_000, 32, 200
+SAMPLE_PAIRS = 2_000_000
+BLOCK_SIDE = 32
+FEW_BLOCKS = 200
 # Distances are rounded to this many parts of 1, so that equal vectors are 0 apart and a hand-worked 0.04 is 0.04.
 PARTS = 10**12
 # Wide enough for one vector that was stored in float32, or printed with five decimals.
@@ -127,7 +129,8 @@ class PairFinder:
             return 0.0
         if n_pairs > limits.PAIRS:
             raise self._too_many(f"A share of {n_pairs / self.total:.4g}", n_pairs)
-        found, margin = self._found, 1.03
+        found = self._found
+        margin = 1.03
         while found is None or len(found) < n_pairs:
             wanted = min(n_pairs * margin + 4 * math.sqrt(n_pairs), (n_pairs + limits.PAIRS * margin) / 2)
             found = self._widen(min(self.estimate_alpha(wanted) + SEARCH_SLACK * margin, 2.0), progress)
@@ -145,7 +148,8 @@ class PairFinder:
         wanted = n_pairs + self.copies.n_pairs
         while len(self._distinct) < n_pairs:
             self.alpha_for(wanted, progress)
-            found, is_first = self._found, self.copies.is_first
+            found = self._found
+            is_first = self.copies.is_first
             assert found is not None
             distinct = found.distance[is_first[found.first] & is_first[found.second]]
             self._distinct = max(self._distinct, distinct, key=len)
@@ -275,7 +279,8 @@ class PairFinder:
         return float(is_found.mean())
 
     def _measured(self, blocks: Iterator[tuple[Array, Array]], alpha: float) -> Pairs:
-        parts, n_found = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))], 0
+        parts = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))]
+        n_found = 0
         for first, second in blocks:
             distance = distances_between(self._unit, first, second)
             close = (distance <= alpha) & self._may_pair(first, second)
@@ -287,7 +292,9 @@ class PairFinder:
         if self._cells or self._blocks:
             # Equal distances are then in the order that an exact search gives.
             by_rows = np.argsort(first.astype(np.int64) << 32 | second)
-            first, second, distance = first[by_rows], second[by_rows], distance[by_rows]
+            first = first[by_rows]
+            second = second[by_rows]
+            distance = distance[by_rows]
         order = _stable_order(distance)
         return Pairs(alpha, first[order], second[order], distance[order], self._n_items)
 
@@ -319,7 +326,9 @@ def _finder(dataset: Dataset, device: str, by_cells: bool, within: str) -> PairF
 
 def _stable_order(distance: Array) -> Array:
     """A radix sort, which rounded distances allow. It is several times faster than a stable argsort."""
-    parts, order, bits = np.rint(distance * PARTS).astype(np.int64), np.arange(len(distance), dtype=np.int32), 14
+    parts = np.rint(distance * PARTS).astype(np.int64)
+    order = np.arange(len(distance), dtype=np.int32)
+    bits = 14
     for shift in range(0, (2 * PARTS).bit_length(), bits):
         digits = (parts >> shift).astype(np.int16)[order] & (2**bits - 1)
         order = order[order_by_group(digits, starts_of(digits, 2**bits))]

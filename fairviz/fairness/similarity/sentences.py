@@ -39,7 +39,8 @@ def sentence_vectors(texts: list[str], name: str, device: str, progress: Progres
     rarity = np.log((len(texts) + 1) / pieces.groupby("text")["owner"].transform("nunique"))
     weights = sparse.csr_array((rarity * pieces["text"].str.len().clip(lower=1), (pieces["owner"], places)))
     notes = [f"Each text is read after the model's prompt, '{prompt}'."] if prompt else []
-    if n_long := pieces["owner"][pieces["owner"].duplicated()].nunique():
+    n_long = pieces["owner"][pieces["owner"].duplicated()].nunique()
+    if n_long:
         notes.append(
             f"Longer than the model's {model.max_seq_length} tokens, and so read in pieces that are averaged: "
             f"{count(n_long, 'text')}. Wording that such texts share makes them look alike, so prefer short columns."
@@ -72,7 +73,8 @@ def _folder_of(name: str) -> Path:
     from huggingface_hub import snapshot_download
     from huggingface_hub.errors import RepositoryNotFoundError
 
-    if (folder := Path(name).expanduser()).is_dir():
+    folder = Path(name).expanduser()
+    if folder.is_dir():
         return folder
     wanted = ["*.json", "*.txt", "*.model", "*.codes", "*.jinja", "*.safetensors"]
     try:
@@ -84,7 +86,8 @@ def _folder_of(name: str) -> Path:
 
 def _prompt(model: Any, name: str) -> str:
     prompts = {key.lower(): prompt for key, prompt in model.prompts.items() if prompt}
-    if default := prompts.get((model.default_prompt_name or "").lower()):
+    default = prompts.get((model.default_prompt_name or "").lower())
+    if default:
         return str(default)
     # E5's files do not declare the prompt that it was trained with.
     if prompts.get("query") == _E5_PROMPT or re.search(

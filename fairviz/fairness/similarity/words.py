@@ -18,7 +18,8 @@ from fairviz.core.group_cells import PIPE, names_in
 
 # TF-IDF is kept exactly along its main directions. The rest is projected at random, which blurs a cosine by about
 # 1 / √RANDOM_DIMENSIONS at most; dropping it would make twins of items that differ in rare words alone.
-MAIN_DIMENSIONS, RANDOM_DIMENSIONS = 128, 256
+MAIN_DIMENSIONS = 128
+RANDOM_DIMENSIONS = 256
 # Raise it when the same texts would give other vectors, since some are kept on disk.
 VERSION = 1
 _ENTITY = re.compile(r"&(\w+|#\w+);")
@@ -47,7 +48,8 @@ def prose_of(cell: str) -> str:
     """Without markup, the signs of a list, or a word that only says that the cell is empty."""
     text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), cell.strip())
     if _MARKUP.search(text):
-        (page := _Page()).feed(text)
+        page = _Page()
+        page.feed(text)
         page.close()
         text = " ".join(" ".join(page.texts).split())
     return ", ".join(name for name in names_in(text, PIPE) if name.lower() not in blanks.IN_LOWER_CASE)

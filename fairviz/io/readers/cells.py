@@ -51,8 +51,10 @@ class Cells:
         return self.take(meanings[0], self._search(meanings, ask))
 
     def _search(self, meanings: tuple[str, ...], ask: bool) -> str | None:
-        named, wanted = self.choices.columns.get(f"{self.role}.{meanings[0]}"), self.answer(meanings[0])
-        if chosen := [header for header in self.headers if wanted and plain(header) == plain(wanted)]:
+        named = self.choices.columns.get(f"{self.role}.{meanings[0]}")
+        wanted = self.answer(meanings[0])
+        chosen = [header for header in self.headers if wanted and plain(header) == plain(wanted)]
+        if chosen:
             return chosen[0]
         if wanted == NONE:
             return None
@@ -69,7 +71,8 @@ class Cells:
 
     def require(self, *meanings: str, position: int) -> str:
         """Like `find`. Where there is no header, the column at `position`."""
-        if found := self.find(*meanings):
+        found = self.find(*meanings)
+        if found:
             return found
         if not self.part.has_header and position < len(self.headers):
             self.take(meanings[0], self.headers[position])
@@ -93,7 +96,8 @@ class Cells:
 
     def note_unused(self, columns: list[str]) -> None:
         filters = {plain(header) for header in self.choices.where}
-        if unused := [column for column in columns if plain(column) not in filters]:
+        unused = [column for column in columns if plain(column) not in filters]
+        if unused:
             self.part.mention(f"{count(len(unused), 'column')} not used: {examples(unused, 12)}.")
 
     def ids(self, column: pd.Series, what: str) -> pd.Series:
@@ -111,7 +115,8 @@ class Cells:
         if blank.any():
             more = f" (and in {count(int(blank.sum()) - 1, 'more row')})" if blank.sum() > 1 else ""
             raise self.part.error(f"{what} is blank{more}. Fill it in, or remove the row.", blank.idxmax())
-        if padded := int((bare != text).sum()):
+        padded = int((bare != text).sum())
+        if padded:
             self.part.mention(f"spaces around {what} are ignored in {count(padded, 'row')}.")
         return bare
 
@@ -139,7 +144,8 @@ class Cells:
         return np.asarray(pa.array(text.where(values.notna(), "nan")).cast(pa.float64()))
 
     def _without_commas(self, text: pd.Series, what: str) -> pd.Series:
-        decimal, with_comma = self.choices.decimal, text[text.str.contains(",", regex=False)]
+        decimal = self.choices.decimal
+        with_comma = text[text.str.contains(",", regex=False)]
         grouped = with_comma.str.fullmatch(_GROUPED["."]).all()
         if decimal is None and (grouped or text.str.contains(".", regex=False).any()):
             raise Ambiguous(
@@ -154,7 +160,8 @@ class Cells:
         text = text.mask(text.str.fullmatch(_GROUPED[decimal or ","]), text.str.replace(thousands, "", regex=False))
         if decimal == ".":
             return text
-        if (note := f"{self.part.source}: commas in numbers are read as decimal marks.") not in self.part.notes:
+        note = f"{self.part.source}: commas in numbers are read as decimal marks."
+        if note not in self.part.notes:
             self.part.notes.append(note)
         return text.str.replace(",", ".")
 

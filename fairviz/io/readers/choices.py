@@ -61,7 +61,9 @@ class Ambiguous(Settleable):
         key: str = "",
     ) -> None:
         super().__init__(problem, flag=flag)
-        self.field, self.key, self.options = field, key, list(options)
+        self.field = field
+        self.key = key
+        self.options = list(options)
         self.meanings = dict(options) if isinstance(options, Mapping) else {}
 
 

@@ -41,7 +41,8 @@ def require_joins(tables: Mapping[str, Table]) -> None:
         for catalogue in catalogues if role in (*schema.LIST_ROLES, schema.IMPRESSIONS) else []:
             known = pd.Index(catalogue.frame[ITEM_ID])
             theirs = f"those of {catalogue.source} ({examples(known, 3)})"
-            if (strangers := rounded[known.get_indexer(rounded) < 0]).size:
+            strangers = rounded[known.get_indexer(rounded) < 0]
+            if strangers.size:
                 raise table.error(f"{_rounding(used, strangers)} They do not match {theirs}. {_AS_TEXT}")
             if (known.get_indexer(used) < 0).all():
                 problem = table.error(

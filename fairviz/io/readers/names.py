@@ -103,7 +103,8 @@ _FILES = (
 def matching(headers: list[str], meaning: str) -> list[str]:
     """The headers that most surely have this meaning."""
     for pattern in _COLUMNS[meaning]:
-        if found := [header for header in headers if re.fullmatch(pattern, plain(header))]:
+        found = [header for header in headers if re.fullmatch(pattern, plain(header))]
+        if found:
             return found
     return []
 

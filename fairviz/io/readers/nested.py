@@ -46,7 +46,8 @@ def _parse(cell: str) -> object:
     text = cell.strip()
     if "(" in text:
         text = _SCALAR.sub(r"\1", text)
-        text = array[1] if (array := _ARRAY.fullmatch(text)) else text
+        array = _ARRAY.fullmatch(text)
+        text = array[1] if array else text
     inner = text[1:-1] if text[:1] + text[-1:] in ("[]", "()", "{}") else text
     bare = _QUOTED.sub("", inner)
     if "..." in bare:

@@ -122,7 +122,8 @@ def headers_of(name: str, cells: list[Any]) -> list[str]:
     if headers and headers[0] in ("", "Unnamed: 0", "index"):
         headers[0] = INDEX_COLUMN
     headers = [header or f"(column {place + 1})" for place, header in enumerate(headers)]
-    if repeated := [header for header, times in Counter(headers).items() if times > 1]:
+    repeated = [header for header, times in Counter(headers).items() if times > 1]
+    if repeated:
         raise InputError(f"{name}: two columns are called '{repeated[0]}'. Rename or remove one.")
     return headers
 

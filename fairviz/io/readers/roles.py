@@ -33,7 +33,8 @@ def read_for_role(sources: Sequence[Source], role: str, encoding: str) -> dict[s
     if role == schema.IMPRESSIONS and sources and all(source.read for source in sources):
         # Whatever a log's parts are called, they are all meant.
         whole = sources[0] if len(sources) == 1 else Source(f"{role}/", pieces=tuple(sources))
-        if len(parts := read_log_files(whole, encoding)) == 1:
+        parts = read_log_files(whole, encoding)
+        if len(parts) == 1:
             return {role: parts[0]}
     one_column = role in _ONE_COLUMN_ROLES
     # A single file is meant as it is, even if its name says that it has siblings.
@@ -49,7 +50,8 @@ def read_for_role(sources: Sequence[Source], role: str, encoding: str) -> dict[s
     scores = [
         part for part in parts if role in schema.LIST_ROLES and claimed_role(part, Choices()) == names.LIST_SCORES
     ]
-    if others := [part.source for part in parts if part is not fitting[0] and not any(part is s for s in scores)]:
+    others = [part.source for part in parts if part is not fitting[0] and not any(part is s for s in scores)]
+    if others:
         fitting[0].note(f"taken as {role}, and not {examples(others)}.")
     return {role: fitting[0]} | ({names.LIST_SCORES: scores[0]} if scores else {})
 
@@ -90,7 +92,8 @@ def choose_roles(parts: Iterable[Part], choices: Choices, taken: Collection[str]
         sureness, role = _claim(part, choices)
         if role is None or role == SKIP or role in taken:
             unused.append(f"{part.source} is not used" + (f": {_why_unknown(part)}" if role is None else "."))
-            unknown += [part] if role is None else []
+            if role is None:
+                unknown.append(part)
         else:
             claims[role].append((sureness, part))
 
@@ -195,10 +198,12 @@ def claimed_role(part: Part, choices: Choices) -> str | None:
 
 
 def _claim(part: Part, choices: Choices) -> tuple[int, str | None]:
-    name, headers = part.source, list(part.frame.columns)
+    name = part.source
+    headers = list(part.frame.columns)
     if name in choices.roles:
         return _CHOSEN, choices.roles[name]
-    if role := names.exact_role(name):
+    role = names.exact_role(name)
+    if role:
         return _NAMED, role
     if "#" in name and names.is_prose(name):
         return _NAMED, SKIP

@@ -31,7 +31,9 @@ def are_stored(sources: Sequence[Source]) -> bool:
 
 def open_stored(name: str, sources: Sequence[Source], choices: Choices) -> Dataset:
     """Of `choices`, only the answers on groups apply, since that question may come up after the saving."""
-    files, tables, old = {_MEMBERS[source.name]: source for source in sources}, {}, []
+    files = {_MEMBERS[source.name]: source for source in sources}
+    tables = {}
+    old = []
     for role in (role for role in schema.ROLES if role in files):
         with reading(files[role].name):
             part = read_parquet(files[role].name, files[role].content())

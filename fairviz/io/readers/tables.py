@@ -152,7 +152,8 @@ def _name_rows(
         return name_rows_from_list(vectors, id_lists[column], parts[_ID_LISTS[column]].source)
     used = _used(tables, column)
     if column == ITEM_ID and items is not None and ITEM_ID in items.frame:
-        listed, n_rows = items.frame[ITEM_ID], len(vectors.values)
+        listed = items.frame[ITEM_ID]
+        n_rows = len(vectors.values)
         if order_is_doubtful(items, n_rows):
             problem = vectors.part.error(
                 f"its rows have no ids, and {items.source} may have been sorted since they were written. "

@@ -24,7 +24,9 @@ class Duals(NamedTuple):
 
 @kernel
 def boosts_of(programme: Programme, duals: Duals) -> Array:
-    boosts, prices, floors = np.zeros(len(programme.fixed)), duals.pairs, programme.floors
+    boosts = np.zeros(len(programme.fixed))
+    prices = duals.pairs
+    floors = programme.floors
     for row in range(len(floors.levels)):
         for entry in span(floors.starts, row):
             boosts[floors.items[entry]] += floors.signs[entry] * duals.floors[row]
@@ -41,13 +43,17 @@ def descend(
 
     No floor's price passes its ceiling.
     """
-    boosts, bars = boosts_of(programme, duals), duals.bars.copy()
-    steepness, now = np.zeros(len(boosts)), demand(offers, boosts, bars, temperature)
+    boosts = boosts_of(programme, duals)
+    bars = duals.bars.copy()
+    steepness = np.zeros(len(boosts))
+    now = demand(offers, boosts, bars, temperature)
     for _ in range(n_steps):
         slopes = np.maximum(now.slopes + SLOPE_SHARE * now.coverage + LEAST_SLOPE * programme.unit, steepness)
-        model, trial = now.coverage + programme.fixed, Duals(duals.pairs.copy(), duals.floors.copy(), bars)
+        model = now.coverage + programme.fixed
+        trial = Duals(duals.pairs.copy(), duals.floors.copy(), bars)
         _balance(programme, trial, ceilings, model, slopes, BALANCING_PASSES)
-        move, steepness = (model - now.coverage - programme.fixed) / slopes, steepness * MEMORY
+        move = (model - now.coverage - programme.fixed) / slopes
+        steepness = steepness * MEMORY
         linear = float((move * programme.fixed).sum() - ((trial.floors - duals.floors) * programme.floors.levels).sum())
         for share in 0.4 ** np.arange(8):
             step = share * move
@@ -61,7 +67,9 @@ def descend(
             trial = Duals(
                 share * trial.pairs + (1 - share) * duals.pairs, share * trial.floors + (1 - share) * duals.floors, bars
             )
-        duals, boosts, now = trial, boosts + step, tried
+        duals = trial
+        boosts = boosts + step
+        now = tried
     return duals._replace(bars=bars)
 
 
@@ -70,20 +78,28 @@ def _balance(
     programme: Programme, duals: Duals, ceilings: Array, coverage: Array, slopes: Array, n_passes: int
 ) -> None:
     """Set each price in turn where the linear model wants it. Later passes visit only the pairs that moved."""
-    (first, second, to_second, to_first, costs), prices = programme[:5], duals.pairs
-    moving, n_moving = np.empty(len(first) + 1, np.uint32), len(first)
+    (first, second, to_second, to_first, costs) = programme[:5]
+    prices = duals.pairs
+    moving = np.empty(len(first) + 1, np.uint32)
+    n_moving = len(first)
     for number in range(n_passes):
-        n_visited, n_moving = n_moving, 0
+        n_visited = n_moving
+        n_moving = 0
         for place in range(n_visited):
             pair = moving[place] if number else np.uint32(place)
-            one, other, ratio, moved = first[pair], second[pair], to_second[pair], False
+            one = first[pair]
+            other = second[pair]
+            ratio = to_second[pair]
+            moved = False
             for side in range(2):
-                short, price = lack(coverage[one], coverage[other], ratio), prices[pair, side]
+                short = lack(coverage[one], coverage[other], ratio)
+                price = prices[pair, side]
                 if (short > 0 and price < costs[pair]) or (short < 0 and price > 0):
                     new = min(max(price + short / (ratio * ratio * slopes[one] + slopes[other]), 0.0), costs[pair])
                     coverage[one] -= ratio * slopes[one] * (new - price)
                     coverage[other] += slopes[other] * (new - price)
-                    prices[pair, side], moved = new, True
+                    prices[pair, side] = new
+                    moved = True
                 one, other, ratio = other, one, to_first[pair]
             moving[n_moving] = pair
             n_moving += moved
@@ -94,9 +110,11 @@ def _balance(
 def _balance_floors(floors: Floors, prices: Array, ceilings: Array, coverage: Array, slopes: Array) -> None:
     starts, items, signs, levels, _ = floors
     for row in range(len(levels)):
-        total, slope = 0.0, 0.0
+        total = 0.0
+        slope = 0.0
         for entry in range(starts[row], starts[row + 1]):
-            total, slope = total + signs[entry] * coverage[items[entry]], slope + slopes[items[entry]]
+            total = total + signs[entry] * coverage[items[entry]]
+            slope = slope + slopes[items[entry]]
         change = max(min((levels[row] - total) / slope, ceilings[row] - prices[row]), -prices[row])
         prices[row] += change
         for entry in range(starts[row], starts[row + 1]):
@@ -126,7 +144,8 @@ def _best_total(first: int, last: int, starts: Array, offers: Offers, boosts: Ar
         for value in values[: starts[user + 1] - starts[user]]:
             place = size
             while place > 0 and best[place - 1] < value:
-                best[place], place = best[place - 1], place - 1
+                best[place] = best[place - 1]
+                place = place - 1
             best[place] = value
         for place in range(size):
             total += best[place] * weight_of(offers, user, place) * offers.traffic[user]

@@ -34,9 +34,13 @@ def _limit(help_text: str, lifted: float | None = None) -> Option:
 
 
 class Boost(Method):
-    name, label, mark = "boost", "Boost", ("#D55E00", "hexagon")
+    name = "boost"
+    label = "Boost"
+    mark = ("#D55E00", "hexagon")
     summary = "Boost adds one number to each item's scores, to narrow the gaps at the least cost. " + _CAP
-    version, weighs_rank, meets_bounds = 4, True, True
+    version = 4
+    weighs_rank = True
+    meets_bounds = True
     lam: Lambda = 1.0
     focus: Annotated[float, Option("How much more the widest pairs count: from 0, no more, to 1.", 0, 1)] = 0.5
     max_item_loss: Annotated[
@@ -89,7 +93,7 @@ class Boost(Method):
     @property
     def idle_options(self) -> tuple[str, ...]:
         note = "--group-by changes nothing without --min-group-share. `fairviz groups` reports on the groups."
-        return (note,) * bool(self.group_by and self.min_group_share is None)
+        return (note,) if self.group_by and self.min_group_share is None else ()
 
     def for_boosts(self) -> Method:
         # Flow's step changes the lists and not the boosts, so only a budget, which is met by the lists, needs it.
@@ -143,12 +147,14 @@ class Boost(Method):
         return problem.violations_before and penalty(problem, pair_costs(problem, 1, self.focus), lists)
 
     def explain(self, problem: Problem, lists: Array) -> str:
-        remedy = " Boost + Flow mends those too, by plain count." * problem.rule.is_even
+        remedy = " Boost + Flow mends those too, by plain count." if problem.rule.is_even else ""
         return f"Boost weighs gaps by their size, so small ones remain.{remedy}"
 
 
 class BoostThenFlow(Boost):
-    name, label, mark = "boost-flow", "Boost + Flow", ("#009E73", "star-diamond")
+    name = "boost-flow"
+    label = "Boost + Flow"
+    mark = ("#009E73", "star-diamond")
     summary = "Boost narrows the wide gaps, then Flow mends the many small ones. " + _CAP
     version = Boost.version + Flow.version
 

@@ -100,7 +100,8 @@ def _reaching(offers: Offers, boosts: Array, bars: Array, lists: Array) -> tuple
 @helper
 def bar_clashing(offers: Offers, user: int, values: Array) -> None:
     """`values` has an entry for each of the user's slots. Of each set of copies, only the best keeps its own."""
-    clashes, start = offers.clashes, offers.starts[user]
+    clashes = offers.clashes
+    start = offers.starts[user]
     for clash in span(clashes.user_starts, user):
         best = clashes.slots[clashes.starts[clash]] - start
         for entry in range(clashes.starts[clash] + 1, clashes.starts[clash + 1]):

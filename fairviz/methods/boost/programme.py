@@ -80,12 +80,16 @@ def _trial_lacks(problem: Problem, coverage: Array) -> Array:
 
 
 def programme_of(terms: Terms, costs: Costs) -> Programme:
-    problem, limits, guards = terms.problem, terms.limits, terms.guards
+    problem = terms.problem
+    limits = terms.limits
+    guards = terms.guards
     movable = problem.scores.table.movable
     unit = problem.baseline.least_slot
     shown = (problem.coverage > 0) & movable & (limits.most >= unit)
-    least, items = np.maximum(limits.least * movable, unit * shown), sparse.eye_array(len(shown), format="csr")
-    capped, floored = (limits.most < np.inf) & movable, limits.group_floors > 0
+    least = np.maximum(limits.least * movable, unit * shown)
+    items = sparse.eye_array(len(shown), format="csr")
+    capped = (limits.most < np.inf) & movable
+    floored = limits.group_floors > 0
     groups = limits.groups.members.T.tocsr()[floored]
     on_trial = (costs.trials > 0) & movable
     rows = sparse.vstack([items[least > 0], -items[capped], groups, guards.matrix, items[on_trial]], "csr", float)

@@ -34,18 +34,24 @@ def _in_order(offers: Offers, boosts: Array, taken: Array) -> Array:
 @kernel
 def _rounded(offers: Offers, boosts: Array, bars: Array, temperature: float) -> Array:
     """Which slots are taken. What an item is owed by one user's rounding, the next makes up, so ties are shared."""
-    taken, owed = np.zeros(len(offers.items), np.bool_), np.zeros(len(boosts))
-    parts, partial = np.empty(len(boosts), np.float32), np.empty(len(boosts), np.int64)
+    taken = np.zeros(len(offers.items), np.bool_)
+    owed = np.zeros(len(boosts))
+    parts = np.empty(len(boosts), np.float32)
+    partial = np.empty(len(boosts), np.int64)
     # The most shown lists come first, so that there are small ones left to make up for them.
     for user in np.argsort(-offers.traffic, kind="mergesort"):
-        start, left, n_partial = offers.starts[user], offers.supply[user], 0
+        start = offers.starts[user]
+        left = offers.supply[user]
+        n_partial = 0
         times = offers.traffic[user]
         for place in range(take_parts(offers, user, boosts, bars, temperature, parts)):
             if parts[place] >= 1 and left > 0:
-                taken[start + place], left = True, left - 1
+                taken[start + place] = True
+                left = left - 1
             elif parts[place] > 0:
                 owed[offers.items[start + place]] += times * parts[place]
-                partial[n_partial], n_partial = start + place, n_partial + 1
+                partial[n_partial] = start + place
+                n_partial = n_partial + 1
         for _ in range(left):
             best = -1
             for slot in partial[:n_partial]:
@@ -62,15 +68,19 @@ def _show_hidden(floors: Array, offers: Offers, boosts: Array, original: Array, 
     Where there is none, it goes back to one of its original users, for good. That may hide another item, but each
     such step brings the lists nearer to the original ones, which hide nothing.
     """
-    coverage, restored = np.bincount(offers.items[taken], minlength=len(floors)), np.zeros(len(taken), bool)
+    coverage = np.bincount(offers.items[taken], minlength=len(floors))
+    restored = np.zeros(len(taken), bool)
     while len(hidden := np.flatnonzero(coverage < floors)):
-        costs, swaps = np.full(len(floors), np.inf), np.full((len(floors), 2), -1)
+        costs = np.full(len(floors), np.inf)
+        swaps = np.full((len(floors), 2), -1)
         _find_swaps(floors, offers, boosts, original, taken, restored, coverage, costs, swaps)
         is_stuck = bool(np.isinf(costs).all())
         for item, (out, into) in zip(hidden.tolist(), swaps[hidden].tolist(), strict=True):
             giver = offers.items[out]
             if taken[out] and (is_stuck or coverage[giver] > floors[giver]):
-                taken[out], taken[into], restored[into] = False, True, is_stuck
+                taken[out] = False
+                taken[into] = True
+                restored[into] = is_stuck
                 coverage[giver] -= 1
                 coverage[item] += 1
 
@@ -90,21 +100,27 @@ def _find_swaps(
     """For each hidden item, the slot that goes and the one that comes. A way back to an original user has no cost."""
     items, scores = offers.items, offers.scores
     for user in range(len(offers.supply)):
-        spare, newcomer, lowest = -1, -1, np.inf
+        spare = -1
+        newcomer = -1
+        lowest = np.inf
         for slot in span(offers.starts, user):
             if taken[slot] and not restored[slot]:
                 value = scores[slot] + boosts[items[slot]]
                 if coverage[items[slot]] > floors[items[slot]] and value < lowest:
-                    spare, lowest = slot, value
+                    spare = slot
+                    lowest = value
                 if not _has(original, user, items[slot]):
                     newcomer = slot
         for slot in span(offers.starts, user):
             item = items[slot]
             if coverage[item] < floors[item]:
                 if lowest - scores[slot] < costs[item]:
-                    costs[item], swaps[item, 0], swaps[item, 1] = lowest - scores[slot], spare, slot
+                    costs[item] = lowest - scores[slot]
+                    swaps[item, 0] = spare
+                    swaps[item, 1] = slot
                 elif costs[item] == np.inf and _has(original, user, item):
-                    swaps[item, 0], swaps[item, 1] = newcomer, slot
+                    swaps[item, 0] = newcomer
+                    swaps[item, 1] = slot
 
 
 @helper

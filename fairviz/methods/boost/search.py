@@ -187,7 +187,8 @@ def solve_at(terms: Terms, lam: float, focus: float, progress: Progress) -> Solu
 
 def mend_named(terms: Terms, progress: Progress) -> Solution:
     """The one item hands its slots to the other. Only where that leaves a pair open is some of their reach given up."""
-    problem, found = terms.problem, []
+    problem = terms.problem
+    found = []
     # Dearer than any swap, so that a pair stays open only where no swap closes it.
     costs = Costs.of_pairs(problem, 20 * np.sqrt(len(problem.coverage)))
     for share in (1, JOINT_REACH_KEPT):

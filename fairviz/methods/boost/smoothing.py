@@ -32,8 +32,10 @@ def demand(offers: Offers, boosts: Array, bars: Array, temperature: float) -> De
 def _demand(
     first: int, last: int, starts: Array, offers: Offers, boosts: Array, bars: Array, temperature: float
 ) -> Array:
-    items, totals = offers.items, np.zeros((len(boosts), 3))
-    values, near = np.empty(len(boosts), np.float32), np.empty(len(boosts) + 1, np.uint32)
+    items = offers.items
+    totals = np.zeros((len(boosts), 3))
+    values = np.empty(len(boosts), np.float32)
+    near = np.empty(len(boosts) + 1, np.uint32)
     for user in range(first, last):
         size = take_parts(offers, user, boosts, bars, temperature, values)
         times = offers.traffic[user]
@@ -42,7 +44,8 @@ def _demand(
             near[n_near] = place
             n_near += values[place] > 0
         for found in range(n_near):
-            part, slot = values[near[found]], starts[user] + near[found]
+            part = values[near[found]]
+            slot = starts[user] + near[found]
             totals[items[slot], 0] += times * part
             totals[items[slot], 1] += times * (part < 1)
             totals[items[slot], 2] += times * part * (offers.scores[slot] + temperature * (1 - part) / 2)
@@ -53,8 +56,11 @@ def _demand(
 def _ranked_demand(
     first: int, last: int, starts: Array, offers: Offers, boosts: Array, bars: Array, temperature: float
 ) -> Array:
-    items, totals, values = offers.items, np.zeros((len(boosts), 3)), np.empty(len(boosts), np.float32)
-    near, sums = np.empty(len(boosts), np.int64), np.empty((3, len(boosts)))
+    items = offers.items
+    totals = np.zeros((len(boosts), 3))
+    values = np.empty(len(boosts), np.float32)
+    near = np.empty(len(boosts), np.int64)
+    sums = np.empty((3, len(boosts)))
     for user in range(first, last):
         n_near = weigh_parts(offers, user, boosts, bars, temperature, values, near, sums)
         sums[:, :n_near] *= offers.traffic[user]
@@ -74,19 +80,20 @@ def weigh_parts(
 
     `sums` gets a column for each: its weight, how much of that is on a margin, and its weighted part × (1 − part).
     """
-    size, supply, start, n_near = (
-        take_parts(offers, user, boosts, bars, temperature, values),
-        offers.supply[user],
-        offers.starts[user],
-        0,
-    )
+    size = take_parts(offers, user, boosts, bars, temperature, values)
+    supply = offers.supply[user]
+    start = offers.starts[user]
+    n_near = 0
     items, scores = offers.items, offers.scores
     for slot in range(start, start + size):
         if values[slot - start] > 0:
-            value, place = scores[slot] + boosts[items[slot]], n_near
+            value = scores[slot] + boosts[items[slot]]
+            place = n_near
             while place > 0 and scores[near[place - 1]] + boosts[items[near[place - 1]]] < value:
-                near[place], place = near[place - 1], place - 1
-            near[place], n_near = slot, n_near + 1
+                near[place] = near[place - 1]
+                place = place - 1
+            near[place] = slot
+            n_near = n_near + 1
     sums[:, :n_near] = 0
     for top in range(1, min(supply, n_near) + 1):
         worth = weight_of(offers, user, top - 1) - weight_of(offers, user, top)
@@ -108,7 +115,9 @@ def weigh_parts(
 @summing_kernel
 def take_parts(offers: Offers, user: int, boosts: Array, bars: Array, temperature: float, values: Array) -> int:
     """Fill `values` with the part taken of each of the user's slots, and return their number."""
-    items, scores, size = offers.items, offers.scores, np.uint32(0)
+    items = offers.items
+    scores = offers.scores
+    size = np.uint32(0)
     scale = np.float32(1 / temperature)
     for slot in span(offers.starts, user):
         values[size] = (scores[slot] + boosts[items[slot]] - bars[user]) * scale + np.float32(0.5)
@@ -121,11 +130,16 @@ def take_parts(offers: Offers, user: int, boosts: Array, bars: Array, temperatur
 @summing_kernel
 def _take(values: Array, size: Any, supply: int) -> Any:
     """Shift the first `size` values, and clip them to parts from 0 to 1, so that they add up to `supply`."""
-    zero, one = np.float32(0), np.float32(1)
+    zero = np.float32(0)
+    one = np.float32(1)
     # Newton's steps on a piecewise linear total, mixed with bisection because they can cycle.
-    shift, low, high, leap = zero, -np.float32(np.inf), np.float32(np.inf), 1.0
+    shift = zero
+    low = -np.float32(np.inf)
+    high = np.float32(np.inf)
+    leap = 1.0
     for attempt in range(100):
-        total, partial = zero, np.int32(0)
+        total = zero
+        partial = np.int32(0)
         for place in range(size):
             part = values[place] - shift
             total += min(max(part, zero), one)
@@ -136,7 +150,8 @@ def _take(values: Array, size: Any, supply: int) -> Any:
         low, high = (shift, high) if excess > 0 else (low, shift)
         step = shift + (excess / partial if partial else excess * leap)
         bisects = not low < step < high or (attempt > 4 and attempt % 2 == 1)
-        shift, leap = np.float32((low + high) / 2 if bisects and high - low < np.inf else step), leap * 2
+        shift = np.float32((low + high) / 2 if bisects and high - low < np.inf else step)
+        leap = leap * 2
     for place in range(size):
         values[place] = min(max(values[place] - shift, zero), one)
     return shift

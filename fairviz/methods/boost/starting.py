@@ -14,7 +14,8 @@ from fairviz.methods.problem import Problem
 # A new listing is first offered to this many times the users that it and its siblings are due.
 SPARE = 3
 # Of the other items, only so many get more users than their fans.
-MOST_ITEMS, BLOCK = 1000, 64
+MOST_ITEMS = 1000
+BLOCK = 64
 
 
 class Start(NamedTuple):

@@ -74,15 +74,19 @@ def traded(
 @summing_kernel
 def _step_cost(edges: Edges, ledger: Ledger, item: int, step: float) -> float:
     """What moving an item's coverage by `step` adds to the cost of shortfall and to the fines, for each list moved."""
-    (starts, neighbours, theirs, own, costs), coverage = edges, ledger.coverage
-    old, new, cost = coverage[item], coverage[item] + step, 0.0
+    (starts, neighbours, theirs, own, costs) = edges
+    coverage = ledger.coverage
+    old = coverage[item]
+    new = coverage[item] + step
+    cost = 0.0
     for edge in span(starts, item):
         other = coverage[neighbours[edge]]
         before = max(lack(old, other, theirs[edge]), lack(other, old, own[edge]))
         after = max(lack(new, other, theirs[edge]), lack(other, new, own[edge]))
         cost += costs[edge] * (max(after, 0.0) - max(before, 0.0))
     for entry in span(ledger.starts, item):
-        surplus, fine = ledger.surplus[ledger.floors[entry]], ledger.fines[ledger.floors[entry]]
+        surplus = ledger.surplus[ledger.floors[entry]]
+        fine = ledger.fines[ledger.floors[entry]]
         growth = min(surplus, 0.0) - min(surplus + ledger.signs[entry] * step, 0.0)
         if growth > NOTHING or (growth < -NOTHING and fine < np.inf):
             cost += fine * growth
@@ -101,16 +105,22 @@ def _trade(
     edges: Edges, ledger: Ledger, offers: Offers, held: Array, unit: float, utility: Array, spare: Array
 ) -> None:
     """Make each user's best trades. In one, a slot at or above some place and a slot below it change weights."""
-    items, scores, starts, is_capped = offers.items, offers.scores, offers.starts, len(spare) > 0
-    raising, lowering = np.empty(len(ledger.coverage)), np.empty(len(ledger.coverage))
+    items = offers.items
+    scores = offers.scores
+    starts = offers.starts
+    is_capped = len(spare) > 0
+    raising = np.empty(len(ledger.coverage))
+    lowering = np.empty(len(ledger.coverage))
     for number in range(len(raising)):
         # Of the type that it has below, so that the cost is compiled once.
         item: Any = np.uint32(number)
-        raising[item], lowering[item] = _step_cost(edges, ledger, item, unit), _step_cost(edges, ledger, item, -unit)
+        raising[item] = _step_cost(edges, ledger, item, unit)
+        lowering[item] = _step_cost(edges, ledger, item, -unit)
     # For each of a user's slots, the held slot with a copy of its item, which alone it may replace.
     rivals = np.full(len(ledger.coverage), -1)
     for user in range(len(offers.supply)):
-        supply, start = offers.supply[user], starts[user]
+        supply = offers.supply[user]
+        start = starts[user]
         times = offers.traffic[user]
         if times == 0:
             continue
@@ -118,13 +128,18 @@ def _trade(
             level = weight_of(offers, user, place)
             for _ in range(2 * supply if place == supply - 1 else 2):
                 _find_rivals(offers, user, held, rivals)
-                out, into, least_loss, most_gain = -1, -1, np.inf, -np.inf
+                out = -1
+                into = -1
+                least_loss = np.inf
+                most_gain = -np.inf
                 for slot in span(starts, user):
                     if held[slot] >= level:
                         if scores[slot] + lowering[items[slot]] < least_loss:
-                            out, least_loss = slot, scores[slot] + lowering[items[slot]]
+                            out = slot
+                            least_loss = scores[slot] + lowering[items[slot]]
                     elif scores[slot] - raising[items[slot]] > most_gain and rivals[slot - start] < 0:
-                        into, most_gain = slot, scores[slot] - raising[items[slot]]
+                        into = slot
+                        most_gain = scores[slot] - raising[items[slot]]
                 gain = most_gain - least_loss
                 for entry in _clashing(offers, user):
                     slot = offers.clashes.slots[entry]
@@ -132,7 +147,9 @@ def _trade(
                     if rival >= 0 and held[rival] >= level:
                         handed = scores[slot] - raising[items[slot]] - scores[rival] - lowering[items[rival]]
                         if handed > gain:
-                            out, into, gain = rival, slot, handed
+                            out = rival
+                            into = slot
+                            gain = handed
                 if gain <= 1e-6:
                     break
                 if is_capped and (held[out] - held[into]) * (utility[out] - utility[into]) > spare[user]:
@@ -191,7 +208,10 @@ def _best_affordable(
     spare: float,
 ) -> tuple[int, int]:
     """The slots of one user's best trade that gives up no more utility than is spare, or -1 twice."""
-    items, scores, best, most = offers.items, offers.scores, (-1, -1), 1e-6
+    items = offers.items
+    scores = offers.scores
+    best = (-1, -1)
+    most = 1e-6
     for out in span(offers.starts, user):
         if held[out] < level:
             continue
@@ -200,5 +220,6 @@ def _best_affordable(
             is_affordable = (held[out] - held[into]) * (utility[out] - utility[into]) <= spare
             is_open = held[into] < level and rivals[into - offers.starts[user]] in (-1, out)
             if is_open and is_affordable and gain > most:
-                best, most = (out, into), gain
+                best = (out, into)
+                most = gain
     return best

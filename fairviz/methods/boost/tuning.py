@@ -16,20 +16,28 @@ COLD_ROUNDS: tuple[tuple[float, int], ...] = (
 )
 WARM_ROUNDS = ((0.1, 14), *COLD_ROUNDS[2:])
 # The search ends at this gap, or once two rounds leave more than `STALLED` of it.
-GOOD_GAP, STALLED, MOST_ROUNDS = 0.01, 0.85, 14
+GOOD_GAP = 0.01
+STALLED = 0.85
+MOST_ROUNDS = 14
 # A scoring pass adds at least this many slots for each user.
 NEW_SLOTS = 16
 # An item's coverage is taken to rise with its boost at least this fast, as a share of it and in lists.
-SLOPE_SHARE, LEAST_SLOPE = 0.5, 1.5
+SLOPE_SHARE = 0.5
+LEAST_SLOPE = 1.5
 # What is left, one step on, of a steeper slope that an item was seen to have.
 MEMORY = 0.7
-BALANCING_PASSES, POLISHING_PASSES = 4, 3
+BALANCING_PASSES = 4
+POLISHING_PASSES = 3
 # Lists are rounded about as often as the offers fit into `FEW_SLOTS`, with boosts shaken by this much.
-FEW_SLOTS, MOST_ROUNDINGS, SHAKE = 20_000, 16, 0.1
+FEW_SLOTS = 20_000
+MOST_ROUNDINGS = 16
+SHAKE = 0.1
 # What an item with under half a list loses in score when lists are rounded.
 SLIVER_COST = 30.0
 # An unmet floor is first fined its price and this much more, in standard deviations. The rest grows with each pass.
-FIRST_FINE, FINE_GROWTH, MOST_MENDING_PASSES = 0.1, 1.6, 50
+FIRST_FINE = 0.1
+FINE_GROWTH = 1.6
+MOST_MENDING_PASSES = 50
 # While its items have too few offers, a floor's price rises by at most this in a round.
 PRICE_RISE = 1.5
 # Under a cap on users' loss, their pulls are set anew after this many steps.
@@ -37,10 +45,13 @@ STEPS_A_PULL = 4
 # In Boost + Flow, all of today's violations cost this share of what all of its shortfall costs.
 FLOW_SHARE = 0.35
 # Flow starts with the slots down to about this many times k in rank, and with each item's keenest fans.
-HANDED_DEPTH, HANDED_FANS = 2.5, 24
+HANDED_DEPTH = 2.5
+HANDED_FANS = 24
 # A boost prices only small changes of coverage, so Flow may move an item by this share of it, and this many lists.
-ROOM_SHARE, ROOM_LISTS = 0.05, 35
+ROOM_SHARE = 0.05
+ROOM_LISTS = 35
 # At λ = 1, a new listing on trial may be boosted this far past its stand-in, in standard deviations.
 TRIAL_PRICE = 1.0
 # Past this many offers, a round looks only at those down to about `NEAR_DEPTH` times k in rank.
-MANY_OFFERS, NEAR_DEPTH = 300_000, 2.5
+MANY_OFFERS = 300_000
+NEAR_DEPTH = 2.5

@@ -23,7 +23,8 @@ class Caps(NamedTuple):
 def caps_on(limits: Limits, offers: Offers) -> Caps:
     if limits.user_loss is None:
         return Caps(np.empty(0), np.empty(0))
-    baseline, users = limits.problem.baseline, offers.users()
+    baseline = limits.problem.baseline
+    users = offers.users()
     scores, lists = baseline.scores, baseline.lists
     today = scores.list_utility(np.where(scores.table.movable[lists], lists, EMPTY), baseline.weights)
     # About 0 at the end of a list, so that a strong pull leaves the user's bar where it was.
@@ -56,10 +57,14 @@ def _pull(
     temperature: float,
 ) -> Array:
     pulls = np.empty(last - first)
-    values, near, sums = np.empty(len(boosts), np.float32), np.empty(len(boosts), np.int64), np.empty((3, len(boosts)))
+    values = np.empty(len(boosts), np.float32)
+    near = np.empty(len(boosts), np.int64)
+    sums = np.empty((3, len(boosts)))
     for user in range(first, last):
         # The share of the boosted score, against utility, is bisected: pull = 1 / share − 1.
-        low, high, share = 2.0**-HALVINGS, 1.0, 1.0
+        low = 2.0**-HALVINGS
+        high = 1.0
+        share = 1.0
         for attempt in range(HALVINGS + 2):
             for slot in span(starts, user):
                 offers.scores[slot] = plain[slot] + (1 / share - 1) * caps.utility[slot]
@@ -80,7 +85,9 @@ def keep_caps(offers: Offers, caps: Caps, boosts: Array, held: Array) -> Array:
     spare = np.empty(len(caps.least))
     for user in range(len(caps.least)):
         own = slice(offers.starts[user], offers.starts[user + 1])
-        weights, utility, pull = held[own], caps.utility[own], 0.02
+        weights = held[own]
+        utility = caps.utility[own]
+        pull = 0.02
         while (weights * utility).sum() < caps.least[user] and pull < 1e15:
             order = np.argsort(-(offers.scores[own] + boosts[offers.items[own]] + pull * utility))
             for place in range(len(order)):

@@ -7,7 +7,8 @@ from fairviz.core.memo import kept, read_only
 from fairviz.fairness.changes.baseline import Baseline
 from fairviz.methods.pool import slot_pool
 
-EXTRA_BEST, FAN_PLACES = 26, 14
+EXTRA_BEST = 26
+FAN_PLACES = 14
 # Many users give an item the same rank. Their scores order them, by too little to pass another rank.
 TIE_WEIGHT = 1e-7
 

@@ -13,9 +13,12 @@ from fairviz.methods.problem import Problem
 
 
 class EmbeddingReranking(Method):
-    name, label, mark = "er", "ER", ("#8866DD", "diamond")
+    name = "er"
+    label = "ER"
+    mark = ("#8866DD", "diamond")
     summary = "Embedding-based re-ranking learns to nudge the model's scores, trading accuracy against disparity."
-    version, learns = 3, True
+    version = 3
+    learns = True
     lam: Lambda = 1.0
     allow_hiding: Annotated[bool, Option("The paper's objective: two unseen items count as fair.")] = False
     preset: Annotated[Literal["live", "paper"], Option("An offset for each item, or the paper's slow network.")] = (

@@ -25,9 +25,13 @@ class Objective:
     """
 
     def __init__(self, problem: Problem, lam: float, *, hiding_is_free: bool, on_targets: bool = False) -> None:
-        scores, pairs, rule = problem.scores, problem.pairs, problem.rule
-        self.device, self._lists = torch.device(scores.device), problem.lists
-        candidates, trained = candidate_items(problem.baseline), np.full(pairs.n_items, not on_targets)
+        scores = problem.scores
+        pairs = problem.pairs
+        rule = problem.rule
+        self.device = torch.device(scores.device)
+        self._lists = problem.lists
+        candidates = candidate_items(problem.baseline)
+        trained = np.full(pairs.n_items, not on_targets)
         if on_targets:
             trained[pairs.first] = trained[pairs.second] = True
             candidates = around_targets(candidates, slot_pool(problem.baseline).supply, trained)
@@ -62,7 +66,8 @@ class Objective:
 
     def lists(self, columns: Tensor) -> Array:
         """Every user's list, from the chosen columns of `items`."""
-        lists, rows = self._lists.copy(), self._lists[self.users]
+        lists = self._lists.copy()
+        rows = self._lists[self.users]
         rows[self._is_open] = self.items.gather(1, columns)[self.filled].cpu().numpy()
         lists[self.users] = rows
         return lists
@@ -72,7 +77,8 @@ class Objective:
 
     def _gaps(self, coverage: Tensor) -> tuple[Tensor, Tensor]:
         """Each pair's signed gap, and CD's denominator."""
-        one, other = coverage.index_select(0, self.first), coverage.index_select(0, self.second)
+        one = coverage.index_select(0, self.first)
+        other = coverage.index_select(0, self.second)
         return one - other, torch.maximum(one, other).clamp_(min=1)
 
     def _allowed(self, gap: Tensor) -> Tensor:

@@ -16,7 +16,8 @@ class OffsetResidual(nn.Module):
 
     def __init__(self, trained: Tensor) -> None:
         super().__init__()
-        self.trained, self.offsets = trained, nn.Parameter(torch.zeros(len(trained)))
+        self.trained = trained
+        self.offsets = nn.Parameter(torch.zeros(len(trained)))
 
     def forward(self, users: Tensor, items: Tensor) -> Tensor:
         return self.offsets.index_select(0, items.ravel()).view_as(items)
@@ -27,8 +28,10 @@ class NeuralResidual(OffsetResidual):
 
     def __init__(self, trained: Tensor, user_vectors: Array, item_vectors: Array, seed: int) -> None:
         super().__init__(trained)
-        self.users, self.items = nn.Parameter(torch.tensor(user_vectors)), nn.Parameter(torch.tensor(item_vectors))
-        width, random = user_vectors.shape[1], torch.Generator().manual_seed(seed)
+        self.users = nn.Parameter(torch.tensor(user_vectors))
+        self.items = nn.Parameter(torch.tensor(item_vectors))
+        width = user_vectors.shape[1]
+        random = torch.Generator().manual_seed(seed)
         self.layers = nn.ModuleList(nn.Linear(*sizes) for sizes in ((2 * width, 128), (128, 64), (64, 32)))
         for name, weights in self.layers.named_parameters():
             if name.endswith("weight"):

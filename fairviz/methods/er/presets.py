@@ -12,19 +12,32 @@ from fairviz.methods.er.objective import Objective
 from fairviz.methods.problem import Problem
 
 # Few users make cheap steps, and need more of them: each list is a larger share of the result.
-FEWEST_STEPS, MOST_STEPS, USER_STEPS = 140, 400, 2_000_000
+FEWEST_STEPS = 140
+MOST_STEPS = 400
+USER_STEPS = 2_000_000
 # Target pairs settle sooner, since few of them pull on the same item.
 FEWEST_TARGET_STEPS = 80
-TEMPERATURES, RATES, ADAM_BETAS = (0.2, 0.001), (0.08, 0.0003), (0.85, 0.9)
-LAST_ROUNDING, ROUNDING_FROM = 0.3, 0.4
-LAST_COMMITMENT, COMMITMENT_FROM = 0.5, 0.55
+TEMPERATURES = (0.2, 0.001)
+RATES = (0.08, 0.0003)
+ADAM_BETAS = (0.85, 0.9)
+LAST_ROUNDING = 0.3
+ROUNDING_FROM = 0.4
+LAST_COMMITMENT = 0.5
+COMMITMENT_FROM = 0.55
 # Lists are ranked and judged once for about this many users' steps.
 USERS_PER_CHECK = 5000
 # On a CPU, blocks are small enough to stay in its cache.
-CPU_BLOCK, DEVICE_BLOCK = 2048, 65536
+CPU_BLOCK = 2048
+DEVICE_BLOCK = 65536
 
-PAPER_SAMPLES, PAPER_BATCH, PAPER_RATE, PAPER_PATIENCE, PAPER_MIN_GAIN = 30, 256, 0.001, 5, 0.01
-PAPER_FEWEST_BATCHES, PAPER_TEMPERATURE, PAPER_BETAS = 8, 0.15, (0.7, 0.99)
+PAPER_SAMPLES = 30
+PAPER_BATCH = 256
+PAPER_RATE = 0.001
+PAPER_PATIENCE = 5
+PAPER_MIN_GAIN = 0.01
+PAPER_FEWEST_BATCHES = 8
+PAPER_TEMPERATURE = 0.15
+PAPER_BETAS = (0.7, 0.99)
 
 
 def _original_columns(objective: Objective) -> Tensor:
@@ -44,11 +57,13 @@ class _Block:
     """Some users' candidates, cut to the width that they need."""
 
     def __init__(self, objective: Objective, rows: slice) -> None:
-        self.rows, width = rows, int(objective.widths[rows.start])
+        self.rows = rows
+        width = int(objective.widths[rows.start])
         self.scores, self.gains, items = (
             table[rows, :width].clone() for table in (objective.scores, objective.gains, objective.items)
         )
-        self.items, self.n_slots = items.ravel(), objective.filled[rows].sum(1, keepdim=True)
+        self.items = items.ravel()
+        self.n_slots = objective.filled[rows].sum(1, keepdim=True)
         self.is_real = self.scores.isfinite().float()
         # In units of score, so that they stay in place while the temperature falls.
         self.bars = self.scores.gather(1, (self.n_slots - 1).clamp_(min=0))
@@ -74,7 +89,8 @@ class Live:
     """An offset for each item, on all users at once, with the gradient's expectation over lists in closed form."""
 
     def __init__(self, problem: Problem, objective: Objective) -> None:
-        self.objective, self.columns = objective, _original_columns(objective)
+        self.objective = objective
+        self.columns = _original_columns(objective)
         self.residual = policy.OffsetResidual(objective.trained).to(objective.device)
         fewest = FEWEST_STEPS if objective.trained.all() else FEWEST_TARGET_STEPS
         self.n_steps = min(max(USER_STEPS // len(problem.lists), fewest), MOST_STEPS)
@@ -84,7 +100,8 @@ class Live:
 
     def steps(self, progress: Progress) -> Iterator[float]:
         parameter = self.residual.offsets
-        optimiser, offsets = torch.optim.Adam([parameter], betas=ADAM_BETAS, maximize=True), parameter.detach()
+        optimiser = torch.optim.Adam([parameter], betas=ADAM_BETAS, maximize=True)
+        offsets = parameter.detach()
         for block in self.blocks * 8:
             block.chances(offsets, TEMPERATURES[0])
         for step in range(1, self.n_steps + 1):
@@ -100,9 +117,12 @@ class Live:
 
     def _gradient(self, offsets: Tensor, done: float) -> Tensor:
         """Divided by each item's summed slopes. Those shrink with the temperature, faster than Adam would follow."""
-        objective, temperature = self.objective, _between(TEMPERATURES, done)
+        objective = self.objective
+        temperature = _between(TEMPERATURES, done)
         commitment = LAST_COMMITMENT * _ramp(COMMITMENT_FROM, done)
-        expected, gradient, slopes = objective.settled.clone(), torch.zeros_like(offsets), torch.zeros_like(offsets)
+        expected = objective.settled.clone()
+        gradient = torch.zeros_like(offsets)
+        slopes = torch.zeros_like(offsets)
         for block in self.blocks:
             expected.scatter_add_(0, block.items, block.chances(offsets, temperature, commitment).ravel())
         costs = objective.smooth_slot_costs(expected, LAST_ROUNDING * _ramp(ROUNDING_FROM, done))
@@ -117,8 +137,10 @@ class Paper:
     """The paper's network, batches and sampled lists."""
 
     def __init__(self, problem: Problem, objective: Objective, seed: int) -> None:
-        table, device = problem.scores.table, objective.device
-        self.objective, self.columns = objective, _original_columns(objective)
+        table = problem.scores.table
+        device = objective.device
+        self.objective = objective
+        self.columns = _original_columns(objective)
         self.residual = policy.NeuralResidual(objective.trained, table.users, table.items, seed).to(device)
         self.random = torch.Generator(device).manual_seed(seed)
         self.users = torch.tensor(objective.users, device=device)
@@ -127,7 +149,8 @@ class Paper:
     def steps(self, progress: Progress) -> Iterator[float]:
         """One step is one pass over the users, or several where one would be too few batches to learn from."""
         optimiser = torch.optim.Adam(self.residual.parameters(), PAPER_RATE, PAPER_BETAS, 1e-6, maximize=True)
-        stalled, n_passes = 0, math.ceil(PAPER_FEWEST_BATCHES * PAPER_BATCH / len(self.users))
+        stalled = 0
+        n_passes = math.ceil(PAPER_FEWEST_BATCHES * PAPER_BATCH / len(self.users))
         lowest = self.objective.penalty
         while stalled < PAPER_PATIENCE:
             for _ in range(min(n_passes, PAPER_FEWEST_BATCHES)):
@@ -143,7 +166,8 @@ class Paper:
             # The paper's rule looks at the paper's objective, which has no term for hiding.
             _, given_up, left = self.objective.terms(self.columns).tolist()
             value = given_up + self.objective.penalty * left
-            stalled, lowest = 0 if value < lowest * (1 - PAPER_MIN_GAIN) else stalled + 1, min(value, lowest)
+            stalled = 0 if value < lowest * (1 - PAPER_MIN_GAIN) else stalled + 1
+            lowest = min(value, lowest)
 
     def _logits(self, rows: Tensor) -> Tensor:
         return self.objective.scores[rows] + self.residual(self.users[rows, None], self.objective.items[rows])
@@ -155,7 +179,8 @@ class Paper:
 
     def _surrogate(self, rows: Tensor) -> Tensor:
         """A sum whose gradient is the sampled policy gradient."""
-        objective, logits = self.objective, self._logits(rows)
+        objective = self.objective
+        logits = self._logits(rows)
         values = objective.gains[rows] - objective.slot_costs(objective.coverage(self.columns))[objective.items[rows]]
         odds = policy.odds_of(logits.detach() / PAPER_TEMPERATURE)
         gradient = policy.reward_gradient(odds, values, objective.filled[rows], PAPER_SAMPLES, self.noise)

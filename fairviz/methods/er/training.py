@@ -21,14 +21,16 @@ def train_policy(
     trainer = Paper(problem, objective, seed) if paper else Live(problem, objective)
     residual = trainer.residual
     best = float(objective.terms(trainer.columns)[0])
-    best_columns, best_state = trainer.columns.clone(), [p.detach().clone() for p in residual.parameters()]
+    best_columns = trainer.columns.clone()
+    best_state = [p.detach().clone() for p in residual.parameters()]
     curve = [{"step": 0.0, "objective": best, "accuracy_given_up": 0.0, "disparity_left": 1.0}]
     for done in trainer.steps(progress):
         value, given_up, left = objective.terms(trainer.columns).tolist()
         # The live preset settles. Its last steps differ by luck alone, and to pick among them would bring that back.
         if value < best and (paper or done == 1):
             best = value
-            best_columns, best_state = trainer.columns.clone(), [p.detach().clone() for p in residual.parameters()]
+            best_columns = trainer.columns.clone()
+            best_state = [p.detach().clone() for p in residual.parameters()]
         curve.append({"step": len(curve), "objective": value, "accuracy_given_up": given_up, "disparity_left": left})
         progress(Step("Training ER", done, curve[-1]))
     for parameter, kept in zip(residual.parameters(), best_state, strict=True):

@@ -19,9 +19,11 @@ def assign(problem: Problem, quotas: Quotas, user_prices: Array, progress: Progr
     Quotas may be missed by `slack` slots in all, if that hides no item. Paths are then not tried: they are slow
     just where a quota cannot be met.
     """
-    scores, market = problem.scores, market_of(problem.baseline)
+    scores = problem.scores
+    market = market_of(problem.baseline)
     market = widened(market, scores, *more_fans(scores, market, quotas, problem.coverage))
-    troubled, try_paths = np.zeros(len(quotas.low), bool), not slack
+    troubled = np.zeros(len(quotas.low), bool)
+    try_paths = not slack
     is_narrow = bool(slack) and problem.lists.size > FEW_SLOTS
     for attempt, band in enumerate((NARROW_BAND, *BANDS[1:]) if is_narrow else BANDS):
         progress(Step("Assigning users", attempt / len(BANDS)))
@@ -31,7 +33,8 @@ def assign(problem: Problem, quotas: Quotas, user_prices: Array, progress: Progr
             # Prices that a missed quota drove up say nothing about a wider market.
             user_prices = np.where(np.abs(exact_prices - prices) < 2 * UNIT, exact_prices, prices)[: len(user_prices)]
         else:
-            taken, try_paths = solve_by_scaling(market, quotas, prices, band * UNIT, troubled), False
+            taken = solve_by_scaling(market, quotas, prices, band * UNIT, troubled)
+            try_paths = False
         users, items = chosen_slots(market, taken)
         coverage = np.bincount(items, minlength=len(troubled))
         missed = (coverage < quotas.low) | (coverage > quotas.high)

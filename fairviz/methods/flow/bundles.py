@@ -23,11 +23,9 @@ class Bundles(NamedTuple):
 
 def bundle(landscape: Landscape, plan: Array, round_number: int) -> Bundles:
     """Each round draws other leaders, so that no border between bundles lasts."""
-    owners, members, starts = (
-        np.full(len(plan), -1, np.int32),
-        np.empty(len(plan), np.uint32),
-        np.zeros(len(plan) + 1, np.int64),
-    )
+    owners = np.full(len(plan), -1, np.int32)
+    members = np.empty(len(plan), np.uint32)
+    starts = np.zeros(len(plan) + 1, np.int64)
     n_bundles = _gather(
         landscape, plan, np.random.default_rng(round_number).permutation(len(plan)), owners, members, starts
     )
@@ -44,12 +42,17 @@ def _gather(
     landscape: Landscape, plan: Array, leaders: Array, owners: Array, members: Array, member_starts: Array
 ) -> int:
     """Each leader that is still free takes its nearest free neighbours."""
-    starts, neighbours, lowest = landscape.starts, landscape.neighbours, landscape.lowest
-    n_bundles, n_members = 0, 0
+    starts = landscape.starts
+    neighbours = landscape.neighbours
+    lowest = landscape.lowest
+    n_bundles = 0
+    n_members = 0
     for leader in leaders:
         if owners[leader] >= 0:
             continue
-        owners[leader], members[n_members], size = n_bundles, leader, 1
+        owners[leader] = n_bundles
+        members[n_members] = leader
+        size = 1
         degree = starts[leader + 1] - starts[leader]
         for edge in range(starts[leader], starts[leader] + degree // 2):
             other = neighbours[edge]
@@ -57,29 +60,39 @@ def _gather(
                 break
             alike = plan[other] == plan[leader] and lowest[other] == lowest[leader]
             if owners[other] < 0 and alike and 2 * (starts[other + 1] - starts[other]) > degree:
-                owners[other], members[n_members + size] = n_bundles, other
+                owners[other] = n_bundles
+                members[n_members + size] = other
                 size += 1
-        n_bundles, n_members = n_bundles + 1, n_members + size
+        n_bundles = n_bundles + 1
+        n_members = n_members + size
         member_starts[n_bundles] = n_members
     return n_bundles
 
 
 @kernel
 def _join(landscape: Landscape, bundles: Bundles, owners: Array, last_edge: Array) -> None:
-    item_starts, item_neighbours, item_ratios = landscape.starts, landscape.neighbours, landscape.ratios
-    (member_starts, members, degrees, starts, neighbours, ratios, counts), n_edges = bundles, 0
+    item_starts = landscape.starts
+    item_neighbours = landscape.neighbours
+    item_ratios = landscape.ratios
+    (member_starts, members, degrees, starts, neighbours, ratios, counts) = bundles
+    n_edges = 0
     for own in range(len(degrees)):
-        first, degree = n_edges, 0
+        first = n_edges
+        degree = 0
         for member in span(member_starts, own):
             for edge in span(item_starts, members[member]):
                 other = owners[item_neighbours[edge]]
                 if other == own:
                     continue
-                known, degree = last_edge[other], degree + 1
+                known = last_edge[other]
+                degree = degree + 1
                 if known >= first and ratios[known] == item_ratios[edge]:
                     counts[known] += 1
                 else:
-                    neighbours[n_edges], ratios[n_edges], counts[n_edges] = other, item_ratios[edge], 1
+                    neighbours[n_edges] = other
+                    ratios[n_edges] = item_ratios[edge]
+                    counts[n_edges] = 1
                     last_edge[other] = n_edges
                     n_edges += 1
-        starts[own + 1], degrees[own] = n_edges, degree
+        starts[own + 1] = n_edges
+        degrees[own] = degree

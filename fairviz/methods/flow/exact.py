@@ -13,7 +13,8 @@ COST_UNIT = 10_000
 
 def solve_exactly(problem: Problem, pair_cost: float, effort: float) -> Array | None:
     """The best lists. None if it is too large to prove them best in about `effort` seconds."""
-    n_users, n_items = len(problem.lists), len(problem.coverage)
+    n_users = len(problem.lists)
+    n_items = len(problem.coverage)
     if n_users * n_items > MAX_CELLS:
         return None
     from ortools.sat.python import cp_model
@@ -28,7 +29,8 @@ def solve_exactly(problem: Problem, pair_cost: float, effort: float) -> Array | 
         model.add(sum(taken[pool.items == item]) == coverage[item])
     for item in np.setdiff1d(np.arange(n_items), pool.items):
         model.add(coverage[item] == int(problem.coverage[item]))
-    pairs, scale = problem.pairs, problem.rule.scale
+    pairs = problem.pairs
+    scale = problem.rule.scale
     violating = [model.new_bool_var("") for _ in range(len(pairs))]
     ratios = np.broadcast_to(problem.rule.to_second, len(pairs)).tolist()
     for first, second, ratio, violates in zip(pairs.first, pairs.second, ratios, violating, strict=True):
@@ -37,7 +39,8 @@ def solve_exactly(problem: Problem, pair_cost: float, effort: float) -> Array | 
     costs = np.rint(-pool.utility * COST_UNIT).astype(int).tolist() + [round(pair_cost * COST_UNIT)] * len(pairs)
     model.minimize(cp_model.LinearExpr.weighted_sum([*taken, *violating], costs))
     solver = cp_model.CpSolver()
-    solver.parameters.num_workers, solver.parameters.max_deterministic_time = 1, effort
+    solver.parameters.num_workers = 1
+    solver.parameters.max_deterministic_time = effort
     solver.parameters.linearization_level = 2
     solver.parameters.catch_sigint_signal = False  # Or it removes Python's handler for Ctrl-C.
     if solver.solve(model) != cp_model.OPTIMAL:

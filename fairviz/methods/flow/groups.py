@@ -25,30 +25,39 @@ def _proposed(
     landscape: Landscape, bundles: Bundles, plan: Array, proposal: Array, price: float, pair_cost: float
 ) -> tuple[Array, Array, Array]:
     """Of each bundle: its level, its target, and the worth that it loses by the jump."""
-    values, value_starts, lowest, highest = (
-        landscape.values,
-        landscape.value_starts,
-        landscape.lowest,
-        landscape.highest,
-    )
-    member_starts, members, degrees = bundles.member_starts, bundles.members, bundles.degrees
-    levels, targets = np.empty(len(degrees), np.int64), np.empty(len(degrees), np.int64)
+    values = landscape.values
+    value_starts = landscape.value_starts
+    lowest = landscape.lowest
+    highest = landscape.highest
+    member_starts = bundles.member_starts
+    members = bundles.members
+    degrees = bundles.degrees
+    levels = np.empty(len(degrees), np.int64)
+    targets = np.empty(len(degrees), np.int64)
     losses = np.zeros(len(degrees))
     for own in range(len(degrees)):
-        leader, size = members[member_starts[own]], member_starts[own + 1] - member_starts[own]
-        level, target, loss = plan[leader], min(proposal[leader], highest[leader]), 0.0
+        leader = members[member_starts[own]]
+        size = member_starts[own + 1] - member_starts[own]
+        level = plan[leader]
+        target = min(proposal[leader], highest[leader])
+        loss = 0.0
         if size > 1:
-            target, ceiling = size // 2, highest[leader]
+            target = size // 2
+            ceiling = highest[leader]
             for member in span(member_starts, own):
-                target, ceiling = target + proposal[members[member]], min(ceiling, highest[members[member]])
+                target = target + proposal[members[member]]
+                ceiling = min(ceiling, highest[members[member]])
             target = min(target // size, ceiling)
         target = max(target, lowest[leader])
         if target != level:
             for member in span(member_starts, own):
-                start, stop = value_starts[members[member]], value_starts[members[member] + 1]
+                start = value_starts[members[member]]
+                stop = value_starts[members[member] + 1]
                 loss += worth(values, start, stop, level) - worth(values, start, stop, target)
             loss += price * (target - level) * size
-        levels[own], targets[own], losses[own] = level, target if loss < pair_cost * degrees[own] else level, loss
+        levels[own] = level
+        targets[own] = target if loss < pair_cost * degrees[own] else level
+        losses[own] = loss
     return levels, targets, losses
 
 
@@ -58,11 +67,14 @@ def _peeled(bundles: Bundles, levels: Array, target: Array, costs: Array, pair_c
     Returns the last peeled first, and leaves in `costs` what each jump adds to those before it. Bundles that lose
     even while all others jump are in no good group. They go first, in any order, and are left out.
     """
-    movers, is_loser = np.flatnonzero(target != levels), np.zeros(len(levels), bool)
+    movers = np.flatnonzero(target != levels)
+    is_loser = np.zeros(len(levels), bool)
     _add_pair_costs(bundles, movers, levels, target, costs, pair_cost)
     is_loser[movers] = costs[movers] > 0
-    losers, place = np.empty(len(movers), np.int64), np.empty(len(levels), np.int64)
-    losers[: (n_losers := int(is_loser.sum()))] = movers[is_loser[movers]]
+    losers = np.empty(len(movers), np.int64)
+    place = np.empty(len(levels), np.int64)
+    n_losers = int(is_loser.sum())
+    losers[:n_losers] = movers[is_loser[movers]]
     state = bundles, levels, target, costs, pair_cost, is_loser, place
     _peel(*state, losers, n_losers, False)
     core = movers[~is_loser[movers]]
@@ -82,11 +94,17 @@ def _rising(keys: Array) -> Array:
 def _add_pair_costs(
     bundles: Bundles, movers: Array, levels: Array, target: Array, costs: Array, pair_cost: float
 ) -> None:
-    neighbours, ratios, counts, starts = bundles.neighbours, bundles.ratios, bundles.counts, bundles.starts
+    neighbours = bundles.neighbours
+    ratios = bundles.ratios
+    counts = bundles.counts
+    starts = bundles.starts
     for own in movers:
-        old, new, change = levels[own], target[own], 0
+        old = levels[own]
+        new = target[own]
+        change = 0
         for edge in span(starts, own):
-            level, ratio = target[neighbours[edge]], ratios[edge]
+            level = target[neighbours[edge]]
+            ratio = ratios[edge]
             change += counts[edge] * (breaks(new, level, ratio) - breaks(old, level, ratio))
         costs[own] += pair_cost * change
 
@@ -105,14 +123,18 @@ def _peel(
     is_heap: bool,
 ) -> None:
     """Empty `waiting`: a heap by cost, or else a stack of losers, which those that come to lose join."""
-    neighbours, ratios, counts, starts = bundles.neighbours, bundles.ratios, bundles.counts, bundles.starts
+    neighbours = bundles.neighbours
+    ratios = bundles.ratios
+    counts = bundles.counts
+    starts = bundles.starts
     while size > 0:
         size -= 1
         if is_heap:
             waiting[0], waiting[size] = waiting[size], waiting[0]
             settle(waiting, place, costs, 0, size)
         own = waiting[size]
-        old, new = levels[own], target[own]
+        old = levels[own]
+        new = target[own]
         target[own] = old
         for edge in span(starts, own):
             other = neighbours[edge]
@@ -124,7 +146,8 @@ def _peel(
                 if is_heap:
                     settle(waiting, place, costs, place[other], size)
                 elif costs[other] > 0:
-                    waiting[size], is_loser[other] = other, True
+                    waiting[size] = other
+                    is_loser[other] = True
                     size += 1
 
 
@@ -133,8 +156,10 @@ def _best_groups(bundles: Bundles, order: Array, costs: Array) -> Array:
     """Adding bundles in `order` builds up connected groups. Each takes the best state that it passed through."""
     neighbours, starts = bundles.neighbours, bundles.starts
     # Each bundle heads the group that it completes.
-    parent, root = np.full(len(costs), -1), np.full(len(costs), -1)
-    whole, parts = costs, np.zeros(len(costs))
+    parent = np.full(len(costs), -1)
+    root = np.full(len(costs), -1)
+    whole = costs
+    parts = np.zeros(len(costs))
     for own in order:
         root[own] = own
         for edge in span(starts, own):
@@ -145,7 +170,8 @@ def _best_groups(bundles: Bundles, order: Array, costs: Array) -> Array:
                 root[group] = root[root[group]]
                 group = root[group]
             if group != own:
-                root[group], parent[group] = own, own
+                root[group] = own
+                parent[group] = own
                 whole[own] += whole[group]
                 parts[own] += min(whole[group], parts[group])
     jumps = np.zeros(len(costs), np.bool_)

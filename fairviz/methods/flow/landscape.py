@@ -32,7 +32,9 @@ class Landscape(NamedTuple):
 @kept()
 def landscape_of(problem: Problem) -> Landscape:
     """Without its values, which follow the prices: see `value_curves`."""
-    table, coverage, graph = problem.scores.table, problem.coverage, problem.graph
+    table = problem.scores.table
+    coverage = problem.coverage
+    graph = problem.graph
     market = market_of(problem.baseline)
     item_starts = market.starts[len(market.supply) :]
     if table.head_only:
@@ -95,7 +97,8 @@ def worth(values: Array, start: int, stop: int, level: int) -> float:
         return values[start + level]
     if known == 0:
         return values[start] - 10.0 * level
-    beyond, last_margin = level - known, values[stop] - values[stop - 1]
+    beyond = level - known
+    last_margin = values[stop] - values[stop - 1]
     return values[stop] + beyond * (last_margin - FADE * (beyond + 1) / (2 * known))
 
 
@@ -119,7 +122,8 @@ def preferred_level(values: Array, start: int, stop: int, low: int, high: int, p
     while low < high:
         middle = min(low + step - 1, (low + high) >> 1)
         if worth(values, start, stop, middle + 1) - worth(values, start, stop, middle) > price:
-            low, step = middle + 1, 2 * step
+            low = middle + 1
+            step = 2 * step
         else:
             high = middle
     return low
@@ -127,7 +131,9 @@ def preferred_level(values: Array, start: int, stop: int, low: int, high: int, p
 
 @kernel
 def preferred_levels(landscape: Landscape) -> Array:
-    values, starts, levels = landscape.values, landscape.value_starts, np.empty(len(landscape.lowest), np.int64)
+    values = landscape.values
+    starts = landscape.value_starts
+    levels = np.empty(len(landscape.lowest), np.int64)
     for item in range(len(levels)):
         levels[item] = preferred_level(
             values, starts[item], starts[item + 1], landscape.lowest[item], landscape.highest[item], 0.0
@@ -137,7 +143,8 @@ def preferred_levels(landscape: Landscape) -> Array:
 
 def quotas_around(landscape: Landscape, plan: Array) -> Quotas:
     """How far each item may stray from the plan with no fair pair broken. The two of a pair share its slack."""
-    low, high = np.minimum(landscape.lowest, plan), np.maximum(landscape.highest, plan)
+    low = np.minimum(landscape.lowest, plan)
+    high = np.maximum(landscape.highest, plan)
     _narrow(landscape.starts, landscape.neighbours, landscape.ratios, plan, low, high)
     # The slots of an item without a vector are not on the market.
     return Quotas(*(each * landscape.movable for each in (np.minimum(landscape.lowest, low), low, high)))
@@ -150,7 +157,8 @@ def _narrow(starts: Array, neighbours: Array, ratios: Array, plan: Array, low: A
         for edge in span(starts, item):
             if low[item] == high[item]:
                 break
-            other, ratio = plan[neighbours[edge]], ratios[edge]
+            other = plan[neighbours[edge]]
+            ratio = ratios[edge]
             if not breaks(level, other, ratio):
                 low[item] = max(low[item], level + np.int64(lack(other, level, ratio) / 2))
                 other_low = other + np.int64(lack(level, other, ratio) / 2)

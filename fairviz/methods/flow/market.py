@@ -18,7 +18,8 @@ from fairviz.methods.pool import new_slots, slot_pool
 UNIT = 1024
 ENDLESS = 2**29
 # Dearer than any chain of swaps, so a quota is missed only where it cannot be met. Hiding is dearer still.
-MISS_COST, HIDING_COST = 200 * UNIT, 800 * UNIT
+MISS_COST = 200 * UNIT
+HIDING_COST = 800 * UNIT
 
 
 class Market(NamedTuple):
@@ -42,7 +43,8 @@ class Quotas(NamedTuple):
 def market_of(baseline: Baseline) -> Market:
     pool = slot_pool(baseline)
     starts = np.append(pool.user_starts, pool.item_starts[1:] + len(pool.users))
-    others, utility = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.int32)
+    others = np.empty(starts[-1], np.uint32)
+    utility = np.empty(starts[-1], np.int32)
     _link(starts, pool.shape[0], pool.users, pool.items, pool.utility, pool.current, others, utility)
     return Market(pool.supply, starts, others, utility)
 
@@ -53,7 +55,8 @@ def widened(market: Market, scores: Scores, users: Array, items: Array) -> Marke
     places, users, items = new_slots(scores, market.starts, market.others, users, items, n_users)
     if not len(users):
         return market
-    nodes, by_item = n_users + items, np.argsort(items, kind="stable")
+    nodes = n_users + items
+    by_item = np.argsort(items, kind="stable")
     ticks = np.rint(scores.utility(users, items) * UNIT)
     places = np.append(places, market.starts[nodes[by_item]])
     return Market(
@@ -79,6 +82,7 @@ def _link(
         node = n_users + items[slot]
         twin = cursors[node]
         cursors[node] += 1
-        others[slot], others[twin] = node, users[slot]
+        others[slot] = node
+        others[twin] = users[slot]
         # One more tick keeps a slot that a list already has, where nothing else decides.
         ticks[slot] = ticks[twin] = np.rint(utility[slot] * UNIT) + current[slot]

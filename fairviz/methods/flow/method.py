@@ -21,7 +21,9 @@ from fairviz.methods.problem import JOINT_REACH_KEPT, PENALTY_SCALE, Problem
 
 
 class Flow(Method):
-    name, label, mark = "flow", "Flow", ("#2B8CD6", "circle")
+    name = "flow"
+    label = "Flow"
+    mark = ("#2B8CD6", "circle")
     summary = "Flow plans how often to show each item, then finds the cheapest lists that do so. It hides no item."
     why_no_merit = "it moves look-alikes to one level together, and a merit gives each its own"
 
@@ -47,7 +49,9 @@ class Flow(Method):
 
 def _lifting(problem: Problem) -> Problem:
     """With a floor under each pair's greater item, at which a fair pair keeps enough of its joint reach."""
-    pairs, coverage, floors = problem.pairs, problem.coverage, np.zeros(len(problem.coverage))
+    pairs = problem.pairs
+    coverage = problem.coverage
+    floors = np.zeros(len(problem.coverage))
     greater = np.where(coverage[pairs.first] > coverage[pairs.second], pairs.first, pairs.second)
     joint = JOINT_REACH_KEPT * (coverage[pairs.first] + coverage[pairs.second])
     np.maximum.at(floors, greater, np.ceil(joint / (1 + problem.rule.ratios()[0])))
@@ -68,12 +72,11 @@ def _first_plan(problem: Problem, landscape: Landscape, lam: float, progress: Pr
 
 def plan_and_assign(problem: Problem, lam: float, progress: Progress) -> Array:
     """The new lists, or the original ones if those are no worse by the objective."""
-    landscape, pair_cost, draft = (
-        landscape_of(problem),
-        cost_of_a_pair(problem, lam),
-        _draft(problem, progress=progress),
-    )
-    has_few_items, is_small = len(problem.coverage) <= tuning.FEW_ITEMS, problem.lists.size <= tuning.FEW_SLOTS
+    landscape = landscape_of(problem)
+    pair_cost = cost_of_a_pair(problem, lam)
+    draft = _draft(problem, progress=progress)
+    has_few_items = len(problem.coverage) <= tuning.FEW_ITEMS
+    is_small = problem.lists.size <= tuning.FEW_SLOTS
     n_rounds = tuning.REFINING_ROUNDS + tuning.SPARE_ROUNDS * (is_small or not 1 / tuning.FAR < lam < tuning.FAR)
     rounds = range(tuning.DRAFT_ROUNDS, tuning.DRAFT_ROUNDS + n_rounds)
     plans = [draft if lam == 1 else plan_coverage(problem, landscape, draft, pair_cost, rounds, progress, rigid=False)]
@@ -93,8 +96,10 @@ def mend_within(problem: Problem, lam: float, room: Array, bounds: tuple[Array, 
     """Flow for lists that it sees only once. Planned coverage is within `room` of today's, and in `bounds`."""
     if not problem.violations_before:
         return problem.lists
-    landscape, coverage = landscape_of(problem), problem.coverage
-    lowest, highest = np.maximum(landscape.lowest, bounds[0]), np.minimum(landscape.highest, bounds[1])
+    landscape = landscape_of(problem)
+    coverage = problem.coverage
+    lowest = np.maximum(landscape.lowest, bounds[0])
+    highest = np.minimum(landscape.highest, bounds[1])
     landscape = landscape._replace(
         lowest=lowest.astype(landscape.lowest.dtype), highest=highest.astype(landscape.highest.dtype)
     )

@@ -20,13 +20,22 @@ def move_items(landscape: Landscape, plan: Array, items: Array, price: float, pa
 def _move_items(
     landscape: Landscape, plan: Array, items: Array, price: float, pair_cost: float, allowing: Array
 ) -> Array:
-    values, neighbours, ratios, starts = landscape.values, landscape.neighbours, landscape.ratios, landscape.starts
-    energy, loose, n_loose = np.empty(len(allowing)), np.empty(len(items), np.int64), 0
+    values = landscape.values
+    neighbours = landscape.neighbours
+    ratios = landscape.ratios
+    starts = landscape.starts
+    energy = np.empty(len(allowing))
+    loose = np.empty(len(items), np.int64)
+    n_loose = 0
     for item in items:
-        start, stop, level = landscape.value_starts[item], landscape.value_starts[item + 1], plan[item]
-        unfair, tied = 0, 0
+        start = landscape.value_starts[item]
+        stop = landscape.value_starts[item + 1]
+        level = plan[item]
+        unfair = 0
+        tied = 0
         for edge in span(starts, item):
-            other, ratio = plan[neighbours[edge]], ratios[edge]
+            other = plan[neighbours[edge]]
+            ratio = ratios[edge]
             unfair += breaks(level, other, ratio)
             tied += (other == level) & breaks(level, level + 1, ratio)
         energy[level] = price * level - worth(values, start, stop, level)
@@ -39,7 +48,8 @@ def _move_items(
         n_loose += 1
         # No coverage is worth a look if it costs more than mending every unfair pair would save.
         limit = energy[level] + pair_cost * unfair
-        low, high = level, level
+        low = level
+        high = level
         while low > landscape.lowest[item]:
             energy[low - 1] = price * (low - 1) - worth(values, start, stop, low - 1)
             if energy[low - 1] > limit:
@@ -56,7 +66,8 @@ def _move_items(
             allowing[choice] = 0
         for edge in span(starts, item):
             least, most = fair_range(plan[neighbours[edge]], ratios[edge])
-            first, last = max(np.int64(least), low), np.int64(min(most, high))
+            first = max(np.int64(least), low)
+            last = np.int64(min(most, high))
             if first <= last:
                 allowing[first] += 1
                 allowing[last + 1] -= 1
@@ -91,15 +102,21 @@ def _take_steps(
     place: Array,
     gains: Array,
 ) -> None:
-    values, neighbours, ratios, starts = landscape.values, landscape.neighbours, landscape.ratios, landscape.starts
+    values = landscape.values
+    neighbours = landscape.neighbours
+    ratios = landscape.ratios
+    starts = landscape.starts
     while n_steps > 0 and gains[heap[0]] > -np.inf:
         item = heap[0]
-        old, new = plan[item], plan[item] + direction
+        old = plan[item]
+        new = plan[item] + direction
         if gains[item] < np.inf:
-            plan[item], gains[item] = new, np.inf
+            plan[item] = new
+            gains[item] = np.inf
             n_steps -= 1
             for edge in span(starts, item):
-                other, ratio = neighbours[edge], ratios[edge]
+                other = neighbours[edge]
+                ratio = ratios[edge]
                 change = breaks(plan[other] + direction, new, ratio) - breaks(plan[other], new, ratio)
                 change -= breaks(plan[other] + direction, old, ratio) - breaks(plan[other], old, ratio)
                 if change != 0:
@@ -108,7 +125,9 @@ def _take_steps(
             continue
         gains[item] = -np.inf
         if landscape.lowest[item] <= new <= landscape.highest[item]:
-            start, stop, change = landscape.value_starts[item], landscape.value_starts[item + 1], 0
+            start = landscape.value_starts[item]
+            stop = landscape.value_starts[item + 1]
+            change = 0
             for edge in span(starts, item):
                 level = plan[neighbours[edge]]
                 change += breaks(new, level, ratios[edge]) - breaks(old, level, ratios[edge])

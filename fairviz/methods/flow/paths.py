@@ -24,19 +24,26 @@ def solve_by_paths(market: Market, quotas: Quotas, prices: Array) -> tuple[Array
 @kernel
 def _best_slots(market: Market, prices: Array) -> tuple[Array, Array]:
     """Each user's best slots, and each node's count of them. A user's price moves as far as that needs."""
-    supply, starts, others, utility = market.supply, market.starts, market.others, market.utility
-    taken, counts = np.zeros(len(others) // 2, np.bool_), np.zeros(len(prices), np.int64)
+    supply = market.supply
+    starts = market.starts
+    others = market.others
+    utility = market.utility
+    taken = np.zeros(len(others) // 2, np.bool_)
+    counts = np.zeros(len(prices), np.int64)
     for user in range(len(supply)):
         held = 0
         for slot in span(starts, user):
             taken[slot] = utility[slot] - prices[others[slot]] > prices[user]
             held += taken[slot]
         while held != supply[user]:
-            side, nearest, gap = 1 if held > supply[user] else -1, -1, ENDLESS
+            side = 1 if held > supply[user] else -1
+            nearest = -1
+            gap = ENDLESS
             for slot in span(starts, user):
                 margin = side * (utility[slot] - prices[others[slot]] - prices[user])
                 if taken[slot] == (side > 0) and margin < gap:
-                    nearest, gap = slot, margin
+                    nearest = slot
+                    gap = margin
             taken[nearest] = side < 0
             prices[user] += side * gap
             held -= side
@@ -62,15 +69,21 @@ def _slot(starts: Array, others: Array, one: int, other: int) -> int:
 @kernel
 def _balance(market: Market, quotas: Quotas, prices: Array, taken: Array, counts: Array, effort: int) -> bool:
     """Bring each item's price between the costs of its last slot and its next. No other item is upset by it."""
-    starts, others, utility = market.starts, market.others, market.utility
+    starts = market.starts
+    others = market.others
+    utility = market.utility
     visible, low, high = quotas
-    n_users, n_nodes = len(market.supply), len(prices)
+    n_users = len(market.supply)
+    n_nodes = len(prices)
     # `nearness` is minus the distance from the source, since the heap keeps the largest on top.
     nearness = np.full(n_nodes, -ENDLESS, np.int32)
-    heap, place, reached = np.empty(n_nodes, np.int32), np.empty(n_nodes, np.int32), np.empty(n_nodes, np.int32)
+    heap = np.empty(n_nodes, np.int32)
+    place = np.empty(n_nodes, np.int32)
+    reached = np.empty(n_nodes, np.int32)
     previous = np.empty(n_nodes, np.int32)
     for source in range(n_users, n_nodes):
-        own, radius = source - n_users, int(FIRST_RADIUS * UNIT)
+        own = source - n_users
+        radius = int(FIRST_RADIUS * UNIT)
         while True:
             over = _slot_cost(visible[own], low[own], high[own], counts[source]) - prices[source]
             under = prices[source] - _slot_cost(visible[own], low[own], high[own], counts[source] + 1)
@@ -80,13 +93,21 @@ def _balance(market: Market, quotas: Quotas, prices: Array, taken: Array, counts
                 return False
             side = 1 if over > 0 else -1
             # Dijkstra's search, for an end nearer than `best`. Finding none, it only moves prices.
-            best, end = min(max(over, under), radius), source
-            heap[0], reached[0], nearness[source], size, n_reached = source, source, 0, 1, 1
+            best = min(max(over, under), radius)
+            end = source
+            heap[0] = source
+            reached[0] = source
+            nearness[source] = 0
+            size = 1
+            n_reached = 1
             while size > 0 and -nearness[heap[0]] < best:
-                node, size = heap[0], size - 1
+                node = heap[0]
+                size = size - 1
                 heap[0] = heap[size]
                 settle(heap, place, nearness, 0, size)
-                so_far, price, gives_up = -nearness[node], prices[node], (node >= n_users) == (side > 0)
+                so_far = -nearness[node]
+                price = prices[node]
+                gives_up = (node >= n_users) == (side > 0)
                 effort -= starts[node + 1] - starts[node]
                 sign = 1 if gives_up else -1
                 for link in span(starts, node):
@@ -101,15 +122,21 @@ def _balance(market: Market, quotas: Quotas, prices: Array, taken: Array, counts
                     if cost == 0 and taken[_slot(starts, others, node, other)] != gives_up:
                         continue
                     if nearness[other] == -ENDLESS:
-                        heap[size], place[other], reached[n_reached] = other, size, other
-                        size, n_reached = size + 1, n_reached + 1
-                    nearness[other], previous[other] = -distance, node
+                        heap[size] = other
+                        place[other] = size
+                        reached[n_reached] = other
+                        size = size + 1
+                        n_reached = n_reached + 1
+                    nearness[other] = -distance
+                    previous[other] = node
                     settle(heap, place, nearness, place[other], size)
                     if other >= n_users:
-                        item, count = other - n_users, counts[other] + (side > 0)
+                        item = other - n_users
+                        count = counts[other] + (side > 0)
                         room = side * (_slot_cost(visible[item], low[item], high[item], count) - prices[other])
                         if distance + max(room, 0) < best:
-                            best, end = distance + max(room, 0), n_users + item
+                            best = distance + max(room, 0)
+                            end = n_users + item
             for index in range(n_reached):
                 node = reached[index]
                 prices[node] += (side if node >= n_users else -side) * max(best + nearness[node], 0)
@@ -119,5 +146,6 @@ def _balance(market: Market, quotas: Quotas, prices: Array, taken: Array, counts
             counts[end] += side
             while end != source:
                 slot = _slot(starts, others, end, previous[end])
-                taken[slot], end = not taken[slot], previous[end]
+                taken[slot] = not taken[slot]
+                end = previous[end]
     return True

@@ -45,8 +45,10 @@ def plan_coverage(
     are repriced for the plan so far, and the items' worth is read again at those prices. Groups of items answer
     prices in jumps, so repricing is damped, and the best round is kept rather than the last.
     """
-    market, total = market_of(problem.baseline), int(problem.coverage.sum())
-    plan, user_prices = start.coverage.copy(), start.user_prices
+    market = market_of(problem.baseline)
+    total = int(problem.coverage.sum())
+    plan = start.coverage.copy()
+    user_prices = start.user_prices
     ratio = float(np.median(landscape.ratios[:: max(len(landscape.ratios) // 1000, 1)]))
 
     def relax(trial: Array, items: Array, price: float) -> Array:
@@ -55,7 +57,8 @@ def plan_coverage(
             _shift_groups(landscape, trial, price, pair_cost, ratio)
         return move_items(landscape, trial, items, price, pair_cost)
 
-    best, lowest_cost = start, np.inf
+    best = start
+    lowest_cost = np.inf
     for round_number in rounds:
         progress(Step("Planning coverage", (round_number - rounds.start) / len(rounds)))
         landscape = landscape._replace(values=value_curves(market, user_prices))
@@ -76,18 +79,21 @@ def plan_coverage(
         jump_groups(landscape, bundles, plan, preferred, 0.0, pair_cost)
         plan, price = _approach_total(plan, total, relax)
         close_total(landscape, plan, total, pair_cost)
-        user_prices, quotas = user_prices + price * UNIT / 2, quotas_around(landscape, plan)
+        user_prices = user_prices + price * UNIT / 2
+        quotas = quotas_around(landscape, plan)
         prices = estimate_prices(market, quotas, user_prices, 3)
         user_prices = user_prices + (prices[: len(user_prices)] - user_prices) / (2.5 + round_number / 3)
         cost = pair_cost * count_violations(landscape, plan) - utility_bound(market, quotas, prices)
         if cost < lowest_cost:
-            best, lowest_cost = Plan(plan.copy(), user_prices), cost
+            best = Plan(plan.copy(), user_prices)
+            lowest_cost = cost
     return best
 
 
 def _levels(highest: int, round_number: int) -> list[int]:
     """0, 1, then geometric steps, which each round shifts by the golden ratio to try other levels."""
-    levels, level = {0, 1}, 2 * LEVEL_STEP ** (round_number * 0.618 % 1)
+    levels = {0, 1}
+    level = 2 * LEVEL_STEP ** (round_number * 0.618 % 1)
     while level < highest + 1:
         levels.add(int(level))
         level *= LEVEL_STEP
@@ -96,7 +102,8 @@ def _levels(highest: int, round_number: int) -> list[int]:
 
 def _shift_groups(landscape: Landscape, plan: Array, price: float, pair_cost: float, ratio: float) -> None:
     """Offer everyone a step up, then a step down. A pair that takes the same step stays fair."""
-    ratio, bundles = max(ratio, 0.5), bundle(landscape, plan, 0)
+    ratio = max(ratio, 0.5)
+    bundles = bundle(landscape, plan, 0)
     higher = np.maximum(fair_range(plan, ratio)[1], plan + 1).astype(np.int64)
     jump_groups(landscape, bundles, plan, higher, price, pair_cost)
     lower = np.minimum(fair_range(plan, ratio)[0], plan - 1).astype(np.int64)
@@ -107,14 +114,19 @@ def _approach_total(plan: Array, total: int, relax: Callable[[Array, Array, floa
     """Bisect the price at which `relax` brings the plan close to the total."""
     loose = relax(plan, np.arange(len(plan)), 0.0)
     direction = np.sign(plan.sum() - total)
-    near, far, step = 0.0, None, max(2 * abs(plan.sum() - total) / max(total, 1), 0.02)
+    near = 0.0
+    far = None
+    step = max(2 * abs(plan.sum() - total) / max(total, 1), 0.02)
     for _ in range(12):
         if abs(plan.sum() - total) <= total // TOTAL_PARTS or abs(near) > PRICE_RANGE:
             break
-        trial, trial_price = plan.copy(), near + direction * step if far is None else (near + far) / 2
+        trial = plan.copy()
+        trial_price = near + direction * step if far is None else (near + far) / 2
         relax(trial, loose, trial_price)
         if np.sign(trial.sum() - total) == -direction:
             far = trial_price
         else:
-            plan, near, step = trial, trial_price, step * 2
+            plan = trial
+            near = trial_price
+            step = step * 2
     return plan, near

@@ -18,7 +18,8 @@ def estimate_prices(market: Market, quotas: Quotas, user_prices: Array, rounds: 
     """
     n_users = len(user_prices)
     prices = np.append(user_prices, np.zeros(len(quotas.low))).astype(np.int32)
-    links, supply = (market.others, market.utility, prices), market.supply
+    links = (market.others, market.utility, prices)
+    supply = market.supply
 
     def take_turns(item_over: float, user_over: float) -> float:
         before = prices[:n_users].copy()
@@ -69,7 +70,8 @@ def _clear(
         longest = max(longest, starts[node + 1] - starts[node])
     margins = np.empty(longest + LANES, np.int32)
     for node in range(first, last):
-        size, old = starts[node + 1] - starts[node], own_prices[node]
+        size = starts[node + 1] - starts[node]
+        old = own_prices[node]
         filled = np.uint32(0)
         for link in span(starts, node):
             margins[filled] = utility[link] - prices[others[link]]
@@ -96,8 +98,11 @@ def _clear(
 @helper
 def _split(margins: Array, width: int, price: np.int32) -> tuple[int, int, int]:
     """How many margins exceed the price, the least of them, and the largest of the others."""
-    bar, endless = np.int32(price), np.int32(ENDLESS)
-    above, least_above, most_below = np.int32(0), endless, np.int32(-ENDLESS)
+    bar = np.int32(price)
+    endless = np.int32(ENDLESS)
+    above = np.int32(0)
+    least_above = endless
+    most_below = np.int32(-ENDLESS)
     for place in range(width):
         margin = margins[place]
         above = np.int32(above + (margin > bar))
@@ -109,7 +114,9 @@ def _split(margins: Array, width: int, price: np.int32) -> tuple[int, int, int]:
 @helper
 def _dividing_price(margins: Array, width: int, need: int, price: int) -> int:
     """Midway between the `need` largest margins and the others. It gallops from a price that is usually close."""
-    low, high, leap = -ENDLESS, ENDLESS, 1
+    low = -ENDLESS
+    high = ENDLESS
+    leap = 1
     while low < high:
         above, least_above, most_below = _split(margins, width, np.int32(price))
         if above == need:

@@ -10,17 +10,22 @@ def solve_by_scaling(market: Market, quotas: Quotas, prices: Array, band: float,
     """Which slots are taken. A margin outside the band decides its slot in advance, unless the item is troubled."""
     from ortools.graph.python.min_cost_flow import SimpleMinCostFlow
 
-    n_users, hub = len(market.supply), len(prices)
+    n_users = len(market.supply)
+    hub = len(prices)
     users = np.repeat(np.arange(n_users), np.diff(market.starts[: n_users + 1]))
-    items, utility = market.others[: len(users)].astype(np.int64), market.utility[: len(users)].astype(np.int64)
+    items = market.others[: len(users)].astype(np.int64)
+    utility = market.utility[: len(users)].astype(np.int64)
     margins = utility - prices[users] - prices[items]
     undecided = (np.abs(margins) <= band) | troubled[items - n_users]
-    taken, open_slots = (margins > 0) & ~undecided, np.flatnonzero(undecided)
+    taken = (margins > 0) & ~undecided
+    open_slots = np.flatnonzero(undecided)
     flow = SimpleMinCostFlow()
     arcs = flow.add_arcs_with_capacity_and_unit_cost(
         users[open_slots], items[open_slots], np.ones(len(open_slots), np.int64), -margins[open_slots]
     )
-    nodes, hubs, plenty = np.arange(n_users, hub), np.full(hub - n_users, hub), np.full(hub - n_users, len(users))
+    nodes = np.arange(n_users, hub)
+    hubs = np.full(hub - n_users, hub)
+    plenty = np.full(hub - n_users, len(users))
     # Every item starts at the bottom of its quota, and trades any difference with a hub.
     for tails, heads, capacity, cost in (
         (nodes, hubs, quotas.high - quotas.low, -prices[nodes]),
@@ -32,7 +37,8 @@ def solve_by_scaling(market: Market, quotas: Quotas, prices: Array, band: float,
     left = np.append(market.supply, -quotas.low)
     left += np.bincount(items[taken], minlength=hub) - np.bincount(users[taken], minlength=hub)
     flow.set_nodes_supplies(np.arange(hub + 1), np.append(left, -left.sum()))
-    if (status := flow.solve()) != flow.OPTIMAL:
+    status = flow.solve()
+    if status != flow.OPTIMAL:
         raise RuntimeError(f"Min-cost flow ended with {status}, though the hub makes every quota feasible.")
     taken[open_slots] = flow.flows(arcs) > 0
     return taken

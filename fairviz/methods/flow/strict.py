@@ -29,9 +29,13 @@ def _forbidding_cost(problem: Problem) -> float:
 
 
 def fairest_lists(problem: Problem, progress: Progress) -> Array:
-    market, landscape = market_of(problem.baseline), landscape_of(problem)
-    pair_cost, prices = _forbidding_cost(problem), first_prices(market)
-    found, limited, total = [problem.lists], landscape, int(problem.coverage.sum())
+    market = market_of(problem.baseline)
+    landscape = landscape_of(problem)
+    pair_cost = _forbidding_cost(problem)
+    prices = first_prices(market)
+    found = [problem.lists]
+    limited = landscape
+    total = int(problem.coverage.sum())
     for _ in range(STRICT_ATTEMPTS):
         plan, pinned = level_start(limited, problem.coverage)
         plan, prices = plan_coverage(
@@ -41,7 +45,8 @@ def fairest_lists(problem: Problem, progress: Progress) -> Array:
         quotas = quotas_around(landscape, plan)
         found.append(assign(problem, quotas, prices, progress))
         reached = coverage_of(found[-1], len(plan))
-        over, under = landscape.movable & (reached > quotas.high), reached < quotas.low
+        over = landscape.movable & (reached > quotas.high)
+        under = reached < quotas.low
         if not problem.violations(found[-1]).count or not (over | under).any():
             break
         # The users could not meet the plan: plan again within what they did reach.
@@ -64,7 +69,9 @@ def level_start(landscape: Landscape, coverage: Array) -> tuple[Array, Landscape
     links.eliminate_zeros()
     groups = sparse.csgraph.connected_components(links, directed=False)[1]
     sizes = np.bincount(groups)
-    floors, ceilings, strictest = np.zeros_like(sizes), np.full_like(sizes, coverage.sum()), np.zeros(len(sizes))
+    floors = np.zeros_like(sizes)
+    ceilings = np.full_like(sizes, coverage.sum())
+    strictest = np.zeros(len(sizes))
     np.maximum.at(floors, groups, landscape.lowest)
     np.minimum.at(ceilings, groups, landscape.highest)
     np.maximum.at(strictest, np.repeat(groups, np.diff(landscape.starts)), landscape.ratios)
@@ -82,7 +89,8 @@ def _explain_block(problem: Problem, lists: Array, *, proven: bool) -> Outcome:
     violations = problem.violations(lists)
     if not violations.count:
         return Outcome(lists)
-    titles, blocking = problem.titles, np.flatnonzero(problem.pairs.per_item(violations.mask))
+    titles = problem.titles
+    blocking = np.flatnonzero(problem.pairs.per_item(violations.mask))
     capped = coverage_of(lists, len(titles))[blocking] >= landscape_of(problem).highest[blocking]
     verdict = "No lists can be fair without hiding an item" if proven else "Flow found no fair lists"
     notes = [f"Not fair. {verdict}; these are the closest, with {count(violations.count, 'violating pair')}."]

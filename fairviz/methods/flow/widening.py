@@ -33,10 +33,13 @@ def bridges(scores: Scores, users: Array, items: Array, quotas: Quotas, attempt:
 
 def _keenest(scores: Scores, users: Array, items: Array, wanted: Array) -> tuple[Array, Array]:
     """For each item, its `wanted` keenest of `users`, judged against each user's own head."""
-    found, wanted = [np.empty(0, np.int64)], np.minimum(wanted, len(users))
+    found = [np.empty(0, np.int64)]
+    wanted = np.minimum(wanted, len(users))
     if wanted.any():
-        table, mean = scores.table, scores.moments[0][users].astype(np.float32)
-        scale, vectors = np.maximum(table.ceilings[users] - mean, np.float32(1e-12)), table.users[users]
+        table = scores.table
+        mean = scores.moments[0][users].astype(np.float32)
+        scale = np.maximum(table.ceilings[users] - mean, np.float32(1e-12))
+        vectors = table.users[users]
         for start in range(0, len(items), BLOCK):
             block = (mean - table.items[items[start : start + BLOCK]] @ vectors.T) / scale
             found += [users[np.argpartition(row, n - 1)[:n]] for row, n in zip(block, wanted[start:], strict=False)]
@@ -45,7 +48,9 @@ def _keenest(scores: Scores, users: Array, items: Array, wanted: Array) -> tuple
 
 def _best(scores: Scores, users: Array, items: Array, wanted: int) -> tuple[Array, Array]:
     """For each user, the `wanted` best of `items`."""
-    found, wanted, vectors = [np.empty(0, np.int64)], min(wanted, len(items)), scores.table.items[items]
+    found = [np.empty(0, np.int64)]
+    wanted = min(wanted, len(items))
+    vectors = scores.table.items[items]
     for start in range(0, len(users) if wanted else 0, BLOCK):
         block = -scores.table.users[users[start : start + BLOCK]] @ vectors.T
         found.append(items[np.argpartition(block, wanted - 1)[:, :wanted]].ravel())

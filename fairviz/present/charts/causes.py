@@ -15,7 +15,8 @@ MAX_ITEMS = 3000
 def waterfall(found: Explanation, height: int = 250) -> Chart:
     """From the item's reach to its rival's."""
     assert found.causes is not None and found.rival is not None
-    causes, titles = {name: value for name, value in found.causes.items() if value}, found.audit.dataset.titles
+    causes = {name: value for name, value in found.causes.items() if value}
+    titles = found.audit.dataset.titles
     own, theirs = found.reaches
     names = [text(titles[found.item], 30), *(LABELS[name] for name in causes), text(titles[found.rival], 30)]
     bars = {

@@ -77,7 +77,8 @@ def agreement_heatmap(taus: pd.DataFrame) -> Chart:
 
 
 def by_period(timeline: Timeline) -> Chart:
-    rows, is_worse = timeline.periods, timeline.change["verdict"] == "worse"
+    rows = timeline.periods
+    is_worse = timeline.change["verdict"] == "worse"
     hover = [
         f"From {row['from']}: {row['shortfall share']} ({row['interval']})" for _, row in table(timeline).iterrows()
     ]

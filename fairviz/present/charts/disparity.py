@@ -25,7 +25,8 @@ from fairviz.present.charts.style import (
     text,
 )
 
-MAX_HEATMAP_ITEMS, MAX_PAIRS = 60, 2_500
+MAX_HEATMAP_ITEMS = 60
+MAX_PAIRS = 2_500
 
 
 def cluster_bars(ranked: pd.DataFrame) -> Chart:
@@ -55,7 +56,8 @@ def heatmap_items(members: Array, coverage: Array) -> Array:
 
 
 def cluster_heatmap(audit: Audit, items: Array) -> Chart:
-    coverage, places = audit.coverage[items], list(range(len(items)))
+    coverage = audit.coverage[items]
+    places = list(range(len(items)))
     names = [
         f"{text(title, 50)}: {count(n, audit.reach.unit)}"
         for title, n in zip(audit.dataset.titles[items], coverage, strict=True)
@@ -92,8 +94,11 @@ def cluster_heatmap(audit: Audit, items: Array) -> Chart:
 
 def _pair_dots(audit: Audit, x: Array, y: Array, chosen: Array) -> list[dict[str, Any]]:
     more, less = audit.sides(chosen)
-    coverage, violating, low = audit.coverage, audit.violates(chosen), audit.reach_of(chosen)[1]
-    items, labels = np.union1d(more, less), np.empty(audit.n_items, object)
+    coverage = audit.coverage
+    violating = audit.violates(chosen)
+    low = audit.reach_of(chosen)[1]
+    items = np.union1d(more, less)
+    labels = np.empty(audit.n_items, object)
     labels[items] = [
         f"{text(title, 45)}: {n}"
         for title, n in zip(audit.dataset.titles[items], coverage[items].tolist(), strict=True)
@@ -119,7 +124,8 @@ def sampled_pairs(audit: Audit) -> Array:
 
 def coverage_cone(audit: Audit) -> Chart:
     """Axes are log(1 + coverage), so that items with none stay in view."""
-    chosen, top = sampled_pairs(audit), max(int(audit.coverage.max()), 1)
+    chosen = sampled_pairs(audit)
+    top = max(int(audit.coverage.max()), 1)
     x, y = (np.log1p(side).round(3) for side in audit.pairs.reach_in(audit.coverage, chosen))
     traces = _pair_dots(audit, x, y, chosen)
     if audit.beta is not None and audit.rule.is_even:
@@ -133,7 +139,8 @@ def coverage_cone(audit: Audit) -> Chart:
 
 
 def gap_against_distance(audit: Audit) -> Chart:
-    chosen, pairs = sampled_pairs(audit), audit.pairs
+    chosen = sampled_pairs(audit)
+    pairs = audit.pairs
     gaps = audit.gaps(pairs.first[chosen], pairs.second[chosen])
     x = np.linspace(0, audit.alpha, 60)
     if audit.lipschitz is None:

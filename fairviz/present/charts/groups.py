@@ -74,7 +74,8 @@ def shortfall_heatmap(cells: pd.DataFrame, scale: list[pd.DataFrame]) -> Chart:
 
 def user_figures(groups: Groups) -> list[str]:
     """Those that can be drawn."""
-    rows, wanted = groups.user_groups, ["ndcg_loss", "score_loss"] if groups.result else ["ndcg"]
+    rows = groups.user_groups
+    wanted = ["ndcg_loss", "score_loss"] if groups.result else ["ndcg"]
     return [name for name in wanted if name in rows and rows[name].notna().any()]
 
 

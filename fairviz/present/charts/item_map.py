@@ -28,9 +28,14 @@ from fairviz.present.charts.style import (
 )
 
 # With more items, the map is their density, with the most strongly coloured few on top.
-MAX_POINTS, DENSE_POINTS, DENSITY_BINS, MAX_LINES = 30_000, 5_000, 120, 1_000
+MAX_POINTS = 30_000
+DENSE_POINTS = 5_000
+DENSITY_BINS = 120
+MAX_LINES = 1_000
 # In pixels. The legend and the margins take the rest of the height.
-HEIGHT, PLOT_HEIGHT, LABEL_HEIGHT = 500, 360, 22
+HEIGHT = 500
+PLOT_HEIGHT = 360
+LABEL_HEIGHT = 22
 
 
 @dataclass(frozen=True)
@@ -92,7 +97,8 @@ def item_map(
 ) -> Chart:
     """`chosen` is one item, or the two of a pair. Zoom is kept while `view` stays the same, but follows a pick."""
     dataset, coverage = audit.dataset, audit.coverage
-    shown, is_dense = np.arange(dataset.n_items), dataset.n_items > MAX_POINTS
+    shown = np.arange(dataset.n_items)
+    is_dense = dataset.n_items > MAX_POINTS
     if is_dense:
         shown = np.argpartition(-colouring.values, DENSE_POINTS)[:DENSE_POINTS]
         shown = shown[colouring.values[shown] > 0]
@@ -169,9 +175,12 @@ def _group_names(layout: Array, colouring: Colouring, star: Array) -> list[dict[
     """Each name has a line of its own, and points away from the star if that is in line, else from the groups."""
     groups = colouring.legend[:-1]
     centres = np.array([np.median(layout[colouring.values == number + 1], axis=0) for number in range(len(groups))])
-    pixels, lowest, labels = PLOT_HEIGHT / max(np.ptp(layout[:, 1]), 1e-9), -np.inf, []
+    pixels = PLOT_HEIGHT / max(np.ptp(layout[:, 1]), 1e-9)
+    lowest = -np.inf
+    labels = []
     for number in sorted(range(len(groups)), key=lambda number: -centres[number, 1]):
-        (name, colour), (x, y) = groups[number], centres[number]
+        (name, colour) = groups[number]
+        (x, y) = centres[number]
         lowest = max(-y * pixels, lowest + LABEL_HEIGHT)
         is_right = x > (star[0] if abs(lowest + star[1] * pixels) < LABEL_HEIGHT else centres[:, 0].mean())
         label = _label(text(name, 22), centres[number], colour, 35 if is_right else -45, lowest + y * pixels)
@@ -181,7 +190,8 @@ def _group_names(layout: Array, colouring: Colouring, star: Array) -> list[dict[
 
 def _focus(layout: Array, chosen: Array, is_picked: bool) -> dict[str, Any]:
     """For the page's script, which alone knows the zoom. It frames a pair, and pans to an item that is out of sight."""
-    low, high = layout[chosen].min(axis=0), layout[chosen].max(axis=0)
+    low = layout[chosen].min(axis=0)
+    high = layout[chosen].max(axis=0)
     margin = np.maximum(0.6 * (high - low), 0.06 * np.ptp(layout, axis=0)) + 1e-6
     frame = np.column_stack([low - margin, high + margin]).tolist() if len(chosen) == 2 else None
     return {"items": str(sorted(chosen.tolist())) * is_picked, "centre": ((low + high) / 2).tolist(), "frame": frame}

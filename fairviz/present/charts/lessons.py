@@ -9,16 +9,16 @@ from fairviz.present.charts.style import AFTER, FAIR, VIOLATING, Chart, axis, ch
 def coverage_with_pairs(audit: Audit, order: list[str], top: int | None = None) -> Chart:
     """A bar for each item, and under the bars an arc for each look-alike pair."""
     items = audit.dataset.item_ids.get_indexer(order)
-    places, top = np.argsort(items), top or max(int(audit.coverage.max()), 1)
+    places = np.argsort(items)
+    top = top or max(int(audit.coverage.max()), 1)
     bars = {"type": "bar", "y": audit.coverage[items], "text": audit.coverage[items], "textposition": "outside"}
     traces = [bars | {"marker": {"color": AFTER}, "showlegend": False, "hoverinfo": "skip", "cliponaxis": False}]
-    bend, named = np.linspace(0, np.pi, 20), set()
+    bend = np.linspace(0, np.pi, 20)
+    named = set()
     for first, second, violates in zip(audit.pairs.first, audit.pairs.second, audit.violating, strict=True):
         left, right = sorted((places[first], places[second]))
-        x, y = (
-            left + (right - left) * (1 - np.cos(bend)) / 2,
-            -np.sin(bend) * top * min(0.06 + 0.08 * (right - left), 0.3),
-        )
+        x = left + (right - left) * (1 - np.cos(bend)) / 2
+        y = -np.sin(bend) * top * min(0.06 + 0.08 * (right - left), 0.3)
         name, colour, dash = ("unfair pair", VIOLATING, "solid") if violates else ("fair pair", FAIR, "dot")
         traces.append(line(name, x, y, colour, dash, showlegend=name not in named, hoverinfo="skip"))
         named.add(name)

@@ -18,7 +18,8 @@ FRONTIER_POINTS = 200
 
 def range_tracks(before: Measures, after: Measures | None = None) -> Chart:
     """Each measure on a track from the unfairest to the fairest value that lists of this shape can have."""
-    traces, labels = [], []
+    traces = []
+    labels = []
     for row, (name, ends) in enumerate((name, before.ranges[name]) for name in MEASURES):
         span = ends.fairest - ends.unfairest
         track = line("", [0, 1], [row, row], GRID, showlegend=False, hoverinfo="skip")
@@ -44,10 +45,8 @@ def range_tracks(before: Measures, after: Measures | None = None) -> Chart:
             ("after", after, AFTER, "diamond"),
         ):
             if measures is not None and (value := plain_value(measures, name)) is not None:
-                marker, hover = (
-                    {"color": colour, "size": 14, "symbol": symbol},
-                    f"{plain_name(name)}, {when}: {value:.4g}",
-                )
+                marker = {"color": colour, "size": 14, "symbol": symbol}
+                hover = f"{plain_name(name)}, {when}: {value:.4g}"
                 first = after is not None and not any(trace["name"] == when for trace in traces)
                 traces.append(dots(when, [(value - ends.unfairest) / span], [row], marker, hover, showlegend=first))
     names = [f"{plain_name(name)} {'↑' if about.higher_is_fairer else '↓'}" for name, about in MEASURES.items()]
@@ -98,7 +97,8 @@ def frontier_plot(before: JointMeasures, after: JointMeasures | None, accuracy: 
     ]
     for name, measures, colour in (("before" if after else "these lists", before, BEFORE), ("after", after, AFTER)):
         if measures is not None and measures.frontier is not None:
-            own_x, own_y = measures.position[accuracy], measures.position[fairness]
+            own_x = measures.position[accuracy]
+            own_y = measures.position[fairness]
             hover = f"{own_x:.3f}, {own_y:.3f}: DPFR {measures.dpfr(accuracy, fairness):.3f}"
             traces.append(line("", [own_x, x], [own_y, y], colour, "dot", showlegend=False, hoverinfo="skip"))
             traces.append(dots(name, [own_x], [own_y], {"color": colour, "size": 12}, hover))

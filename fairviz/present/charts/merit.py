@@ -26,7 +26,9 @@ MARKS = {
 def drawable_pairs(audit: Audit) -> Array:
     """Those with a shown item, and with evidence on both."""
     assert audit.desert.merit is not None
-    known, first, second = ~np.isnan(audit.desert.merit.values), audit.pairs.first, audit.pairs.second
+    known = ~np.isnan(audit.desert.merit.values)
+    first = audit.pairs.first
+    second = audit.pairs.second
     return np.flatnonzero(known[first] & known[second] & (np.add(*audit.pairs.reach_in(audit.coverage)) > 0))
 
 
@@ -38,11 +40,14 @@ def drawn_pairs(audit: Audit) -> Array:
 
 def reach_against_merit(audit: Audit, followed: int | None = None) -> Chart:
     """A point's `customdata` is its two items, which name the pair at any α."""
-    merit, drawable = audit.desert.merit, drawable_pairs(audit)
+    merit = audit.desert.merit
+    drawable = drawable_pairs(audit)
     assert merit is not None
 
     def points(name: str, chosen: Array, marker: dict[str, object]) -> dict[str, object]:
-        (more, less), reach, titles = audit.sides(chosen), audit.reach_of(chosen), audit.dataset.titles
+        (more, less) = audit.sides(chosen)
+        reach = audit.reach_of(chosen)
+        titles = audit.dataset.titles
         values = merit.of_pairs(more, less)
         ratios = (values[1] + 1e-12) / (values[0] + 1e-12)
         hover = [
@@ -52,7 +57,8 @@ def reach_against_merit(audit: Audit, followed: int | None = None) -> Chart:
             )
             for place, pair in enumerate(zip(more, less, strict=True))
         ]
-        x, y = ratios.clip(1 / WIDEST, WIDEST).round(3), (reach[1] / reach[0]).round(3)
+        x = ratios.clip(1 / WIDEST, WIDEST).round(3)
+        y = (reach[1] / reach[0]).round(3)
         return dots(name, x, y, marker, hover, type="scattergl", customdata=np.column_stack([more, less]).tolist())
 
     drawn = drawn_pairs(audit)

@@ -84,9 +84,13 @@ def bias_heatmap(grid: Array, shares: Sequence[float], tolerances: Sequence[floa
 
 def widest_pairs(audit: Audit, chosen: Array) -> Chart:
     """A line for each pair, from the lesser item's reach to the greater's. `customdata` is its two items."""
-    (more, less), rows, titles = audit.sides(chosen), np.arange(len(chosen)), audit.dataset.titles
-    gaps, (high, low) = np.full(len(rows), np.nan), audit.reach_of(chosen)
-    x, y = np.column_stack([low, high, gaps]), np.column_stack([rows, rows, gaps])
+    (more, less) = audit.sides(chosen)
+    rows = np.arange(len(chosen))
+    titles = audit.dataset.titles
+    gaps = np.full(len(rows), np.nan)
+    (high, low) = audit.reach_of(chosen)
+    x = np.column_stack([low, high, gaps])
+    y = np.column_stack([rows, rows, gaps])
     traces = [line("gap", x.ravel(), y.ravel(), MUTED, hoverinfo="skip", showlegend=False)]
     for name, items, reach, colour in (("an item", less, low, VIOLATING), ("its look-alike", more, high, AFTER)):
         hover = [f"{text(titles[item])}: {lists(n, audit.reach.unit)}" for item, n in zip(items, reach, strict=True)]

@@ -13,11 +13,9 @@ _COLOURS = {NO_POLICY: BEFORE, SHARE: AFTER, RANDOM: CLUSTER_COLOURS[6]}
 
 
 def _banded(policy: str, rows: pd.DataFrame, column: str, dash: str) -> list[dict[str, object]]:
-    colour, label, x = (
-        _COLOURS.get(policy) or methods()[policy].mark[0],
-        text(policy_labels()[policy]),
-        rows["round"].to_numpy(),
-    )
+    colour = _COLOURS.get(policy) or methods()[policy].mark[0]
+    label = text(policy_labels()[policy])
+    x = rows["round"].to_numpy()
     edge = np.append(x, x[::-1]), np.append(rows[f"{column}_high"], rows[f"{column}_low"].to_numpy()[::-1])
     band = line("", *edge, colour, fill="toself", fillcolor=colour, opacity=0.15, hoverinfo="skip", showlegend=False)
     hover = "Round %{x}: %{y:,.3~f}<extra>" + label + "</extra>"
@@ -40,13 +38,13 @@ def _banded(policy: str, rows: pd.DataFrame, column: str, dash: str) -> list[dic
 def curves(result: Simulation, name: str, pair: tuple[int, int] | None, height: int = 330) -> Chart:
     """`name` is one of `CURVES`."""
     if name == "pair" and pair is not None:
-        table, columns, title = (
-            result.pair_curves(*pair),
-            {"one": "solid", "other": "dot"},
-            "lists (dotted: the second item)",
-        )
+        table = result.pair_curves(*pair)
+        columns = {"one": "solid", "other": "dot"}
+        title = "lists (dotted: the second item)"
     else:
-        table, columns, title = result.curves, {name: "solid"}, CURVES[name].lower()
+        table = result.curves
+        columns = {name: "solid"}
+        title = CURVES[name].lower()
     traces = [
         trace
         for policy, rows in table.groupby("policy", sort=False)
@@ -54,7 +52,8 @@ def curves(result: Simulation, name: str, pair: tuple[int, int] | None, height: 
         for trace in _banded(str(policy), rows, column, dash)
     ]
     more = {}
-    if stop := result.scenario.stop_after:
+    stop = result.scenario.stop_after
+    if stop:
         place = {"yref": "paper", "x0": stop + 0.5, "x1": stop + 0.5, "y0": 0, "y1": 1}
         more["shapes"] = [place | {"type": "line", "line": {"color": MUTED, "dash": "dash"}}]
         more["annotations"] = [

@@ -17,7 +17,8 @@ from fairviz.present.words.findings import rule
 from fairviz.present.words.verdicts import BENEFITS, COSTS
 from fairviz.workspace.fronts import CAPPED, certified_ceiling, pareto_front
 
-OTHER_SETTINGS, FADED = "at other α, β or k", {"size": 7, "opacity": 0.35}
+OTHER_SETTINGS = "at other α, β or k"
+FADED = {"size": 7, "opacity": 0.35}
 
 
 def _hover(result: Change) -> str:
@@ -63,7 +64,8 @@ def trade_off_plot(
         colour, symbol = own[0].mark
         symbol = "triangle-left" if _is_capped(own[0]) else symbol
         # Two series of one method differ in their options.
-        symbol += "-open" * (full and any(run.method == own[0].method for run in runs[: min(places)]))
+        if full and any(run.method == own[0].method for run in runs[: min(places)]):
+            symbol += "-open"
         marker = {"color": colour, "symbol": symbol} | ({"size": 11} if comparable[places[0]] else FADED)
         targets = [opened[place] for place in places]
         trace = dots(text(name), *points(own), marker, [_hover(runs[place]) for place in targets])
@@ -90,10 +92,8 @@ def trade_off_plot(
         ring = {"symbol": "circle-open", "size": 24, "color": VIOLATING, "line": {"width": 2}}
         traces.append(dots("named above" if full else "this run", *points([current]), ring, None, hoverinfo="skip"))
     name = COSTS["score_loss" if cost == "cost" and runs and not runs[0].accuracy_loss else cost]
-    x_axis, y_axis = (
-        axis(f"{name} → worse", tickformat="~%"),
-        axis(f"{BENEFITS[benefit]} reduction → better", tickformat="~%"),
-    )
+    x_axis = axis(f"{name} → worse", tickformat="~%")
+    y_axis = axis(f"{BENEFITS[benefit]} reduction → better", tickformat="~%")
     return chart(traces, x_axis, y_axis, 420 if full else 280)
 
 
@@ -124,9 +124,11 @@ def _opened_by_click(
 
 def _out_of_reach(runs: Sequence[Change]) -> list[dict[str, Any]]:
     losses = np.linspace(0, 1, 200) ** 2 * max((run.standardised_loss or 0 for run in runs), default=0)
-    if (ceiling := certified_ceiling(runs, losses)) is None:
+    ceiling = certified_ceiling(runs, losses)
+    if ceiling is None:
         return []
-    x, y = np.append(losses, [losses[-1], 0]), np.append(ceiling, [1, 1])
+    x = np.append(losses, [losses[-1], 0])
+    y = np.append(ceiling, [1, 1])
     region = line(
         "proven out of reach", x, y, BEFORE, fill="toself", fillcolor="rgba(128,128,128,0.25)", hoverinfo="skip"
     )

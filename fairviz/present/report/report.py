@@ -31,7 +31,8 @@ from fairviz.workspace.paper import accuracy_loss_table
 
 TITLE = "Does this recommender treat look-alike items alike?"
 OWN_CHART = "Each group against its look-alike rivals"
-PAIRS_LISTED, GROUPS_LISTED = 20, 12
+PAIRS_LISTED = 20
+GROUPS_LISTED = 12
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
 )

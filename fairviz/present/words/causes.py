@@ -85,7 +85,8 @@ def whole_gap(audit: Audit) -> str:
 
 
 def headline(found: Explanation) -> str:
-    audit, titles = found.audit, found.audit.dataset.titles
+    audit = found.audit
+    titles = found.audit.dataset.titles
     own, theirs = (shown(reach, audit.reach.unit) for reach in found.reaches)
     title, rivals_title = short_pair(titles[found.item], titles[found.item if found.rival is None else found.rival])
     opening = f"{findings.among(audit.audience)}“{title}” is shown {own}"
@@ -93,7 +94,7 @@ def headline(found: Explanation) -> str:
         return f"{opening}. The rules block it, so it is in no pair."
     if found.rival is None:
         return f"{opening}, and {findings.why_alone(audit, found.item)}."
-    return f"{opening}, and {'its look-alike ' * (found.pair is not None)}“{rivals_title}” {theirs}."
+    return f"{opening}, and {'its look-alike ' if found.pair is not None else ''}“{rivals_title}” {theirs}."
 
 
 def why_alike(found: Explanation) -> str:
@@ -113,10 +114,8 @@ def why(found: Explanation) -> str:
     own, theirs = found.reaches
     if not found.causes or found.rival is None or own == theirs:
         return ""
-    causes, dataset = (
-        {name: value if own < theirs else -value for name, value in found.causes.items()},
-        found.audit.dataset,
-    )
+    causes = {name: value if own < theirs else -value for name, value in found.causes.items()}
+    dataset = found.audit.dataset
     main = max(causes, key=causes.__getitem__)
     sentence = f"The gap of {lists(abs(theirs - own), found.audit.reach.unit)} arises mainly because {_MAINLY[main]}."
     sentence = f"{strays(found.audit)} {sentence}".strip()
@@ -127,9 +126,10 @@ def why(found: Explanation) -> str:
 
 
 def near_misses(found: Explanation) -> str:
-    (best, below), k = found.near_misses, found.audit.k
+    (best, below) = found.near_misses
+    k = found.audit.k
     if best is None:
-        return "It has no rank for any user." * (below is not None)
+        return "It has no rank for any user." if below is not None else ""
     missed = (
         "" if below is None else f" For {count(below, 'user')} it is just below the cut, in places {k + 1} to {2 * k}."
     )
@@ -137,24 +137,26 @@ def near_misses(found: Explanation) -> str:
 
 
 def price(found: Explanation, n_lists: int) -> str:
-    loss, losers = found.price.set_index("lists")["standardised_loss"][n_lists], found.giving_way(n_lists)[:3]
+    loss = found.price.set_index("lists")["standardised_loss"][n_lists]
+    losers = found.giving_way(n_lists)[:3]
     named = ", ".join(f"“{short(each['title'], 40)}” ({each['lists_lost']:,})" for each in losers)
     cost = f"Reaching {lists(n_lists)} would cost {percent(loss, 2)} of the model's standardised score."
     return f"{cost} Those that give way most: {named}."
 
 
 def figures(found: Explanation) -> list[Figure]:
-    table, unit, (best, below) = found.look_alikes, found.audit.reach.unit, found.near_misses
+    table = found.look_alikes
+    unit = found.audit.reach.unit
+    (best, below) = found.near_misses
     ahead = int(((table["verdict"] != "fair") & (table["reach"] > found.audit.coverage[found.item])).sum())
     cards = [
         Figure("Reach", amount(found.audit.coverage[found.item]), f"{unit}s", "How much it is shown."),
         Figure("Look-alikes", f"{len(table):,}", f"{ahead:,} of them well ahead of it", "The items within α of it."),
     ]
-    cards += (
-        [Figure("Best place", f"{best:,}", "in any user's ranking", "Among the items that the user has not seen.")]
-        if best
-        else []
-    )
+    if best:
+        cards.append(
+            Figure("Best place", f"{best:,}", "in any user's ranking", "Among the items that the user has not seen.")
+        )
     meaning = "Users for whom it is within one list's length below the cut."
     return cards + (
         [] if below is None else [Figure("Near misses", f"{below:,}", "users have it just below the cut", meaning)]

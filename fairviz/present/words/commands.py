@@ -43,8 +43,10 @@ def repeat_command(audit: Audit, result: Change | None) -> str:
     if result is None or result.method == COMPARISON:
         return shlex.join(["fairviz", "audit" if result is None else "compare", *words])
     words += ["--method", result.method]
-    options, opening = dict(result.options), ""
-    if rows := options.get("pairs"):
+    options = dict(result.options)
+    opening = ""
+    rows = options.get("pairs")
+    if rows:
         opening = shlex.join(["printf", r"%s\n", ",".join(COLUMNS), *rows.split("\r\n")]) + f" > {PAIRS_FILE}\n"
         options["pairs"] = PAIRS_FILE
     for name, value in options.items():

@@ -71,7 +71,8 @@ def ground(comparison: Comparison) -> str:
 def against_first(comparison: Comparison, name: str) -> str:
     rows = {row["measure"]: row for row in comparison.differences if row["model"] == name}
     opening = f"Against “{short(next(iter(comparison.audits)))}”, “{short(name)}”"
-    if (missing := comparison.lineup.missing[name]) > MOST_WITHOUT_LIST:
+    missing = comparison.lineup.missing[name]
+    if missing > MOST_WITHOUT_LIST:
         opening += f" has no list for {percent(missing, 0)} of the users. For the others, it"
     if not any(row["difference"] for row in rows.values()):
         return f"{opening} shows no change."
@@ -118,7 +119,8 @@ def model_notes(comparison: Comparison) -> list[str]:
 def flattered(comparison: Comparison) -> list[str]:
     found = []
     for name, audit in comparison.audits.items():
-        if (unseen := audit.unseen_pairs) > MANY_UNSEEN * audit.similar_pairs:
+        unseen = audit.unseen_pairs
+        if unseen > MANY_UNSEEN * audit.similar_pairs:
             found.append(
                 f"Bias flatters “{short(name)}”: in {percent(unseen / audit.similar_pairs, 0)} of the pairs it shows "
                 "neither item, which counts as fair. Go by the shortfall."
@@ -148,7 +150,9 @@ def differences_table(differences: Sequence[Mapping[str, Any]], name: str) -> pd
 
 def worst_pair(change: Change, pair: int) -> str:
     (more,), (less,) = change.after.sides(np.array([pair]))
-    titles, old, new = change.after.dataset.titles, change.before.coverage, change.after.coverage
+    titles = change.after.dataset.titles
+    old = change.before.coverage
+    new = change.after.coverage
     moves = (
         f"“{short(titles[item])}” goes from {old[item]:,.0f} to {lists(new[item], change.after.reach.unit)}"
         for item in (more, less)
@@ -157,7 +161,8 @@ def worst_pair(change: Change, pair: int) -> str:
 
 
 def pairs_table(change: Change, pairs: Array) -> pd.DataFrame:
-    (more, less), old = change.after.sides(pairs), change.before.coverage
+    (more, less) = change.after.sides(pairs)
+    old = change.before.coverage
     table = change.after.pair_table(pairs).drop(columns=["distance", "disparity"])
     for column, before in (("coverage", old[more]), ("other_coverage", old[less])):
         table.insert(table.columns.get_loc(column), f"{column}_before", before)
@@ -187,7 +192,8 @@ def measure_name(key: str) -> str:
 
 
 def agreement(comparison: Comparison) -> str:
-    taus, n_models = comparison.agreement, len(comparison.audits)
+    taus = comparison.agreement
+    n_models = len(comparison.audits)
     if len(taus) < 2:
         return "No two measures tell these models apart."
     anchor = "ndcg" if "ndcg" in taus else taus.index[0]

@@ -18,7 +18,8 @@ from fairviz.present.words.figures import Figure, lists, percent, shown
 # Beyond this distance, two vectors are more than 60° apart.
 HARDLY_ALIKE = 0.5
 # Above this share of all pairs, being alike is nothing special. A handful of items has no such scale.
-MANY_ALIKE, FEW_PAIRS = 0.2, 100
+MANY_ALIKE = 0.2
+FEW_PAIRS = 100
 TASTE_MEANS = (
     "By taste, two items are alike if the same users score them high, and the same low. "
     "This definition is fairviz's own, not the papers'."
@@ -36,7 +37,7 @@ PAIR_ORDERS = {"": "Widest gap first"} | {
 def rule(audit: Audit) -> str:
     tolerance = f"β = {audit.beta:g}" if audit.lipschitz is None else f"L = {audit.lipschitz:g}"
     words = [f", {name.replace('_', ' ')} {short(word)}" for name, word in audit.settings.words.items()]
-    return f"α = {audit.alpha:.3g}, {tolerance}{f', k = {audit.k}' * bool(audit.k)}{''.join(words)}"
+    return f"α = {audit.alpha:.3g}, {tolerance}{f', k = {audit.k}' if audit.k else ''}{''.join(words)}"
 
 
 def headline(audit: Audit) -> str:
@@ -50,9 +51,11 @@ def lead_evidence(audit: Audit) -> str:
 def lead(audit: Audit) -> str:
     """The finding in one sentence."""
     if not audit.similar_pairs and len(audit.all_pairs):
-        why = [f"lie within one group of {short(audit.across or '')}"] * bool(audit.across)
-        why += ["were never on offer together"] * bool(audit.reach.windows)
-        why += ["have an item that no one is shown"] * audit.settings.recommended_only
+        why = [f"lie within one group of {short(audit.across or '')}"] if audit.across else []
+        if audit.reach.windows:
+            why.append("were never on offer together")
+        if audit.settings.recommended_only:
+            why.append("have an item that no one is shown")
         return f"No pair is left to compare. Those that are alike, {len(audit.all_pairs):,} in all, {' or '.join(why)}."
     if not audit.similar_pairs:
         return "No two items are alike enough to compare. Raise α to count more pairs as look-alikes."
@@ -78,14 +81,15 @@ def among(users: str | None) -> str:
 
 
 def pair_sentence(audit: Audit, pair: int) -> str:
-    (more,), (less,) = audit.sides(one := np.array([pair]))
+    one = np.array([pair])
+    (more,), (less,) = audit.sides(one)
     title, other_title = short_pair(*audit.dataset.titles[[more, less]])
     high, low = (shown(each[0], audit.reach.unit) for each in audit.reach_of(one))
     is_partial = audit.reach.windows is not None and audit.reach.windows.is_partial[[more, less]].any()
     return (
         f"{among(audit.audience)}“{title}” is shown {high}, "
         f"{'but' if audit.violates(one)[0] else 'and'} its look-alike “{other_title}” "
-        f"{low}{', while both were on offer' * bool(is_partial)}."
+        f"{low}{', while both were on offer' if is_partial else ''}."
     )
 
 
@@ -150,7 +154,8 @@ def cluster_sentence(cluster: pd.Series, unit: str) -> str:
 
 
 def for_audience_only(audit: Audit, own: OwnPairs) -> str:
-    unlike, fair = int(own.unlike_for_all.sum()), int(own.fair_for_all.sum())
+    unlike = int(own.unlike_for_all.sum())
+    fair = int(own.fair_for_all.sum())
     return (
         f"Of the {count(audit.violating_pairs, 'unfair pair')} for {_users_of(audit.audience or '')}, "
         f"{unlike + fair:,} are so for this audience only. For all users together, {unlike:,} of those are not alike, "
@@ -164,11 +169,13 @@ def violation_split(audit: Audit) -> str:
 
 
 def audit_figures(audit: Audit) -> list[Figure]:
-    accuracy, dues = audit.accuracy, audit.harm.dues
+    accuracy = audit.accuracy
+    dues = audit.harm.dues
     most_due = lists(dues.max(), audit.reach.unit)
     unequal = "unfair" if audit.merit else "unequal"
     by_chance = f"; chance alone gives {percent(audit.chance_bias)}" if audit.chance_bias is not None else ""
     beyond = "" if audit.violating_beyond_chance is None else f" · {audit.violating_beyond_chance:,} beyond chance"
+    log = audit.reach.log
     return [
         Figure(
             "Bias",
@@ -191,11 +198,11 @@ def audit_figures(audit: Audit) -> list[Figure]:
         Figure(
             "Items shown",
             f"{audit.items_shown:,}",
-            f"of {audit.n_items:,}" + f", to {count(audit.n_users, audit.dataset.context)}" * bool(audit.n_users),
+            f"of {audit.n_items:,}" + (f", to {count(audit.n_users, audit.dataset.context)}" if audit.n_users else ""),
             "Items that are in at least one list.",
         ),
         Figure("Impressions", f"{log.n_rows:,}", "a log gives no NDCG", "The rows of the log that were counted.")
-        if (log := audit.reach.log)
+        if log
         else Figure(
             f"Accuracy (NDCG@{audit.k})",
             f"{accuracy.ndcg:.4f}" if accuracy else "unknown",
@@ -217,7 +224,7 @@ def caveats(audit: Audit) -> list[str]:
         else f"Items are alike by {likeness.judge(audit)}, and the finding is only as good as that.",
         f"Coverage counts {audit.reach.unit}s, not clicks or sales, and {places}.",
         *filter(None, [merit.caveat(audit.desert.merit)]),
-        *[TASTE_MEANS] * (audit.likeness == TASTE),
+        *([TASTE_MEANS] if audit.likeness == TASTE else []),
         "Equal reach for look-alikes is not equal reach for all: a best-seller with no look-alike is left alone.",
     ]
     if audit.accuracy is None and not audit.reach.log:

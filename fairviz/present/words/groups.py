@@ -35,7 +35,8 @@ def _finding(groups: Groups) -> str:
 
 def details(groups: Groups) -> list[str]:
     """What the headline leaves to say of each side."""
-    items, users = _item_finding(groups), _user_finding(groups)
+    items = _item_finding(groups)
+    users = _user_finding(groups)
     of_items = _shortfall(groups) if items else _no_item_finding(groups)
     sentences = [winner(groups), of_items, users or _no_user_finding(groups)]
     return [sentence for sentence in sentences if sentence and sentence != _finding(groups)]
@@ -98,18 +99,20 @@ def _no_item_finding(groups: Groups) -> str:
         return f"By {groups.group_by}, all items are in one group, so there is none to set it against."
     if not judged(rows).any():
         return f"By {groups.group_by}, no group of items is large enough to judge."
-    worst, role = rows.iloc[0], "lowest" if groups.result is None else "largest loser"
+    worst = rows.iloc[0]
+    role = "lowest" if groups.result is None else "largest loser"
     opening = f"By {groups.group_by}, no group of items {_harm(groups)}."
     return f"{opening} The {role} is {_name(worst)}: {_reach(groups, worst)}."
 
 
 def _shortfall(groups: Groups) -> str:
-    rows, ending = groups.item_groups[~groups.item_groups["missing"]], "" if groups.result is None else "_after"
+    rows = groups.item_groups[~groups.item_groups["missing"]]
+    ending = "" if groups.result is None else "_after"
     loser, winner = (rows.loc[rows[f"shortfall_{side}{ending}"].idxmax()] for side in ("suffered", "caused"))
     if not loser[f"shortfall_suffered{ending}"]:
         return ""
     share = loser[f"shortfall_suffered{ending}"] / (groups.result.after if groups.result else groups.before).shortfall
-    opening = "Afterwards, " * bool(ending) + f"{_name(loser)} suffers the most shortfall"
+    opening = ("Afterwards, " if ending else "") + f"{_name(loser)} suffers the most shortfall"
     return f"{opening} ({percent(share, 0)} of all), and {_name(winner)} causes the most."
 
 
@@ -146,7 +149,7 @@ def tables(groups: Groups, most: int) -> dict[str, pd.DataFrame]:
     """The first rows of each side as text, under their captions."""
 
     def caption(noun: str, column: str | None, rows: pd.DataFrame, legend: str) -> str:
-        return f"{noun} by {column}" + f", {most} of {len(rows):,} groups" * (len(rows) > most) + f". {legend}"
+        return f"{noun} by {column}" + (f", {most} of {len(rows):,} groups" if len(rows) > most else "") + f". {legend}"
 
     found = {}
     if len(groups.item_groups):

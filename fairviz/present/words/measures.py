@@ -67,7 +67,9 @@ def undefined(measures: Measures, keys: Container[str]) -> list[str]:
 
 
 def limits_that_apply(measures: Measures) -> list[str]:
-    m, n, k = measures.n_users, measures.n_items, measures.k
+    m = measures.n_users
+    n = measures.n_items
+    k = measures.k
     found = list(measures.notes)
     if measures.ranges and m * k < n:
         found.append(f"Fewer slots ({m * k:,}) than items ({n:,}): FSat is always 1, and the others cannot look fair.")
@@ -78,7 +80,8 @@ def limits_that_apply(measures: Measures) -> list[str]:
         )
     if measures.ranges and not measures.ranges["Gini-w"].exact:
         found.append("The fairest Gini-w and AI-D are not known for this shape; 0 stands in, and may be out of reach.")
-    if (fsat := measures["FSat_our"]) is not None and fsat < 0:
+    fsat = measures["FSat_our"]
+    if fsat is not None and fsat < 0:
         found.append("Corrected FSat is below 0: these lists satisfy fewer items than identical lists would.")
     found += undefined(measures, KEYS)
     if measures.items_shown < n:
@@ -98,7 +101,8 @@ def direction(old: float | None, new: float | None, *, higher_is_fairer: bool) -
 
 
 def _vote(name: str, before: Measures, after: Measures) -> str:
-    old, new = plain_value(before, name), plain_value(after, name)
+    old = plain_value(before, name)
+    new = plain_value(after, name)
     return direction(old, new, higher_is_fairer=MEASURES[name].higher_is_fairer)
 
 
@@ -117,7 +121,8 @@ def agreement(before: Measures, after: Measures, bias_reduction: float | None) -
 
 def why_less_fair(before: Measures, after: Measures) -> str:
     """For a change that helps look-alikes, and that some measures call less fair."""
-    if not (worse := [plain_name(name) for name in MEASURES if _vote(name, before, after) == "less fair"]):
+    worse = [plain_name(name) for name in MEASURES if _vote(name, before, after) == "less fair"]
+    if not worse:
         return ""
     sentences = [f"The new lists are less fair by {', '.join(worse)}. That does not contradict their gain."]
     if worse != ["VoCD"]:

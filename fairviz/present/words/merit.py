@@ -44,7 +44,8 @@ def verdict_names(merit: Merit | None) -> dict[int, str]:
 
 def evidence_on(audit: Audit, pair: int, *, is_lesser_first: bool = False) -> str:
     """Follows a sentence that names both items."""
-    merit, verdict = audit.desert.merit, int(audit.desert.verdicts[pair])
+    merit = audit.desert.merit
+    verdict = int(audit.desert.verdicts[pair])
     if merit is None or verdict == FAIR:
         return ""
     (more,), (less,) = audit.sides(np.array([pair]))
@@ -73,19 +74,20 @@ def _click_rates(merit: Clicks, more: int, less: int) -> list[str]:
 
 def on_clicks(audit: Audit) -> str:
     """How far the clicks can be trusted, with the position weights."""
-    if not isinstance(merit := audit.desert.merit, Clicks) or not audit.desert.pairs[DESERVED:].any():
+    merit = audit.desert.merit
+    if not isinstance(merit, Clicks) or not audit.desert.pairs[DESERVED:].any():
         return ""
     if not merit.basis:
         return _BASES[""]
     weights = merit.weights.known
-    places = ", ".join("unknown" if each is None else f"{each:.2f}" for each in weights[1:10]) + ", …" * (
-        len(weights) > 10
+    places = ", ".join("unknown" if each is None else f"{each:.2f}" for each in weights[1:10]) + (
+        ", …" if (len(weights) > 10) else ""
     )
     is_thin = audit.desert.pairs[UNKNOWN] > audit.desert.pairs[DESERVED:].sum() / 2
     sentences = (
-        f"With {count(merit.n_clicks, 'click')} to go by, there are too few for most verdicts." * bool(is_thin),
-        f"Beside the first place, the next are looked at this much: {places}." * any(weights[1:]),
-        "The log does not show how much each place is looked at." * (len(weights) > 1 and not any(weights[1:])),
+        f"With {count(merit.n_clicks, 'click')} to go by, there are too few for most verdicts." if is_thin else "",
+        f"Beside the first place, the next are looked at this much: {places}." if any(weights[1:]) else "",
+        "The log does not show how much each place is looked at." if len(weights) > 1 and not any(weights[1:]) else "",
     )
     return " ".join(filter(None, sentences))
 
@@ -110,7 +112,9 @@ def record_of(merit: Merit, item: int) -> str:
 
 def evidence_needed(audit: Audit, pair: int) -> str:
     """An interval narrows with the root of the evidence, and must come to lie on one side of the pair's own ratio."""
-    merit, (more, less) = audit.desert.merit, audit.sides(one := np.array([pair]))
+    merit = audit.desert.merit
+    one = np.array([pair])
+    (more, less) = audit.sides(one)
     if merit is None or audit.desert.verdicts[pair] != UNKNOWN:
         return ""
     if isinstance(merit, Clicks):
@@ -149,7 +153,8 @@ def whole_gap(audit: Audit) -> str:
 
 def gap_figures(audit: Audit) -> list[Figure]:
     """The three parts of the gap, each with the pairs of the verdict that goes with it."""
-    names, is_demand = verdict_names(audit.desert.merit), isinstance(audit.desert.merit, Demand)
+    names = verdict_names(audit.desert.merit)
+    is_demand = isinstance(audit.desert.merit, Demand)
     labels = ("Inherited", "Added by the model") if is_demand else ("Explained", "Unexplained")
     meanings = (
         "Shortfall that is gone even if the lesser item is as good as the evidence allows.",

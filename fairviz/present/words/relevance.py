@@ -58,11 +58,14 @@ def share_with_a_hit(judged: Judged) -> float:
 def relevance_limits(measures: Measures) -> list[str]:
     if not isinstance(measures, JointMeasures):
         return []
-    judged, found = measures.judged, [*measures.left_out, *undefined(measures, (*RELEVANCE_KEYS, "DPFR"))]
+    judged = measures.judged
+    found = [*measures.left_out, *undefined(measures, (*RELEVANCE_KEYS, "DPFR"))]
     if measures["HD_ori"] is None:
         return found
-    k, no_hit = judged.k, ~judged.hits.any(axis=1)
-    ndcg, iaa = 1 - judged.missed(discounts(k)), judged.missed(np.arange(k, 0, -1))
+    k = judged.k
+    no_hit = ~judged.hits.any(axis=1)
+    ndcg = 1 - judged.missed(discounts(k))
+    iaa = judged.missed(np.arange(k, 0, -1))
     if np.ptp(ndcg) and np.ptp(iaa):
         tie = f"{np.corrcoef(ndcg, iaa)[0, 1]:.2f}".replace("-", "−")
         found.append(f"IAA and II-F are accuracy in disguise. Over these users, IAA's correlation with NDCG is {tie}.")
@@ -71,17 +74,20 @@ def relevance_limits(measures: Measures) -> list[str]:
             f"{percent(no_hit.mean(), 0)} of the users have no hit, which IFD× and IFD÷ (top k) call perfectly fair. "
             "More accurate lists will look less fair."
         )
-    if (lone := np.mean(judged.sizes == 1)) > 0:
+    lone = np.mean(judged.sizes == 1)
+    if lone > 0:
         found.append(
             f"{percent(lone, 0)} of the users have one relevant item, and so score 0 on IFD÷ whatever they see."
         )
     if measures["IFD_div_ori"] is not None:
         found.append("The original IFD÷ ignores k: it moves when nothing in any list does.")
-    if abs((measures["IBO_our"] or 0) - (hit := share_with_a_hit(judged))) <= NEAR:
+    hit = share_with_a_hit(judged)
+    if abs((measures["IBO_our"] or 0) - hit) <= NEAR:
         found.append(
             f"IBO is little more than the share of relevant items with a hit ({percent(hit)}), and IWO the rest."
         )
-    if unwanted := int((judged.demand == 0).sum()):
+    unwanted = int((judged.demand == 0).sum())
+    if unwanted:
         found.append(f"MME counts the items that are relevant to no one ({unwanted:,} here) as free of envy.")
     found.append(
         f"MME and the original IAA, IFD× and II-F shrink as 1/n, and AI-F faster: at n = {judged.n_items:,}, a small "

@@ -18,12 +18,14 @@ CURVES = {
     "items_shown": "Items shown",
 }
 # A policy has an effect if it moves a share by this much, and the effect lasts if this part of it is left at the end.
-EFFECT, LASTING = 0.05, 0.5
+EFFECT = 0.05
+LASTING = 0.5
 
 
 def first_pair(result: Simulation) -> tuple[int, int] | None:
     """The twinned hit that is shown most in the first round, and its twin."""
-    world, coverage = result.world, next(rounds for rounds in result.runs.values() if rounds)[0].coverage
+    world = result.world
+    coverage = next(rounds for rounds in result.runs.values() if rounds)[0].coverage
     if not len(world.twins):
         return None
     best = int((coverage[world.originals] + coverage[world.twins]).argmax())
@@ -81,7 +83,8 @@ def verdicts(result: Simulation) -> list[str]:
     found = []
     for policy in (name for name in scenario.policy_names if name != NO_POLICY):
         sentence = _on_clicks(policy, result.click_change(policy))
-        if stop := scenario.stop_after:
+        stop = scenario.stop_after
+        if stop:
             effects = curves.loc[policy] - curves.loc[NO_POLICY]
             for name, sign, what in (("twin_share", 1, "the twins' share"), ("shortfall_share", -1, "shortfall")):
                 then, now = sign * effects[name][[stop, scenario.rounds]]
@@ -134,11 +137,10 @@ def table(result: Simulation) -> pd.DataFrame:
 
 
 def assumptions(result: Simulation) -> list[str]:
-    source, scenario = result.world.source, result.scenario
-    truth, fitted_on = (
-        truth_of(source),
-        "test" if source.relevant is not None and source.relevant.nnz else "train, for lack of test",
-    )
+    source = result.world.source
+    scenario = result.scenario
+    truth = truth_of(source)
+    fitted_on = "test" if source.relevant is not None and source.relevant.nnz else "train, for lack of test"
     history = f"{percent(scenario.twin_history, 0)} of the history" if scenario.twin_history else "no history"
     return [
         "This is a simulation, in a world fitted to this model. It is no forecast: if the model is wrong about what "

@@ -24,12 +24,14 @@ def summary(
     """A paragraph under each heading."""
     paragraphs = {
         "What was found": _found(audit),
-        "Is it deserved": [merit.whole_gap(audit), merit.caveat(audit.desert.merit)] * bool(merit.whole_gap(audit)),
+        "Is it deserved": (
+            [merit.whole_gap(audit), merit.caveat(audit.desert.merit)] if merit.whole_gap(audit) else []
+        ),
         WHY: _why(audit, example) if example else [],
         "Who is hurt": _hurt(audit),
         "What the fix gains": _gains(result, example)
         if result
-        else ["No fix is chosen here."] * bool(audit.violating_pairs),
+        else (["No fix is chosen here."] if audit.violating_pairs else []),
         "What it costs": _costs(result) if result else [],
         "What to expect when it is live": [serving.to_expect(gain)] if gain else [],
         "What is uncertain": _uncertain(audit, result),
@@ -105,7 +107,9 @@ def _hurt(audit: Audit) -> list[str]:
 
 
 def _gains(result: Change, example: Explanation | None) -> list[str]:
-    before, after, fall = result.before, result.after, result.shortfall_reduction
+    before = result.before
+    after = result.after
+    fall = result.shortfall_reduction
     subject = "the new lists" if result.method == COMPARISON else f"the lists re-ranked by {result.label}"
     return [
         f"With {subject}, the unfair pairs {count_change(before.violating_pairs, after.violating_pairs)}.",
@@ -130,7 +134,8 @@ def _costs(result: Change) -> list[str]:
 
 
 def _uncertain(audit: Audit, result: Change | None) -> list[str]:
-    dataset, interval = audit.dataset, result.ndcg_loss_interval if result else None
+    dataset = audit.dataset
+    interval = result.ndcg_loss_interval if result else None
     unjudged = audit.reach.share_without_vector
     return [
         f"What is alike is judged by {likeness.judge(audit)}, not by people"

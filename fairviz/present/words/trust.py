@@ -10,7 +10,8 @@ MANY_UNSHOWN = 0.1
 
 def _reasons(measures: Measures) -> dict[str, tuple[str, str]]:
     """For each key to trust, its name and why."""
-    found, unshown = {}, 1 - measures.items_shown / max(measures.n_items, 1)
+    found = {}
+    unshown = 1 - measures.items_shown / max(measures.n_items, 1)
     if measures["Gini_our"] is not None:
         why = "It counts every item, shown or not, on a scale whose ends these lists could reach."
         found["Gini_our"] = "corrected Gini", f"Lower is fairer. {why}"
@@ -26,7 +27,8 @@ def _reasons(measures: Measures) -> dict[str, tuple[str, str]]:
         if measures["DPFR"] is not None:
             why = "It asks for accuracy and even exposure at once. The other joint measures mostly follow the hits."
             found["DPFR"] = "DPFR", f"Lower is better. {why}"
-        if (ibo := measures["IBO_our"]) is not None and abs(ibo - share_with_a_hit(measures.judged)) > NEAR:
+        ibo = measures["IBO_our"]
+        if ibo is not None and abs(ibo - share_with_a_hit(measures.judged)) > NEAR:
             why = "On this catalogue, one hit is not enough to beat random lists, so it says more than a count of hits."
             found["IBO_our"] = "IBO", f"Higher is fairer. {why}"
     return found
@@ -41,6 +43,7 @@ def trusted(before: Measures, after: Measures | None = None) -> list[Figure]:
 
 
 def advice(measures: Measures) -> str:
-    if not (names := [name for name, _ in _reasons(measures).values()]):
+    names = [name for name, _ in _reasons(measures).values()]
+    if not names:
         return "No measure is defined on this data."
     return f"On this data, trust {' and '.join(filter(None, [', '.join(names[:-1]), names[-1]]))}."

@@ -55,7 +55,8 @@ def pair_moves(result: Change, pair: int) -> str:
 
     def move(item: int) -> str:
         title = titles[item]
-        was, now = before.coverage[item], result.after.coverage[item]
+        was = before.coverage[item]
+        now = result.after.coverage[item]
         if was == now:
             return f"“{title}” stays at {lists(now, before.reach.unit)}"
         return f"“{title}” goes from {amount(was)} to {lists(now, before.reach.unit)}"
@@ -85,10 +86,13 @@ def moves(what: str, fall: float) -> str:
 
 
 def verdict(result: Change) -> str:
-    before, after, label = result.before, result.after, result.label
+    before = result.before
+    after = result.after
+    label = result.label
     if not before.violating_pairs and not after.violating_pairs:
         return "There is nothing to mend. " + headline(before)
-    label += f", on {count(len(result.named_pairs), 'named pair')} alone," * bool(len(result.named_pairs))
+    if len(result.named_pairs):
+        label += f", on {count(len(result.named_pairs), 'named pair')} alone,"
     change = after.violating_pairs - before.violating_pairs
     counts = f"from {before.violating_pairs:,} to {after.violating_pairs:,}"
     subject = "The new lists take" if result.method == COMPARISON else f"{label} {'cuts' if change < 0 else 'raises'}"
@@ -112,15 +116,16 @@ def levelling(result: Change) -> str:
     """Judged on the pairs that the run was about: those named, else all that were unfair."""
     is_named = len(result.named_pairs) > 0
     chosen = result.named_pairs if is_named else np.flatnonzero(result.before.violating)
-    pairs = "the named pair" + "s" * (len(chosen) > 1) if is_named else "the unfair pairs"
+    pairs = "the named pair" + ("s" if len(chosen) > 1 else "") if is_named else "the unfair pairs"
     if np.array_equal(result.before.coverage, result.after.coverage) or not len(chosen):
         return ""
-    if (lifted := result.closed_by_lifting(chosen)) is None:
+    lifted = result.closed_by_lifting(chosen)
+    if lifted is None:
         return f"It does not narrow the summed gap of {pairs}."
     if lifted >= LEVELLING_UP and not is_named and (result.idle_cut_share or 0) > MANY_IDLE:
         return f"It lifts some and only cuts others: {percent(lifted, 0)} of the gap that {pairs} closed is a gain."
     if lifted >= LEVELLING_UP:
-        even = " Handing slots over gives 50%." * (round(lifted, 2) < 0.5)
+        even = " Handing slots over gives 50%." if round(lifted, 2) < 0.5 else ""
         return f"It levels up: {percent(lifted, 0)} of the gap that {pairs} closed is the lesser item's gain.{even}"
     return (
         f"It mostly levels down: {percent(1 - lifted, 0)} of the gap that {pairs} closed is the better shown "
@@ -129,12 +134,14 @@ def levelling(result: Change) -> str:
 
 
 def mitigation_figures(result: Change) -> list[Figure]:
-    before, after, loss, interval = result.before, result.after, result.accuracy_loss, result.ndcg_loss_interval
+    before = result.before
+    after = result.after
+    loss = result.accuracy_loss
+    interval = result.ndcg_loss_interval
     spread = f"95% interval {percent_range(*interval)}" if interval else "there is no test data"
     chance = f" · chance {percent(before.chance_bias, 0)} → {percent(after.chance_bias, 0)}"
-    proof = (
-        f" · proven within {percent(gap)} of the best" if (gap := result.optimality_gap) is not None and gap < 1 else ""
-    )
+    gap = result.optimality_gap
+    proof = f" · proven within {percent(gap)} of the best" if gap is not None and gap < 1 else ""
     return [
         Figure(
             "Shortfall reduction",
@@ -240,17 +247,13 @@ def trials(result: Change) -> str:
 
 def why_it_moved(result: Change, item: int, near: pd.DataFrame) -> str:
     """`near` is the item's table from `binding_neighbours`."""
-    title, old, new = (
-        short(result.before.dataset.titles[item]),
-        result.before.coverage[item],
-        result.after.coverage[item],
-    )
+    title = short(result.before.dataset.titles[item])
+    old = result.before.coverage[item]
+    new = result.after.coverage[item]
     if old == new:
         return f"“{title}” is still shown {shown(old, result.before.reach.unit)}."
-    moved, binding = (
-        f"“{title}” went from {amount(old)} to {lists(new, result.before.reach.unit)}.",
-        near[near["binds"]],
-    )
+    moved = f"“{title}” went from {amount(old)} to {lists(new, result.before.reach.unit)}."
+    binding = near[near["binds"]]
     if len(binding):
         first = binding.iloc[0]
         return (
@@ -267,7 +270,8 @@ def best_run(results: Sequence[Change], benefit: str, cost: str = "cost") -> Cha
     """The most benefit at a modest cost, else the cheapest that helps. The uncapped front is a yardstick alone."""
     helpful = [run for run in results if getattr(run, cost) is not None and (getattr(run, benefit) or 0) > 0]
     helpful = [run for run in helpful if not is_free(run)] or helpful
-    if modest := [result for result in helpful if getattr(result, cost) <= MODEST_COST]:
+    modest = [result for result in helpful if getattr(result, cost) <= MODEST_COST]
+    if modest:
         return max(modest, key=lambda result: (getattr(result, benefit), -getattr(result, cost)))
     return min(helpful, key=lambda result: getattr(result, cost), default=None)
 
@@ -301,7 +305,8 @@ def best_trade_off(results: Sequence[Change], benefit: str, cost: str = "cost") 
 
 
 def reduction_range(label: str, reductions: Sequence[float | None]) -> str:
-    if not (known := [reduction for reduction in reductions if reduction is not None]):
+    known = [reduction for reduction in reductions if reduction is not None]
+    if not known:
         return f"How does {label} do at other α and β?"
     return f"Across α and β, {label} reduces the bias by {percent_range(min(known), max(known))}."
 

@@ -9,7 +9,9 @@ from scipy import sparse
 from fairviz.core.arrays import Array, starts_of, summing_kernel
 from fairviz.training.pgpr.graph import PURCHASE, Facts
 
-DIMENSIONS, NEGATIVES, RATE = 100, 5, 0.05
+DIMENSIONS = 100
+NEGATIVES = 5
+RATE = 0.05
 ROWS_PER_CALL = 20_000
 # This many rows share their false entities, which then stay in the processor's cache.
 ROWS_PER_DRAW = 16
@@ -40,8 +42,10 @@ class _Draws(NamedTuple):
 
 class Embedding:
     def __init__(self, facts: Facts, random: np.random.Generator) -> None:
-        self.facts, self.random = facts, random
-        (items, relations, tails), n_relations = facts.links.T, len(facts.relation_names)
+        self.facts = facts
+        self.random = random
+        (items, relations, tails) = facts.links.T
+        n_relations = len(facts.relation_names)
         keys, bias_of, counts = np.unique(relations << 32 | tails, return_inverse=True, return_counts=True)
         # Any item is as likely a false purchase. Other false tails are drawn by frequency^0.75.
         pool = np.append(np.arange(facts.n_items), np.repeat(keys, (2 * counts**0.75).round().astype(int)))
@@ -65,7 +69,8 @@ class Embedding:
         """One step for each purchase, and for one random fact of each relation of its item. Returns the mean loss."""
         users, items = interactions.nonzero()
         rows = np.column_stack([users + self.facts.n_items, items]).astype(np.int64)
-        rows, loss = rows[self.random.permutation(len(rows))], 0.0
+        rows = rows[self.random.permutation(len(rows))]
+        loss = 0.0
         for start in range(0, len(rows), ROWS_PER_CALL):
             tick()
             part = rows[start : start + ROWS_PER_CALL]
@@ -75,19 +80,30 @@ class Embedding:
 
 @summing_kernel
 def _descend(vectors: Vectors, draws: _Draws, rows: Array, rate: float, random: np.random.Generator) -> float:
-    (nodes, shifts, biases), (links, bias_of, group_starts, item_groups, false_starts, false_tails) = vectors, draws
-    query, pull = np.empty(nodes.shape[1], np.float32), np.empty(nodes.shape[1], np.float32)
-    loss, negatives, drawn_at = 0.0, np.empty((len(shifts), NEGATIVES), np.int64), np.full(len(shifts), -ROWS_PER_DRAW)
+    (nodes, shifts, biases) = vectors
+    (links, bias_of, group_starts, item_groups, false_starts, false_tails) = draws
+    query = np.empty(nodes.shape[1], np.float32)
+    pull = np.empty(nodes.shape[1], np.float32)
+    loss = 0.0
+    negatives = np.empty((len(shifts), NEGATIVES), np.int64)
+    drawn_at = np.full(len(shifts), -ROWS_PER_DRAW)
     for row in range(len(rows)):
         user, item = rows[row, 0], rows[row, 1]
         # The place before the item's first group stands for the purchase.
         for group in range(item_groups[item] - 1, item_groups[item + 1]):
-            head, relation, tail, bias = user, PURCHASE, item, item
+            head = user
+            relation = PURCHASE
+            tail = item
+            bias = item
             if group >= item_groups[item]:
                 fact = _pick(group_starts, group, random.random())
-                head, relation, tail, bias = item, links[fact, 1], links[fact, 2], bias_of[fact]
+                head = item
+                relation = links[fact, 1]
+                tail = links[fact, 2]
+                bias = bias_of[fact]
             for axis in range(len(query)):
-                query[axis], pull[axis] = nodes[head, axis] + shifts[relation, axis], 0
+                query[axis] = nodes[head, axis] + shifts[relation, axis]
+                pull[axis] = 0
             if relation == PURCHASE or row >= drawn_at[relation] + ROWS_PER_DRAW:
                 drawn_at[relation] = row
                 for sample in range(NEGATIVES):

@@ -21,7 +21,9 @@ from fairviz.training.pgpr.graph import Facts
 from fairviz.training.pgpr.search import Chooser, Reached, Search, by_chance, by_policy
 from fairviz.training.pgpr.walking import Policy, Walks
 
-POLICY_EPOCHS, POLICY_RATE, POLICY_BATCH = 5, 0.001, 256
+POLICY_EPOCHS = 5
+POLICY_RATE = 0.001
+POLICY_BATCH = 256
 
 
 @one_torch_thread()
@@ -40,7 +42,8 @@ def fit_pgpr(
     best_epoch = trainer.learn_vectors(max_epochs)
     search = Search(facts.edges(trainer.learning), trainer.embedding.vectors, trainer.learning, beam)
     trainer.learn_policy(search, min(max_epochs, POLICY_EPOCHS))
-    ndcg, notes = None, []
+    ndcg = None
+    notes = []
     if len(trainer.judges):
         choosers = by_policy(trainer.policy), by_chance(trainer.random)
         ndcg, uniform = (trainer.path_ndcg(search, choose) for choose in choosers)
@@ -49,7 +52,8 @@ def fit_pgpr(
         )
     trainer.finish_vectors(interactions, max(best_epoch // 3, 1))
 
-    vectors, users = trainer.embedding.vectors, np.arange(interactions.shape[0])
+    vectors = trainer.embedding.vectors
+    users = np.arange(interactions.shape[0])
     reached = Search(facts.edges(interactions), vectors, interactions, beam).run(
         users, by_policy(trainer.policy), lambda done: progress(Step("Searching for paths", done))
     )
@@ -69,7 +73,8 @@ def fit_pgpr(
 
 
 def _tables(facts: Facts, reached: Reached, ranks: Array) -> dict[str, pd.DataFrame]:
-    nodes, relations = facts.names.array, facts.relation_names.array
+    nodes = facts.names.array
+    relations = facts.relation_names.array
     steps = zip(schema.PATH_COLUMNS, (nodes, relations, nodes, relations), reached.paths.T, strict=True)
     ids = {schema.USER_ID: nodes.take(reached.users + facts.n_items), schema.ITEM_ID: nodes.take(reached.items)}
     lists = pd.DataFrame(ids | {schema.RANK: ranks})
@@ -84,11 +89,14 @@ class _Trainer:
     def __init__(
         self, facts: Facts, interactions: sparse.csr_array, seed: int, device: str, progress: Progress
     ) -> None:
-        self.n_items, self.device, self.progress = facts.n_items, device, progress
+        self.n_items = facts.n_items
+        self.device = device
+        self.progress = progress
         self.learning, self.validation = hold_out(interactions, seed)
         self.judges = np.flatnonzero(np.diff(self.validation.indptr))
         self.random = np.random.default_rng([seed, 1])
-        self.embedding, self.policy = Embedding(facts, self.random), Policy(torch.Generator(device).manual_seed(seed))
+        self.embedding = Embedding(facts, self.random)
+        self.policy = Policy(torch.Generator(device).manual_seed(seed))
         self.curve: list[dict[str, float]] = []
 
     def _record(self, step: Step, **point: float) -> None:
@@ -97,7 +105,9 @@ class _Trainer:
 
     def learn_vectors(self, max_epochs: int) -> int:
         """Until validation NDCG stops rising. Goes back to the best epoch, and returns it."""
-        embedding, best_ndcg, best_epoch = self.embedding, -1.0, max_epochs
+        embedding = self.embedding
+        best_ndcg = -1.0
+        best_epoch = max_epochs
         best_vectors = vectors = embedding.vectors
         for epoch in range(1, max_epochs + 1):
             step = Step("Learning vectors", epoch / max_epochs)
@@ -109,7 +119,9 @@ class _Trainer:
                 )
                 point["validation_ndcg"] = ndcg
                 if ndcg > best_ndcg:
-                    best_ndcg, best_epoch, best_vectors = ndcg, epoch, copy.deepcopy(vectors)
+                    best_ndcg = ndcg
+                    best_epoch = epoch
+                    best_vectors = copy.deepcopy(vectors)
             self._record(step, **point)
             if epoch >= best_epoch + PATIENCE * CHECK_EVERY:
                 break
@@ -124,9 +136,11 @@ class _Trainer:
 
     def learn_policy(self, search: Search, n_epochs: int) -> None:
         """The loss that it records is 1 − the mean reward."""
-        optimiser, n_users = torch.optim.Adam(self.policy.parameters(), fused=True), self.learning.shape[0]
+        optimiser = torch.optim.Adam(self.policy.parameters(), fused=True)
+        n_users = self.learning.shape[0]
         for epoch in range(n_epochs):
-            step, rewards = Step("Learning to walk", epoch / n_epochs), []
+            step = Step("Learning to walk", epoch / n_epochs)
+            rewards = []
             optimiser.param_groups[0]["lr"] = POLICY_RATE * (1 - step.fraction)
             for users in np.array_split(self.random.permutation(n_users), -(-n_users // POLICY_BATCH)):
                 self.progress(step)
@@ -141,8 +155,6 @@ class _Trainer:
     def path_ndcg(self, search: Search, choose: Chooser) -> float:
         users = self.judges
         reached = search.run(users, choose, lambda done: self.progress(Step("Judging the paths", done)))
-        lists, relevant = (
-            pack_lists(reached.users, reached.items, self.learning.shape[0], DEFAULT_K),
-            self.validation[users],
-        )
+        lists = pack_lists(reached.users, reached.items, self.learning.shape[0], DEFAULT_K)
+        relevant = self.validation[users]
         return float(per_user_accuracy(lists[users], relevant, np.diff(relevant.indptr))[:, 0].mean())

@@ -41,7 +41,8 @@ class Facts:
 
         Three steps can use only an entity that two items share. One without a name, such as `brand:`, says nothing.
         """
-        heads, tails = rows_of(item_ids, table[HEAD]), rows_of(item_ids, table[TAIL])
+        heads = rows_of(item_ids, table[HEAD])
+        tails = rows_of(item_ids, table[TAIL])
         items = np.where(heads >= 0, heads, tails).astype(np.int64)
         ends, names = pd.factorize(table[TAIL].where(heads >= 0, table[HEAD]), sort=True)
         relations, relation_names = pd.factorize(table[RELATION], sort=True)
@@ -76,14 +77,19 @@ def actions(edges: Edges, nodes: Array, shifts: Array, item_scores: Array, rows:
     starts, targets, relations = edges
     found = np.full((len(paths), MOST_EDGES + 1), SELF_LOOP, np.int32)
     for walk in range(len(paths)):
-        user, first, stop = paths[walk, 0], starts[paths[walk, -1]], starts[paths[walk, -1] + 1]
-        fits, n_open = np.zeros(stop - first, np.float32), stop - first
+        user = paths[walk, 0]
+        first = starts[paths[walk, -1]]
+        stop = starts[paths[walk, -1] + 1]
+        fits = np.zeros(stop - first, np.float32)
+        n_open = stop - first
         for edge in range(first, stop):
-            target, is_visited = targets[edge], False
+            target = targets[edge]
+            is_visited = False
             for step in range(paths.shape[1]):
                 is_visited |= paths[walk, step] == target
             if is_visited:
-                fits[edge - first], n_open = -np.inf, n_open - 1
+                fits[edge - first] = -np.inf
+                n_open = n_open - 1
             elif target < item_scores.shape[1]:
                 fits[edge - first] = item_scores[rows[walk], target]
             elif len(fits) > MOST_EDGES:
@@ -91,7 +97,9 @@ def actions(edges: Edges, nodes: Array, shifts: Array, item_scores: Array, rows:
                 if relations[edge] != PURCHASE:
                     fits[edge - first] += row_product(shifts, PURCHASE, nodes, target)
                     fits[edge - first] += row_product(shifts, relations[edge], nodes, target)
-        bar, ties, size = np.float32(-np.inf), 0, 1
+        bar = np.float32(-np.inf)
+        ties = 0
+        size = 1
         if n_open > MOST_EDGES:
             bar = np.partition(fits, len(fits) - MOST_EDGES)[len(fits) - MOST_EDGES]
             ties = MOST_EDGES - (fits > bar).sum()

@@ -15,7 +15,8 @@ from fairviz.training.pgpr.graph import SELF_LOOP, Edges
 from fairviz.training.pgpr.walking import Policy, Walks
 
 MOST_CANDIDATES = 100
-WALKS_PER_BLOCK, MOST_USERS_PER_BLOCK = 32_000, 256
+WALKS_PER_BLOCK = 32_000
+MOST_USERS_PER_BLOCK = 256
 
 # From walks and their allowed actions, the log of each action's probability.
 Chooser = Callable[[Walks, Array], torch.Tensor]
@@ -51,14 +52,16 @@ class Search:
 
     def run(self, users: Array, choose: Chooser, report: Callable[[float], None]) -> Reached:
         """`users` are sorted."""
-        size, blocks = min(max(WALKS_PER_BLOCK // (self.beam[0] * self.beam[1]), 1), MOST_USERS_PER_BLOCK), []
+        size = min(max(WALKS_PER_BLOCK // (self.beam[0] * self.beam[1]), 1), MOST_USERS_PER_BLOCK)
+        blocks = []
         for start in range(0, len(users), size):
             report(start / len(users))
             blocks.append(self._block(users[start : start + size], choose))
         return Reached(*map(np.concatenate, zip(*blocks, strict=True)))
 
     def _block(self, users: Array, choose: Chooser) -> Reached:
-        walks, likelihood = Walks.start(self.edges, self.vectors, users, self.seen.shape[1]), np.ones(len(users))
+        walks = Walks.start(self.edges, self.vectors, users, self.seen.shape[1])
+        likelihood = np.ones(len(users))
         for width in self.beam:
             edges, allowed = walks.actions()
             log_chances, places = (part.cpu().numpy() for part in choose(walks, allowed).topk(width))
@@ -70,7 +73,8 @@ class Search:
 
         scores = walks.item_scores
         scores[self.seen[users].nonzero()] = -np.inf
-        rows, items = walks.rows, walks.paths[:, -1]
+        rows = walks.rows
+        items = walks.paths[:, -1]
         best = np.argsort(-likelihood, kind="stable")
         best = best[np.unique((rows << 32 | items)[best], return_index=True)[1]]
         best = best[np.isfinite(scores[rows[best], items[best]])]
@@ -79,15 +83,18 @@ class Search:
         paths = np.stack([walks.paths[best, 1:3], walks.relations[best, 1:]], axis=2).reshape(-1, 4)
 
         more_rows, more_items = _top_up(scores, rows[best], items[best])
-        rows, items = np.append(rows[best], more_rows), np.append(items[best], more_items)
-        paths, order = np.vstack([paths, np.full((len(more_rows), 4), EMPTY)]), np.argsort(rows, kind="stable")
+        rows = np.append(rows[best], more_rows)
+        items = np.append(items[best], more_items)
+        paths = np.vstack([paths, np.full((len(more_rows), 4), EMPTY)])
+        order = np.argsort(rows, kind="stable")
         return Reached(users[rows[order]], items[order], scores[rows, items][order], paths[order].astype(np.int32))
 
 
 def _top_up(scores: Array, rows: Array, items: Array) -> tuple[Array, Array]:
     """For each user with too few candidates, the best other unseen items."""
     lacking = DEFAULT_K - np.bincount(rows, minlength=len(scores))
-    short, is_short = np.flatnonzero(lacking > 0), lacking[rows] > 0
+    short = np.flatnonzero(lacking > 0)
+    is_short = lacking[rows] > 0
     rest = scores[short]
     rest[np.searchsorted(short, rows[is_short]), items[is_short]] = -np.inf
     best_scores, best = (part.numpy() for part in torch.as_tensor(rest).topk(min(DEFAULT_K, scores.shape[1])))

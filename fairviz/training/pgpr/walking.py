@@ -12,7 +12,9 @@ from fairviz.core.arrays import Array
 from fairviz.training.pgpr.embedding import DIMENSIONS, Vectors
 from fairviz.training.pgpr.graph import MOST_EDGES, SELF_LOOP, Edges, actions
 
-N_STEPS, DISCOUNT, ENTROPY_WEIGHT = 3, 0.99, 0.001
+N_STEPS = 3
+DISCOUNT = 0.99
+ENTROPY_WEIGHT = 0.001
 SIZES = (4 * DIMENSIONS, 512, 256, MOST_EDGES + 2)
 
 
@@ -46,7 +48,8 @@ class Walks:
 
     def states(self) -> Array:
         """The user, the node, the node before and the last relation, with zeros for what does not exist yet."""
-        nothing, has_moved = np.full(len(self.rows), -1), self.paths.shape[1] > 1
+        nothing = np.full(len(self.rows), -1)
+        has_moved = self.paths.shape[1] > 1
         before, relation = (self.paths[:, -2], self.relations[:, -1]) if has_moved else (nothing, nothing)
         nodes = self.vectors.nodes[np.column_stack([self.paths[:, 0], self.paths[:, -1], before])]
         return np.hstack([nodes.reshape(len(nodes), 3 * DIMENSIONS), self.vectors.shifts[relation]])
@@ -74,7 +77,8 @@ class Policy(nn.Module):
 
     def __init__(self, random: torch.Generator) -> None:
         super().__init__()
-        self.random, self.device = random, random.device
+        self.random = random
+        self.device = random.device
         self.weights = nn.ParameterList(
             (2 * torch.rand(before, after, generator=random, device=self.device) - 1) * before**-0.5
             for before, after in pairwise(SIZES)
@@ -94,7 +98,8 @@ class Policy(nn.Module):
 
     def episode(self, walks: Walks, random: np.random.Generator) -> tuple[Tensor, float]:
         """One sampled walk a user. Returns the loss of REINFORCE with a learned baseline, and the mean reward."""
-        steps, everyone = [], np.arange(len(walks.rows))
+        steps = []
+        everyone = np.arange(len(walks.rows))
         for _ in range(N_STEPS):
             edges, allowed = walks.actions()
             log_chances, value = self(walks, _random_half(allowed, random))
@@ -103,7 +108,8 @@ class Policy(nn.Module):
             steps.append((log_chances.gather(1, places)[:, 0], value, -(chances * log_chances).sum(dim=1)))
             walks = walks.along(everyone, edges[everyone, places[:, 0].cpu().numpy()])
         rewards = walks.rewards()
-        returns, loss = torch.as_tensor(rewards, device=self.device), torch.zeros((), device=self.device)
+        returns = torch.as_tensor(rewards, device=self.device)
+        loss = torch.zeros((), device=self.device)
         for log_chance, value, entropy in reversed(steps):
             advantage = returns - value
             loss = loss + (-log_chance * advantage.detach() + advantage.square() - ENTROPY_WEIGHT * entropy).mean()
@@ -113,6 +119,7 @@ class Policy(nn.Module):
 
 def _random_half(allowed: Array, random: np.random.Generator) -> Array:
     """Of five or more actions, the self-loop and a random half of the rest."""
-    keys, sizes = np.where(allowed, random.random(allowed.shape, np.float32), 2), allowed.sum(axis=1, keepdims=True)
+    keys = np.where(allowed, random.random(allowed.shape, np.float32), 2)
+    sizes = allowed.sum(axis=1, keepdims=True)
     keys[:, 0] = -1
     return keys <= np.take_along_axis(np.sort(keys), np.where(sizes < 5, sizes - 1, (sizes - 1) // 2), axis=1)

@@ -61,7 +61,8 @@ def show() -> None:
         if is_alone:
             blocks.text(ADD_MODELS, quiet=True)
     _picture(comparison)
-    if more := pickers.folded("compare", "More: the leaderboard, what got worse, and whether the measures agree"):
+    more = pickers.folded("compare", "More: the leaderboard, what got worse, and whether the measures agree")
+    if more:
         with more:
             _more(comparison, offer)
     blocks.notice([*comparison.notes, *words.flattered(comparison)])
@@ -120,7 +121,8 @@ def _picture(comparison: Comparison) -> None:
 
 
 def _what_got_worse(comparison: Comparison, offer: own.Offer) -> None:
-    name, names = words.in_focus(comparison), list(comparison.audits)[1:]
+    name = words.in_focus(comparison)
+    names = list(comparison.audits)[1:]
     if len(names) > 1:
         name = _choose_one("Look closer at", "against", names, name, offer)
     change = comparison.change_to(name)
@@ -132,7 +134,8 @@ def _what_got_worse(comparison: Comparison, offer: own.Offer) -> None:
         blocks.heading(words.against_first(comparison, name), words.INTERVALS)
         blocks.text_table(words.differences_table(comparison.differences, name))
     with right:
-        if (rows := worse_groups(groups)).empty:
+        rows = worse_groups(groups)
+        if rows.empty:
             blocks.heading("No group is clearly worse off.", words.grouped_by(groups))
         else:
             blocks.heading("Groups that got worse.", words.grouped_by(groups))

@@ -9,7 +9,8 @@ from fairviz.ui import blocks, controls, models, session, state
 
 
 def show(dataset: Dataset) -> None:
-    if not (columns := text_columns(dataset)):
+    columns = text_columns(dataset)
+    if not columns:
         return
     with st.expander("Judge likeness by the items' own words"):
         blocks.text(

@@ -49,9 +49,11 @@ def show() -> None:
         blocks.heading("What was read.")
         tables.show(report.tables)
         blocks.notice([*map(str, report.notes), *filter(None, [report.reproduction_note])] or "Everything lined up.")
-        if ready := [FEATURES[name] for name, lack in report.features.items() if not lack]:
+        ready = [FEATURES[name] for name, lack in report.features.items() if not lack]
+        if ready:
             blocks.heading("Ready:", ", ".join(ready) + ".")
-        if missing := [f"{FEATURES[name]} (needs {lack})" for name, lack in report.features.items() if lack]:
+        missing = [f"{FEATURES[name]} (needs {lack})" for name, lack in report.features.items() if lack]
+        if missing:
             blocks.heading("Not available:", "; ".join(missing) + ".")
         with st.container(horizontal=True):
             if not lacks or not report.features["measures"]:

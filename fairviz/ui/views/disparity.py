@@ -22,7 +22,8 @@ def show() -> None:
     before = session.audit()
     if not before.similar_pairs:
         return blocks.finding(findings.headline(before))
-    dataset, ranked = before.dataset, ranked_clusters(before)
+    dataset = before.dataset
+    ranked = ranked_clusters(before)
     member = pickers.row_of(dataset.item_ids, "cluster")
     chosen = before.clusters()[member] if member is not None else None
     cluster = int(chosen if chosen is not None and chosen in ranked.index else ranked.index[0])
@@ -38,7 +39,8 @@ def show() -> None:
         with st.container():
             result = pickers.after_switch("Compare with the lists after")
     _heatmaps(result.before if result else before, result, cluster)
-    if more := pickers.folded("disparity", "More: the worst clusters, and every violating pair"):
+    more = pickers.folded("disparity", "More: the worst clusters, and every violating pair")
+    if more:
         with more:
             blocks.heading("The worst clusters.", "Click one to open it.")
             figure = charts.cluster_bars(ranked)

@@ -35,7 +35,8 @@ def _winners(result: Change, changes: pd.DataFrame) -> None:
 
 
 def _items(result: Change) -> None:
-    dataset, changes = result.before.dataset, effects.item_changes(result)
+    dataset = result.before.dataset
+    changes = effects.item_changes(result)
     shown = verdicts.main_figures(result)
     blocks.figures([figure for figure in verdicts.mitigation_figures(result) if figure not in shown])
     if result.curve:
@@ -67,7 +68,8 @@ def _items(result: Change) -> None:
 
 
 def _users(result: Change) -> None:
-    dataset, losses = result.before.dataset, result.user_losses
+    dataset = result.before.dataset
+    losses = result.user_losses
     left, right = st.columns(2)
     with left:
         worst = percent(result.worst_off_loss)

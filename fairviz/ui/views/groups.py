@@ -55,7 +55,9 @@ def chosen_own() -> str:
 
 
 def show() -> None:
-    audit, headline, offered = session.audit(), st.container(), _offered()
+    audit = session.audit()
+    headline = st.container()
+    offered = _offered()
     group_by, user_group_by = chosen = chosen_columns()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         for (setting, columns), noun, column in zip(offered.items(), ("items", "users"), chosen, strict=True):
@@ -80,7 +82,7 @@ def show() -> None:
         blocks.notice([f"The link names the column '{name}', which this data lacks." for name in unknown], "warning")
     if group_by is not None:
         n_groups = len(groups.item_groups)
-        drawn = f"The {charts.GROUPS_DRAWN} worst off of {n_groups:,} groups." * (n_groups > charts.GROUPS_DRAWN)
+        drawn = f"The {charts.GROUPS_DRAWN} worst off of {n_groups:,} groups." if n_groups > charts.GROUPS_DRAWN else ""
         blocks.heading(f"Reach against {'merit' if audit.merit else 'the catalogue'}.", drawn or "Worst off first.")
         plot(charts.reach_bars(groups), "group_reach", "Each group's share of reach over its share of the catalogue")
     elif user_group_by is not None:
@@ -109,7 +111,8 @@ def _only_across(column: str) -> None:
 
 
 def _items(groups: Groups) -> None:
-    if between := groups.shortfall_between():
+    between = groups.shortfall_between()
+    if between:
         which = "After, on the scale of before." if groups.result else "The named groups with most shortfall."
         blocks.heading("Who loses to whom.", which)
         plot(
@@ -119,7 +122,7 @@ def _items(groups: Groups) -> None:
         )
     else:
         blocks.heading("No group loses to another.")
-    cut = f" The download has all {len(groups.item_groups):,}." * (len(groups.item_groups) > tables.ROWS_SHOWN)
+    cut = f" The download has all {len(groups.item_groups):,}." if len(groups.item_groups) > tables.ROWS_SHOWN else ""
     blocks.heading("Every group of items, worst off first.", words.SHORTFALL + cut)
     blocks.text_table(words.item_table(groups, tables.ROWS_SHOWN))
     tables.download("Download the item groups", lambda: groups.item_groups, "item-groups")

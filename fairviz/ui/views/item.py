@@ -37,7 +37,8 @@ def show() -> None:
                 controls.button("What happens next?", _simulate, found, about=(found.item, found.rival))
             controls.button("See it on the map", _on_map, audit, found.item, about=found.item)
     priced = "the price of more lists, a rule that buys them, and " if len(found.price) else ""
-    if more := pickers.folded("item", f"More: {priced}all its look-alikes"):
+    more = pickers.folded("item", f"More: {priced}all its look-alikes")
+    if more:
         with more:
             if len(found.price):
                 _price(found)
@@ -63,7 +64,8 @@ def _wanted(found: Explanation) -> int:
 
 
 def _price(found: Explanation) -> None:
-    (fewest, most), wanted = found.price["lists"].iloc[[0, -1]].tolist(), _wanted(found)
+    (fewest, most) = found.price["lists"].iloc[[0, -1]].tolist()
+    wanted = _wanted(found)
     left, right = st.columns([3, 2])
     with left:
         plot(price_curve(found, wanted), "price", "The price of each number of lists")

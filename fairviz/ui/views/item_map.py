@@ -78,9 +78,11 @@ def show() -> None:
         blocks.heading(f"Look-alikes of “{short(dataset.titles[item], 40)}”,", "nearest first. Tick one to go to it.")
         shown = near[["title", "coverage", "violates"]].set_axis(["title", f"{audit.reach.unit}s", "unfair"], axis=1)
         tables.show(shown, name="near", on_pick=lambda other: pickers.choose_item(dataset, other), height=370)
-    if lasso := st.session_state.get("lasso"):
+    lasso = st.session_state.get("lasso")
+    if lasso:
         _lassoed(audit, np.array(lasso))
-    if more := pickers.folded("map", "More: where “alike” ends, and likely duplicate listings"):
+    more = pickers.folded("map", "More: where “alike” ends, and likely duplicate listings")
+    if more:
         with more:
             _alike(before)
 
@@ -94,16 +96,19 @@ def _alike(audit: Audit) -> None:
     choose = {"Alike up to here": lambda row: session.set_alpha(float(ladder["distance"][row]))}
     tables.show(ladder, name="ladder", buttons=choose, height=36 * (len(ladder) + 1))
     blocks.heading("Likely duplicates.", causes.duplicates(found))
-    if len(rows := found.duplicates):
+    rows = found.duplicates
+    if len(rows):
         pairs.named(rows.head(tables.ROWS_SHOWN), "duplicates", total=len(rows), height=250)
         tables.download("Download the duplicates", lambda: rows, "duplicates")
 
 
 def _chosen(audit: Audit) -> tuple[Array, int | None]:
     """The chosen item; else the followed pair, with its number; else the item to begin with."""
-    if (item := pickers.row_of(audit.dataset.item_ids, "item")) is not None:
+    item = pickers.row_of(audit.dataset.item_ids, "item")
+    if item is not None:
         return np.array([item]), None
-    if (pair := pairs.followed(audit)) is not None:
+    pair = pairs.followed(audit)
+    if pair is not None:
         return np.concatenate(audit.sides(np.array([pair]))), pair
     first = audit.leading_pair
     return np.array([audit.coverage.argmax()]) if first is None else audit.sides(np.array([first]))[0], None

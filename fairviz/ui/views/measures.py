@@ -53,7 +53,8 @@ def show() -> None:
 
     blocks.heading("Lorenz curve.", "The further it sags, the less equal.")
     plot(lorenz_curve(old.coverage, new.coverage if new else None), "lorenz", "Lorenz curve of coverage")
-    if more := pickers.folded("measures", "More: DPFR's frontier, and every measure with its limits"):
+    more = pickers.folded("measures", "More: DPFR's frontier, and every measure with its limits")
+    if more:
         with more:
             _more(request, before, after)
 
@@ -64,7 +65,9 @@ def _more(request: Request, before: Measures, after: Measures | None) -> None:
     if session.likeness():
         help_text = "The authors count all pairs, with β = 0."
         controls.switch("VoCD uses the sidebar's α and β", state.bound("vocd"), help=help_text)
-    nine, joint, joint_limits = measures_table(before, after), relevance_table(before, after), relevance_limits(before)
+    nine = measures_table(before, after)
+    joint = relevance_table(before, after)
+    joint_limits = relevance_limits(before)
     with st.expander("The nine exposure measures, and their limits on this data"):
         blocks.heading(
             "From the unfairest to the fairest possible lists.",

@@ -40,7 +40,8 @@ def show() -> None:
         if audit.violates(np.array([pair]))[0] and audit.dataset.has_lists:
             pairs.button("Mend this pair", pairs.mend, audit, pair)
     blocks.figures(merit.gap_figures(audit))
-    if n_drawable := len(drawable_pairs(audit)):
+    n_drawable = len(drawable_pairs(audit))
+    if n_drawable:
         n_drawn = len(drawn_pairs(audit))
         sample = f" An even sample: {n_drawn:,} of {n_drawable:,} pairs." if n_drawn < n_drawable else ""
         blocks.heading("Reach against merit.", f"Click a pair to read its evidence.{sample}")
@@ -52,7 +53,8 @@ def show() -> None:
             on_click=partial(pairs.follow_items, audit),
         )
     blocks.text(merit.on_clicks(audit), quiet=True)
-    if more := pickers.folded("merit", "More: how a verdict is reached, and the pairs under each"):
+    more = pickers.folded("merit", "More: how a verdict is reached, and the pairs under each")
+    if more:
         with more:
             _more(audit)
 

@@ -33,7 +33,8 @@ LAMBDA_HELP = "0 leaves the lists as they are. A larger λ gives up more of the 
 
 
 def show() -> None:
-    before, headline = session.audit_of_lists(), st.container(key="growing_headline")
+    before = session.audit_of_lists()
+    headline = st.container(key="growing_headline")
     if session.is_of_log():
         blocks.text(
             "A fix changes the model's lists, so reach here is counted in those, and not in the log.", quiet=True

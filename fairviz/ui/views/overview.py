@@ -19,7 +19,8 @@ from fairviz.ui import blocks, controls, pairs, pickers, session, state, tables
 from fairviz.ui.components import plot
 from fairviz.ui.stops import PAIRS_AHEAD, share_stops
 
-GRID_BETAS, GRID_SLOPES = (0.01, 0.05, 0.1, 0.25, 0.5, 0.9), (0.05, 0.1, 0.2, 0.5, 1, 2)
+GRID_BETAS = (0.01, 0.05, 0.1, 0.25, 0.5, 0.9)
+GRID_SLOPES = (0.05, 0.1, 0.2, 0.5, 1, 2)
 
 
 def show() -> None:
@@ -54,9 +55,8 @@ def show() -> None:
     else:
         _long_tail(audit)
     blocks.text(f"{likeness.choice(audit)} {causes.whole_gap(audit)}", quiet=True)
-    if more := pickers.folded(
-        "overview", "More: every item's reach and its causes, other α and β, and the worst pairs"
-    ):
+    more = pickers.folded("overview", "More: every item's reach and its causes, other α and β, and the worst pairs")
+    if more:
         with more:
             _more(audit, violating)
     blocks.notice(audit.notes)
@@ -118,7 +118,7 @@ def _causes(audit: Audit) -> None:
     blocks.heading(
         "Reach against length and history.", f"Likeness ignores length, and scores do not. {tie}Click an item."
     )
-    for column, what in zip(st.columns(2), ["length", *["history"] * (follows is not None)], strict=False):
+    for column, what in zip(st.columns(2), ["length", *(["history"] if follows is not None else [])], strict=False):
         with column:
             plot(
                 reach_against(audit, what),

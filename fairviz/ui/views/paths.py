@@ -12,7 +12,8 @@ from fairviz.ui import blocks
 def show(result: Change, user: int) -> None:
     dataset = result.before.dataset
     items = pd.unique(np.append(result.before.lists[user], result.after.lists[user]))
-    if sentences := reasons(dataset, user, items[items != EMPTY]):
+    sentences = reasons(dataset, user, items[items != EMPTY])
+    if sentences:
         blocks.text("Why the model offers each of these, as it could tell the user:")
     for item, sentence in sentences.items():
         blocks.heading(dataset.titles[item], sentence)

@@ -51,7 +51,8 @@ def show() -> None:
     has_lambda = any("lam" in methods()[name].options() for name in request.scenario.policy_names if name in methods())
     if has_lambda:
         request = request.but(lam=state.get("lambda"))
-    key, picture = (session.data_key(), request), st.container()
+    key = (session.data_key(), request)
+    picture = st.container()
     stopped, result = st.session_state.get("stopped", (None, None))
     job = None if stopped == key else simulation_job(session.workspace(), request)
     with picture:
@@ -67,7 +68,8 @@ def show() -> None:
         elif not job.finished.is_set():
             controls.button("Stop", _stop, key, job, icon=":material/stop:")
     _follow_switch()
-    if more := pickers.folded("simulate", "More: the world's assumptions, another pair, and the figures"):
+    more = pickers.folded("simulate", "More: the world's assumptions, another pair, and the figures")
+    if more:
         with more:
             _more(result)
 
@@ -100,7 +102,8 @@ def _follow_switch() -> None:
 
 def _pair(result: Simulation) -> tuple[int, int] | None:
     """The item that was picked, with its twin or its rival; else the pair that is followed; else the first twins."""
-    world, ids = result.world, result.world.dataset.item_ids
+    world = result.world
+    ids = result.world.dataset.item_ids
     if not _is_following():
         return words.first_pair(result)
     audit = session.audit_of_lists()
@@ -167,7 +170,8 @@ def _more(result: Simulation | None) -> None:
     if result is None:
         return
     blocks.notice([*words.assumptions(result)[1:], *result.notes])
-    world, audit = result.world, session.audit_of_lists()
+    world = result.world
+    audit = session.audit_of_lists()
     left, right = st.columns(2)
     with left:
         hits = audit.dataset.item_ids.get_indexer(world.dataset.item_ids[world.originals])

@@ -34,10 +34,8 @@ DATASET_LABELS = {"amazon-beauty": "Amazon Beauty", "amazon-cellphones": "Amazon
 
 
 def show() -> None:
-    headline, views = (
-        st.container(key="growing_headline"),
-        {"methods": _methods, "users": _two_sided, "grid": _grid, "paper": _experiment},
-    )
+    headline = st.container(key="growing_headline")
+    views = {"methods": _methods, "users": _two_sided, "grid": _grid, "paper": _experiment}
     labels = "All methods", "Items against users", "α × β grid", "The paper's experiment"
     name, tab = pickers.tabs(dict(zip(views, labels, strict=True)), "tradeoff_view")
     with tab:
@@ -47,7 +45,8 @@ def show() -> None:
 
 
 def _sweep(requests: Sequence[Request]) -> tuple[list[Mitigation], Job]:
-    workspace, requests = session.workspace(), list(dict.fromkeys(requests))
+    workspace = session.workspace()
+    requests = list(dict.fromkeys(requests))
 
     def work(job: Job) -> None:
         for _, result in workspace.sweep(requests, job.report):
@@ -97,7 +96,8 @@ def _able(request: Request) -> list[str]:
 
 
 def _say_who_is_left_out(audit: Audit) -> None:
-    if options := link.options_in(state.values()):
+    options = link.options_in(state.values())
+    if options:
         label = f"Use the options from Mitigate ({', '.join(all_options()[name].label for name in options)})"
         controls.switch(label, state.bound("own_options"), help="Otherwise every method runs at its defaults.")
     blocks.notice(
@@ -116,8 +116,9 @@ def _methods() -> Finding:
         return "There is nothing to trade off.", findings.headline(audit)
     with st.container(horizontal=True, vertical_alignment="center"):
         pickers.benefit_switch()
-        benefit, certified = state.benefit(), state.get("axis") == "shortfall"
-        whiskers = "Whiskers are 95% intervals over users. " * bool(audit.accuracy)
+        benefit = state.benefit()
+        certified = state.get("axis") == "shortfall"
+        whiskers = "Whiskers are 95% intervals over users. " if audit.accuracy else ""
         proof = "Boost proves that no re-ranker reaches the grey region without hiding an item. "
         blocks.heading(
             "Up and left is better.",
@@ -160,7 +161,8 @@ def _methods() -> Finding:
 
 
 def _two_sided() -> Finding:
-    audit, benefit = session.audit_of_lists(), "shortfall_reduction"
+    audit = session.audit_of_lists()
+    benefit = "shortfall_reduction"
     if not audit.violating_pairs:
         return "There is nothing to trade off.", findings.headline(audit)
     blocks.heading(
@@ -179,9 +181,8 @@ def _two_sided() -> Finding:
     _progress(job, len(results))
     blocks.text(TERMS, quiet=True)
     _say_who_is_left_out(audit)
-    if (front := pareto_front(results, benefit, WORST_OFF)) and (
-        more := pickers.folded("tradeoffs", "More: the Pareto front, as a table")
-    ):
+    front = pareto_front(results, benefit, WORST_OFF)
+    if front and (more := pickers.folded("tradeoffs", "More: the Pareto front, as a table")):
         with more:
             table = results_table(front).assign(method=[run.series for run in front])
             blocks.heading("The Pareto front.", "No run removes more shortfall at less cost to the worst-off tenth.")
@@ -235,7 +236,8 @@ def _experiment() -> Finding:
         column = controls.select("Figure", figures, controls.remembered("experiment_figure", None))
     rows = results[(results["dataset"] == dataset) & (results["model"] == model)]
     plot(experiment_bars(rows, column), "experiment", figures[column])
-    if outdated := outdated_methods(rows):
+    outdated = outdated_methods(rows)
+    if outdated:
         blocks.notice(
             f"For this model, the rows of {' and '.join(outdated)} come from an earlier version of the method."
         )
@@ -243,7 +245,8 @@ def _experiment() -> Finding:
         "Our repeat of Wang and Wang's §6 on the Amazon reviews of McAuley et al. The sidebar does not apply here.",
         quiet=True,
     )
-    if more := pickers.folded("tradeoffs", "More: what each method does, and every row"):
+    more = pickers.folded("tradeoffs", "More: what each method does, and every row")
+    if more:
         with more:
             for name in rows["method"].unique():
                 blocks.heading(f"{_label(name)}:", methods()[name].summary)

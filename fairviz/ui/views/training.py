@@ -26,7 +26,8 @@ def show(dataset: Dataset, *, has_graph: bool, is_needed: bool) -> None:
     work = session.work()
     with st.expander("Train a model on these interactions", expanded=is_needed or work.training is not None):
         _form(dataset, has_graph)
-        if (job := work.training) is None:
+        job = work.training
+        if job is None:
             return
 
         def curve() -> None:

@@ -76,7 +76,8 @@ def with_answers(frame: pd.DataFrame, role: str, choices: Choices) -> pd.DataFra
     """Applies `--column items.material=split` or `=whole`."""
     answers = {plain(key): answer for key, answer in choices.columns.items() if answer in (SPLIT, WHOLE)}
     for header in frame.columns:
-        if answer := answers.get(plain(f"{role}.{header}")):
+        answer = answers.get(plain(f"{role}.{header}"))
+        if answer:
             present = (mark for mark in MARKS if frame[header].str.contains(mark, regex=False).any())
             mark = separator_of(frame[header]).mark or next(present, None)
             frame = frame.assign(**{header: settled(frame[header], mark if answer == SPLIT else None)})
@@ -86,12 +87,15 @@ def with_answers(frame: pd.DataFrame, role: str, choices: Choices) -> pd.DataFra
 def one_row_each(table: Table, key: str) -> Table:
     """Rows of one id give it all their groups, unless their titles show that they are rival records."""
     frame = table.frame
-    if not (repeats := frame.duplicated(key)).any():
+    repeats = frame.duplicated(key)
+    if not repeats.any():
         return table
-    rows, kept = frame[frame.duplicated(key, keep=False)], frame[~repeats].copy()
+    rows = frame[frame.duplicated(key, keep=False)]
+    kept = frame[~repeats].copy()
     if TITLE in frame:
         rivals = rows[TITLE].replace("", None).groupby(rows[key].to_numpy()).transform("nunique") > 1
-        if len(ids := rows[key][rivals].unique()):
+        ids = rows[key][rivals].unique()
+        if len(ids):
             table.note(
                 f"{count(len(ids), 'id')} in rows with different titles, of which the first is used: {examples(ids)}."
             )
@@ -99,7 +103,8 @@ def one_row_each(table: Table, key: str) -> Table:
     differing = [header for header, sizes in rows.groupby(key).nunique().items() if header != TITLE and sizes.max() > 1]
     for header in differing:
         kept[header] = kept[key].map(_gathered(rows[header], rows[key], frame[header])).fillna(kept[header])
-    if len(ids := rows[key].unique()):
+    ids = rows[key].unique()
+    if len(ids):
         outcome = f"has all its values of {examples(differing)}" if differing else "counts once"
         table.note(f"{count(len(ids), 'id')} in several rows: {examples(ids)}. Each {outcome}.")
     table.frame = kept

@@ -19,7 +19,8 @@ def named_id_column(cells: Cells) -> str | None:
 def read_items(cells: Cells, known_ids: pd.Index) -> Table:
     """`known_ids` are the item ids of the other tables."""
     part = cells.part
-    key, title = named_id_column(cells), cells.find(TITLE, ask=False)
+    key = named_id_column(cells)
+    title = cells.find(TITLE, ask=False)
     if cells.answer(ITEM_ID) is None and (key is None or _matches(part.frame[key], known_ids) <= 0.5):
         key = _column_of_known_ids(cells, known_ids) or key
     if not part.has_header:
@@ -40,7 +41,8 @@ def read_items(cells: Cells, known_ids: pd.Index) -> Table:
 
 def read_users(cells: Cells, known_ids: pd.Index | None = None) -> Table:
     """`known_ids` are the user ids of the other tables."""
-    part, key = cells.part, cells.require(USER_ID, QUERY, names.ANY_ID, position=0)
+    part = cells.part
+    key = cells.require(USER_ID, QUERY, names.ANY_ID, position=0)
     frame = read_details(cells, key).rename(columns={USER_ID: "user_id (other)"})
     ids = cells.ids(part.frame[key], USER_ID)
     if known_ids is not None and ids.str.fullmatch(r"\d+\.0").all():

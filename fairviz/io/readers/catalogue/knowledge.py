@@ -10,7 +10,8 @@ from fairviz.io.readers.cells import Cells
 
 
 def read_graph(cells: Cells, links: Cells | None = None) -> Table:
-    part, columns = cells.part, schema.ID_COLUMNS[schema.KNOWLEDGE_GRAPH]
+    part = cells.part
+    columns = schema.ID_COLUMNS[schema.KNOWLEDGE_GRAPH]
     found = {
         name: cells.ids(part.frame[cells.require(name, position=place)], name) for place, name in enumerate(columns)
     }

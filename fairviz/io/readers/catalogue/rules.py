@@ -20,7 +20,8 @@ _ANSWERS = {
 
 def read_rules(cells: Cells) -> Table:
     """One row an item, with all four columns as numbers. What is not said is NaN."""
-    part, key = cells.part, cells.require(ITEM_ID, names.ANY_ID, position=0)
+    part = cells.part
+    key = cells.require(ITEM_ID, names.ANY_ID, position=0)
     headers = {rule: header for rule in RULE_COLUMNS if (header := cells.find(rule))}
     if not headers:
         raise cells.ask(BLOCKED, f"it has none of {', '.join(RULE_COLUMNS)}, only {examples(cells.headers, 8)}.")
@@ -39,7 +40,8 @@ def read_rules(cells: Cells) -> Table:
 
 def _switches(cells: Cells, column: pd.Series, rule: str) -> pd.Series:
     words = column.astype("str").fillna("").str.strip().str.casefold()
-    if (unclear := ~words.isin(_ANSWERS)).any():
+    unclear = ~words.isin(_ANSWERS)
+    if unclear.any():
         problem = f"{rule} is {examples(column[unclear], 1)}. Write 1 or true, 0 or false, or leave it blank."
         raise cells.part.error(problem, unclear.idxmax())
     return words.map(_ANSWERS).astype(float)
@@ -48,7 +50,8 @@ def _switches(cells: Cells, column: pd.Series, rule: str) -> pd.Series:
 def _reaches(cells: Cells, column: pd.Series, rule: str) -> pd.Series:
     values = pd.Series(cells.numbers(column, rule), column.index, float)
     values = values.mask((values == np.inf) & (rule == MAX_REACH))
-    if (wrong := values.notna() & ((values < 0) | (values % 1 != 0))).any():
+    wrong = values.notna() & ((values < 0) | (values % 1 != 0))
+    if wrong.any():
         problem = (
             f"{rule} is {examples(column[wrong], 1)}. Reach counts lists, so write a whole number, or leave it blank."
         )
@@ -65,6 +68,7 @@ def _without_conflicts(table: Table) -> Table:
         "blocked, yet with a min_reach": blocked & (frame[MIN_REACH] > 0),
         "min_reach above max_reach": frame[MIN_REACH] > frame[MAX_REACH],
     }
-    if found := [f"{what}: {examples(frame[ITEM_ID][rows])}" for what, rows in conflicts.items() if rows.any()]:
+    found = [f"{what}: {examples(frame[ITEM_ID][rows])}" for what, rows in conflicts.items() if rows.any()]
+    if found:
         raise table.error(f"its rules conflict ({'; '.join(found)}). Drop one rule of each item.")
     return table

@@ -45,7 +45,8 @@ def _read_file(source: Source, table: str, encoding: str, one_column: bool) -> l
     if suffix not in READABLE:
         raise InputError(f"{name} is not a kind of file that fairviz reads. Save it as CSV, Parquet or xlsx.")
     with reading(name):
-        if not (data := source.content()):
+        data = source.content()
+        if not data:
             raise NoRows(f"{name} is empty. Export it again.")
         if suffix in (".parquet", ".pq"):
             return [read_parquet(name, data)]
@@ -83,11 +84,15 @@ def _join_pieces(source: Source, encoding: str, one_column: bool) -> Part:
             parts += _read_file(piece, source.name, encoding, one_column)
         except NoRows:
             continue  # Spark and Dask write a file for an empty partition too.
-    if not (parts := [part for part in parts if len(part.frame)]):
+    parts = [part for part in parts if len(part.frame)]
+    if not parts:
         raise InputError(f"{source.name} has no rows. Export it again, or remove it.")
-    first, frames, offset = parts[0], [], 0
+    first = parts[0]
+    frames = []
+    offset = 0
     joined = Part(first.frame, source.name, [], first.has_header, first.is_array, is_surely_one=source.is_surely_one)
-    if len(files := [piece.base_name for piece in source.pieces]) > 1:
+    files = [piece.base_name for piece in source.pieces]
+    if len(files) > 1:
         joined.mention(f"{len(files):,} files read as one table: {examples(files, 3)}.")
     for part in parts:
         frame = part.frame
@@ -101,7 +106,8 @@ def _join_pieces(source: Source, encoding: str, one_column: bool) -> Part:
             )
         partitions = partitions_of(part.source, frame.columns)
         frames.append(frame.assign(**partitions).set_axis(frame.index + offset))
-        joined.pieces[part.source], offset = offset, int(frames[-1].index.max())
+        joined.pieces[part.source] = offset
+        offset = int(frames[-1].index.max())
         require_size(source.name, offset, frame.shape[1], is_array=part.is_array)
     joined.frame = pd.concat(frames)
     joined.notes += [note for part in parts for note in part.notes][:5]
@@ -117,7 +123,8 @@ def _sparse_matrix(name: str, data: bytes) -> Part:
 
 
 def _array(name: str, data: bytes) -> np.ndarray:
-    stream, npy = io.BytesIO(data), np.lib.format
+    stream = io.BytesIO(data)
+    npy = np.lib.format
     shape, _, dtype = (npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0)(
         stream
     )

@@ -96,10 +96,13 @@ def finish(name: str, frame: pd.DataFrame, first_rows: list[list[str]], start: S
     ]
     columns = headers_of(name, [header[place] for place in used]) if start.has_header else positions(len(used))
     part = Part(frame.iloc[:, used].set_axis(columns, axis=1), name, has_header=start.has_header)
-    if len(trec := _trec_header(first_rows)) == len(used) and likely_role(name) not in VECTOR_ROLES:
-        part.frame.columns, part.has_header = trec, True
+    trec = _trec_header(first_rows)
+    if len(trec) == len(used) and likely_role(name) not in VECTOR_ROLES:
+        part.frame.columns = trec
+        part.has_header = True
         part.mention(f"read in TREC's format: {', '.join(trec)}.")
-    if above := sum(any(cell.strip() for cell in row) for row in first_rows[: start.row]):
+    above = sum(any(cell.strip() for cell in row) for row in first_rows[: start.row])
+    if above:
         part.mention(f"{count(above, 'row')} above the table taken as a title.")
     if start.has_header and (repeats := _repeated_headers(part.frame, [header[place] for place in used])).any():
         part.frame = part.frame[~repeats]

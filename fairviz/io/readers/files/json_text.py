@@ -27,7 +27,8 @@ def read_json(name: str, text: str, *, is_lines: bool) -> Part:
     documents, rows = _documents(name, text)
     if len(documents) == 1 and not (is_lines and isinstance(documents[0], dict)):
         return _table(name, documents[0])
-    if strays := [row for row, document in zip(rows, documents, strict=True) if not isinstance(document, dict)]:
+    strays = [row for row, document in zip(rows, documents, strict=True) if not isinstance(document, dict)]
+    if strays:
         raise InputError(f"{name}, row {strays[0]}: this is not a JSON object. Write one object a line.")
     documents = _unwrapped(documents)
     merged = {key: value for record in documents for key, value in record.items()}
@@ -44,9 +45,14 @@ def read_json(name: str, text: str, *, is_lines: bool) -> Part:
 
 def _documents(name: str, text: str) -> tuple[list[Any], list[int]]:
     """Each with the row on which it starts."""
-    documents, rows, row, start, end = [], [], 1, 0, 0
+    documents = []
+    rows = []
+    row = 1
+    start = 0
+    end = 0
     while found := _FILLED.search(text, end):
-        row, start = row + text.count("\n", start, found.start()), found.start()
+        row = row + text.count("\n", start, found.start())
+        start = found.start()
         try:
             document, end = _DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
@@ -98,7 +104,8 @@ def _from_list(name: str, rows: Any) -> Part | None:
 
 def _from_mapping(name: str, document: dict[str, Any]) -> Part | None:
     values = list(document.values())
-    kinds, filled = set(map(type, values)), [key for key, value in document.items() if isinstance(value, list | dict)]
+    kinds = set(map(type, values))
+    filled = [key for key, value in document.items() if isinstance(value, list | dict)]
     if {"columns", "data"} <= set(document):
         return from_frame(name, pd.DataFrame(document["data"], columns=document["columns"]))
     if kinds not in ({list}, {dict}) and _names_ids(document) and len(filled) == 1:

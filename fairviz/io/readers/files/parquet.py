@@ -17,7 +17,8 @@ def read_parquet(name: str, data: bytes) -> Part:
     require_size(name, meta.num_rows, meta.num_columns)
     groups = [meta.row_group(group) for group in range(meta.num_row_groups)]
     chunks = [group.column(column) for group in groups for column in range(meta.num_columns)]
-    n_values, unpacked = sum(chunk.num_values for chunk in chunks), sum(group.total_byte_size for group in groups)
+    n_values = sum(chunk.num_values for chunk in chunks)
+    unpacked = sum(group.total_byte_size for group in groups)
     require_size(name, n_values, 1)
     limits.require_within(unpacked, limits.UNPACKED_BYTES, "bytes unpacked", name, "Export a part of the data.")
     require_text_size(name, unpacked, n_values, len(data))

@@ -64,18 +64,21 @@ def _is_named_as_table(folder: str, files: list[Source]) -> bool:
 
 
 def _join_neighbours(folder: str, files: list[Source]) -> list[Source]:
-    families, alone = defaultdict(list), []
+    families = defaultdict(list)
+    alone = []
     days = [file for file in files if _DATE.search(file.base_name) and names.likely_role(file.name) == IMPRESSIONS]
     if len(days) > 1:
         alone.append(Source(f"{folder}{IMPRESSIONS}-*{days[0].suffix}", pieces=tuple(days)))
         files = [file for file in files if file not in days]
     for file in files:
-        if (match := _SHARD.fullmatch(file.base_name)) and file.suffix in (*_TABLES, ".npy"):
+        match = _SHARD.fullmatch(file.base_name)
+        if match and file.suffix in (*_TABLES, ".npy"):
             families[f"{folder}{match['table']}*{match['suffix']}"].append((file, match))
         else:
             alone.append(file)
     for name, family in families.items():
-        pieces, first = tuple(file for file, _ in family), family[0][1]
+        pieces = tuple(file for file, _ in family)
+        first = family[0][1]
         numbers = [int(match["number"]) for _, match in family]
         is_whole = numbers[0] < 2 and numbers == list(
             range(numbers[0], numbers[0] + int(first["total"] or len(family)))

@@ -98,7 +98,8 @@ def _may_be_table(folder: Path) -> bool:
     inside = [entry for entry in folder.iterdir() if not entry.name.startswith(_LEFT_BEHIND)]
     if any(PART_FILE.fullmatch(entry.name) for entry in inside):
         return True
-    role, files = likely_role(folder.name), [entry.name for entry in inside if not is_partition(entry.name)]
+    role = likely_role(folder.name)
+    files = [entry.name for entry in inside if not is_partition(entry.name)]
     # A folder of files with roles of their own is another data set, such as an earlier export.
     if role is None or any(likely_role(name) not in (None, role) or (folder / name).is_dir() for name in files):
         return False
@@ -149,7 +150,8 @@ def checked_zip(name: str, data: bytes) -> zipfile.ZipFile:
 
 
 def _gunzip(name: str, data: bytes) -> bytes:
-    chunks, size = [], 0
+    chunks = []
+    size = 0
     with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
         while chunk := stream.read(2**24):
             size += len(chunk)

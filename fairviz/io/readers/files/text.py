@@ -43,14 +43,16 @@ def decode(name: str, data: bytes, answer: str, table: str) -> str:
 
 def read_text(name: str, text: str, *, one_column: bool) -> Part:
     """`one_column` is for files that may be a bare list of titles or ids, in which commas are just text."""
-    lines, is_csv = _first_lines(text), name.lower().endswith((".csv", ".csv.gz"))
+    lines = _first_lines(text)
+    is_csv = name.lower().endswith((".csv", ".csv.gz"))
     if not any(line.strip(" \t,;") for line in lines):
         raise NoRows(f"{name} is empty. Export it again.")
     if "\0" in text[:_HEAD_CHARACTERS]:
         raise InputError(f"{name} is not plain text: it holds NUL bytes. Save it as CSV UTF-8.")
     if "::" in lines[0] and all("::" in line for line in lines if line):
         return _delimited(name, text.replace("::", "\t"), "\t")
-    if separator := _separator(lines, "\t" if one_column and not is_csv else "\t;|,"):
+    separator = _separator(lines, "\t" if one_column and not is_csv else "\t;|,")
+    if separator:
         return _delimited(name, text, separator)
     if one_column:
         return _delimited(name, text, "," if is_csv and '"' in text else "\t")
@@ -100,8 +102,10 @@ def _delimited(name: str, text: str, separator: str) -> Part:
     start = find_start(rows)
     if not start.has_header and usual_width(rows[start.row :])[1] < 0.8:
         return _ragged(name, csv.reader(io.StringIO(text, newline=None), delimiter=separator))
-    width, skipped = len(rows[start.row]), start.row + start.has_header
-    if not (below := usual_width(rows[skipped:])[0]) and len(rows) < ROWS_SEARCHED:
+    width = len(rows[start.row])
+    skipped = start.row + start.has_header
+    below = usual_width(rows[skipped:])[0]
+    if not below and len(rows) < ROWS_SEARCHED:
         raise NoRows(f"{name} has a header but no rows. Export it again, or remove it.")
     if below > width and not any(cell for row in rows[skipped:] for cell in row[width:]):
         width = below
@@ -175,8 +179,10 @@ def _word2vec(name: str, text: str, n_vectors: int, n_dimensions: int) -> Part:
 
 def _ragged(name: str, lines: Iterable[list[str]]) -> Part:
     rows = pd.Series({number: row for number, row in enumerate(lines, 1) if any(row)})
-    users, widths = rows.str[0], rows.str.len()
-    odd = widths[widths != (width := usual_width(rows.tolist())[0])]
+    users = rows.str[0]
+    widths = rows.str.len()
+    width = usual_width(rows.tolist())[0]
+    odd = widths[widths != width]
     has_fractions = any("." in cell and is_number(cell) for row in rows.head(ROWS_SEARCHED) for cell in row[1:])
     # A user who comes again on a short line marks a log with a cell missing, whose ratings are no items.
     if len(odd) and (has_fractions or (widths.max() <= 4 and not users.is_unique)):

@@ -29,15 +29,21 @@ def _filled_rows(name: str, sheet: Any, file_size: int) -> dict[int, list[str]]:
 
     # Otherwise every row is padded to the size that the sheet claims to have.
     sheet.reset_dimensions()
-    rows, n_cells, n_filled, size, width = {}, 0, 0, 0, 0
+    rows = {}
+    n_cells = 0
+    n_filled = 0
+    size = 0
+    width = 0
     for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
         n_cells += len(values)
         row = [_text(value) for value in values]
         while row and not row[-1]:
             row.pop()
         if row:
-            rows[number], width = row, max(width, len(row))
-            n_filled, size = n_filled + len(row) - row.count(""), size + sum(map(len, row))
+            rows[number] = row
+            width = max(width, len(row))
+            n_filled = n_filled + len(row) - row.count("")
+            size = size + sum(map(len, row))
         if len(row) > limits.DIMENSIONS + 2:
             place = f"{name}, sheet {sheet.title}, cell {get_column_letter(len(row))}{number}"
             raise InputError(f"{place} lies past the limit of {limits.DIMENSIONS:,} dimensions. Clear it.")

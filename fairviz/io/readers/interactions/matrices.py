@@ -35,14 +35,16 @@ class Axis:
 
 def spell_out(part: Part, role: str, axes: Mapping[str, Axis], scores: Part | None) -> dict[str, int]:
     """Row numbers become ids where ids were listed. Returns how many users and items the shape stands for."""
-    frame, sizes = part.frame, {}
+    frame = part.frame
+    sizes = {}
     if part.matrix is not None:
         users, items, ratings = sparse.find(part.matrix)
         frame = pd.DataFrame({USER_ID: users, ITEM_ID: items, RATING: ratings}, index=users + 1)
         sizes = _matrix_sizes(part, part.matrix.shape, axes)
     elif role == schema.CANDIDATES and scores is None and _holds_scores(frame, axes[ITEM_ID]):
         require_scores_size(part.source, *frame.shape)
-        sizes, values = _matrix_sizes(part, frame.shape, axes), frame.to_numpy()
+        sizes = _matrix_sizes(part, frame.shape, axes)
+        values = frame.to_numpy()
         users, items = np.nonzero(values > -np.inf)
         frame = pd.DataFrame({USER_ID: users, ITEM_ID: items, SCORE: values[users, items]}, index=users + 1)
         part.mention("read as a users × items matrix of scores.")
@@ -55,9 +57,11 @@ def spell_out(part: Part, role: str, axes: Mapping[str, Axis], scores: Part | No
     for column, axis in axes.items():
         if len(frame) and frame[column].dtype.kind in "iu":
             frame[column] = _named(part, column, frame[column].to_numpy(), axis, sizes.get(column))
-    if (padding := frame[USER_ID].astype("str") == PADDING).any():
+    padding = frame[USER_ID].astype("str") == PADDING
+    if padding.any():
         part.mention("the padding user's row is left out.")
-    part.frame, part.has_header = frame[~padding.to_numpy()], True
+    part.frame = frame[~padding.to_numpy()]
+    part.has_header = True
     return sizes
 
 
@@ -79,7 +83,9 @@ def _lists(part: Part, scores: Part | None) -> pd.DataFrame:
 
 
 def _matrix_sizes(part: Part, shape: tuple[int, int], axes: Mapping[str, Axis]) -> dict[str, int]:
-    (height, width), users, items = shape, axes[USER_ID].sizes, axes[ITEM_ID].sizes
+    (height, width) = shape
+    users = axes[USER_ID].sizes
+    items = axes[ITEM_ID].sizes
     if (height in items) + (width in users) > (height in users) + (width in items):
         raise part.error(
             f"its shape, {height:,} × {width:,}, is that of items × users. Give its transpose: one row for each user."
@@ -89,7 +95,8 @@ def _matrix_sizes(part: Part, shape: tuple[int, int], axes: Mapping[str, Axis]) 
 
 def _named(part: Part, column: str, rows: Array, axis: Axis, size: int | None) -> Array:
     """`size` is the length of this axis of the part, if it has one."""
-    ids, noun = axis.ids, column.removesuffix("_id")
+    ids = axis.ids
+    noun = column.removesuffix("_id")
     remedy = f"List one id for each, in order, with {flag_for(column + 's')} FILE; a padding row's id is {PADDING}."
     # A sparse matrix that was made without a shape ends at its last entry.
     may_be_short = part.matrix is not None and not axis.is_padded

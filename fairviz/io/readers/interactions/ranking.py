@@ -25,10 +25,13 @@ _LOWER_IS_BETTER = re.compile(r"dist|loss|cost|error|rank|order")
 
 def ranked(cells: Cells, frame: pd.DataFrame, spare: list[str], *, were_lists: bool) -> pd.DataFrame:
     """The rows best first, with ranks from 1. `frame` holds the ids of the part's rows, `spare` its other columns."""
-    part, needs_score = cells.part, cells.role == schema.CANDIDATES
-    if (rank := cells.find(RANK)) is not None:
+    part = cells.part
+    needs_score = cells.role == schema.CANDIDATES
+    rank = cells.find(RANK)
+    if rank is not None:
         frame[RANK] = cells.numbers(part.frame[rank], RANK)
-    if (score := cells.find(SCORE)) is not None:
+    score = cells.find(SCORE)
+    if score is not None:
         frame[SCORE] = cells.numbers(part.frame[score], SCORE) * (-1 if cells.is_negated(SCORE) else 1)
     spare = [column for column in spare if column not in (rank, score)]
     if RANK in frame and SCORE in frame and _rank_says_nothing(frame):
@@ -90,14 +93,19 @@ def _rank_says_nothing(frame: pd.DataFrame) -> bool:
 
 def _use_unnamed_columns(cells: Cells, frame: pd.DataFrame, spare: list[str]) -> list[str]:
     """Any column of numbers could be the rank or score. Those that prove to be fill `frame`; the rest are returned."""
-    part, users, doubtful, unused = cells.part, frame[USER_ID].to_numpy(), [], list(spare)
+    part = cells.part
+    users = frame[USER_ID].to_numpy()
+    doubtful = []
+    unused = list(spare)
     for column in spare:
         if names.matching([column], TIMESTAMP) or (values := _numbers_or_none(cells, column)) is None:
             continue
         if len(values) > 2 and (values.diff()[1:] == 1).all() and frame[USER_ID].nunique() > 1:
             continue  # It only numbers the rows.
-        by_user, is_cost = values.groupby(users), _LOWER_IS_BETTER.search(column.lower())
-        steps, places = by_user.diff(), by_user.rank(method="first")
+        by_user = values.groupby(users)
+        is_cost = _LOWER_IS_BETTER.search(column.lower())
+        steps = by_user.diff()
+        places = by_user.rank(method="first")
         if (values == places).all() or (values == places - 1).all():
             if RANK not in frame and (not part.has_header or is_cost or (steps.dropna() == 1).all()):
                 frame[RANK] = values.to_numpy()
@@ -165,7 +173,8 @@ def _require_one_list_each(cells: Cells, frame: pd.DataFrame) -> None:
     """Two items may share a rank only by sharing a score."""
     distinct = frame.drop_duplicates([USER_ID, RANK, ITEM_ID])
     distinct = distinct.drop_duplicates([USER_ID, RANK, SCORE]) if SCORE in frame else distinct
-    if (doubled := distinct.duplicated([USER_ID, RANK])).any():
+    doubled = distinct.duplicated([USER_ID, RANK])
+    if doubled.any():
         problem = cells.part.error(
             f"a second list for {count(distinct[USER_ID][doubled.to_numpy()].nunique(), 'user')}: "
             f"{examples(distinct[USER_ID][doubled.to_numpy()].unique())}. Keep one list for each user.",

@@ -22,21 +22,25 @@ _FRACTION_OR_DATE = r"-?\d*[.,]\d+|\d{4}-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.]\d{4}.*"
 
 def make_long(cells: Cells, catalogue: pd.Index) -> bool:
     """Whether the table had one row a user, so that the order of the new rows is that of the lists."""
-    part, frame = cells.part, cells.part.frame
+    part = cells.part
+    frame = cells.part.frame
     wants_rest = cells.answer(ITEM_ID) == REST
     item = None if wants_rest else cells.find(ITEM_ID, schema.SIMILAR_ITEM_ID)
     # Beside similar_item_id, it turns out to be the page's.
     cells.take(ITEM_ID, None)
     numbered = [h for h in cells.headers if re.fullmatch(r"(item|itemid|rank|rec|top)?\d+", names.plain(h))]
-    if (nested := _column_of_lists(cells, item)) is not None:
-        user, lists = cells.require(USER_ID, schema.QUERY, names.ANY_ID, position=0), as_lists(part, nested)
+    nested = _column_of_lists(cells, item)
+    if nested is not None:
+        user = cells.require(USER_ID, schema.QUERY, names.ANY_ID, position=0)
+        lists = as_lists(part, nested)
     elif item is not None:
         return False
     elif part.has_header and cells.role == schema.CANDIDATES and (catalogue.get_indexer(cells.headers) >= 0).sum() > 1:
         _melt_scores(cells)
         return False
     elif wants_rest or (not part.has_header and _is_one_row_a_user(cells, catalogue)):
-        user, lists = cells.headers[0], _filled_cells(frame.iloc[:, 1:])
+        user = cells.headers[0]
+        lists = _filled_cells(frame.iloc[:, 1:])
         part.mention("read as lines of a user followed by that user's items.")
     elif part.has_header and numbered:
         user = cells.find(USER_ID, names.ANY_ID) or cells.headers[0]
@@ -49,7 +53,8 @@ def make_long(cells: Cells, catalogue: pd.Index) -> bool:
     cells.take(USER_ID, user)
     cells.take(ITEM_ID, nested or REST)
     sizes = [len(row) for row in lists]
-    if empty := sizes.count(0):
+    empty = sizes.count(0)
+    if empty:
         part.note(f"no items are listed in {empty:,} of {len(sizes):,} rows; those users are left out.")
     long = _entries(cells, [entry for row in lists for entry in row])
     if nested and _maps_to_scores(cells, frame[nested], long):
@@ -61,7 +66,8 @@ def make_long(cells: Cells, catalogue: pd.Index) -> bool:
         if is_listed and list(map(len, beside := as_lists(part, header))) == sizes:
             long[header.removesuffix("s")] = [entry for row in beside for entry in row]
     long[USER_ID] = frame[user].repeat(sizes).to_numpy()
-    part.frame, part.has_header = long.set_axis(frame.index.repeat(sizes)), True
+    part.frame = long.set_axis(frame.index.repeat(sizes))
+    part.has_header = True
     return True
 
 

@@ -55,7 +55,8 @@ def read_interactions(cells: Cells, catalogue: pd.Index) -> Table:
         for place, meaning in enumerate((RATING, TIMESTAMP)):
             # Only training reads these, so they are kept as they are and checked there.
             by_position = [] if part.has_header or cells.answer(meaning) else spare[place : place + 1]
-            if columns := [*filter(None, [cells.find(meaning, ask=False)]), *by_position]:
+            columns = [*filter(None, [cells.find(meaning, ask=False)]), *by_position]
+            if columns:
                 frame[meaning] = part.frame[columns[0]].to_numpy()
                 used.append(cells.take(meaning, columns[0]))
         cells.note_unused([column for column in spare if column not in (*used, judged)])
@@ -114,7 +115,8 @@ def _drop_rows_without_item(cells: Cells, user: str, item: str, catalogue: pd.In
             part.frame = part.frame.iloc[:-1]
     markers = no_item_markers(catalogue, is_padded=cells.role in schema.LIST_ROLES)
     given = part.frame[item].astype("str").str.strip()
-    if (marked := given.isin(markers)).any():
+    marked = given.isin(markers)
+    if marked.any():
         part.note(f"{count(int(marked.sum()), 'slot')} marked as empty by {examples(given[marked].unique())}.")
         part.frame = part.frame[~marked.to_numpy()]
 
@@ -144,7 +146,8 @@ def _as_digits(column: pd.Series) -> pd.Series:
 
 def _is_above_zero(cells: Cells, column: str) -> Array:
     values = cells.numbers(_as_digits(cells.part.frame[column]), f"'{column}'")
-    if (blank := pd.isna(values)).any():
+    blank = pd.isna(values)
+    if blank.any():
         problem = f"'{column}' is blank. Fill it in, or say that no column gives the relevance."
         raise Settleable(
             cells.part.error(problem, cells.part.frame.index[blank.argmax()]),

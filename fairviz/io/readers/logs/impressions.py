@@ -157,16 +157,19 @@ def _check_flags(part: Part, counts: pa.Table, found: dict[str, str], has: froze
     for name in (name for name in (CLICKED, RANDOM) if name in has):
         values = counts[name].to_numpy().astype(float)
         is_wrong = (values < 0) | (values % 1 > 0) | (values > (1 if name == RANDOM else np.inf))
-        if wrong := _rows_where(counts, is_wrong):
+        wrong = _rows_where(counts, is_wrong)
+        if wrong:
             problem = part.error(f"'{found[name]}' is neither 1 nor 0, nor true or false, in {count(wrong, 'row')}.")
             raise Settleable(problem, flag=f"--column impressions.{name}=HEADER, or =none")
-        if blank := _rows_where(counts, np.isnan(values)):
+        blank = _rows_where(counts, np.isnan(values))
+        if blank:
             part.note(f"'{found[name]}' is blank in {count(blank, 'row')}, and is read as 0 there.")
 
 
 def _with_positions(part: Part, rows: Query, counts: pa.Table, header: str) -> tuple[Query, pa.Table, int]:
     """Counted from 1. A click with no position is what an outer join leaves of one without an impression."""
-    positions, is_clicked = counts[POSITION].to_numpy().astype(float), counts[CLICKED].fill_null(0).to_numpy() > 0
+    positions = counts[POSITION].to_numpy().astype(float)
+    is_clicked = counts[CLICKED].fill_null(0).to_numpy() > 0
     is_blank = np.isnan(positions)
     is_wrong = (positions < 0) | (positions % 1 > 0) | (positions > limits.LOG_POSITION)
     for chosen, fault in (
@@ -193,7 +196,8 @@ def _ids(cells: Cells, encoded: pa.DictionaryArray, counts: pa.Table) -> pd.Seri
     """Of each spelling. They are checked once each, so a message can give counts, but no row."""
     spelled = encoded.dictionary.to_pandas()
     is_blank = np.append(spelled.isna() | spelled.astype("str").str.strip().isin(["", "\\N"]), True)
-    if blank := _rows_where(counts, is_blank[encoded.indices.fill_null(-1).to_numpy()]):
+    blank = _rows_where(counts, is_blank[encoded.indices.fill_null(-1).to_numpy()])
+    if blank:
         raise cells.part.error(f"{ITEM_ID} is blank in {count(blank, 'row')}. Fill it in, or remove those rows.")
     if spelled.dtype.kind == "f" and not ((spelled % 1 == 0) & (spelled.abs() < 2**53)).all():
         raise cells.part.error(f"{ITEM_ID} holds decimals, which are no exact ids. Store ids as text.")

@@ -109,7 +109,8 @@ def _under_the_same_headers(blocks: Sequence[_Block]) -> list[_Block]:
         new = [header for header in headers if header not in first]
         same = {header: old for header in new for old in gone if plain(old) == plain(header)}
         for meaning in (*LOG_COLUMNS, names.SLOT, names.LOG_TIME):
-            old, own = names.matching(gone, meaning), names.matching(new, meaning)
+            old = names.matching(gone, meaning)
+            own = names.matching(new, meaning)
             if len(old) == len(own) == 1:
                 same[own[0]] = old[0]
         return tuple(same.get(header, header) for header in headers)

@@ -31,7 +31,8 @@ def without_retries(part: Part, rows: Query, has: frozenset[str]) -> Query:
         return rows
     if wait > RETRY_MICROSECONDS:
         part.note("request ids come again hours apart, so a repeated row is a retry only if its time is the same.")
-        key, repeats = f"{key}, time", rows.one(totals.format(0, f"{repeated}, time"))[0]
+        key = f"{key}, time"
+        repeats = rows.one(totals.format(0, f"{repeated}, time"))[0]
     if not repeats:
         return rows
     part.note(f"left out as retries, {count(repeats, 'row')} with the request, item and position of another.")

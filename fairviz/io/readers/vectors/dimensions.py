@@ -20,7 +20,8 @@ def numbered_columns(part: Part, columns: list[str]) -> list[str]:
     """The headers that count up, such as e0, e1, …, in the order of their numbers."""
     families: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
     for column in columns if part.has_header else []:
-        if match := re.fullmatch(r"(.*?)(\d{1,5})(\D*)", column):
+        match = re.fullmatch(r"(.*?)(\d{1,5})(\D*)", column)
+        if match:
             families[match[1], match[3]][int(match[2])] = column
     whole = [family for family in families.values() if min(family) < 2 <= len(family) == max(family) - min(family) + 1]
     return [family[number] for family in whole for number in sorted(family)]
@@ -30,7 +31,8 @@ def dimension_columns(part: Part, columns: list[str]) -> list[str]:
     """Numbered columns where there are some. Otherwise all that are neither text nor a count of something."""
     if part.is_array:
         return columns
-    if numbered := numbered_columns(part, columns):
+    numbered = numbered_columns(part, columns)
+    if numbered:
         return numbered
     named = [column for column in columns if not _BOOKKEEPING.fullmatch(plain(column))]
     # Most columns show by their first cell that they hold coordinates.
@@ -56,7 +58,8 @@ def unnamed_id_column(cells: Cells, id_column: str) -> str | None:
     part = cells.part
     if part.is_array or len(cells.headers) < 2:
         return None
-    numbered, first = numbered_columns(part, cells.headers), cells.headers[0]
+    numbered = numbered_columns(part, cells.headers)
+    first = cells.headers[0]
     spare = [header for header in cells.headers if header not in numbered] if numbered else []
     fitting = [header for header in spare if header == INDEX_COLUMN or _could_be_ids(_sample(part, header))]
     if len(fitting) > 1:

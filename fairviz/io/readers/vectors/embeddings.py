@@ -39,26 +39,30 @@ class Vectors:
 
 
 def read_vectors(cells: Cells) -> Vectors:
-    part, (id_column,) = cells.part, schema.ID_COLUMNS[cells.role]
+    part = cells.part
+    (id_column,) = schema.ID_COLUMNS[cells.role]
     limit = limits.USERS if id_column == schema.USER_ID else limits.ITEMS
     n_rows = len(part.frame) if part.matrix is None else part.matrix.shape[0]
     limits.require_within(n_rows, limit, "vectors", part.source, "Export a part of them.")
     if part.matrix is not None:
         return Vectors(part, id_column, None, _dense(part, part.matrix, cells.role), None)
     _require_dimensions(part, len(cells.headers) if part.is_array else 0)
-    key, bias = cells.find(id_column, names.ANY_ID) or unnamed_id_column(cells, id_column), cells.find(schema.BIAS)
+    key = cells.find(id_column, names.ANY_ID) or unnamed_id_column(cells, id_column)
+    bias = cells.find(schema.BIAS)
     others = cells.others(cells.take(id_column, key), bias)
     holding = [column for column in others[:8] if holds_lists(part.frame[column])]
     nested = [*filter(None, [cells.find(names.VECTOR, ask=False)])] or holding
     if nested and not is_number(str(part.frame[nested[0]].iloc[0])) and len(numbered_columns(part, others)) < 2:
         if len(nested) > 1:
             raise cells.ask(names.VECTOR, f"{examples(nested)} could each hold the vectors.")
-        columns, values = nested, _unnest(cells, nested[0])
+        columns = nested
+        values = _unnest(cells, nested[0])
     elif columns := dimension_columns(part, others):
         values = np.stack([cells.numbers(part.frame[column], f"column '{column}'") for column in columns]).T
     else:
         raise part.error("it holds no vectors. Put one column of numbers for each dimension beside the id.")
-    if spare := sorted(set(others) - set(columns), key=others.index):
+    spare = sorted(set(others) - set(columns), key=others.index)
+    if spare:
         part.mention(f"the vectors are in {examples(columns, 3)}. Not used: {examples(spare, 12)}.")
     _require_dimensions(part, values.shape[1])
     biases = None if bias is None else cells.numbers(part.frame[bias], "bias")
@@ -107,14 +111,15 @@ def _without_summary_rows(vectors: Vectors, labels: pd.Series) -> pd.Series:
 
 
 def _unnest(cells: Cells, column: str) -> Array:
-    part, rows = cells.part, cells.part.frame[column]
+    part = cells.part
+    rows = cells.part.frame[column]
     lists: list[Any] = list(rows) if all(isinstance(row, np.ndarray) for row in rows) else as_lists(part, column)
-    if nested := [
-        place for place, row in enumerate(lists) if len(row) and not np.isscalar(row[0]) and row[0] is not None
-    ]:
+    nested = [place for place, row in enumerate(lists) if len(row) and not np.isscalar(row[0]) and row[0] is not None]
+    if nested:
         raise part.error(f"'{column}' holds lists within lists. Export one flat list a row.", rows.index[nested[0]])
     lengths = pd.Series([len(row) for row in lists], index=rows.index)
-    if (odd := lengths != lengths.mode()[0]).any() or not lengths.any():
+    odd = lengths != lengths.mode()[0]
+    if odd.any() or not lengths.any():
         problem = f"its vector has {lengths[odd.idxmax()]} values where others have {lengths.mode()[0]}."
         raise part.error(f"{problem} Export it again.", odd.idxmax())
     flat = pd.Series(np.concatenate(lists), index=rows.index.repeat(lengths))
@@ -164,7 +169,8 @@ def as_table(vectors: Vectors) -> Table:
     frame.insert(0, vectors.id_column, ids)
     if ids.duplicated().any():
         copies = frame.duplicated()
-        if (clashing := ids.duplicated() & ~copies).any():
+        clashing = ids.duplicated() & ~copies
+        if clashing.any():
             problem = f"a second, different vector for {examples(ids[clashing])}. Keep one for each id."
             raise part.error(problem, clashing.idxmax())
         frame = frame[~copies]

@@ -14,7 +14,8 @@ PADDING = "[PAD]"
 
 
 def read_id_list(cells: Cells, column: str) -> pd.Series:
-    frame, named = cells.part.frame, cells.find(column, names.ANY_ID)
+    frame = cells.part.frame
+    named = cells.find(column, names.ANY_ID)
     header = named or cells.headers[0]
     if cells.others(header) and not named:
         raise cells.ask(column, f"it should list one {column} a row, but has several columns.")
@@ -44,7 +45,8 @@ def _keep_items_of_entities(vectors: Vectors, n_items: int) -> None:
 def name_rows_from_list(vectors: Vectors, ids: pd.Series, origin: str) -> None:
     """`ids` is in the order of the rows."""
     _keep_items_of_entities(vectors, len(ids))
-    n_rows, is_zero = len(vectors.values), ~vectors.values[[0, -1]].any(axis=1)
+    n_rows = len(vectors.values)
+    is_zero = ~vectors.values[[0, -1]].any(axis=1)
     if n_rows == len(ids) and ids.iloc[0] == PADDING:
         ids = ids.iloc[1:]
         _drop_padding(vectors, 0)

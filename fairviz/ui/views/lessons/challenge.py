@@ -22,7 +22,8 @@ ORDER = ["espresso", "americano", "latte", "green-tea", "jasmine-tea", "cake"]
 
 def by_hand() -> None:
     before = audit_of(LIBRARY.open("tiny").dataset)
-    titles, menus = list(before.dataset.titles), _menus(before)
+    titles = list(before.dataset.titles)
+    menus = _menus(before)
     start = {guest: [titles[item] for item in row] for guest, row in zip(menus, before.lists, strict=True)}
     left, right = st.columns([3, 2])
     with left:
@@ -46,7 +47,9 @@ def by_hand() -> None:
 
 
 def _menus(audit: Audit) -> dict[str, list[str]]:
-    scores, items, menus = problem_of(audit).scores, np.arange(audit.n_items), {}
+    scores = problem_of(audit).scores
+    items = np.arange(audit.n_items)
+    menus = {}
     for user in range(audit.n_users):
         users = np.full(len(items), user)
         liked = np.argsort(-scores.utility(users, items))

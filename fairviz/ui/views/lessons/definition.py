@@ -42,7 +42,8 @@ def levelling_down() -> None:
         help_text = "Americano gives up its slots first, then Espresso."
         moved = int(slider("Slots handed to Cake", range(slots + 1), 0, "lesson_moved", help_text))
     before = audit_of(one_item_each(angles, start), alpha=0.1)
-    lists, row = before.lists.copy(), before.dataset.item_ids.get_loc
+    lists = before.lists.copy()
+    row = before.dataset.item_ids.get_loc
     lists[np.concatenate([np.flatnonzero(lists == row(item)) for item in ("Americano", "Espresso")])[:moved]] = row(
         "Cake"
     )

@@ -21,7 +21,8 @@ CHOICES = {
 
 
 def rich_get_richer() -> None:
-    choice, movies = st.radio("Policy", list(CHOICES), horizontal=True, **kept("lesson_policy")), LIBRARY.open("movies")
+    choice = st.radio("Policy", list(CHOICES), horizontal=True, **kept("lesson_policy"))
+    movies = LIBRARY.open("movies")
     growing(simulation_job(movies, movies.request(scenario=CHOICES[choice])), _draw)
 
 

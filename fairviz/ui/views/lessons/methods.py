@@ -22,7 +22,8 @@ def greedy_steps() -> None:
     coverage = coverage_inputs({"Espresso": 8, "Americano": 2, "Latte": 5, "Mocha": 5}, "greedy")
     before = audit_of(one_item_each(angles, coverage), alpha=0.08)
     result = fix_of(before, "gs")
-    swaps, key = swaps_of(result), f"step_{list(coverage.values())}"
+    swaps = swaps_of(result)
+    key = f"step_{list(coverage.values())}"
     step = st.session_state.setdefault(key, 0)
     lists = before.lists.copy()
     for user, _, added in swaps[:step]:
