@@ -240,7 +240,8 @@ def compare(
     `arms`, a column of the log names the arms of a test. Data sets that have logs and no lists are such arms too.
     """
     if every is not None or arms is not None:
-        if others or likeness_of or isinstance(data, Mapping):
+        has_other_model = others or likeness_of or isinstance(data, Mapping)
+        if has_other_model:
             raise InputError("--every and --arms split one log, so they take no other model.")
         if every is not None and arms is not None:
             raise InputError("Give --every or --arms, not both.")
@@ -248,7 +249,8 @@ def compare(
         if arms is not None:
             return workspace.arms(request.but(arms=arms), progress=progress)
         return workspace.timeline(request.but(every=every), progress)
-    if isinstance(data, Mapping) and (others or not data):
+    is_mapping_misused = isinstance(data, Mapping) and (others or not data)
+    if is_mapping_misused:
         raise InputError("Give the models either in one mapping, by name, or one after another.")
     given = [*data.values()] if isinstance(data, Mapping) else [data, *others]
     entrants = [each if isinstance(each, Change) else _workspace(each) for each in given]

@@ -86,7 +86,8 @@ def sample(
     if name is None:
         return output.say(*(f"{key}: {each.description}" for key, each in SAMPLES.items()))
     generated = users is not None or items is not None or seed != 0
-    if name not in SAMPLES or (generated and name != "shop"):
+    is_no_such_sample = name not in SAMPLES or (generated and name != "shop")
+    if is_no_such_sample:
         raise InputError(f"Choose one of {', '.join(SAMPLES)}. Only shop takes --users, --items and --seed.")
     folder = out or Path(name)
     require_new_folder(folder)

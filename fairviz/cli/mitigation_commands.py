@@ -190,7 +190,8 @@ def report(
     with output.progress_bar() as progress:
         workspace = flags.open(out)
         request = workspace.request(method=method, **flags.asked()).grouped(group_by, user_group_by)
-        if explore and (method or request.options):
+        names_a_fix_to_explore = explore and (method or request.options)
+        if names_a_fix_to_explore:
             raise InputError("--explore runs the default fix, GS and ER at several λ, so it takes no method or option.")
         result = workspace.audit(request, progress) if explore else workspace.subject(request, progress)
         front = front_around(workspace, result, progress, scheduler) if isinstance(result, Change) else []

@@ -39,7 +39,8 @@ class CountedScores(Scores):
 
 def scores_without_survey(dataset: Dataset, k: int, device: str, progress: Progress = silent) -> Scores:
     """Supplied lists and candidates are scored through their heads, and on a GPU the survey is the quicker."""
-    if device != "cpu" or dataset.supplied_lists is not None or dataset.candidates is not None:
+    needs_survey = device != "cpu" or dataset.supplied_lists is not None or dataset.candidates is not None
+    if needs_survey:
         return scores_for(dataset, k, device, progress)
     return _counted(dataset, k, progress)
 

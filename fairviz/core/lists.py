@@ -115,7 +115,8 @@ def note_on_missing_vectors(dataset: Dataset, lists: Array) -> str | None:
 
 def users_without_list(dataset: Dataset) -> pd.Index:
     """Those who have seen every item that could be offered to them."""
-    if dataset.supplied_lists is not None or not dataset.has_lists or not dataset.seen.nnz:
+    has_none_left_out = dataset.supplied_lists is not None or not dataset.has_lists or not dataset.seen.nnz
+    if has_none_left_out:
         return dataset.user_ids[:0]
     if dataset.candidates is not None:
         entries = dataset.candidates.tocoo()

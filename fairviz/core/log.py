@@ -159,7 +159,8 @@ class Log:
         span = self.span()
         start = span.start if start is None else start
         stop = span.stop if stop is None else stop
-        if start <= span.start and stop >= span.stop and not span.undated:
+        is_whole = start <= span.start and stop >= span.stop and not span.undated
+        if is_whole:
             return self
         rows = self.rows.then("FROM {rows} WHERE time >= $start AND time < $stop", start=start, stop=stop)
         undated = f"Left out for a blank {TIMESTAMP}: {count(span.undated, 'impression')}."

@@ -65,7 +65,8 @@ def short_pair(one: str, other: str, length: int = 60) -> tuple[str, str]:
     """
     differences = (place for place, letters in enumerate(zip(one, other, strict=False)) if len({*letters}) > 1)
     parting = one.rfind(" ", 0, next(differences, min(len(one), len(other)))) + 1
-    if one == other or parting < length - 12 or max(len(one), len(other)) <= length:
+    can_be_cut_at_end = one == other or parting < length - 12 or max(len(one), len(other)) <= length
+    if can_be_cut_at_end:
         return short(one, length), short(other, length)
     head = one[: length // 2 + 1].rpartition(" ")[0] + "… "
     return short(head + one[parting:], length), short(head + other[parting:], length)

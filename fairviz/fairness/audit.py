@@ -147,7 +147,8 @@ class Audit:
     @cached_property
     def causes(self) -> dict[str, float] | None:
         """Each one's share of the whole gap, from pairs that are drawn evenly in proportion to their shortfall."""
-        if not (self.reach.is_original and self.violating_pairs) or why_no_causes(self.reach):
+        has_no_causes = not (self.reach.is_original and self.violating_pairs) or why_no_causes(self.reach)
+        if has_no_causes:
             return None
         totals = self.shortfalls().cumsum()
         chosen = np.searchsorted(totals, (np.arange(PAIRS_SAMPLED) + 0.5) * totals[-1] / PAIRS_SAMPLED)

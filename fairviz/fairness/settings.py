@@ -120,7 +120,8 @@ class Settings:
 
     def log_in(self, view: Dataset) -> Log | None:
         """In the period that was chosen."""
-        if view.log is None and not (self.since or self.until or self.reach == LOG):
+        needs_no_log = view.log is None and not (self.since or self.until or self.reach == LOG)
+        if needs_no_log:
             return None
         start = moment(self.since, "--from") if self.since else None
         stop = moment(self.until, "--until", is_end=True) if self.until else None

@@ -129,7 +129,8 @@ def _missing_role_notes(tables: Mapping[str, Table]) -> list[str]:
     has_model = schema.USER_EMBEDDINGS in tables and schema.ITEM_EMBEDDINGS in tables
     notes = []
     has_lists = has_model or schema.RECOMMENDATIONS in tables
-    if has_lists and schema.TRAIN not in tables and context_of(tables) == schema.USER:
+    lacks_train = has_lists and schema.TRAIN not in tables and context_of(tables) == schema.USER
+    if lacks_train:
         notes.append(NO_TRAIN)
     if schema.USER_EMBEDDINGS in tables and not has_model:
         notes.append("user_embeddings is not used, because there is no item_embeddings to score it against.")

@@ -201,6 +201,7 @@ def _column_options(headers: list[str], role: str, meaning: str) -> dict[str, st
     options = {header: header for header in headers[:OPTIONS_OFFERED]}
     if meaning == schema.SCORE:
         options |= {f"-{header}": f"'{header}', lowest first" for header in options}
-    if meaning == ITEM_ID and USER_ID in _MEANINGS.get(role, ()) and role != schema.IMPRESSIONS:
+    may_be_in_rest = meaning == ITEM_ID and USER_ID in _MEANINGS.get(role, ()) and role != schema.IMPRESSIONS
+    if may_be_in_rest:
         options[REST] = "(all after the user)"
     return options | {NONE: "(none)"}

@@ -99,9 +99,10 @@ def _was_embedded(path: Path) -> bool:
 
 def require_new_folder(folder: Path) -> None:
     # A run that was killed leaves only its scratch folder, which must not block the next.
-    if folder.exists() and (
+    is_taken = folder.exists() and (
         not folder.is_dir() or any(not e.name.startswith(SCRATCH_PREFIX) for e in folder.iterdir())
-    ):
+    )
+    if is_taken:
         raise InputError(f"{folder} is not empty. Name a new folder, so that nothing is overwritten.")
 
 

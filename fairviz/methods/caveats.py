@@ -29,7 +29,8 @@ def run_notes(audit: Audit, method: Method, problem: Problem, lists: Array) -> l
             "candidates for too few users to close it. Export more candidates, or add each item's best users to them."
         )
     is_asked = any(method.options()[name].promise for name in method.changed_options())
-    if not problem.rules.is_empty or (is_asked and not method.limits(problem).is_empty):
+    has_limits = not problem.rules.is_empty or (is_asked and not method.limits(problem).is_empty)
+    if has_limits:
         notes.append(RULES_HOLD)
     return notes
 

@@ -54,7 +54,8 @@ def _malformed(outcome: Outcome, problem: Problem) -> str:
     if not _within(swaps[:, 0], 0, len(old)) or not np.isfinite([*outcome.extras.values()]).all():
         return "a swap for an unknown user, or an extra that is not a number"
     boosts = outcome.boosts
-    if boosts is not None and (np.shape(boosts) != (n_items,) or not np.isfinite(boosts).all()):
+    are_boosts_malformed = boosts is not None and (np.shape(boosts) != (n_items,) or not np.isfinite(boosts).all())
+    if are_boosts_malformed:
         return "boosts that are not one number for each item"
     return ""
 

@@ -112,7 +112,8 @@ def even_out(
             taker = -1
             best = np.float32(np.inf)
             for other in range(size):
-                if not takes[other] or costs[giver, other] >= best or coverage[giver] - coverage[other] < 2:
+                is_no_better = not takes[other] or costs[giver, other] >= best or coverage[giver] - coverage[other] < 2
+                if is_no_better:
                     continue
                 if by_merit and not breaks(coverage[giver], coverage[other], dues[giver, other], denominator):
                     continue
@@ -122,7 +123,8 @@ def even_out(
                     for place in range(coverage[giver]):
                         holder = holders[giver, place]
                         cost = abs(held_scores[giver, place] - takeable[other, holder])
-                        if cost <= least and (cost < least or holder < user):
+                        is_first_choice = cost <= least and (cost < least or holder < user)
+                        if is_first_choice:
                             least = cost
                             user = holder
                     costs[giver, other] = least
@@ -164,7 +166,10 @@ def even_out(
             item, substitute = (other, giver) if held[user, other] else (taker, other)
             cost = abs(scores[user, item] - scores[user, substitute])
             known = costs[item, substitute]
-            if offers[user, substitute] and (cost < known or (cost == known and user < cheapest[item, substitute])):
+            is_cheapest = offers[user, substitute] and (
+                cost < known or (cost == known and user < cheapest[item, substitute])
+            )
+            if is_cheapest:
                 costs[item, substitute] = cost
                 cheapest[item, substitute] = user
     return swaps

@@ -74,7 +74,8 @@ class Reranker:
         No new listing that the user has `seen` is added.
         """
         ids = item_ids if isinstance(item_ids, list) else np.asarray(item_ids)
-        if isinstance(item_ids, str) or (isinstance(ids, np.ndarray) and ids.ndim != 1):
+        is_no_list = isinstance(item_ids, str) or (isinstance(ids, np.ndarray) and ids.ndim != 1)
+        if is_no_list:
             raise InputError("Give one user's candidates as a flat list of item ids.")
         if spread is not None and not (np.size(spread) == 1 and 0 < (spread := np.ravel(spread)[0]) < math.inf):
             raise InputError(f"The spread is {spread}. Give one positive number, or leave it out.")
@@ -155,7 +156,8 @@ class Reranker:
         seen: Iterable[Any],
     ) -> list[Any]:
         k = self._k if k is None else k
-        if k < 1 or scores.shape != boosts.shape or not math.isfinite(np.add.reduce(scores)):
+        is_malformed = k < 1 or scores.shape != boosts.shape or not math.isfinite(np.add.reduce(scores))
+        if is_malformed:
             raise InputError("k must be at least 1, and each candidate needs one finite score.")
 
         def key(place: int) -> str:

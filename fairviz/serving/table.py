@@ -128,7 +128,8 @@ def read_boosts(source: BoostSource) -> Boosts:
         return float(given[0]) if len(given) else None
 
     k = constant(LENGTH)
-    if k is not None and (k % 1 or k > limits.LIST_LENGTH):
+    is_no_length = k is not None and (k % 1 or k > limits.LIST_LENGTH)
+    if is_no_length:
         raise part.error(f"k is {k:g}, but must be a whole number from 1 to {limits.LIST_LENGTH}.")
     blocked = (rules == BLOCKED).to_numpy()
     pinned = (rules == PINNED).to_numpy()

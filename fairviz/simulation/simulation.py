@@ -58,7 +58,8 @@ class Simulation:
     def click_change(self, policy: str) -> dict[str, float] | None:
         """In all clicks, as a share of those under no policy. Its 95% interval covers both the users and the seeds."""
         scenario = self.scenario
-        if not self.is_complete or NO_POLICY not in scenario.policy_names or policy == NO_POLICY:
+        has_no_comparison = not self.is_complete or NO_POLICY not in scenario.policy_names or policy == NO_POLICY
+        if has_no_comparison:
             return None
         plain, own = (self._clicks(name) for name in (NO_POLICY, policy))
         over_users = loss_interval(plain.sum(axis=0), own.sum(axis=0))

@@ -63,7 +63,8 @@ class World:
 @kept(2)
 def world_of(audit: Audit, n_twins: int | None, history_share: float) -> World:
     source = audit.dataset
-    if source.candidates is not None or scores_are_estimated(source) or not source.seen.nnz:
+    lacks_model_or_history = source.candidates is not None or scores_are_estimated(source) or not source.seen.nnz
+    if lacks_model_or_history:
         raise InputError(
             "A simulation takes its world from user_embeddings and item_embeddings, and learns from train. "
             f"{source.name} lacks one of them, or has candidates in their place. `fairviz train` makes all three."

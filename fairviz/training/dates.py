@@ -19,7 +19,8 @@ def doubtful_date(column: pd.Series) -> str | None:
     """A date that reads either way, if no other date in the column shows the order."""
     text = pd.Series(column.unique()).astype("str")
     first, second = _leading_numbers(text)
-    if (first > 12).any() or (second > 12).any() or (first == second).all():
+    is_order_clear = (first > 12).any() or (second > 12).any() or (first == second).all()
+    if is_order_clear:
         return None
     return str(text[(first != second).idxmax()])
 

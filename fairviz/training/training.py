@@ -68,7 +68,10 @@ class Recipe:
                 option.read(value)
         if self.beam is not None and self.model != "pgpr":
             raise InputError("Only PGPR has a beam. Leave --beam out, or choose --model pgpr.")
-        if self.beam is not None and (len(self.beam) != 3 or not set(self.beam) <= set(range(1, WIDEST_BEAM + 1))):
+        is_beam_malformed = self.beam is not None and (
+            len(self.beam) != 3 or not set(self.beam) <= set(range(1, WIDEST_BEAM + 1))
+        )
+        if is_beam_malformed:
             raise InputError(f"The beam needs three whole numbers from 1 to {WIDEST_BEAM}, such as --beam 25 5 1.")
 
 
@@ -180,7 +183,8 @@ def _split_tables(dataset: Dataset, recipe: Recipe) -> tuple[dict[str, pd.DataFr
         notes.append("The supplied split is kept" + (", and only train is filtered." if notes else "."))
     if recipe.split != Recipe.split and schema.TEST in dataset.tables:
         notes.append("--split is not used: there is a test table.")
-    if recipe.date_order and (recipe.split != "time" or schema.TEST in dataset.tables):
+    is_date_order_idle = recipe.date_order and (recipe.split != "time" or schema.TEST in dataset.tables)
+    if is_date_order_idle:
         notes.append("--date-order is not used: nothing is split by time.")
     if schema.RATING in test:
         # Whoever reads the folder must not take a rating of 0 for an irrelevant item.

@@ -35,7 +35,8 @@ def buttons(audit: Audit | None, result: Change | None) -> None:
 
 def _picked(audit: Audit) -> list[int]:
     """The item or the pair that the visitor picked last, if any."""
-    if pairs.unknown(audit) or not (state.get("item") or state.get("pair")):
+    has_no_pick = pairs.unknown(audit) or not (state.get("item") or state.get("pair"))
+    if has_no_pick:
         return []
     return [item for item in pairs.chosen(audit) if item is not None]
 

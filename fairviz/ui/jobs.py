@@ -76,7 +76,8 @@ class Jobs:
 
     def _leave(self, lane: str, subscriber: Hashable, keep: Job | None) -> None:
         for key, job in list(self._jobs.items()):
-            if job is not keep and job.lane == lane and subscriber in job.subscribers:
+            is_followed = job is not keep and job.lane == lane and subscriber in job.subscribers
+            if is_followed:
                 job.subscribers.remove(subscriber)
                 if not job.subscribers and not job.finished.is_set():
                     job.cancelled = True

@@ -46,7 +46,8 @@ class Library:
 
     def serve(self, workspace: Workspace) -> None:
         name = workspace.dataset.name
-        if name in SAMPLES and workspace.dataset.description and workspace.dataset.arguments == (name,):
+        is_sample = name in SAMPLES and workspace.dataset.description and workspace.dataset.arguments == (name,)
+        if is_sample:
             self.default = name
             self._samples.get(name, lambda: workspace)
         else:

@@ -69,7 +69,8 @@ def goals(method: str, values: Mapping[str, Any]) -> list[str]:
         found.append("strict")
     if values["pair"]:
         found.append("pair")
-    if values["goal"] == RULES and (not method or _RULES_ALONE.keys() <= own.keys()):
+    offers_rules = values["goal"] == RULES and (not method or _RULES_ALONE.keys() <= own.keys())
+    if offers_rules:
         found.append(RULES)
     return found
 

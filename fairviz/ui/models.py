@@ -129,7 +129,8 @@ def offer() -> Offer:
     forms = [name.replace("|", "/") for name, _ in own]
     stored_names = [name for name, _ in own]
     name = uploads.pop(session.data_key(), None)
-    if name and (session.work().name or not workspace.models):
+    may_be_renamed = session.work().name or not workspace.models
+    if name and may_be_renamed:
         own[0] = name, own[0][1]
     others = [(name, LIBRARY.peek(key).dataset) for key, name in uploads.items()]
     models = named([*own, *others])

@@ -130,7 +130,8 @@ def use_data(key: str) -> None:
         use_method_of(analysis.runs[0])
     state.adopt({name: value for name, value in analysis.view.items() if name not in ("data", "device")})
     continue_with(key)
-    if is_too_wide and state.get("alpha") is None and state.get("share") is None:
+    has_lost_share = is_too_wide and state.get("alpha") is None and state.get("share") is None
+    if has_lost_share:
         complain("The share of pairs that you had set is past the end of this data's slider, so α is at its default.")
 
 

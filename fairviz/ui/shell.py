@@ -87,7 +87,8 @@ def _turn_to(page: str) -> None:
     if page not in ("simulate", "learn"):
         session.leave("simulate")
     names_an_item = bool(state.get("item") or state.get("pair"))
-    if page == "simulate" and names_an_item and state.get("sim_follow") is None:
+    was_chosen_elsewhere = page == "simulate" and names_an_item and state.get("sim_follow") is None
+    if was_chosen_elsewhere:
         # It was chosen on another page. The link has to say so, or a reload would follow it.
         state.put("sim_follow", False)
 

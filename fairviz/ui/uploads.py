@@ -156,7 +156,8 @@ def take_model(files: Files) -> None:
     upload = Upload().with_files(files)
     found, dataset = inventory_of(upload)
     is_whole = dataset is not None and dataset.has_lists
-    if work.pending_model and not is_whole and len(upload.files) > 1:
+    are_further_files = not is_whole and len(upload.files) > 1
+    if work.pending_model and are_further_files:
         upload = work.pending_model.upload.mended(files)
     elif len(found.rows) == 1 and not is_whole:
         # One file can be a model only as its lists, whatever it is called.

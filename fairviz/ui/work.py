@@ -98,7 +98,10 @@ class Shelf:
                 new = {thing: n_bytes for thing, n_bytes in work.sizes() if thing not in sizes}
                 sizes |= new
                 size += sum(new.values())
-                if place >= WORK_KEPT or (place and size > WORK_BYTES_KEPT) or now - work.used > WORK_HOURS * 3600:
+                must_go = (
+                    place >= WORK_KEPT or (place and size > WORK_BYTES_KEPT) or now - work.used > WORK_HOURS * 3600
+                )
+                if must_go:
                     del self._work[key]
 
 

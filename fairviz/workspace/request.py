@@ -90,11 +90,13 @@ class Request:
         if not self.method and maker.name != DEFAULT_METHODS[0]:
             notes.append(f"{method_named(DEFAULT_METHODS[0]).label} cannot do what is asked, so {maker.label} is used.")
         for name, value in self.options:
-            if name not in maker.options() and (
+            is_unused = name not in maker.options() and (
                 value not in (known[name].default, known[name].lifted) or name == "lam"
-            ):
+            )
+            if is_unused:
                 notes.append(f"{maker.label} has no {known[name].label}, so {known[name].flag} is not used.")
-        if "lam" in dict(self.options) and "lam" in maker.options() and not maker.uses_lambda:
+        is_lambda_idle = "lam" in dict(self.options) and "lam" in maker.options() and not maker.uses_lambda
+        if is_lambda_idle:
             notes.append(f"{maker.label} closes named pairs whatever the cost, so --lambda is not used.")
         return tuple(notes)
 

@@ -55,7 +55,8 @@ class SideProcess:
     def fix(self, audit: Audit, method: Method, progress: Progress) -> Mitigation | None:
         """None if the caller is to run it."""
         data = audit.dataset.whole
-        if not (method.learns and is_built_in(method) and audit.settings.device == "cpu"):
+        is_better_here = not (method.learns and is_built_in(method) and audit.settings.device == "cpu")
+        if is_better_here:
             return None
         if data.log or data.size > MOST_BYTES:
             return None

@@ -75,7 +75,10 @@ def models_within(dataset: Dataset) -> Models:
     table = dataset.tables.get(schema.NEW_RECOMMENDATIONS)
     if table is not None:
         return named([(dataset.name, dataset), (NEW_LISTS, of_lists(NEW_LISTS, table))])
-    if dataset.name not in SAMPLE_MODELS or not dataset.description or dataset.arguments != (dataset.name,):
+    ships_no_models = (
+        dataset.name not in SAMPLE_MODELS or not dataset.description or dataset.arguments != (dataset.name,)
+    )
+    if ships_no_models:
         return {dataset.name: dataset}
     (own, others) = SAMPLE_MODELS[dataset.name]
     folder = APP_ROOT / "sample_data" / f"{dataset.name}-models"

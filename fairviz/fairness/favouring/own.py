@@ -83,7 +83,8 @@ class Advantage:
 
 def own_column(own: str) -> str:
     column, is_split, value = own.partition("=")
-    if not (is_split and column.strip() and value.strip()):
+    is_malformed = not (is_split and column.strip() and value.strip())
+    if is_malformed:
         raise InputError(f"--own takes COLUMN=VALUE, such as brand=Acme, not '{own}'.")
     return column.strip()
 

@@ -40,7 +40,8 @@ class Gate:
         gate = replace(self, **{name: GATE[name].read(value) for name, value in given.items()})
         if not 0 <= gate.tolerance < 1:
             raise InputError(f"--tolerance is {gate.tolerance:g}. Choose a share from 0 to under 1, such as 0.05.")
-        if not gate.measures and (gate.tolerance or gate.allow_missing_users):
+        has_idle_options = not gate.measures and (gate.tolerance or gate.allow_missing_users)
+        if has_idle_options:
             raise InputError("--tolerance and --allow-missing-users are for a gate. Add --fail-if-worse.")
         return gate
 

@@ -75,7 +75,8 @@ def timeline_of(audit: Audit, every: str) -> Timeline:
     usual = np.flatnonzero(~is_bad[:-1]).tolist()
     change = shares.change(usual, len(parts) - 1, ALARM_RISK)
     why_not_judged = _why_not_judged(audit, every, by_start, quiet, is_left_out)
-    if why_not_judged and (change["verdict"] != "worse" or max(by_start) in quiet):
+    has_no_verdict = why_not_judged and (change["verdict"] != "worse" or max(by_start) in quiet)
+    if has_no_verdict:
         change["verdict"] = NOT_JUDGED
 
     days, lengths = np.transpose([_days_in(log, start, every) for start in judged])

@@ -174,7 +174,8 @@ def clicks_in(dataset: Dataset, log: Log) -> Clicks:
         return _from_counts(by_place(tally.random), by_place(tally.random & tally.clicked), RANDOM_ROWS)
     has_rows = COUNT not in log.has
     why_not = _why_no_propensities(log) if has_rows else ""
-    if has_rows and PROPENSITY in log.has and not why_not:
+    has_propensities = has_rows and PROPENSITY in log.has and not why_not
+    if has_propensities:
         weighted = _by_propensity(dataset, log, shape)
         if weighted:
             return weighted

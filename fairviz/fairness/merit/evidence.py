@@ -36,7 +36,8 @@ ALL_BUT_REACH = 0.98
 @kept(4)
 def merit_of(dataset: Dataset, name: str, trials: str, log: Log | None) -> Merit:
     """From all of the data's users, whichever of them are audited."""
-    if name == CLICKS and not trials and (log or CLICKS not in dataset.items):
+    means_logged_clicks = name == CLICKS and not trials and (log or CLICKS not in dataset.items)
+    if means_logged_clicks:
         if log is None:
             raise InputError(f"--merit {CLICKS} needs impressions, the log of what was shown and clicked. Add it.")
         return clicks_in(dataset, log)
@@ -51,11 +52,13 @@ def merit_of(dataset: Dataset, name: str, trials: str, log: Log | None) -> Merit
         )
         return replace(merit, values=np.asarray(values), trials=counts)
     is_rated = schema.RATING in dataset.tables.get(schema.TRAIN, ())
-    if name != DEMAND and (name != RATING or (not is_rated and RATING in dataset.items)):
+    means_column = name != DEMAND and (name != RATING or (not is_rated and RATING in dataset.items))
+    if means_column:
         return _column(dataset, name.removeprefix(COLUMN), trials)
     if trials:
         raise InputError(f"--merit-trials is for a column of items. {name} has its own counts, so leave it out.")
-    if not dataset.has_train or (name == RATING and not is_rated):
+    lacks_evidence = not dataset.has_train or (name == RATING and not is_rated)
+    if lacks_evidence:
         lacks = "a rating column in train. Name it with --column rating=HEADER" if name == RATING else "train. Add it"
         raise InputError(f"--merit {name} needs {lacks}, or choose another merit.")
     return _ratings(dataset) if name == RATING else Demand(DEMAND, _per_item(dataset))
@@ -69,11 +72,15 @@ def merits_of(dataset: Dataset) -> list[str]:
     columns = [
         COLUMN * (name in (NONE, DEMAND, RATING, CLICKS)) + str(name) for name in numeric if name != schema.TITLE
     ]
-    for name in ([RATING] if schema.RATING in dataset.tables.get(schema.TRAIN, ()) else []) + [DEMAND, *columns]:
+    if dataset.log and schema.CLICKED in dataset.log.has:
+        found.append(CLICKS)
+    is_rated = schema.RATING in dataset.tables.get(schema.TRAIN, ())
+    usual = [RATING, DEMAND] if is_rated else [DEMAND]
+    for name in usual + columns:
         with suppress(InputError):
             merit_of(dataset, name, "", dataset.log)
             found.append(name)
-    return ([CLICKS] if dataset.log and schema.CLICKED in dataset.log.has else []) + found
+    return found
 
 
 @kept(4)
@@ -83,7 +90,8 @@ def best_evidence(dataset: Dataset, log: Log | None) -> Merit | None:
     clicks = clicks_in(dataset, log) if log and schema.CLICKED in log.has and "merit" not in dataset.items else None
     if clicks and clicks.basis:
         return clicks
-    for name in (["merit"] if "merit" in dataset.items else []) + ([RATING] if is_rated else []) + [DEMAND]:
+    is_held = {"merit": "merit" in dataset.items, RATING: is_rated, DEMAND: True}
+    for name in filter(is_held.get, is_held):
         with suppress(InputError):
             return merit_of(dataset, name, "", log)
     return clicks
@@ -98,13 +106,15 @@ def _not_rated(ratings: Array) -> list[float]:
     """The codes that stand for no rating. On a scale that ends at 1, a 0 or a −1 is a dislike."""
     levels, counts = np.unique(ratings[~np.isnan(ratings)], return_counts=True)
     codes = []
-    if len(levels) > 1 and levels[-1] in NINES and levels[-2] < levels[-1] / 5:
+    ends_in_nines = len(levels) > 1 and levels[-1] in NINES and levels[-2] < levels[-1] / 5
+    if ends_in_nines:
         codes.append(float(levels[-1]))
         levels = levels[:-1]
     if levels[-1] <= 1:
         return codes
     negative = levels[levels < 0].tolist()
-    if negative not in ([], [-1]) or (negative and levels[-1] <= 2):
+    has_negative_marks = negative not in ([], [-1]) or (negative and levels[-1] <= 2)
+    if has_negative_marks:
         return codes
     codes += negative
     if 0 in levels:
@@ -144,7 +154,8 @@ def _of_averages(name: str, values: Array) -> Merit:
     given = values[values > 0]
     is_on_scale = len(given) > 0 and given.min() >= 1 and given.max() <= 10
     is_average = bool((given % 1).any() or re.fullmatch(_AVERAGE, plain(name)))
-    if is_on_scale and is_average and (values == 0).any():
+    has_unreviewed = is_on_scale and is_average and (values == 0).any()
+    if has_unreviewed:
         remark = f" A {short(name, 30)} of 0 is taken for no reviews, and so for no evidence."
         return Merit(name, np.where(values == 0, np.nan, values), is_column=True, remark=remark)
     return Merit(name, values, is_column=True)
@@ -165,7 +176,8 @@ def notes_on_merit(merit: Merit | None, coverage: Array, pairs: Pairs) -> tuple[
 
 def _is_reach(values: Array, coverage: Array, pairs: Pairs) -> bool:
     items = np.flatnonzero((pairs.per_item() > 0) & np.isfinite(values))
-    if len(items) < 4 or not (np.ptp(values[items]) and np.ptp(coverage[items])):
+    says_too_little = len(items) < 4 or not (np.ptp(values[items]) and np.ptp(coverage[items]))
+    if says_too_little:
         return False
     return bool(np.corrcoef(np.sqrt(values[items]), np.sqrt(coverage[items]))[0, 1] > ALL_BUT_REACH)
 
@@ -203,7 +215,8 @@ def _numbers(dataset: Dataset, role: str, column: str, *, may_be_constant: bool 
         cells = pd.Series(digits / np.where(is_percent, 100, 1))
     values = cells.to_numpy(float, na_value=np.nan)
     _refuse(dataset, role, np.isinf(values), f"{column} is not a number")
-    if np.isnan(values).all() or (np.nanmin(values) == np.nanmax(values) and not may_be_constant):
+    tells_none_apart = np.isnan(values).all() or (np.nanmin(values) == np.nanmax(values) and not may_be_constant)
+    if tells_none_apart:
         same = "blank" if np.isnan(values).all() else f"{np.nanmin(values):g}"
         rows = f"rows {table.index.min()} to {table.index.max()}"
         raise InputError(

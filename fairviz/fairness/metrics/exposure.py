@@ -203,7 +203,8 @@ def _originals(slots: sparse.coo_array, m: int, k: int, coverage: Array) -> dict
 
 
 def _why_no_correction(key: str, m: int, n: int, k: int) -> str:
-    if k == n and not (key == "Gini-w_our" and m >= 2):
+    all_lists_score_alike = k == n and not (key == "Gini-w_our" and m >= 2)
+    if all_lists_score_alike:
         return "Every list holds the whole catalogue, so the fairest and unfairest lists are the same."
     if m == 1 and key != "FSat_our":
         return "With one user, the fairest and unfairest lists are the same."

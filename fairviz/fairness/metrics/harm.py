@@ -173,7 +173,8 @@ def _weighted_coins(
 @helper
 def _tail(most: int, total: int, share: float, log_factorials: Array) -> float:
     """The binomial chance of at most `most`, summed downwards until the terms are nothing beside it."""
-    if most < 0 or share <= 0 or share >= 1:
+    is_certain = most < 0 or share <= 0 or share >= 1
+    if is_certain:
         return 1.0 if most >= 0 and (share <= 0 or most >= total) else 0.0
     ways = log_factorials[total] - log_factorials[most] - log_factorials[total - most]
     term = found = np.exp(ways + most * np.log(share) + (total - most) * np.log(1 - share))

@@ -172,7 +172,8 @@ def target_gaps(judged: Judged) -> dict[str, float]:
 def relevance_measures(judged: Judged, ranks: Array | None = None) -> tuple[dict[str, float | None], dict[str, str]]:
     """A value for every key, and the reason for each that is None. `ranks` is for `ifd_div_full`."""
     n, k = judged.n_items, judged.k
-    if not len(judged.sizes) or n < 2 or k == 0:
+    has_nothing_to_judge = not len(judged.sizes) or n < 2 or k == 0
+    if has_nothing_to_judge:
         reason = "These measures need two items in the catalogue, one in a list, and a user with one of them in test."
         return dict.fromkeys(RELEVANCE_KEYS), dict.fromkeys(RELEVANCE_KEYS, reason)
     values = iaa(judged) | ifd_div(judged) | ifd_mul(judged) | hellinger(judged) | impacts(judged) | target_gaps(judged)

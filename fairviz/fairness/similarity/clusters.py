@@ -48,7 +48,8 @@ def _merge(first: Array, second: Array, starts: Array, common: Array) -> Array:
         one, other = cluster[first[pair]], cluster[second[pair]]
         keeper = min(one, other)
         joiner = max(one, other)
-        if keeper == joiner or refused[keeper] == joiner or refused[joiner] == keeper:
+        is_settled = keeper == joiner or refused[keeper] == joiner or refused[joiner] == keeper
+        if is_settled:
             continue
         member = joiner
         while member >= 0 and find(common, starts[keeper], stops[keeper], member) >= 0:

@@ -104,7 +104,8 @@ def _alpha_giving(finder: PairFinder, dataset: Dataset, each: float, widest: flo
         places = np.searchsorted(ends, n_ends), np.sort(first_pair[counted])[n_paired - 1]
         on_average, for_enough = np.append(pairs.distance, alpha)[np.array(places)].tolist()
         is_all = n_pairs >= finder.total or pairs_within_limit(n_pairs) < n_pairs
-        if max(places) < len(pairs) or is_all or alpha >= widest:
+        is_far_enough = max(places) < len(pairs) or is_all or alpha >= widest
+        if is_far_enough:
             is_crowded = on_average < CROWDED * for_enough and places[1] < len(pairs)
             return min(for_enough if is_crowded else on_average, widest)
         n_pairs *= 2

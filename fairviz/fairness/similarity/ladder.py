@@ -83,7 +83,8 @@ def _duplicates(audit: Audit) -> pd.DataFrame:
     codes = pd.factorize(titles)[0]
     first = np.flatnonzero(is_titled)
     second = np.unique(codes, return_index=True)[1][codes[is_titled]]
-    if has_content or (dataset.similarity_vectors is not None and not is_titled.any()):
+    goes_by_vectors = has_content or (dataset.similarity_vectors is not None and not is_titled.any())
+    if goes_by_vectors:
         near = pair_finder(dataset, audit.settings.device, audit.settings.exact, "").within(
             SAME_CONTENT if has_content else COPY_DISTANCE
         )

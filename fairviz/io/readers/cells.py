@@ -147,7 +147,8 @@ class Cells:
         decimal = self.choices.decimal
         with_comma = text[text.str.contains(",", regex=False)]
         grouped = with_comma.str.fullmatch(_GROUPED["."]).all()
-        if decimal is None and (grouped or text.str.contains(".", regex=False).any()):
+        is_in_doubt = decimal is None and (grouped or text.str.contains(".", regex=False).any())
+        if is_in_doubt:
             raise Ambiguous(
                 f"{self.part.source}, {self.part.row_name(with_comma.index[0])}: the comma in {what} "
                 f"'{with_comma.iloc[0]}' could mark decimals or thousands. Which sign marks decimals?",

@@ -147,7 +147,10 @@ def likely_role(name: str) -> str | None:
         for role, patterns in _FILES:
             if all(any(re.fullmatch(pattern, word) for word in words) for pattern in patterns):
                 return role
-        if words and re.fullmatch(f"({_ITEMS})s?|meta|metadata|catalog|catalogue", words[0]) and len(words) < 3:
+        names_items = (
+            words and re.fullmatch(f"({_ITEMS})s?|meta|metadata|catalog|catalogue", words[0]) and len(words) < 3
+        )
+        if names_items:
             return schema.ITEMS
         if words[-1:] == ["item"]:
             return schema.ITEMS

@@ -52,6 +52,7 @@ def _parse(cell: str) -> object:
     bare = _QUOTED.sub("", inner)
     if "..." in bare:
         raise ValueError("the list was cut short when it was printed")
-    if re.search(r"[\[\](){}]", bare) or (text.startswith("{") and ":" in bare):
+    is_nested = re.search(r"[\[\](){}]", bare) or (text.startswith("{") and ":" in bare)
+    if is_nested:
         return ast.literal_eval(text)
     return ["".join(groups) for groups in _ENTRY.findall(inner)]

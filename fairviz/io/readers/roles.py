@@ -30,7 +30,8 @@ _CHOSEN, _NAMED, _HINTED, _GUESSED = range(4)
 
 def read_for_role(sources: Sequence[Source], role: str, encoding: str) -> dict[str, Part]:
     """The part that a flag or an argument points at, with any list scores that lie beside it."""
-    if role == schema.IMPRESSIONS and sources and all(source.read for source in sources):
+    is_readable_log = role == schema.IMPRESSIONS and sources and all(source.read for source in sources)
+    if is_readable_log:
         # Whatever a log's parts are called, they are all meant.
         whole = sources[0] if len(sources) == 1 else Source(f"{role}/", pieces=tuple(sources))
         parts = read_log_files(whole, encoding)
@@ -113,7 +114,8 @@ def choose_roles(parts: Iterable[Part], choices: Choices, taken: Collection[str]
         if _CHOSEN < sureness != _NAMED:
             part.mention(f"taken as {role}, going by its {'name' if sureness == _HINTED else 'columns'}.")
         chosen[role] = part
-    if unknown and not chosen and not taken:
+    has_only_unknown = unknown and not chosen and not taken
+    if has_only_unknown:
         raise _ask_role(unknown[0], f"The role of {unknown[0].source} is not clear from its name or columns.", None)
     return chosen
 
@@ -149,9 +151,11 @@ def read_parts(source: Source, choices: Choices, taken: Collection[str], unused:
     role = choices.roles.get(source.name) or names.exact_role(source.name) or names.likely_role(source.name)
     is_required = source.name in choices.roles or names.exact_role(source.name) is not None
     is_prose = names.is_prose(source.name) and not is_required
-    if is_prose and source.suffix in ("", ".txt", ".md", ".rst") and not source.name.endswith("/"):
+    is_plain_prose = is_prose and source.suffix in ("", ".txt", ".md", ".rst") and not source.name.endswith("/")
+    if is_plain_prose:
         return []
-    if is_prose or role == SKIP or (role in taken and source.suffix not in _BUNDLES):
+    is_unwanted = is_prose or role == SKIP or (role in taken and source.suffix not in _BUNDLES)
+    if is_unwanted:
         unused.append(Routine(f"{source.name} is not used."))
         return []
     try:
@@ -160,7 +164,8 @@ def read_parts(source: Source, choices: Choices, taken: Collection[str], unused:
         return read_source(source, choices.encoding, one_column=role in _ONE_COLUMN_ROLES)
     except InputError as error:
         looks_like_data = source.suffix in READABLE and (role or source.suffix not in (".txt", ".json"))
-        if is_required or (looks_like_data and not isinstance(error, NotATable)):
+        must_be_read = is_required or (looks_like_data and not isinstance(error, NotATable))
+        if must_be_read:
             raise
         unused.append(f"Not used: {error}")
         return []
@@ -207,7 +212,8 @@ def _claim(part: Part, choices: Choices) -> tuple[int, str | None]:
         return _NAMED, role
     if "#" in name and names.is_prose(name):
         return _NAMED, SKIP
-    if part.is_array and names.stem(name) in ("ids", "scores") and part.frame.shape[1] > 1:
+    is_from_bundle = part.is_array and names.stem(name) in ("ids", "scores") and part.frame.shape[1] > 1
+    if is_from_bundle:
         return _HINTED, schema.RECOMMENDATIONS if names.stem(name) == "ids" else names.LIST_SCORES
     has = partial(_has, part)
     has_other_context = has(schema.SIMILAR_ITEM_ID, names.PAGE_ITEM) or (
@@ -216,26 +222,31 @@ def _claim(part: Part, choices: Choices) -> tuple[int, str | None]:
     is_interactions = (has(schema.USER_ID) or has_other_context) and has(schema.ITEM_ID, names.ITEM_LIST)
     # Rules change the lists, so they are never guessed.
     has_rules = has(*schema.RULE_COLUMNS) or any(key.startswith(f"{schema.RULES}.") for key in choices.columns)
-    if _is_named(part, schema.RULES) and has_rules and has(schema.ITEM_ID, names.ANY_ID) and not is_interactions:
+    is_rules = _is_named(part, schema.RULES) and has_rules and has(schema.ITEM_ID, names.ANY_ID) and not is_interactions
+    if is_rules:
         return _NAMED, schema.RULES
     role = names.likely_role(name)
     is_details = role is None and len(headers) > 1 and not has(schema.ITEM_ID, names.ITEM_LIST, names.VECTOR)
-    if (
+    describes_users = (
         is_details
         and names.is_about_users(name)
         and has(schema.USER_ID, schema.QUERY, names.ANY_ID)
         and "e1" not in headers
-    ):
+    )
+    if describes_users:
         return _NAMED if _is_named(part, schema.USERS) else _HINTED, schema.USERS
     if role not in schema.LIST_ROLES and is_keyed_by_words(part):
         return _GUESSED, None
-    if role == schema.ITEM_EMBEDDINGS and has(schema.USER_ID) and not is_interactions:
+    is_of_users = role == schema.ITEM_EMBEDDINGS and has(schema.USER_ID) and not is_interactions
+    if is_of_users:
         role = schema.USER_EMBEDDINGS
-    if role and not (is_interactions and role in (schema.ITEMS, *schema.VECTOR_ROLES)):
+    name_fits = role and not (is_interactions and role in (schema.ITEMS, *schema.VECTOR_ROLES))
+    if name_fits:
         return _HINTED, role
     is_placed = has(schema.POSITION, names.SLOT) and has(schema.CLICKED, schema.PROPENSITY)
     is_counted = has(names.IMPRESSION_CELL) and (has(schema.CLICKED) or not has(schema.TITLE))
-    if has(names.SHOWN_LIST) or (has(schema.ITEM_ID) and (is_placed or is_counted)):
+    is_log = has(names.SHOWN_LIST) or (has(schema.ITEM_ID) and (is_placed or is_counted))
+    if is_log:
         return _GUESSED, schema.IMPRESSIONS
     if is_interactions:
         is_ranked = has(schema.RANK, names.RECOMMENDED, schema.SIMILAR_ITEM_ID) or (
@@ -247,6 +258,7 @@ def _claim(part: Part, choices: Choices) -> tuple[int, str | None]:
         return _GUESSED, schema.KNOWLEDGE_GRAPH
     if has(schema.ITEM_ID, names.ANY_ID) and has(schema.TITLE):
         return _GUESSED, schema.ITEMS
-    if has(schema.ITEM_ID, names.ANY_ID) and (has(names.VECTOR) or "e1" in headers):
+    holds_vectors = has(schema.ITEM_ID, names.ANY_ID) and (has(names.VECTOR) or "e1" in headers)
+    if holds_vectors:
         return _GUESSED, schema.ITEM_EMBEDDINGS
     return _GUESSED, None

@@ -60,7 +60,10 @@ def _checked(role: str, part: Part) -> Table:
     keys = list(schema.ID_COLUMNS[role])
     frame = part.frame.astype("str" if role in (schema.ITEMS, schema.USERS) else dict.fromkeys(keys, "str"))
     numbers = [RANK, SCORE][: 1 + (role == schema.CANDIDATES)] if role in schema.LIST_ROLES else []
-    if frame.empty or frame[keys].isna().any(axis=None) or not np.isfinite(frame[numbers].to_numpy(float)).all():
+    is_damaged = (
+        frame.empty or frame[keys].isna().any(axis=None) or not np.isfinite(frame[numbers].to_numpy(float)).all()
+    )
+    if is_damaged:
         raise part.error("it is damaged. Save the analysis again.")
     if role == schema.RULES:
         return read_rules(Cells(part, role, Choices()))

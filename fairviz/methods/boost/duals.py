@@ -94,7 +94,8 @@ def _balance(
             for side in range(2):
                 short = lack(coverage[one], coverage[other], ratio)
                 price = prices[pair, side]
-                if (short > 0 and price < costs[pair]) or (short < 0 and price > 0):
+                is_mispriced = (short > 0 and price < costs[pair]) or (short < 0 and price > 0)
+                if is_mispriced:
                     new = min(max(price + short / (ratio * ratio * slopes[one] + slopes[other]), 0.0), costs[pair])
                     coverage[one] -= ratio * slopes[one] * (new - price)
                     coverage[other] += slopes[other] * (new - price)

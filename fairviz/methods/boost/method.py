@@ -111,7 +111,8 @@ class Boost(Method):
     def solve(self, problem: Problem, progress: Progress) -> Outcome:
         # A bound on reach may be about an item that is like none.
         has_bounds = problem.rules.bounded.any() or self.min_group_share is not None
-        if self.minds_listings and problem.has_lists_alone and not has_bounds:
+        offers_only_look_alikes = self.minds_listings and problem.has_lists_alone and not has_bounds
+        if offers_only_look_alikes:
             problem = among_look_alikes(problem)
         limits = self.limits(problem)
         has_nothing_to_gain = not problem.violations_before or (self.lam == 0 and not self.pairs)
@@ -160,7 +161,8 @@ class BoostThenFlow(Boost):
 
     def _finish(self, terms: Terms, found: Solution, progress: Progress) -> tuple[Solution, tuple[str, ...]]:
         problem, limits = terms.problem, terms.limits
-        if self.pairs or not (self.lam and problem.violations_before) or found.objective == np.inf:
+        has_no_flow_step = self.pairs or not (self.lam and problem.violations_before) or found.objective == np.inf
+        if has_no_flow_step:
             return found, ()
         if not problem.baseline.is_plain or limits.user_loss is not None:
             return found, ("Flow's step is left out, as it would ignore the weights or the cap on users' loss.",)

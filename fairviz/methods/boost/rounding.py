@@ -55,7 +55,8 @@ def _rounded(offers: Offers, boosts: Array, bars: Array, temperature: float) -> 
         for _ in range(left):
             best = -1
             for slot in partial[:n_partial]:
-                if not taken[slot] and (best < 0 or owed[offers.items[slot]] > owed[offers.items[best]]):
+                is_owed_more = not taken[slot] and (best < 0 or owed[offers.items[slot]] > owed[offers.items[best]])
+                if is_owed_more:
                     best = slot
             taken[best] = True
             owed[offers.items[best]] -= times
@@ -77,7 +78,8 @@ def _show_hidden(floors: Array, offers: Offers, boosts: Array, original: Array, 
         is_stuck = bool(np.isinf(costs).all())
         for item, (out, into) in zip(hidden.tolist(), swaps[hidden].tolist(), strict=True):
             giver = offers.items[out]
-            if taken[out] and (is_stuck or coverage[giver] > floors[giver]):
+            can_give = taken[out] and (is_stuck or coverage[giver] > floors[giver])
+            if can_give:
                 taken[out] = False
                 taken[into] = True
                 restored[into] = is_stuck

@@ -60,7 +60,8 @@ def search(terms: Terms, costs: Costs, start: Solution | None, progress: Progres
         temperature, n_steps = rounds[min(number, len(rounds) - 1)]
         progress(Step("Finding boosts", number / (number + 2)))
         near = offers
-        if full_pass and len(offers.items) > tuning.MANY_OFFERS and terms.limits.user_loss is None:
+        has_too_many = full_pass and len(offers.items) > tuning.MANY_OFFERS and terms.limits.user_loss is None
+        if has_too_many:
             near = with_clashes(problem, within_reach(problem, offers, boosts_of(programme, duals), duals.bars))
         caps = caps_on(terms.limits, near)
         duals, wanted, pulls = _descended(problem, programme, near, caps, duals, temperature, n_steps)

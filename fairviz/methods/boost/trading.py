@@ -88,7 +88,8 @@ def _step_cost(edges: Edges, ledger: Ledger, item: int, step: float) -> float:
         surplus = ledger.surplus[ledger.floors[entry]]
         fine = ledger.fines[ledger.floors[entry]]
         growth = min(surplus, 0.0) - min(surplus + ledger.signs[entry] * step, 0.0)
-        if growth > NOTHING or (growth < -NOTHING and fine < np.inf):
+        changes_fine = growth > NOTHING or (growth < -NOTHING and fine < np.inf)
+        if changes_fine:
             cost += fine * growth
     return cost / abs(step)
 
@@ -219,7 +220,8 @@ def _best_affordable(
             gain = (scores[into] - raising[items[into]]) - (scores[out] + lowering[items[out]])
             is_affordable = (held[out] - held[into]) * (utility[out] - utility[into]) <= spare
             is_open = held[into] < level and rivals[into - offers.starts[user]] in (-1, out)
-            if is_open and is_affordable and gain > most:
+            is_best = is_open and is_affordable and gain > most
+            if is_best:
                 best = (out, into)
                 most = gain
     return best

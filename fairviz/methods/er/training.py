@@ -27,7 +27,8 @@ def train_policy(
     for done in trainer.steps(progress):
         value, given_up, left = objective.terms(trainer.columns).tolist()
         # The live preset settles. Its last steps differ by luck alone, and to pick among them would bring that back.
-        if value < best and (paper or done == 1):
+        is_best = value < best and (paper or done == 1)
+        if is_best:
             best = value
             best_columns = trainer.columns.clone()
             best_state = [p.detach().clone() for p in residual.parameters()]

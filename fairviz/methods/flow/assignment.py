@@ -45,7 +45,8 @@ def assign(problem: Problem, quotas: Quotas, user_prices: Array, progress: Progr
             break
         troubled |= missed
         wider = widened(market, scores, *bridges(scores, users, items, quotas, attempt))
-        if wider is market and (try_paths or band == np.inf):
+        is_exhausted = wider is market and (try_paths or band == np.inf)
+        if is_exhausted:
             break
         market = wider
     return problem.with_movable(items)

@@ -59,7 +59,8 @@ def _gather(
             if (size + 1) * NEIGHBOURS_PER_MEMBER > degree:
                 break
             alike = plan[other] == plan[leader] and lowest[other] == lowest[leader]
-            if owners[other] < 0 and alike and 2 * (starts[other + 1] - starts[other]) > degree:
+            can_join = owners[other] < 0 and alike and 2 * (starts[other + 1] - starts[other]) > degree
+            if can_join:
                 owners[other] = n_bundles
                 members[n_members + size] = other
                 size += 1

@@ -35,7 +35,8 @@ class Flow(Method):
         return not (self.strict or self.pairs)
 
     def solve(self, problem: Problem, progress: Progress) -> Outcome:
-        if (self.lam == 0 and self.uses_lambda) or not problem.violations_before:
+        has_nothing_to_gain = (self.lam == 0 and self.uses_lambda) or not problem.violations_before
+        if has_nothing_to_gain:
             return Outcome(problem.lists)
         if not self.uses_lambda:
             return strict_outcome(_lifting(problem) if self.pairs else problem, progress)
@@ -82,7 +83,8 @@ def plan_and_assign(problem: Problem, lam: float, progress: Progress) -> Array:
     plans = [draft if lam == 1 else plan_coverage(problem, landscape, draft, pair_cost, rounds, progress, rigid=False)]
     # Moves from today's coverage stall where a whole group must jump. Coming from the fair side gets past that.
     # On large data it doubles the time and gains nothing.
-    if has_few_items or (lam >= tuning.HIGH_LAMBDA and is_small):
+    tries_fair_start = has_few_items or (lam >= tuning.HIGH_LAMBDA and is_small)
+    if tries_fair_start:
         level = Plan(level_start(landscape, problem.coverage)[0], first_prices(market_of(problem.baseline)))
         rounds = range(tuning.FAIR_START_ROUNDS)
         plans.append(plan_coverage(problem, landscape, level, pair_cost, rounds, progress, rigid=True))

@@ -142,7 +142,8 @@ def item_map(
         for item, offset in zip(chosen[np.argsort(layout[chosen, 1])], (45, -45), strict=True):
             words = f"<b>{text(dataset.titles[item], 40)}</b><br>in {count(coverage[item], audit.reach.unit)}"
             names.append(_label(words, layout[item], STAR, 0, offset))
-    if colouring.is_compact and not is_pair and kind == "scattergl":
+    can_be_compact = colouring.is_compact and not is_pair and kind == "scattergl"
+    if can_be_compact:
         names += _group_names(layout, colouring, layout[chosen[0]])
     # A zoom can leave a group's name out of sight, so the legend stays.
     traces += [

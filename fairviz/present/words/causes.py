@@ -120,7 +120,8 @@ def why(found: Explanation) -> str:
     sentence = f"The gap of {lists(abs(theirs - own), found.audit.reach.unit)} arises mainly because {_MAINLY[main]}."
     sentence = f"{strays(found.audit)} {sentence}".strip()
     less, more = history_of(dataset)[[found.item, found.rival] if own < theirs else [found.rival, found.item]]
-    if main == LENGTH and more > less and (length_follows_history(dataset) or 0) >= FOLLOWS:
+    follows_history = main == LENGTH and more > less and (length_follows_history(dataset) or 0) >= FOLLOWS
+    if follows_history:
         sentence += f" The model has seen {count(more, 'interaction')} with the one and {less:,} with the other."
     return sentence
 

@@ -44,7 +44,8 @@ def amount(measure: str, value: float | None, sign: str = "") -> str:
     layout = _LAYOUTS.get(
         measure, ".3g" if measure in JOINT_SIGNS else ",.1f" if abs(value) < 100 and value % 1 else ",.0f"
     )
-    return f"{value:{sign * bool(value)}z{layout}}".replace("-", "−")
+    sign = sign if value else ""
+    return f"{value:{sign}z{layout}}".replace("-", "−")
 
 
 def interval(row: Mapping[str, Any]) -> str:

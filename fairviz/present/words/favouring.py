@@ -51,7 +51,8 @@ def verdict(found: Advantage) -> str:
     if finding:
         return f"There is a sign that it is favoured, from {' and '.join(finding)}."
     are_models_lists = found.audit.reach.is_original and found.audit.dataset.supplied_lists is None
-    if found.is_ahead and (are_models_lists or not scores.why_silent):
+    comes_from_model = found.is_ahead and (are_models_lists or not scores.why_silent)
+    if comes_from_model:
         return "That advantage is one that the model itself gives. Nothing shows that any was added after it."
     if any(not witness.why_silent for witness in found.witnesses):
         return "No witness finds that it is favoured."

@@ -84,7 +84,8 @@ def why_alike(audit: Audit, one: int, other: int) -> str:
         more = f" and {len(found.words) - WORDS_NAMED} more" if len(found.words) > WORDS_NAMED else ""
         reasons.append(f"their titles share “{named}”{more}")
     goes_by_people = audit.alike_by in (MODEL, TASTE)
-    if found.fans and (goes_by_people or not reasons):
+    are_fans_telling = found.fans and (goes_by_people or not reasons)
+    if are_fans_telling:
         fewer = int(history_of(audit.dataset)[[one, other]].min())
         reasons.append(f"of the {count(fewer, 'user')} who took the rarer one, {found.fans:,} took the other too")
     if not reasons:

@@ -63,7 +63,8 @@ def _standing(result: Simulation, round_: int) -> list[str]:
     scenario = result.scenario
     found = []
     has_policy = any(name != NO_POLICY for name in scenario.policy_names)
-    if has_policy and scenario.stop_after and round_ > scenario.stop_after:
+    has_ended = has_policy and scenario.stop_after and round_ > scenario.stop_after
+    if has_ended:
         found.append(f"Every policy had ended after round {scenario.stop_after}.")
     if not result.is_complete:
         found.append(f"Not every policy and seed has played all {scenario.rounds} rounds.")

@@ -122,7 +122,8 @@ def levelling(result: Change) -> str:
     lifted = result.closed_by_lifting(chosen)
     if lifted is None:
         return f"It does not narrow the summed gap of {pairs}."
-    if lifted >= LEVELLING_UP and not is_named and (result.idle_cut_share or 0) > MANY_IDLE:
+    cuts_idly = lifted >= LEVELLING_UP and not is_named and (result.idle_cut_share or 0) > MANY_IDLE
+    if cuts_idly:
         return f"It lifts some and only cuts others: {percent(lifted, 0)} of the gap that {pairs} closed is a gain."
     if lifted >= LEVELLING_UP:
         even = " Handing slots over gives 50%." if round(lifted, 2) < 0.5 else ""
@@ -320,7 +321,10 @@ def warnings(result: Change) -> list[str]:
     if result.pairs_left_open:
         found.append(f"Not mended: {count(result.pairs_left_open, 'named pair')}.")
     unchanged = np.array_equal(result.before.coverage, result.after.coverage)
-    if unchanged and result.before.violating_pairs and result.lam and "max_score_loss" not in result.options:
+    is_lambda_too_low = (
+        unchanged and result.before.violating_pairs and result.lam and "max_score_loss" not in result.options
+    )
+    if is_lambda_too_low:
         found.append("At this λ, no change that was found is worth its cost. A larger λ accepts more cost.")
     if result.items_hidden > MANY_HIDDEN * result.before.items_shown:
         found.append(

@@ -112,7 +112,8 @@ class _Trainer:
         for epoch in range(1, max_epochs + 1):
             step = Step("Learning vectors", epoch / max_epochs)
             point = {"loss": embedding.epoch(self.learning, 1, partial(self.progress, step))}
-            if len(self.judges) and (epoch % CHECK_EVERY == 0 or epoch == max_epochs):
+            is_check_due = len(self.judges) and (epoch % CHECK_EVERY == 0 or epoch == max_epochs)
+            if is_check_due:
                 users = vectors.of_users(np.arange(self.learning.shape[0]) + self.n_items)
                 ndcg = validation_ndcg(
                     users, vectors.nodes[: self.n_items], self.learning, self.validation, self.device

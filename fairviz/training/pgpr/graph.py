@@ -104,7 +104,8 @@ def actions(edges: Edges, nodes: Array, shifts: Array, item_scores: Array, rows:
             bar = np.partition(fits, len(fits) - MOST_EDGES)[len(fits) - MOST_EDGES]
             ties = MOST_EDGES - (fits > bar).sum()
         for place in range(len(fits)):
-            if fits[place] > bar or (fits[place] == bar and ties > 0):
+            is_kept = fits[place] > bar or (fits[place] == bar and ties > 0)
+            if is_kept:
                 ties -= fits[place] == bar
                 found[walk, size] = first + place
                 size += 1

@@ -33,7 +33,8 @@ def show() -> None:
     dataset = session.dataset()
     report = session.workspace().intake()
     lacks = report.features["audit"]
-    if lacks == ITEM_EMBEDDINGS and session.likeness() and (dataset.has_lists or dataset.log):
+    needs_no_vectors = lacks == ITEM_EMBEDDINGS and session.likeness() and (dataset.has_lists or dataset.log)
+    if needs_no_vectors:
         lacks = ""
     unused = [found[1] for note in report.notes if (found := re.match(r"(.+?) is not used\b", note))]
     status = f"It can be audited, but without {examples(unused, 3)}: see below." if unused else "It is ready to audit."

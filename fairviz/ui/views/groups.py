@@ -87,13 +87,13 @@ def show() -> None:
         plot(charts.reach_bars(groups), "group_reach", "Each group's share of reach over its share of the catalogue")
     elif user_group_by is not None:
         _users(groups)
-    if group_by is not None and (
-        more := pickers.folded("groups", "More: groups of users, who loses to whom, and every group")
-    ):
-        with more:
-            if user_group_by is not None:
-                _users(groups)
-            _items(groups)
+    if group_by is not None:
+        more = pickers.folded("groups", "More: groups of users, who loses to whom, and every group")
+        if more:
+            with more:
+                if user_group_by is not None:
+                    _users(groups)
+                _items(groups)
     blocks.notice(
         [
             *(note for note in groups.notes if note not in audit.notes),

@@ -68,14 +68,17 @@ def _more(audit: Audit) -> None:
         columns = [prefix + name for prefix in ("", "other_") for name in ("item_id", "title", "coverage", "merit")]
         pairs.named(table[columns], f"verdict_{verdict}")
     tables.download("Download every verdict", audit.violations, "verdicts")
-    if isinstance(audit.desert.merit, Clicks) and len(plan := audit.experiment()):
-        blocks.heading(
-            "An experiment that would settle the rest.", "Show each item this often, to random users in random places."
-        )
-        pairs.named(
-            plan.head(tables.ROWS_SHOWN),
-            "plan",
-            total=len(plan),
-            height=250,
-        )
-        tables.download("Download the experiment", lambda: plan, "experiment")
+    if isinstance(audit.desert.merit, Clicks):
+        plan = audit.experiment()
+        if len(plan):
+            blocks.heading(
+                "An experiment that would settle the rest.",
+                "Show each item this often, to random users in random places.",
+            )
+            pairs.named(
+                plan.head(tables.ROWS_SHOWN),
+                "plan",
+                total=len(plan),
+                height=250,
+            )
+            tables.download("Download the experiment", lambda: plan, "experiment")

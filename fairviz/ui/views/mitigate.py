@@ -66,9 +66,11 @@ def show() -> None:
             _working(job, shown, drafts)
         elif result is not None:
             _take_away(before, result)
-    if result is not None and (more := pickers.folded("mitigate", "More: who gains and who pays, and serving the fix")):
-        with more:
-            explanations.show(result)
+    if result is not None:
+        more = pickers.folded("mitigate", "More: who gains and who pays, and serving the fix")
+        if more:
+            with more:
+                explanations.show(result)
 
 
 def _take_away(before: Audit, result: Change) -> None:

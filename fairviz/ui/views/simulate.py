@@ -56,7 +56,10 @@ def show() -> None:
     stopped, result = st.session_state.get("stopped", (None, None))
     job = None if stopped == key else simulation_job(session.workspace(), request)
     with picture:
-        _draw(result) if job is None else growing(job, _draw)
+        if job is None:
+            _draw(result)
+        else:
+            growing(job, _draw)
     result = result if job is None else job.result
     with st.container(horizontal=True, vertical_alignment="bottom"):
         _controls(request)
@@ -119,7 +122,8 @@ def _draw(result: Simulation | None) -> None:
     with st.container(key="growing_headline"):
         pair = _pair(result) if result else None
         blocks.finding(*(words.finding(result, pair) if result else [WAITING]))
-    if result and pair is None and _is_following():
+    follows_no_pair = result and pair is None and _is_following()
+    if follows_no_pair:
         blocks.notice("The item that you picked has no twin and no look-alike, so this is about all pairs.", "warning")
     if result:
         blocks.text(" ".join(words.verdicts(result)) or "Each round, the model learns from the last one's clicks.")

@@ -143,20 +143,23 @@ def _methods() -> Finding:
     _progress(job, len(results))
     blocks.text(f"{verdicts.STANDARDISED} {TERMS}" if certified else TERMS, quiet=True)
     _say_who_is_left_out(audit)
-    if results and (more := pickers.folded("tradeoffs", "More: every run, as a table")):
-        with more:
-            table = results_table(results).sort_values(benefit, ascending=False)
-            names = [results[place].series for place in table.index]
-            blocks.heading(
-                "Every run.",
-                "Trade-off is the paper's T: bias reduction over NDCG loss. No run beats a Pareto one on those two.",
-            )
-            tables.show(
-                table.assign(method=names)[["method", "lambda", *COLUMNS, "gini_after", "pareto"]],
-                name="sweep",
-                on_pick=lambda place: _open(results[place]),
-            )
-            tables.download("Download the table", lambda: table, "sweep")
+    if results:
+        more = pickers.folded("tradeoffs", "More: every run, as a table")
+        if more:
+            with more:
+                table = results_table(results).sort_values(benefit, ascending=False)
+                names = [results[place].series for place in table.index]
+                blocks.heading(
+                    "Every run.",
+                    "Trade-off is the paper's T: bias reduction over NDCG loss. No run beats a Pareto one on those "
+                    "two.",
+                )
+                tables.show(
+                    table.assign(method=names)[["method", "lambda", *COLUMNS, "gini_after", "pareto"]],
+                    name="sweep",
+                    on_pick=lambda place: _open(results[place]),
+                )
+                tables.download("Download the table", lambda: table, "sweep")
     return _finding(audit, results, benefit, cost)
 
 
@@ -182,16 +185,20 @@ def _two_sided() -> Finding:
     blocks.text(TERMS, quiet=True)
     _say_who_is_left_out(audit)
     front = pareto_front(results, benefit, WORST_OFF)
-    if front and (more := pickers.folded("tradeoffs", "More: the Pareto front, as a table")):
-        with more:
-            table = results_table(front).assign(method=[run.series for run in front])
-            blocks.heading("The Pareto front.", "No run removes more shortfall at less cost to the worst-off tenth.")
-            tables.show(
-                table[["method", "lambda", benefit, WORST_OFF, "score_loss", "ndcg_loss", "items_hidden"]],
-                name="front",
-                on_pick=lambda place: _open(front[place]),
-            )
-            tables.download("Download the front", lambda: table, "two-sided-front")
+    if front:
+        more = pickers.folded("tradeoffs", "More: the Pareto front, as a table")
+        if more:
+            with more:
+                table = results_table(front).assign(method=[run.series for run in front])
+                blocks.heading(
+                    "The Pareto front.", "No run removes more shortfall at less cost to the worst-off tenth."
+                )
+                tables.show(
+                    table[["method", "lambda", benefit, WORST_OFF, "score_loss", "ndcg_loss", "items_hidden"]],
+                    name="front",
+                    on_pick=lambda place: _open(front[place]),
+                )
+                tables.download("Download the front", lambda: table, "two-sided-front")
     return _finding(audit, results, benefit, WORST_OFF)
 
 

@@ -40,11 +40,15 @@ def _as_text(cells: Cells, column: pd.Series) -> pd.Series:
         column = pd.Series([_flat(cell) for cell in column], column.index, name=column.name)
     text = column.astype("str").fillna("")
     filled = text.str.strip().loc[lambda cell: ~cell.isin(BLANKS)]
-    if cells.choices.decimal and not is_stored_as_number and filled.str.fullmatch(_NUMBER).all():
+    if cells.choices.decimal and _are_written_numbers(filled, is_stored_as_number):
         return _with_decimal_points(text, cells.choices.decimal)
     if filled.str.fullmatch(r"(?s)\[[^{}]*\]").sum() > len(filled) / 2:
         return text.map({cell: as_cell(_printed_list(cell.strip())) for cell in text.unique()}).astype("str")
     return settled(text, " ") if str(column.name).endswith(":token_seq") else text
+
+
+def _are_written_numbers(filled: pd.Series, is_stored_as_number: bool) -> bool:
+    return not is_stored_as_number and bool(filled.str.fullmatch(_NUMBER).all())
 
 
 def _with_decimal_points(text: pd.Series, decimal: str) -> pd.Series:

@@ -21,10 +21,12 @@ def read_items(cells: Cells, known_ids: pd.Index) -> Table:
     part = cells.part
     key = named_id_column(cells)
     title = cells.find(TITLE, ask=False)
-    if cells.answer(ITEM_ID) is None and (key is None or _matches(part.frame[key], known_ids) <= 0.5):
+    is_key_in_doubt = cells.answer(ITEM_ID) is None and (key is None or _matches(part.frame[key], known_ids) <= 0.5)
+    if is_key_in_doubt:
         key = _column_of_known_ids(cells, known_ids) or key
     if not part.has_header:
-        if key is None and len(cells.headers) > 1 and cells.answer(ITEM_ID) != NONE:
+        has_ids_first = key is None and len(cells.headers) > 1 and cells.answer(ITEM_ID) != NONE
+        if has_ids_first:
             key = cells.headers[0]
         title = title or (None if cells.answer(TITLE) == NONE else next(iter(cells.others(key)), None))
         meanings = [{key: "ids", title: "titles"}[header] for header in cells.headers if header in (key, title)]
@@ -54,7 +56,8 @@ def read_users(cells: Cells, known_ids: pd.Index | None = None) -> Table:
     table = one_row_each(Table(frame, part.source, part.notes), USER_ID)
     weight = cells.find(WEIGHT, ask=False)
     # A person's weight may be in kilograms.
-    if weight and plain(weight) == WEIGHT and not (cells.answer(WEIGHT) or names.matching([key], QUERY)):
+    may_be_kilograms = weight and plain(weight) == WEIGHT and not (cells.answer(WEIGHT) or names.matching([key], QUERY))
+    if may_be_kilograms:
         cells.take(WEIGHT, None)
         part.note(f"'{weight}' is not taken for how often a list is shown. If it is that, name the column traffic.")
     elif weight:
@@ -89,7 +92,8 @@ def follow_vectors(cells: Cells, items: Table, vectors: Vectors | None) -> None:
             ITEM_ID,
             f"it has no item_id column, and its {len(items.frame):,} rows cannot follow the item vectors, as {found}.",
         )
-    if cells.answer(ITEM_ID) != NONE and (vectors.has_own_ids or _is_sorted_by_title(items)):
+    is_order_in_doubt = cells.answer(ITEM_ID) != NONE and (vectors.has_own_ids or _is_sorted_by_title(items))
+    if is_order_in_doubt:
         raise cells.ask(
             ITEM_ID,
             f"no column holds the ids of {vectors.part.source} ({examples(vectors.ids, 3)}), and nothing shows "
@@ -103,7 +107,8 @@ def follow_vectors(cells: Cells, items: Table, vectors: Vectors | None) -> None:
 
 def _is_sorted_by_title(items: Table) -> bool:
     """Then the order is a spreadsheet's, and not the model's."""
-    if TITLE not in items.frame or len(items.frame) < 4 or items.frame.shape[1] < 2:
+    is_too_bare_to_tell = TITLE not in items.frame or len(items.frame) < 4 or items.frame.shape[1] < 2
+    if is_too_bare_to_tell:
         return False
     titles = items.frame[TITLE]
     return titles.is_monotonic_increasing or titles.str.casefold().is_monotonic_increasing

@@ -36,7 +36,8 @@ def usual_width(rows: list[list[str]]) -> tuple[int, float]:
 def _trec_header(rows: list[list[str]]) -> list[str]:
     """TREC's runs and judgements have no header, and are known by a second column that never changes."""
     shapes = {(len(row), row[1].strip() if len(row) > 1 else "") for row in rows if any(row)}
-    if shapes == {(6, "Q0")} or (shapes == {(6, "0")} and not is_number(rows[0][-1] if rows[0] else "0")):
+    is_run = shapes == {(6, "Q0")} or (shapes == {(6, "0")} and not is_number(rows[0][-1] if rows[0] else "0"))
+    if is_run:
         return [USER_ID, "iteration", ITEM_ID, RANK, SCORE, "run"]
     is_judged = all(re.fullmatch(r"-?\d", row[-1].strip()) for row in rows if any(row))
     return [USER_ID, "iteration", ITEM_ID, RELEVANCE] if is_judged and shapes in ({(4, "0")}, {(4, "Q0")}) else []
@@ -51,7 +52,8 @@ def find_start(rows: list[list[str]]) -> Start:
     wide = [place for place in used if filled[place] >= max(typical - 1, min(typical, 2))]
     for place in wide[:8]:
         named = sum(is_known_header(cell) for cell in rows[place][:12])
-        if named >= 2 or (named and (place == wide[0] or not any(map(is_number, rows[place])))):
+        is_header = named >= 2 or (named and (place == wide[0] or not any(map(is_number, rows[place]))))
+        if is_header:
             return Start(place, has_header=True)
     first = next((place for place in wide if filled[place] >= typical or not rows[place][0].strip()), wide[0])
     if _looks_like_header(rows[first], [rows[place] for place in wide if place > first]):
@@ -66,10 +68,12 @@ def _looks_like_header(row: list[str], below: list[list[str]]) -> bool:
     # pandas numbers the columns of an array 0, 1, 2, …
     counted = [str(place) for place in range(len(row))]
     has_fractions = any(re.search(r"\d[.,]\d", cell) for other in below for cell in other)
-    if (row == counted and has_fractions) or (row[1:] == counted[:-1] and not row[0].strip()):
+    are_numbered = (row == counted and has_fractions) or (row[1:] == counted[:-1] and not row[0].strip())
+    if are_numbered:
         return True
     # A matrix with ids along both edges leaves its corner blank.
-    if not row[0].strip() and has_fractions and all(cell.strip().isdigit() for cell in row[1:]):
+    has_blank_corner = not row[0].strip() and has_fractions and all(cell.strip().isdigit() for cell in row[1:])
+    if has_blank_corner:
         return True
     if any(is_number(cell) for cell in row):
         return False

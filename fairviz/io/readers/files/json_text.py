@@ -25,18 +25,20 @@ FEW_KEYS = 30
 def read_json(name: str, text: str, *, is_lines: bool) -> Part:
     """One document, or a record on each line. `is_lines` says that even a single object is a record."""
     documents, rows = _documents(name, text)
-    if len(documents) == 1 and not (is_lines and isinstance(documents[0], dict)):
+    is_one_document = len(documents) == 1 and not (is_lines and isinstance(documents[0], dict))
+    if is_one_document:
         return _table(name, documents[0])
     strays = [row for row, document in zip(rows, documents, strict=True) if not isinstance(document, dict)]
     if strays:
         raise InputError(f"{name}, row {strays[0]}: this is not a JSON object. Write one object a line.")
     documents = _unwrapped(documents)
     merged = {key: value for record in documents for key, value in record.items()}
-    if (
+    is_mapping_in_lines = (
         len(merged) == len(documents) > 1
         and set(map(type, merged.values())) in ({list}, {dict})
         and not _names_ids(merged)
-    ):
+    )
+    if is_mapping_in_lines:
         return _table(name, merged)
     part = _records(name, documents)
     part.frame.index = pd.Index(rows)
@@ -108,9 +110,11 @@ def _from_mapping(name: str, document: dict[str, Any]) -> Part | None:
     filled = [key for key, value in document.items() if isinstance(value, list | dict)]
     if {"columns", "data"} <= set(document):
         return from_frame(name, pd.DataFrame(document["data"], columns=document["columns"]))
-    if kinds not in ({list}, {dict}) and _names_ids(document) and len(filled) == 1:
+    is_one_record = kinds not in ({list}, {dict}) and _names_ids(document) and len(filled) == 1
+    if is_one_record:
         return _records(name, [document])
-    if len(filled) == 1 and (filled[0] in _WRAPPERS or names.exact_role(filled[0])):
+    is_wrapped = len(filled) == 1 and (filled[0] in _WRAPPERS or names.exact_role(filled[0]))
+    if is_wrapped:
         return _table(name, document[filled[0]])
     if kinds not in ({list}, {dict}):
         return None
@@ -125,7 +129,10 @@ def _from_mapping(name: str, document: dict[str, Any]) -> Part | None:
 
 def is_keyed_by_words(part: Part) -> bool:
     """Settings and training curves are mappings too, but from a few words and not from ids."""
-    if not part.source.endswith(".json") or names.ANY_ID not in part.frame or len(part.frame) > FEW_KEYS:
+    is_of_another_shape = (
+        not part.source.endswith(".json") or names.ANY_ID not in part.frame or len(part.frame) > FEW_KEYS
+    )
+    if is_of_another_shape:
         return False
     return not part.frame[names.ANY_ID].astype("str").str.contains(r"\d").all()
 

@@ -86,10 +86,14 @@ def _join_neighbours(folder: str, files: list[Source]) -> list[Source]:
         # A bare number may as well be a version, a year or a list length.
         is_marked = bool(first["word"] or first["total"] or re.fullmatch(r"00\d+", first["number"]))
         is_one_of_several = len(family) > 1 or first["total"] or (first["word"] or "").lower() in ("part", "shard")
-        if is_marked and is_one_of_several and not is_whole and names.likely_role(name):
+        lacks_a_part = is_marked and is_one_of_several and not is_whole and names.likely_role(name)
+        if lacks_a_part:
             found = examples((piece.name for piece in pieces), 8)
             raise InputError(f"{name}: a part is missing or doubled among {found}. Give every part once.")
-        if is_whole and len(family) > 1 and (is_marked or (names.likely_role(name) and pieces[0].suffix != ".npy")):
+        is_one_table = (
+            is_whole and len(family) > 1 and (is_marked or (names.likely_role(name) and pieces[0].suffix != ".npy"))
+        )
+        if is_one_table:
             alone.append(Source(name, pieces=pieces, is_surely_one=is_marked))
         else:
             alone += pieces

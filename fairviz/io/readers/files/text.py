@@ -153,14 +153,16 @@ def _odd_row(name: str, number: int, n_cells: int, width: int) -> InputError:
 def _spaced(name: str, text: str, lines: list[str]) -> Part:
     top = lines[0].split()
     announces_shape = len(top) == 2 and "".join(top).isdecimal() and len(lines) > 1
-    if announces_shape and len(lines[1].split()) > int(top[1]) and re.search(r"\d\.\d|\de-", lines[1]):
+    is_word2vec = announces_shape and len(lines[1].split()) > int(top[1]) and re.search(r"\d\.\d|\de-", lines[1])
+    if is_word2vec:
         return _word2vec(name, text, int(top[0]), int(top[1]))
     rows = [line.split() for line in text.splitlines()]
     first_rows = rows[:ROWS_SEARCHED]
     start = find_start(first_rows)
     widths = {len(row) for row in rows[start.row :] if row}
     has_fractions = any(is_number(cell) and not cell.isdigit() for row in first_rows for cell in row[1:])
-    if not start.has_header and not has_fractions and len(widths) > 1:
+    is_ragged = not start.has_header and not has_fractions and len(widths) > 1
+    if is_ragged:
         return _ragged(name, rows)
     return _delimited(name, "\n".join("\t".join(row) for row in rows), "\t")
 
@@ -185,7 +187,8 @@ def _ragged(name: str, lines: Iterable[list[str]]) -> Part:
     odd = widths[widths != width]
     has_fractions = any("." in cell and is_number(cell) for row in rows.head(ROWS_SEARCHED) for cell in row[1:])
     # A user who comes again on a short line marks a log with a cell missing, whose ratings are no items.
-    if len(odd) and (has_fractions or (widths.max() <= 4 and not users.is_unique)):
+    has_cell_missing = len(odd) and (has_fractions or (widths.max() <= 4 and not users.is_unique))
+    if has_cell_missing:
         raise _odd_row(name, odd.index[0], odd.iloc[0], width)
     lists = rows.map(lambda row: [cell for cell in row[1:] if cell.strip()])
     part = Part(pd.DataFrame({USER_ID: users, f"{ITEM_ID}s": lists}), name)

@@ -55,7 +55,8 @@ def weights_of(cells: Cells, contexts: Array, spare: list[str]) -> tuple[str, Ar
     is_steady = (values.groupby(contexts).nunique(dropna=False) == 1).all()
     has_long_list = len(np.unique(contexts)) < len(contexts)
     is_named = bool(cells.answer(WEIGHT)) or names.plain(header) != WEIGHT
-    if is_steady and (has_long_list or is_named):
+    is_weight = is_steady and (has_long_list or is_named)
+    if is_weight:
         return header, values.to_numpy()
     if is_named:
         raise cells.ask(WEIGHT, f"'{header}' differs within a list, so it cannot say how often that list is shown.")

@@ -101,16 +101,19 @@ def _named(part: Part, column: str, rows: Array, axis: Axis, size: int | None) -
     # A sparse matrix that was made without a shape ends at its last entry.
     may_be_short = part.matrix is not None and not axis.is_padded
     if ids is None:
-        if size is not None and axis.n_vectors == size + 1 and not may_be_short:
+        may_be_shifted = size is not None and axis.n_vectors == size + 1 and not may_be_short
+        if may_be_shifted:
             raise part.error(
                 f"it has {size:,} {noun}s for {axis.n_vectors:,} vectors, so either may be shifted. {remedy}"
             )
         return rows
     if axis.n_vectors == len(ids) + 1 and size != len(ids):
         raise part.error(f"its {noun} numbers may or may not count the vectors' spare row. {remedy}")
-    if axis.is_padded and size == len(ids) - 1 and (rows == 0).any():
+    uses_padding_row = axis.is_padded and size == len(ids) - 1 and (rows == 0).any()
+    if uses_padding_row:
         ids = ids.iloc[1:]
-    if size is not None and size != len(ids) and not (may_be_short and size < len(ids)):
+    has_other_size = size is not None and size != len(ids) and not (may_be_short and size < len(ids))
+    if has_other_size:
         raise part.error(f"it has {size:,} {noun}s, but {len(ids):,} {column}s are listed. {remedy}")
     if rows.max() >= len(ids) or rows.min() < EMPTY:
         raise part.error(f"its numbers should be rows of the {len(ids):,} {column}s, but reach {rows.max()}.")
@@ -120,7 +123,10 @@ def _named(part: Part, column: str, rows: Array, axis: Axis, size: int | None) -
 
 def require_counted_from_zero(part: Part, column: str, size: int, other_ids: pd.Index) -> None:
     """Rows 0 to n - 1 against ids 1 to n would join, each to its neighbour."""
-    if str(size) in other_ids and "0" not in other_ids and (part.frame[column].astype("str") == "0").any():
+    counts_from_one = (
+        str(size) in other_ids and "0" not in other_ids and (part.frame[column].astype("str") == "0").any()
+    )
+    if counts_from_one:
         raise part.error(
             f"its {column.removesuffix('_id')}s have no ids and so count from 0 to {size - 1:,}, but the other tables "
             f"have '{size}' and no '0'. List the ids in order, with {flag_for(column + 's')} FILE."

@@ -34,10 +34,12 @@ def ranked(cells: Cells, frame: pd.DataFrame, spare: list[str], *, were_lists: b
     if score is not None:
         frame[SCORE] = cells.numbers(part.frame[score], SCORE) * (-1 if cells.is_negated(SCORE) else 1)
     spare = [column for column in spare if column not in (rank, score)]
-    if RANK in frame and SCORE in frame and _rank_says_nothing(frame):
+    is_rank_idle = RANK in frame and SCORE in frame and _rank_says_nothing(frame)
+    if is_rank_idle:
         part.mention(f"{rank} is the same in every row, so the score decides the order.")
         del frame[RANK]
-    if SCORE not in frame and (needs_score or RANK not in frame) and cells.answer(SCORE) != NONE:
+    lacks_order = SCORE not in frame and (needs_score or RANK not in frame) and cells.answer(SCORE) != NONE
+    if lacks_order:
         spare = _use_unnamed_columns(cells, frame, spare)
     cells.note_unused(spare)
     if SCORE in frame and (unfilled := frame[SCORE] <= EMPTY_SCORE).any():
@@ -45,7 +47,8 @@ def ranked(cells: Cells, frame: pd.DataFrame, spare: list[str], *, were_lists: b
         frame = frame[~unfilled.to_numpy()]
     if needs_score and SCORE not in frame:
         raise cells.ask(SCORE, "candidates need a score column.")
-    if were_lists and RANK not in frame and not (SCORE in frame and _rises(frame, SCORE).any()):
+    keeps_list_order = were_lists and RANK not in frame and not (SCORE in frame and _rises(frame, SCORE).any())
+    if keeps_list_order:
         frame = frame.assign(**{RANK: frame.groupby(frame.index.to_numpy()).cumcount().to_numpy()})
     for meaning in (SCORE,) if needs_score or RANK not in frame else (RANK,):
         if meaning in frame and not (finite := np.isfinite(frame[meaning])).all():
@@ -100,14 +103,16 @@ def _use_unnamed_columns(cells: Cells, frame: pd.DataFrame, spare: list[str]) ->
     for column in spare:
         if names.matching([column], TIMESTAMP) or (values := _numbers_or_none(cells, column)) is None:
             continue
-        if len(values) > 2 and (values.diff()[1:] == 1).all() and frame[USER_ID].nunique() > 1:
+        numbers_the_rows = len(values) > 2 and (values.diff()[1:] == 1).all() and frame[USER_ID].nunique() > 1
+        if numbers_the_rows:
             continue  # It only numbers the rows.
         by_user = values.groupby(users)
         is_cost = _LOWER_IS_BETTER.search(column.lower())
         steps = by_user.diff()
         places = by_user.rank(method="first")
         if (values == places).all() or (values == places - 1).all():
-            if RANK not in frame and (not part.has_header or is_cost or (steps.dropna() == 1).all()):
+            is_rank = RANK not in frame and (not part.has_header or is_cost or (steps.dropna() == 1).all())
+            if is_rank:
                 frame[RANK] = values.to_numpy()
                 part.mention(f"column '{column}' counts each user's items, and is taken as the rank.")
                 cells.take(RANK, column)
@@ -122,7 +127,8 @@ def _use_unnamed_columns(cells: Cells, frame: pd.DataFrame, spare: list[str]) ->
             part.mention(f"column '{column}' never rises along a list, and is taken as the score.")
             cells.take(SCORE, column)
             unused.remove(column)
-    if doubtful and RANK not in frame and SCORE not in frame:
+    is_order_in_doubt = doubtful and RANK not in frame and SCORE not in frame
+    if is_order_in_doubt:
         answers = {
             sign + column: f"'{column}', {first} first"
             for column in doubtful[:3]

@@ -73,7 +73,10 @@ def make_long(cells: Cells, catalogue: pd.Index) -> bool:
 
 def _maps_to_scores(cells: Cells, column: pd.Series, long: pd.DataFrame) -> bool:
     """A mapping has no order, so its numbers give one. Places from 0 or 1 could be ranks, and are left in doubt."""
-    if cells.role not in schema.LIST_ROLES or cells.answer(SCORE) or cells.answer(RANK) or "value" not in long:
+    has_no_scores = (
+        cells.role not in schema.LIST_ROLES or cells.answer(SCORE) or cells.answer(RANK) or "value" not in long
+    )
+    if has_no_scores:
         return False
     if not all(isinstance(cell, dict) for cell in column):
         return False
@@ -147,7 +150,8 @@ def _is_one_row_a_user(cells: Cells, catalogue: pd.Index) -> bool:
         return False
     if _known(second, catalogue) and not _known(third, catalogue):
         return False
-    if not are_numbers or (frame.shape[1] > 4 and (catalogue.empty or _known(more, catalogue) > 0.9)):
+    holds_more_items = not are_numbers or (frame.shape[1] > 4 and (catalogue.empty or _known(more, catalogue) > 0.9))
+    if holds_more_items:
         return True
     # Lists of one item each, with whole scores that happen to be ids, are not a rival reading.
     if cells.role in schema.LIST_ROLES and pd.to_numeric(third, errors="coerce").max() > HIGHEST_RATING:

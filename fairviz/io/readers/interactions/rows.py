@@ -132,7 +132,8 @@ def _drop_irrelevant(cells: Cells, spare: list[str]) -> str | None:
             if column in spare and _as_digits(part.frame[column].dropna().head(100)).map(is_number).any()
             else None
         )
-    if column is None and cells.role == schema.TEST and cells.answer(names.RELEVANCE) != NONE:
+    may_be_unnamed = column is None and cells.role == schema.TEST and cells.answer(names.RELEVANCE) != NONE
+    if may_be_unnamed:
         column = _unnamed_relevance(cells, spare)
     if column is not None and not (wanted := _is_above_zero(cells, column)).all():
         part.note(f"'{column}' is 0 or less in {count(int((~wanted).sum()), 'row')}, which are left out.")
@@ -164,7 +165,8 @@ def _unnamed_relevance(cells: Cells, spare: list[str]) -> str | None:
         values = set(_as_digits(part.frame[column]).unique())
         if column in ratings and values == {"0", "1"}:
             return column
-        if values in ({"0", "1"}, {"-1", "1"}) or (column in ratings and "0" in values):
+        may_be_judgement = values in ({"0", "1"}, {"-1", "1"}) or (column in ratings and "0" in values)
+        if may_be_judgement:
             raise cells.ask(
                 names.RELEVANCE,
                 f"column '{column}' is 0 or less in some rows. Are those items relevant all the same?",

@@ -34,7 +34,8 @@ def blocks_of(file: Source, encoding: str, table: str) -> Iterator[Part]:
                 continue
             except InputError as error:
                 raise _renumbered(error, n_lines - head.count(b"\n")) from None
-            if not n_lines and file.suffix in TEXT and len(part.frame):
+            shows_the_head = not n_lines and file.suffix in TEXT and len(part.frame)
+            if shows_the_head:
                 head = b"".join(content.splitlines(keepends=True)[: part.frame.index[0] - 1])
             n_lines += content.count(b"\n")
             yield part
@@ -51,7 +52,8 @@ def _whole_rows(stream: IO[bytes], *, is_json: bool, is_utf8: bool) -> Iterator[
     content = stream.read(BLOCK_BYTES) + stream.readline()
     first_line = content.removeprefix(codecs.BOM_UTF8).partition(b"\n")[0].strip()
     is_one_document = is_json and (first_line[:1], first_line[-1:]) != (b"{", b"}")
-    if is_one_document or not is_utf8 or b"\0" in content[:1000]:
+    cannot_be_cut = is_one_document or not is_utf8 or b"\0" in content[:1000]
+    if cannot_be_cut:
         content += stream.read()
     while content:
         yield content if is_json else content + _rest_of_quoted_cell(stream, content)

@@ -124,7 +124,8 @@ def require_impressions(cells: Cells, kind: str) -> None:
 def with_clicked_item(cells: Cells, columns: Columns, kind: str) -> Columns:
     """In a row for a click, with the list that was shown, the row's own item is the one that was clicked."""
     own = [header for header in names.matching(cells.headers, ITEM_ID) if header != columns.found[ITEM_ID]]
-    if CLICKED in columns.found or len(own) != 1 or not _CLICK.search(kind.lower()):
+    names_no_click = CLICKED in columns.found or len(own) != 1 or not _CLICK.search(kind.lower())
+    if names_no_click:
         return columns
     cells.part.note(f"every row is a click on its '{own[0]}', so lists that earned no click are missing.")
     return columns._replace(found=columns.found | {CLICKED: own[0]})
@@ -141,7 +142,10 @@ def require_plain_ids(cells: Cells, ids: pd.Series, catalogue: pd.Index) -> None
             "Export one row for each item that was shown, or a plain list of ids."
         )
     bare = ids.str.replace(r"-[01]( .*)?$", "", regex=True)
-    if ids.str.fullmatch(r"\S+-[01]( \S+-[01])*").all() and (catalogue.empty or bare.isin(catalogue).any()):
+    has_glued_clicks = ids.str.fullmatch(r"\S+-[01]( \S+-[01])*").all() and (
+        catalogue.empty or bare.isin(catalogue).any()
+    )
+    if has_glued_clicks:
         raise cells.part.error(
             f"'{header}' holds entries such as {examples(ids, 1)}, in which a click of 0 or 1 is joined to each id. "
             "Export the ids in one column, and the clicks in another."

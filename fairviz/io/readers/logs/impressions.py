@@ -117,7 +117,8 @@ def _without_empty_slots(part: Part, rows: Query, counts: pa.Table, catalogue: p
 
 def _require_unclicked_rows(part: Part, counts: pa.Table, found: dict[str, str]) -> None:
     is_clicked = counts[CLICKED].fill_null(0).to_numpy() > 0
-    if is_clicked.all() and _rows_where(counts, is_clicked) >= TELLING_ROWS and CLICKED in found:
+    has_only_clicks = is_clicked.all() and _rows_where(counts, is_clicked) >= TELLING_ROWS and CLICKED in found
+    if has_only_clicks:
         raise part.error(
             f"'{found[CLICKED]}' marks every row as clicked, so it says what users chose and not what they were "
             "shown. Export the impressions that earned no click too."

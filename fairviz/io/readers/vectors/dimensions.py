@@ -65,7 +65,8 @@ def unnamed_id_column(cells: Cells, id_column: str) -> str | None:
     if len(fitting) > 1:
         raise cells.ask(id_column, f"it has no {id_column} column, and '{fitting[0]}' or '{fitting[1]}' could be it.")
     # R, Spark and pandas number an id column along with the rest: V1, V2, ….
-    if not fitting and (first == INDEX_COLUMN or _could_be_ids(_sample(part, first))):
+    may_begin_with_ids = not fitting and (first == INDEX_COLUMN or _could_be_ids(_sample(part, first)))
+    if may_begin_with_ids:
         fitting = [first]
     if fitting:
         part.mention(f"{'the first column' if fitting[0] == first else repr(fitting[0])} is taken as the id.")

@@ -52,7 +52,10 @@ def read_vectors(cells: Cells) -> Vectors:
     others = cells.others(cells.take(id_column, key), bias)
     holding = [column for column in others[:8] if holds_lists(part.frame[column])]
     nested = [*filter(None, [cells.find(names.VECTOR, ask=False)])] or holding
-    if nested and not is_number(str(part.frame[nested[0]].iloc[0])) and len(numbered_columns(part, others)) < 2:
+    has_vectors_in_cells = (
+        nested and not is_number(str(part.frame[nested[0]].iloc[0])) and len(numbered_columns(part, others)) < 2
+    )
+    if has_vectors_in_cells:
         if len(nested) > 1:
             raise cells.ask(names.VECTOR, f"{examples(nested)} could each hold the vectors.")
         columns = nested
@@ -96,7 +99,8 @@ def _without_summary_rows(vectors: Vectors, labels: pd.Series) -> pd.Series:
         label = "" if pd.isna(labels.iloc[row]) else str(labels.iloc[row]).strip()
         words = labels[~labels.astype("str").str.strip().str.isdigit()].head(3)
         is_odd = bool(label) and not label.isdigit() and (len(words) == 1 or all(map(names.is_total, words)))
-        if not (is_odd or not label or names.is_total(label)):
+        may_be_summary = is_odd or not label or names.is_total(label)
+        if not may_be_summary:
             continue
         sums = vectors.values[rest].sum(axis=0)
         is_sum, is_mean = (np.allclose(vectors.values[row], sums / n, 0.01, 0.006) for n in (1, len(labels) - 1))
@@ -130,7 +134,8 @@ def align_dimensions(users: Vectors, items: Vectors) -> None:
     """Dimensions of the same names are the same, in whatever order the two tables hold them."""
     places = {names.plain(column): place for place, column in enumerate(users.columns)}
     wanted = [names.plain(column) for column in items.columns]
-    if list(places) != wanted and sorted(places) == sorted(wanted) and len(wanted) == users.values.shape[1]:
+    is_reordered = list(places) != wanted and sorted(places) == sorted(wanted) and len(wanted) == users.values.shape[1]
+    if is_reordered:
         users.values = users.values[:, [places[name] for name in wanted]]
         users.part.mention(f"its columns are put in the order of those of {items.part.source}.")
 
@@ -138,13 +143,15 @@ def align_dimensions(users: Vectors, items: Vectors) -> None:
 def split_folded_bias(users: Vectors, items: Vectors) -> None:
     """implicit's BPR and RecTools' LightFM fold a bias into the vectors, facing a column of ones."""
     width = users.values.shape[1]
-    if width != items.values.shape[1] or width < 3 or min(len(users.values), len(items.values)) < 3:
+    has_no_room_for_bias = width != items.values.shape[1] or width < 3 or min(len(users.values), len(items.values)) < 3
+    if has_no_room_for_bias:
         return
     folded = []
     for ones, biased in ((users, items), (items, users)):
         constant = np.flatnonzero((ones.values[:1000] == 1).all(axis=0))
         column = constant[0] if len(constant) == 1 else None
-        if column in (0, 1, width - 1) and biased.bias is None and (ones.values[:, column] == 1).all():
+        has_folded_bias = column in (0, 1, width - 1) and biased.bias is None and (ones.values[:, column] == 1).all()
+        if has_folded_bias:
             biased.bias = biased.values[:, column]
             folded.append(constant[0])
             biased.part.note(f"column {constant[0] + 1} is a bias: it counts in scores, not in similarity.")
