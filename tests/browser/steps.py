@@ -77,7 +77,7 @@ def follow_requests(page):
 
 def _after_a_paint(page):
     """By then a widget has sent its change, and what has arrived is drawn."""
-    page.evaluate("new ServedGain(done => requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(done))))")
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(done))))")
 
 
 def reported(page):
