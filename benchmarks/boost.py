@@ -35,16 +35,17 @@ def quality(folder: str) -> None:
         table = Table(data)
         for lam in LAMBDAS:
             table.run(data, "boost-flow", alpha=alpha, lam=lam)
-            table.run(data, "boost", alpha=alpha, lam=lam, max_item_loss=1)
+            table.run(data, "boost", alpha=alpha, lam=lam, **UNCAPPED)
 
 
 def side_by_side(folder: str) -> None:
-    for data, alpha in ((fairviz.load("movies"), None), (fairviz.load(folder), ALPHAS[0])):
+    for data in (fairviz.load("movies"), fairviz.load(folder)):
         table = Table(data)
         for method in methods():
-            table.run(data, method, alpha=alpha)
-        table.run(data, "boost", alpha=alpha, max_item_loss=1)
-        table.run(data, "boost-flow", alpha=alpha, holdout=0.5)
+            table.run(data, method)
+        table.run(data, "boost", **UNCAPPED)
+        table.run(data, "boost-flow", allow_idle_cuts=True)
+        table.run(data, "boost-flow", holdout=0.5)
 
 
 def factors(folder: str) -> None:

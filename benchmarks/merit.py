@@ -13,6 +13,7 @@ from fairviz.fairness.merit.desert import DESERVED, FAIR, UNDESERVED, UNKNOWN, w
 from fairviz.fairness.merit.evidence import merit_of
 from fairviz.fairness.metrics.disparity import PairRule
 from fairviz.fairness.similarity.pairs import pair_finder
+from fairviz.methods.boost.method import UNCAPPED
 from fairviz.present.words import findings
 from fairviz.ui.warmup import compile_loops
 
@@ -59,10 +60,10 @@ def coat(folder: str) -> None:
 
 
 def fixes(folder: str) -> None:
-    for source, alpha in (("movies", None), *((folder, alpha) for alpha in ALPHAS)):
+    for source, alpha in (("movies", None), (folder, None), (folder, ALPHAS[0])):
         data = fairviz.load(source)
         table = Table(data)
-        for options, lambdas in (({"focus": 0, "max_item_loss": 1}, (1, 0.5, 0.6, 0.7, 1.4, 2)), ({}, (1, 2, 4))):
+        for options, lambdas in (({"focus": 0, **UNCAPPED}, (1, 0.5, 2)), ({}, (1, 2, 4))):
             for lam in lambdas:
                 result = fresh_run(data, "boost", alpha=alpha, merit="demand", lam=lam, **options)
                 table.show(f"α {alpha}, λ {lam}, {'uncapped, focus 0' if options else 'default'}", result)

@@ -29,16 +29,17 @@ def speed() -> None:
         page.goto(url)
         painted(page, "widest")
         page.wait_for_timeout(4000)
-        seconds = timed(page.get_by_role("link", name="Simulate").click)[1] + timed(lambda: painted(page, "rounds"))[1]
+        page.get_by_test_id("stTopNavSection").filter(has_text="What then?").locator("visible=true").click()
+        entry = page.get_by_role("menuitem", name="Simulate").locator("visible=true")
+        seconds = timed(entry.click)[1] + timed(lambda: painted(page, "rounds"))[1]
         print(f"From the click on Simulate to the first points: {seconds:.1f} s")
 
 
 def policies(source: str, seeds: int) -> None:
     """Each runs for ten rounds, and is then stopped."""
     data = fairviz.load(source)
-    alpha = 0.24 if "beauty" in source else None
     for names, merit in (("none,share,boost-flow,gs,er", "none"), ("none,boost", "demand")):
-        result = fairviz.simulate(data, policies=names, merit=merit, alpha=alpha, stop_after=10, seeds=seeds)
+        result = fairviz.simulate(data, policies=names, merit=merit, stop_after=10, seeds=seeds)
         print(
             f"{data.name}, merit {merit}", table(result).to_string(index=False), *verdicts(result), sep="\n", flush=True
         )

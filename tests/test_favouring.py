@@ -8,6 +8,7 @@ import fairviz
 from fairviz import InputError
 from fairviz.io.own_label import with_own_label
 from fairviz.io.shop import synthetic_shop
+from fairviz.present.charts.groups import GROUPS_DRAWN, reach_bars
 from fairviz.present.words import causes, favouring, groups
 from tests.builders import pairs, with_coverage, write_folder
 
@@ -105,6 +106,11 @@ def test_groups_follow_the_merit_and_name_a_winner():
     assert "“a” is furthest ahead" in groups.headline(fairviz.groups(data, alpha=0.001))
     by_demand = fairviz.groups(data, alpha=0.001, merit="demand").item_groups
     assert not (by_demand["is_ahead"] | by_demand["stands_out"].notna()).any()
+
+
+def test_the_winner_is_drawn_though_there_are_more_groups_than_bars():
+    names = reach_bars(fairviz.groups("own-label"))["layout"]["yaxis"]["ticktext"]
+    assert (len(names), names[-1]) == (GROUPS_DRAWN + 1, "Own label")
 
 
 def test_the_sample_in_the_causes_the_gate_and_the_report(run, tmp_path):

@@ -1,7 +1,8 @@
 """One table on its way in, with what is needed to name a place in it."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -70,6 +71,32 @@ def short_pair(one: str, other: str, length: int = 60) -> tuple[str, str]:
         return short(one, length), short(other, length)
     head = one[: length // 2 + 1].rpartition(" ")[0] + "… "
     return short(head + one[parting:], length), short(head + other[parting:], length)
+
+
+def without_shared_start(titles: Sequence[str]) -> list[str]:
+    """Without the words that most of them begin with, so that labels which are cut short still differ.
+
+    >>> without_shared_start(["Gel polish, red", "Gel polish, blue", "Nail gel"])
+    ['…red', '…blue', 'Nail gel']
+    """
+    shared: list[str] = []
+    worded = [title.split() for title in titles]
+    while True:
+        starts = Counter(_start(words, len(shared) + 1) for words in worded if len(words) > len(shared) + 1)
+        start, n_titles = max(starts.items(), key=lambda entry: entry[1], default=("", 0))
+        if n_titles <= max(len(titles) / 2, 1):
+            break
+        shared = start.split()
+    return [
+        "…" + " ".join(words[len(shared) :])
+        if shared and _start(words[:-1], len(shared)) == " ".join(shared)
+        else title
+        for title, words in zip(titles, worded, strict=True)
+    ]
+
+
+def _start(words: list[str], length: int) -> str:
+    return " ".join(words[:length]).casefold()
 
 
 def count(amount: float, noun: str) -> str:

@@ -181,7 +181,8 @@ def _alpha() -> None:
 
     def describe(share: float) -> str:
         if session.within():
-            return f"{float(f'{share * finder.total / dataset.n_items:.2g}'):g} pairs an item"
+            each = float(f"{share * finder.total / dataset.n_items:.2g}")
+            return f"{each:g} {'pair' if each == 1 else 'pairs'} an item"
         return describe_share(share)
 
     try:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core.arrays import Array
-from fairviz.core.table import count
+from fairviz.core.table import count, without_shared_start
 from fairviz.fairness.audit import Audit
 from fairviz.present.charts.style import (
     BEFORE,
@@ -77,7 +77,7 @@ def cluster_heatmap(audit: Audit, items: Array) -> Chart:
         },
     }
     step = -(-len(items) // 20)
-    titles = [text(title, 22) for title in audit.dataset.titles[items][::step]]
+    titles = [text(title, 22) for title in without_shared_start(audit.dataset.titles[items][::step].tolist())]
     # Few enough to fit a phone.
     marked = slice(None, None, -(-len(places) // 8))
     x = axis(

@@ -39,8 +39,16 @@ def among_groups(found: Advantage) -> Chart:
     ]
     named = rows if is_few else rows[rows["is_own"]]
     names = axis(tickvals=named.index.tolist(), ticktext=[text(name, 22) for name in named["group"]], zeroline=False)
-    ticks = 10.0 ** np.arange(-4, 5) if np.ptp(np.log10(rows["ratio"])) > 2 else 2.0 ** np.arange(-7, 8)
+    ticks = _ticks(rows["ratio"].max() / rows["ratio"].min())
     ratios = axis(
-        "reach, over that of look-alike rivals", type="log", tickvals=ticks, ticktext=[f"{tick:.3g}×" for tick in ticks]
+        "reach, over that of look-alike rivals", type="log", tickvals=ticks, ticktext=[f"{tick:,g}×" for tick in ticks]
     )
     return chart(traces, ratios, names, 340)
+
+
+def _ticks(span: float) -> list[float]:
+    """`span` is the largest ratio over the smallest."""
+    if span > 100:
+        return [10.0**power for power in range(-4, 5)]
+    ticks = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100]
+    return ticks if span > 5 else sorted([*ticks, 0.3, 0.7, 0.85, 1.2, 1.5, 3])

@@ -22,6 +22,7 @@ from fairviz.present.words.figures import lists
 from fairviz.present.words.groups import with_interval
 
 GROUPS_DRAWN = 12
+WINNERS_DRAWN = 3
 USER_FIGURES = {"ndcg": "NDCG → better", "ndcg_loss": "NDCG loss → worse", "score_loss": "score loss → worse"}
 
 
@@ -30,9 +31,17 @@ def _names(names: Any, **more: Any) -> dict[str, Any]:
     return axis(tickvals=list(range(len(names))), ticktext=[text(name, 22) for name in names], zeroline=False, **more)
 
 
+def drawn_groups(groups: Groups) -> pd.DataFrame:
+    """The worst off, and the furthest ahead of those that stand out."""
+    rows = groups.item_groups
+    others = rows.iloc[GROUPS_DRAWN:]
+    winners = others[others["is_ahead"]].nlargest(WINNERS_DRAWN, "reach_share").sort_index()
+    return pd.concat([rows.head(GROUPS_DRAWN), winners])
+
+
 def reach_bars(groups: Groups) -> Chart:
-    """The worst off groups' share of reach, over their share of the catalogue."""
-    rows = groups.item_groups.head(GROUPS_DRAWN)
+    """Groups' share of reach, over their share of the catalogue."""
+    rows = drawn_groups(groups)
     series = (
         [("as it is", "", BEFORE)] if groups.result is None else [("before", "", BEFORE), ("after", "_after", AFTER)]
     )

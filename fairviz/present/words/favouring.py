@@ -79,11 +79,11 @@ def place(found: Advantage) -> str:
     if found.ahead_of is None:
         return f"Too few other groups by {short(found.column)} can be compared with it."
     n_ahead = int((found.others["low"] > 1).sum())
+    ahead = "1 is ahead of its" if n_ahead == 1 else f"{n_ahead:,} are ahead of their"
     standing = "It stands out" if found.stands_out else "It does not stand out"
     return (
         f"{standing} among {count(len(found.others), 'other group')}: its advantage is surer than that of "
-        f"{percent(found.ahead_of, 0)} of them, and {n_ahead:,} {'is' if n_ahead == 1 else 'are'} ahead of their own "
-        "rivals too."
+        f"{percent(found.ahead_of, 0)} of them, and {ahead} own rivals."
     )
 
 

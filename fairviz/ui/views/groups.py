@@ -82,8 +82,12 @@ def show() -> None:
         blocks.notice([f"The link names the column '{name}', which this data lacks." for name in unknown], "warning")
     if group_by is not None:
         n_groups = len(groups.item_groups)
-        drawn = f"The {charts.GROUPS_DRAWN} worst off of {n_groups:,} groups." if n_groups > charts.GROUPS_DRAWN else ""
-        blocks.heading(f"Reach against {'merit' if audit.merit else 'the catalogue'}.", drawn or "Worst off first.")
+        n_drawn = len(charts.drawn_groups(groups))
+        drawn = "Worst off first."
+        if n_drawn < n_groups:
+            winners = ", and those furthest ahead" if n_drawn > charts.GROUPS_DRAWN else ""
+            drawn = f"The {charts.GROUPS_DRAWN} worst off of {n_groups:,} groups{winners}."
+        blocks.heading(f"Reach against {'merit' if audit.merit else 'the catalogue'}.", drawn)
         plot(charts.reach_bars(groups), "group_reach", "Each group's share of reach over its share of the catalogue")
     elif user_group_by is not None:
         _users(groups)
