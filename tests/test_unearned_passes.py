@@ -143,6 +143,13 @@ def test_the_decimal_mark_holds_for_merit_and_is_saved(mark, cells, tmp_path):
     assert fairviz.audit(fairviz.open_analysis(tmp_path / "a.fairviz")).desert.merit.values.tolist() == [1250, 980]
 
 
+@pytest.mark.parametrize(("stars", "reviews"), [(["4,56", "3"], 1250), (["4.56", "3"], 1.25)])
+def test_decimal_commas_in_one_column_show_that_points_in_another_mark_thousands(stars, reviews):
+    items = pd.DataFrame({"item_id": ["i000", "i001"], "stars": stars, "reviews": ["1.250", "980"]})
+    audit = fairviz.audit(with_coverage([0, 1], [30, 0], items=items), alpha=0.1, merit="reviews")
+    assert audit.desert.merit.values.tolist() == [reviews, 980]
+
+
 def test_a_merits_name_stays_text_in_a_chart():
     result = fairviz.mitigate(with_column("<i>x", [2, 1]), "boost", alpha=0.1, merit="<i>x")
     chart = trade_off_plot([result], result, full=True)

@@ -17,13 +17,37 @@ from fairviz.io.readers.choices import Choices
 from fairviz.io.readers.nested import CONTAINERS
 
 _NUMBER = r"[-+]?\d*([.,]\d{3})*[.,]?\d+\s*%?"
+# Three digits after a comma could be thousands.
+_DECIMAL_COMMA = r"[-+]?\d+(,\d\d?|,\d{4,})?\s*%?"
+_THOUSANDS_POINTS = r"0|[-+]?[1-9]\d{0,2}(\.\d{3})*"
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
 
 def read_details(cells: Cells, *used: str | None) -> pd.DataFrame:
     frame = cells.part.frame
     columns = {header: _as_text(cells, frame[header]) for header in cells.others(*used)}
+    if not cells.choices.decimal:
+        columns |= _with_thousands_settled(cells, columns)
     return with_answers(pd.DataFrame(columns, frame.index), cells.role, cells.choices)
+
+
+def _with_thousands_settled(cells: Cells, columns: dict[str, pd.Series]) -> dict[str, pd.Series]:
+    """Beside a column with decimal commas, one that has only numbers such as 553 and 1.845 counts thousands."""
+
+    def holds_only(text: pd.Series, pattern: str, mark: str) -> bool:
+        return bool(text.str.contains(mark, regex=False).any() and _filled(text).str.fullmatch(pattern).all())
+
+    written = {header: text for header, text in columns.items() if cells.part.frame[header].dtype.kind not in "fiub"}
+    if not any(holds_only(text, _DECIMAL_COMMA, ",") for text in written.values()):
+        return {}
+    grouped = {header: text for header, text in written.items() if holds_only(text, _THOUSANDS_POINTS, ".")}
+    if grouped:
+        cells.part.note(f"it has decimal commas, so the points in {examples(grouped)} are taken to mark thousands.")
+    return {header: without_thousands_points(text) for header, text in grouped.items()}
+
+
+def _filled(text: pd.Series) -> pd.Series:
+    return text.str.strip().loc[lambda cell: ~cell.isin(BLANKS)]
 
 
 def _as_text(cells: Cells, column: pd.Series) -> pd.Series:
@@ -39,7 +63,7 @@ def _as_text(cells: Cells, column: pd.Series) -> pd.Series:
     if column.dtype == object:
         column = pd.Series([_flat(cell) for cell in column], column.index, name=column.name)
     text = column.astype("str").fillna("")
-    filled = text.str.strip().loc[lambda cell: ~cell.isin(BLANKS)]
+    filled = _filled(text)
     if cells.choices.decimal and _are_written_numbers(filled, is_stored_as_number):
         return _with_decimal_points(text, cells.choices.decimal)
     if filled.str.fullmatch(r"(?s)\[[^{}]*\]").sum() > len(filled) / 2:
