@@ -87,11 +87,12 @@ def two_armed_log(seed: int, n_rows: int, n_pairs: int, treated: float, *, halve
 
 
 def log_of_a_test(seed: int, arms: dict[str, pd.DataFrame], n_users: int) -> pd.DataFrame:
-    """Each visitor is like one of the users of these lists, and is shown that user's list in one arm."""
+    """Each visitor is like one of the users of these lists, and is shown that user's list in an arm drawn by lot."""
     random = np.random.default_rng(seed)
     parts = []
-    for arm, lists in arms.items():
-        like = random.choice(lists["user_id"].unique(), n_users // len(arms))
+    sizes = random.multinomial(n_users, [1 / len(arms)] * len(arms))
+    for (arm, lists), size in zip(arms.items(), sizes, strict=True):
+        like = random.choice(lists["user_id"].unique(), size)
         visitors = pd.DataFrame({"user_id": like, "visitor": [f"{arm} {seed} {n}" for n in range(len(like))]})
         shown = visitors.merge(lists, on="user_id")
         parts.append(pd.DataFrame({"user_id": shown["visitor"], "item_id": shown["item_id"], "arm": arm}))

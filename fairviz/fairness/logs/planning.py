@@ -22,7 +22,7 @@ POWER = 0.8
 FEWEST_USERS = 50
 MOST_USERS = 10**7
 GROWTH = 1.5
-N_TESTS = 200
+N_TESTS = 400
 MOST_DAYS = 3650
 
 
@@ -95,15 +95,20 @@ def _users_for_gain(served: Change, progress: Progress) -> int | None:
 
     def lead(size: float) -> float:
         """The gain that a test of this size sees, beyond what it takes to be found often enough."""
+        # Chance makes one arm smaller, by this much on average, and the other is thinned to it.
+        smaller = round(size - math.sqrt(size / math.pi))
         wholes = []
         of_halves = 0.0
         for arm in arms:
-            times = random.multinomial(round(size), chances, N_TESTS)
+            times = random.multinomial(smaller, chances, N_TESTS)
             wholes.append(shares(arm, times))
             halves = [shares(arm, random.binomial(times, 0.5)) for _ in range(2)]
             of_halves += np.var(halves[0] - halves[1]) / 2
         gains = wholes[0] - wholes[1]
-        return gains.mean() / (margin(of_halves, N_INDEPENDENT) + special.ndtri(POWER) * gains.std() + 1e-12)
+        usual_margin = margin(of_halves, N_INDEPENDENT)
+        # A test estimates its own margin, so that varies too.
+        spread = math.sqrt(gains.var() + usual_margin**2 / (2 * N_INDEPENDENT))
+        return gains.mean() / (usual_margin + special.ndtri(POWER) * spread + 1e-12)
 
     size = float(FEWEST_USERS)
     last = None
