@@ -8,7 +8,7 @@ from benchmarks.factor_models import refactored
 from benchmarks.measuring import Table, fresh_run, timed
 from benchmarks.programme import solve_by_pdlp
 from fairviz.io.assemble import assemble_frames
-from fairviz.io.shop import synthetic_shop
+from fairviz.io.synthetic.shop import synthetic_shop
 from fairviz.methods.boost.method import UNCAPPED
 from fairviz.methods.boost.programme import pair_costs
 from fairviz.methods.problem import problem_of

@@ -13,7 +13,7 @@ from benchmarks.measuring import Table, fresh_run
 from fairviz.core.schema import USER_ID
 from fairviz.fairness.changes.named_pairs import as_text
 from fairviz.io.assemble import assemble_frames
-from fairviz.io.examples import small_shop
+from fairviz.io.synthetic.examples import small_shop
 from fairviz.ui.views.mitigate import LAMBDAS
 
 ALPHA = 0.24

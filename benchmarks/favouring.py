@@ -11,7 +11,7 @@ import fairviz
 from benchmarks.factor_models import refactored
 from benchmarks.measuring import Table, timed
 from fairviz.core.arrays import Array
-from fairviz.core.labels import item_labels
+from fairviz.core.column_groups import item_labels
 from fairviz.core.lists import score_factors
 from fairviz.fairness.favouring.own import advantage_of
 from fairviz.fairness.reach import Reach

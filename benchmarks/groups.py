@@ -9,7 +9,7 @@ import pandas as pd
 import fairviz
 from benchmarks.measuring import Table, fresh_run, timed
 from fairviz.core.arrays import slots
-from fairviz.core.labels import item_labels
+from fairviz.core.column_groups import item_labels
 from fairviz.core.user_groups import BUILT_IN, user_labels
 from fairviz.fairness.changes.change import Change
 from fairviz.fairness.grouping.groups import SIDE_RISK

@@ -5,7 +5,7 @@ import numpy as np
 import fairviz
 from fairviz.core.progress import silent
 from fairviz.io.assemble import assemble_frames
-from fairviz.io.shop import synthetic_shop
+from fairviz.io.synthetic.shop import synthetic_shop
 from fairviz.methods.flow.exact import solve_exactly
 from fairviz.methods.flow.method import cost_of_a_pair, objective, plan_and_assign
 from fairviz.methods.problem import problem_of

@@ -13,10 +13,10 @@ from benchmarks.measuring import Table, fastest, fresh_run
 from fairviz.core.lists import top_lists
 from fairviz.core.progress import silent
 from fairviz.fairness.comparing.differences import differences
-from fairviz.fairness.measuring import relevant_ranks
 from fairviz.fairness.metrics.frontier import build_frontier
 from fairviz.fairness.metrics.relevance import Judged, relevance_measures
 from fairviz.fairness.reach import Reach
+from fairviz.fairness.relevant_ranks import relevant_ranks
 from fairviz.io.assemble import assemble_frames
 
 TRIALS = 200

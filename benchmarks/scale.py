@@ -5,7 +5,7 @@ import sys
 import fairviz
 from benchmarks.measuring import Table, timed
 from fairviz.io.assemble import assemble_frames
-from fairviz.io.shop import synthetic_shop
+from fairviz.io.synthetic.shop import synthetic_shop
 
 SHARE = 0.001
 

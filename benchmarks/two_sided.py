@@ -20,7 +20,7 @@ import fairviz
 from benchmarks.measuring import fresh_run, timed
 from benchmarks.rerankers import MOMENTUM, cpfair, pmmf
 from fairviz.core.arrays import Array, listed_in
-from fairviz.core.labels import item_labels
+from fairviz.core.column_groups import item_labels
 from fairviz.fairness.metrics.disparity import coverage_of
 from fairviz.methods.problem import problem_of
 from fairviz.ui.warmup import compile_loops

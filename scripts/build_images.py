@@ -10,7 +10,7 @@ import fairviz
 from benchmarks.driving import chromium, painted, serving
 from fairviz.core.files import APP_ROOT
 from fairviz.core.table import vector_table
-from fairviz.io.examples import directions
+from fairviz.io.synthetic.examples import directions
 from fairviz.methods.registry import methods
 from fairviz.present.charts.lessons import coverage_with_pairs
 from fairviz.present.charts.style import BEFORE, as_json

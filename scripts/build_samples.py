@@ -13,10 +13,10 @@ from fairviz.core.lists import top_lists
 from fairviz.core.table import vector_table
 from fairviz.fairness.similarity.layout import umap_layout
 from fairviz.io.loading import load_dataset, load_sample
-from fairviz.io.own_label import with_own_label
 from fairviz.io.readers.choices import Choices
-from fairviz.io.shop import synthetic_shop
-from fairviz.io.shop_log import synthetic_log
+from fairviz.io.synthetic.own_label import with_own_label
+from fairviz.io.synthetic.shop import synthetic_shop
+from fairviz.io.synthetic.shop_log import synthetic_log
 from fairviz.io.writing import write_table
 from fairviz.training.training import Recipe, train_model
 

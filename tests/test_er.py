@@ -7,7 +7,7 @@ import torch
 import fairviz
 from benchmarks.er import shuffled
 from fairviz.core.progress import silent
-from fairviz.io.examples import small_shop
+from fairviz.io.synthetic.examples import small_shop
 from fairviz.methods.er.candidates import around_targets
 from fairviz.methods.er.method import EmbeddingReranking
 from fairviz.methods.er.objective import Objective

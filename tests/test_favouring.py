@@ -6,8 +6,8 @@ import pytest
 
 import fairviz
 from fairviz import InputError
-from fairviz.io.own_label import with_own_label
-from fairviz.io.shop import synthetic_shop
+from fairviz.io.synthetic.own_label import with_own_label
+from fairviz.io.synthetic.shop import synthetic_shop
 from fairviz.present.charts.groups import GROUPS_DRAWN, reach_bars
 from fairviz.present.words import causes, favouring, groups
 from tests.builders import pairs, with_coverage, write_folder

@@ -9,7 +9,7 @@ from benchmarks.factor_models import refactored
 from benchmarks.optimum import flow_and_optimum
 from fairviz.fairness.changes import effects as explain
 from fairviz.io.assemble import assemble_frames
-from fairviz.io.shop import synthetic_shop
+from fairviz.io.synthetic.shop import synthetic_shop
 from fairviz.methods.flow import tuning
 from fairviz.methods.flow.method import objective
 from fairviz.methods.problem import problem_of

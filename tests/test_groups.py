@@ -13,7 +13,7 @@ import fairviz
 from benchmarks.groups import headlines_by_chance, recount_gap
 from fairviz.core.user_groups import user_labels
 from fairviz.fairness.metrics.subgroups import chance_of_total, ratio_margins
-from fairviz.io.shop import synthetic_shop
+from fairviz.io.synthetic.shop import synthetic_shop
 from fairviz.present.words import groups as words
 from tests.builders import pairs, random_tables, with_coverage
 

@@ -11,7 +11,7 @@ import pyarrow.parquet
 import pytest
 
 import fairviz
-from fairviz.core.labels import UnclearGroups, item_columns, item_labels, memberships
+from fairviz.core.column_groups import UnclearGroups, item_columns, item_labels, memberships
 from fairviz.core.user_groups import user_labels
 from fairviz.io.inventory import inventory_of
 from fairviz.io.upload import COLUMN, Topic, Upload

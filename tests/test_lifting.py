@@ -7,7 +7,7 @@ import pytest
 import fairviz
 from fairviz.core.arrays import listed_in, slots
 from fairviz.core.table import vector_table
-from fairviz.io.shop import synthetic_shop
+from fairviz.io.synthetic.shop import synthetic_shop
 from fairviz.present.words import verdicts
 from tests.builders import random_tables, write_folder
 from tests.test_limits import rules

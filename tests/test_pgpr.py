@@ -7,7 +7,7 @@ from scipy import sparse
 import fairviz
 from benchmarks.pgpr import false_steps
 from fairviz.core.schema import PATH_COLUMNS
-from fairviz.io.shop import synthetic_shop
+from fairviz.io.synthetic.shop import synthetic_shop
 from fairviz.io.writing import to_zip, write_folder
 from fairviz.present.words.paths import NO_PATH, reasons
 from fairviz.training.pgpr.embedding import DIMENSIONS, Vectors

@@ -7,7 +7,6 @@ import pytest
 from scipy import sparse
 
 import fairviz
-from fairviz.fairness.measuring import relevant_ranks
 from fairviz.fairness.metrics.frontier import (
     ACCURACIES,
     FAIRNESSES,
@@ -19,6 +18,7 @@ from fairviz.fairness.metrics.frontier import (
 from fairviz.fairness.metrics.oracle import oracle_lists, swaps_to_fair
 from fairviz.fairness.metrics.relevance import RELEVANCE_KEYS, Judged, relevance_measures
 from fairviz.fairness.reach import Reach
+from fairviz.fairness.relevant_ranks import relevant_ranks
 from tests.builders import pairs, random_tables, vectors
 
 CASES = json.loads(Path(__file__).with_name("relevance-cases.json").read_text())["cases"]

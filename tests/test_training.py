@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import fairviz
-from fairviz.io.shop import synthetic_shop
+from fairviz.io.synthetic.shop import synthetic_shop
 from fairviz.io.writing import write_folder
 from fairviz.training.training import MODELS
 from tests.builders import pairs

@@ -12,9 +12,9 @@ from fairviz.core import limits
 from fairviz.core.errors import InputError
 from fairviz.core.files import APP_ROOT, write_files
 from fairviz.core.schema import ITEMS, SIMILARITY_EMBEDDINGS, TRAIN
-from fairviz.core.table import count, examples
+from fairviz.core.text import count, examples
 from fairviz.io.loading import SAMPLES, load_sample
-from fairviz.io.shop import synthetic_shop
+from fairviz.io.synthetic.shop import synthetic_shop
 from fairviz.io.writing import as_embedded, require_new_folder, require_safe_output, write_folder, write_table
 from fairviz.training.training import MODELS
 from fairviz.workspace.paper import accuracy_loss_table, read_experiment, run_experiment

@@ -11,7 +11,7 @@ from fairviz import api
 from fairviz.cli import output
 from fairviz.cli.flags import Against, Device, Flags, GroupBy, Json, Own, Save, Scheduler, UserGroupBy
 from fairviz.core.errors import InputError
-from fairviz.core.table import count
+from fairviz.core.text import count
 from fairviz.fairness.changes.change import Change
 from fairviz.io.writing import require_new_folder, require_safe_output, write_folder
 from fairviz.methods.mitigation import Mitigation, require_servable

@@ -15,7 +15,8 @@ from rich.table import Table
 
 from fairviz.core.files import write_files
 from fairviz.core.progress import Progress
-from fairviz.core.table import count, short, weighty
+from fairviz.core.table import weighty
+from fairviz.core.text import count, short
 from fairviz.fairness.audiences import own_pairs
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.causes.explanation import Explanation
@@ -47,8 +48,8 @@ from fairviz.present.words import (
     trust,
     verdicts,
 )
-from fairviz.present.words.figures import Figure, lists
 from fairviz.present.words.measures import limits_that_apply, measures_table
+from fairviz.present.words.numbers import Figure, lists
 from fairviz.present.words.relevance import relevance_limits, relevance_table
 from fairviz.simulation.simulation import Simulation
 from fairviz.workspace.saved import pack_analysis

@@ -15,7 +15,7 @@ from fairviz.core.errors import InputError
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, silent
 from fairviz.core.schema import CONTEXT_KEY, ITEM_ID, PAGE, QUERY, RANK, SCORE, SIMILAR_ITEM_ID, USER_ID, WEIGHT
-from fairviz.core.table import count, examples
+from fairviz.core.text import count, examples
 
 DEFAULT_K = 10
 _HEADERS = {QUERY: {USER_ID: QUERY}, PAGE: {USER_ID: ITEM_ID, ITEM_ID: SIMILAR_ITEM_ID}}

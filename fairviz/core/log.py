@@ -14,7 +14,8 @@ from fairviz.core.errors import InputError
 from fairviz.core.memo import kept
 from fairviz.core.query import Query
 from fairviz.core.schema import CLICKED, COUNT, ITEM_ID, LOG_COLUMNS, POSITION, PROPENSITY, RANDOM, TIMESTAMP, USER_ID
-from fairviz.core.table import Table, count, examples, plain
+from fairviz.core.table import Table
+from fairviz.core.text import count, examples, plain
 from fairviz.core.times import day_of
 
 TALLY = f"SELECT {ITEM_ID}, {POSITION}, {CLICKED}, {RANDOM}, sum(n)::BIGINT AS n FROM {{rows}} GROUP BY ALL"

@@ -7,7 +7,7 @@ from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.lists import score_factors
 from fairviz.core.scores import covariance_of, spreads
-from fairviz.core.table import count
+from fairviz.core.text import count
 
 
 def taste_vectors(dataset: Dataset) -> Array:

@@ -5,9 +5,9 @@ import pandas as pd
 from scipy import sparse
 
 from fairviz.core.arrays import Array
+from fairviz.core.column_groups import Labels, column_named, makes_groups, memberships
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
-from fairviz.core.labels import Labels, column_named, makes_groups, memberships
 
 # Each cuts the users into thirds. A column of the same name wins.
 BUILT_IN = {"activity": ("light", "medium", "heavy"), "taste": ("niche", "mixed", "mainstream")}

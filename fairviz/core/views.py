@@ -9,7 +9,7 @@ from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.log import Log
 from fairviz.core.memo import kept
-from fairviz.core.table import count, examples
+from fairviz.core.text import count, examples
 from fairviz.core.user_groups import user_columns, user_labels
 
 # Among fewer users, both reach and correlations are mostly noise.

@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core.arrays import Array
+from fairviz.core.column_groups import item_labels
 from fairviz.core.compute.device import choose_device, explain_full_device
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
-from fairviz.core.labels import item_labels
 from fairviz.core.lists import resolve_k
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, silent
-from fairviz.core.table import Routine, count, examples
+from fairviz.core.table import Routine
+from fairviz.core.text import count, examples
 from fairviz.fairness.causes.shapley import PAIRS_SAMPLED, causes_of_all, why_no_causes
 from fairviz.fairness.logs.availability import out_of_stock
 from fairviz.fairness.merit.clicks import Clicks

@@ -6,13 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy import sparse
 
-from fairviz.core.arrays import Array, positions_in_group
-from fairviz.core.compute.full_ranks import full_ranks
 from fairviz.core.dataset import Dataset
-from fairviz.core.lists import score_factors, scores_are_estimated
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, Step, silent
-from fairviz.core.table import count
+from fairviz.core.text import count
 from fairviz.fairness.logs.counting import rows_in
 from fairviz.fairness.metrics.disparity import PairRule
 from fairviz.fairness.metrics.exposure import KEYS, Measures, exposure_measures, measures_of_slots
@@ -26,6 +23,7 @@ from fairviz.fairness.metrics.frontier import (
 )
 from fairviz.fairness.metrics.relevance import Judged, relevance_measures
 from fairviz.fairness.reach import Reach
+from fairviz.fairness.relevant_ranks import relevant_ranks
 from fairviz.io.assemble import CATALOGUE_ROLES
 
 _BY_PLACE = ("Gini-w", "II-D", "AI-D")
@@ -37,7 +35,7 @@ class JointMeasures(Measures):
 
     judged: Judged = field(repr=False)
     frontier: Frontier | None = field(repr=False)
-    # Those of the notes that are about them.
+    # The notes on users and test rows that the relevance-aware measures leave out.
     left_out: tuple[str, ...] = field(repr=False)
     # On the frontier's axes.
     position: Mapping[str, float] = field(repr=False)
@@ -55,11 +53,12 @@ def measure_lists(reach: Reach, rule: PairRule | None = None, progress: Progress
     """Without a rule, VoCD takes the authors' α = 2 and β = 0."""
     if reach.log:
         return _measure_log(reach, rule)
-    dataset, lists = reach.dataset, reach.lists
-    nine = exposure_measures(lists, dataset.n_items, rule)
+    dataset = reach.dataset
+    lists = reach.lists
+    exposure = exposure_measures(lists, dataset.n_items, rule)
     if dataset.relevant is None:
-        return nine
-    judged = Judged.of(lists[:, : nine.k], dataset.relevant)
+        return exposure
+    judged = Judged.of(lists[:, : exposure.k], dataset.relevant)
     users = np.flatnonzero(np.diff(dataset.relevant.indptr))
     ranks = relevant_ranks(reach, progress)
     values, reasons = relevance_measures(judged, ranks)
@@ -71,16 +70,19 @@ def measure_lists(reach: Reach, rule: PairRule | None = None, progress: Progress
         reasons["DPFR"] = reason
     else:
         progress(Step("Finding the frontier", 0))
-        frontier = _frontier(dataset, nine.k)
+        frontier = _frontier(dataset, exposure.k)
         position = position_of(judged)
     values["DPFR"] = frontier.distance(position, ACCURACIES[0], FAIRNESSES[0]) if frontier else None
-    left_out = (
+    gaps = (
         (dataset.n_users - len(users), "user", "without a test item"),
         (int(dataset.relevant_counts.sum()) - dataset.relevant.nnz, "test row", "outside the catalogue"),
     )
-    notes = tuple(f"The relevance-aware measures leave out {count(n, noun)} {why}." for n, noun, why in left_out if n)
+    notes = tuple(f"The relevance-aware measures leave out {count(n, noun)} {why}." for n, noun, why in gaps if n)
     joined = replace(
-        nine, values={**nine.values, **values}, reasons={**nine.reasons, **reasons}, notes=nine.notes + notes
+        exposure,
+        values={**exposure.values, **values},
+        reasons={**exposure.reasons, **reasons},
+        notes=exposure.notes + notes,
     )
     return JointMeasures(**vars(joined), judged=judged, frontier=frontier, left_out=notes, position=position)
 
@@ -90,17 +92,18 @@ def _measure_log(reach: Reach, rule: PairRule | None) -> Measures:
     assert reach.log is not None
     tally = reach.log.tally
     k = reach.k or 1
-    cells = rows_in(reach.dataset, reach.log)[tally.item[tally.place < k]], tally.place[tally.place < k]
-    slots = sparse.coo_array((tally.n[tally.place < k], cells), (reach.dataset.n_items, k))
-    nine = measures_of_slots(slots, int(slots.sum(axis=0).max()), rule)
+    is_counted = tally.place < k
+    items = rows_in(reach.dataset, reach.log)[tally.item[is_counted]]
+    slots = sparse.coo_array((tally.n[is_counted], (items, tally.place[is_counted])), (reach.dataset.n_items, k))
+    exposure = measures_of_slots(slots, int(slots.sum(axis=0).max()), rule)
     note = "A log has no test, so the relevance-aware measures are left out."
     if reach.k:
-        return replace(nine, notes=(*nine.notes, note))
-    placed = {key: "The log has no position." for key in KEYS if key.endswith("_our") or key.startswith(_BY_PLACE)}
+        return replace(exposure, notes=(*exposure.notes, note))
+    undefined = {key: "The log has no position." for key in KEYS if key.endswith("_our") or key.startswith(_BY_PLACE)}
     return replace(
-        nine,
-        values={**nine.values, **dict.fromkeys(placed)},
-        reasons={**nine.reasons, **placed},
+        exposure,
+        values={**exposure.values, **dict.fromkeys(undefined)},
+        reasons={**exposure.reasons, **undefined},
         ranges={},
         notes=(note,),
     )
@@ -118,48 +121,6 @@ def measures_by_k(reach: Reach, rule: PairRule | None, ks: tuple[int, ...]) -> d
     if reach.log:
         return {k: _measure_log(replace(reach, k=k), rule) for k in ks}
     return {k: exposure_measures(reach.lists[:, :k], reach.dataset.n_items, rule) for k in ks}
-
-
-@kept()
-def relevant_ranks(reach: Reach, progress: Progress = silent) -> Array | None:
-    """The rank of each relevant item: a user's list comes first, then the model's order. None if that is unknown."""
-    dataset = reach.dataset
-    lists = reach.lists
-    relevant = reach.dataset.relevant
-    assert relevant is not None
-    if dataset.candidates is not None:
-        return _ranks_by_scores(dataset, lists)
-    if scores_are_estimated(dataset):
-        return None
-    supplied = dataset.supplied_lists
-    sizes = np.diff(relevant.indptr)
-    heads = supplied if supplied is not None and np.array_equal(supplied[:, : lists.shape[1]], lists) else lists
-    # A lone relevant item is unequal to none, whatever its rank, so its user need not be scored.
-    users = np.flatnonzero(sizes > 1)
-    ranks = np.ones(relevant.nnz, np.int64)
-    ranks[np.repeat(sizes > 1, sizes)] = full_ranks(
-        score_factors(dataset), users, heads[users], relevant[users], progress
-    )
-    return ranks
-
-
-def _ranks_by_scores(dataset: Dataset, lists: Array) -> Array | None:
-    """Known only if the candidates are all the unseen items, and so already as many as users × items."""
-    assert dataset.candidates is not None and dataset.relevant is not None
-    scored = dataset.candidates.tocoo()
-    seen = dataset.seen.tocoo()
-    n = dataset.n_items
-    unseen = ~dataset.seen[scored.row, scored.col]
-    if unseen.sum() + seen.nnz < dataset.n_users * n:
-        return None
-    users = np.append(scored.row[unseen], seen.row)
-    items = np.append(scored.col[unseen], seen.col)
-    scores = np.append(scored.data[unseen], np.full(seen.nnz, -np.inf))
-    places = np.full(len(users), n)
-    for place, listed in enumerate(lists.T):
-        places[listed[users] == items] = place
-    order = np.lexsort((items, -scores, places, users))
-    return (positions_in_group(users[order], dataset.n_users) + 1)[dataset.relevant[users[order], items[order]]]
 
 
 def catalogue_caveat(dataset: Dataset) -> tuple[str, ...]:

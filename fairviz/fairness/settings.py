@@ -12,12 +12,13 @@ from fairviz.core.lists import resolve_k
 from fairviz.core.log import Log
 from fairviz.core.options import Option, changed, options_of
 from fairviz.core.progress import Progress, silent
-from fairviz.core.table import Routine, count
+from fairviz.core.table import Routine
+from fairviz.core.text import count
 from fairviz.core.times import moment
 from fairviz.core.views import for_audience, log_of
 from fairviz.fairness.logs.counting import log_reach
-from fairviz.fairness.merit.bounds import NONE, Merit
 from fairviz.fairness.merit.evidence import merit_of
+from fairviz.fairness.merit.merit import NONE, Merit
 from fairviz.fairness.metrics.disparity import RANK_WEIGHTS, PairRule
 from fairviz.fairness.reach import Reach, model_reach
 from fairviz.fairness.similarity.catalogue import NO_GROUP, category_column, doubts_on_category, groups_of, has_titles

@@ -4,7 +4,7 @@ import numpy as np
 
 from fairviz.core.arrays import EMPTY, Array
 from fairviz.core.errors import InputError
-from fairviz.core.table import examples
+from fairviz.core.text import examples
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.similarity.catalogue import NO_GROUP, groups_of
 

@@ -15,7 +15,8 @@ from fairviz.core.lists import note_on_missing_vectors
 from fairviz.core.log import LogTable
 from fairviz.core.rules import Rules
 from fairviz.core.schema import BIAS, ITEM_ID, RANK, SCORE, TITLE, USER_ID
-from fairviz.core.table import Routine, Table, count, examples
+from fairviz.core.table import Routine, Table
+from fairviz.core.text import count, examples
 from fairviz.core.user_groups import USERS_LEFT_OUT
 from fairviz.io.contexts import context_of, own_pages, traffic_of
 

@@ -10,7 +10,8 @@ from fairviz.core import schema
 from fairviz.core.arrays import Array, first_copies
 from fairviz.core.dataset import Dataset
 from fairviz.core.schema import CONTEXT_KEY, USER_ID, WEIGHT, WEIGHT_KEY
-from fairviz.core.table import Table, count, examples
+from fairviz.core.table import Table
+from fairviz.core.text import count, examples
 
 _WITH_LISTS = (schema.RECOMMENDATIONS, schema.CANDIDATES, schema.NEW_RECOMMENDATIONS)
 

@@ -12,7 +12,8 @@ from fairviz.core.errors import InputError
 from fairviz.core.files import APP_ROOT
 from fairviz.core.group_cells import SPLIT, WHOLE
 from fairviz.core.lists import users_without_list
-from fairviz.core.table import Table, count, examples, plain
+from fairviz.core.table import Table
+from fairviz.core.text import count, examples, plain
 from fairviz.io.assemble import assemble
 from fairviz.io.readers.choices import NONE, Choices, Unmatched, flag_for
 from fairviz.io.readers.files.formats import READABLE, read_source

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fairviz.core import limits
 from fairviz.core.dataset import Dataset
-from fairviz.core.table import plain
+from fairviz.core.text import plain
 from fairviz.io.readers.choices import SKIP, Choices
 from fairviz.io.readers.files.sources import Source, from_bytes
 

@@ -9,7 +9,7 @@ from fairviz.core.arrays import EMPTY, Array, find, holds, kernel, span, starts_
 from fairviz.core.memo import kept
 from fairviz.core.options import Option, Seed
 from fairviz.core.progress import Progress, Step
-from fairviz.core.table import count
+from fairviz.core.text import count
 from fairviz.fairness.changes.baseline import Baseline
 from fairviz.methods.method import Method
 from fairviz.methods.outcome import Outcome

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from fairviz.core.arrays import Array, slots
+from fairviz.core.column_groups import Labels, memberships
 from fairviz.core.errors import InputError
-from fairviz.core.labels import Labels, memberships
 from fairviz.core.memo import kept
-from fairviz.core.table import examples
+from fairviz.core.text import examples
 from fairviz.methods.problem import Problem
 
 # More than rounding can add to a weighted reach or a loss.

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self, dataclass_transform
 from fairviz.core.arrays import Array
 from fairviz.core.options import Budget, Option, changed, options_of
 from fairviz.core.progress import Progress, silent
-from fairviz.core.table import count, short
+from fairviz.core.text import count, short
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.changes.named_pairs import rows_of
 from fairviz.methods.limits import Limits, limits_of

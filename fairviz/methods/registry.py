@@ -13,7 +13,7 @@ from fairviz.core.options import GOALS, Option
 from fairviz.core.rules import Rules
 from fairviz.fairness.changes.change import COMPARISON
 from fairviz.fairness.gating.gate import GATE
-from fairviz.fairness.merit.bounds import NONE
+from fairviz.fairness.merit.merit import NONE
 from fairviz.fairness.settings import SETTINGS, Settings
 from fairviz.io.readers.names import ALL_ROLES
 from fairviz.methods.boost.method import Boost, BoostThenFlow

@@ -13,7 +13,7 @@ from fairviz.fairness.audit import Audit
 from fairviz.fairness.changes.baseline import Baseline
 from fairviz.fairness.changes.change import judge_of
 from fairviz.fairness.changes.named_pairs import pair_numbers
-from fairviz.fairness.merit.bounds import NONE
+from fairviz.fairness.merit.merit import NONE
 from fairviz.methods.caveats import run_notes
 from fairviz.methods.limits import require_possible
 from fairviz.methods.method import Method

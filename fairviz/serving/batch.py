@@ -16,7 +16,7 @@ from fairviz.core.errors import InputError
 from fairviz.core.lists import DEFAULT_K, lists_table, ranked_candidates, score_factors, scores_are_estimated
 from fairviz.core.progress import Progress, silent
 from fairviz.core.scores import covariance_of, spreads
-from fairviz.core.table import count, examples
+from fairviz.core.text import count, examples
 from fairviz.serving.copies import BEHIND, Entries, Kinds, one_of_each_set
 from fairviz.serving.reranker import queries
 from fairviz.serving.table import Boosts

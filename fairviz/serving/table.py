@@ -15,7 +15,7 @@ from fairviz.core.errors import InputError
 from fairviz.core.options import changed
 from fairviz.core.schema import BLOCKED, ITEM_ID, PINNED
 from fairviz.core.scores import Scores
-from fairviz.core.table import examples, plain
+from fairviz.core.text import examples, plain
 from fairviz.fairness.changes.listings import Listings
 from fairviz.fairness.settings import Settings
 from fairviz.io.readers.cells import Cells

@@ -16,7 +16,7 @@ def _removal(rule: str, before: pd.DataFrame, after: pd.DataFrame) -> str:
     return f"{rule} removed {len(before) - len(after):,} interactions, {users:,} users and {items:,} items."
 
 
-def _ordered_values(
+def _numbers_or_dates(
     interactions: pd.DataFrame, column: str, needed_by: str, date_order: str | None = None
 ) -> pd.Series:
     if column not in interactions:
@@ -35,9 +35,10 @@ def _ordered_values(
 def filter_interactions(
     interactions: pd.DataFrame, min_rating: float | None, core: int
 ) -> tuple[pd.DataFrame, list[str]]:
+    """`core` is the fewest interactions that each user and item must keep."""
     notes = []
     if min_rating is not None:
-        kept = interactions[(_ordered_values(interactions, RATING, "--min-rating") >= min_rating).to_numpy()]
+        kept = interactions[(_numbers_or_dates(interactions, RATING, "--min-rating") >= min_rating).to_numpy()]
         notes.append(_removal(f"Keeping ratings of {min_rating:g} or more", interactions, kept))
         interactions = kept
     if core > 1:
@@ -60,9 +61,11 @@ def split_interactions(
     """30% of each user's interactions go to test: at random, or the latest."""
     interactions = interactions.sort_values([USER_ID, ITEM_ID])
     if split == "time":
-        keys = _ordered_values(interactions, TIMESTAMP, "Splitting by time", date_order).reset_index(drop=True)
+        keys = _numbers_or_dates(interactions, TIMESTAMP, "Splitting by time", date_order).reset_index(drop=True)
     else:
         keys = pd.Series(np.random.default_rng(seed).random(len(interactions)))
     by_user = keys.groupby(interactions[USER_ID].to_numpy())
-    held = (by_user.rank(method="first", ascending=False) <= by_user.transform("size") * TEST_SHARE + 0.4).to_numpy()
+    # Rounded to the nearest, with a half going to train.
+    n_held = by_user.transform("size") * TEST_SHARE + 0.4
+    held = (by_user.rank(method="first", ascending=False) <= n_held).to_numpy()
     return interactions[~held], interactions[held]

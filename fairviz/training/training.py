@@ -16,7 +16,8 @@ from fairviz.core.lists import DEFAULT_K, top_lists
 from fairviz.core.options import Option, Seed, options_of
 from fairviz.core.progress import Progress, silent
 from fairviz.core.schema import ITEM_ID, USER_ID
-from fairviz.core.table import count, vector_table
+from fairviz.core.table import vector_table
+from fairviz.core.text import count
 from fairviz.fairness.metrics.accuracy import Accuracy, per_user_accuracy
 from fairviz.fairness.settings import SETTINGS
 from fairviz.io.assemble import assemble_frames, rows_of

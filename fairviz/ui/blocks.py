@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from fairviz.core.table import weighty
-from fairviz.present.words.figures import Figure
+from fairviz.present.words.numbers import Figure
 from fairviz.ui.wording import in_controls
 
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import streamlit as st
 
-from fairviz.core.table import short
+from fairviz.core.text import short
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.changes.change import Change
 from fairviz.fairness.comparing.comparison import Comparison
 from fairviz.fairness.settings import Settings
 from fairviz.present.explorer.explorer import render_explorer
 from fairviz.present.report.report import render_report
-from fairviz.ui import blocks, controls, downloads, models, pairs, session, state
+from fairviz.ui import blocks, controls, downloads, models, offered_models, pairs, session, state
 from fairviz.ui.views.groups import chosen_columns, chosen_own
 from fairviz.workspace.exploring import explore
 from fairviz.workspace.request import Request
@@ -93,7 +93,7 @@ def _explorer(audit: Audit) -> None:
 
 
 def _saver(settings: Settings, runs: tuple[Change, ...]) -> Callable[[], bytes]:
-    offer = models.offer()
+    offer = offered_models.offer()
     workspace = session.workspace()
     n_own = len(workspace.own_models())
     kept = dict(list(offer.models.items())[:n_own]) | offer.chosen()

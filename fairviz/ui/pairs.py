@@ -12,7 +12,7 @@ import streamlit as st
 from fairviz.core.arrays import Array
 from fairviz.core.errors import InputError
 from fairviz.core.search import matching_pairs
-from fairviz.core.table import count, short
+from fairviz.core.text import count, short
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import described_pairs, sorted_pairs
 from fairviz.fairness.changes.named_pairs import as_text, pair_numbers, rows_of, text_of

@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import streamlit as st
 
+from fairviz.core.column_groups import item_columns
 from fairviz.core.compute.device import available_devices, choose_device
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
-from fairviz.core.labels import item_columns
 from fairviz.core.lists import longest_k, resolve_k
 from fairviz.core.log import Log
 from fairviz.core.schema import TIMESTAMP
 from fairviz.core.views import audiences_of
-from fairviz.fairness.merit.bounds import NONE
-from fairviz.fairness.merit.evidence import merits_of
+from fairviz.fairness.merit.evidence import merit_names
+from fairviz.fairness.merit.merit import NONE
 from fairviz.fairness.metrics.disparity import RANK_WEIGHTS
 from fairviz.fairness.settings import LISTS, LOG, PAPER_BETAS, SETTINGS, resolve_alpha
 from fairviz.fairness.similarity.likeness import GROUP, LIKENESSES, TASTE, likenesses_of
@@ -101,7 +101,7 @@ def _log(dataset: Dataset, log: Log) -> None:
 
 def _merit() -> None:
     chosen = state.get("merit")
-    offered = {name: merit.label(name) for name in (NONE, *merits_of(session.dataset()), chosen)}
+    offered = {name: merit.label(name) for name in (NONE, *merit_names(session.dataset()), chosen)}
     if len(offered) > 1:
         tie = Tie("merit", chosen, lambda name: state.put("merit", name))
         help_text = "Equal reach is the paper's rule. Under a merit, a lesser item is due less, in every count and fix."

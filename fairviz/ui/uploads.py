@@ -7,7 +7,7 @@ import streamlit as st
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
 from fairviz.core.schema import CANDIDATES, IMPRESSIONS, ITEM_EMBEDDINGS, RECOMMENDATIONS, TRAIN, USER_EMBEDDINGS
-from fairviz.core.table import count
+from fairviz.core.text import count
 from fairviz.io.inventory import Inventory, inventory_of
 from fairviz.io.readers.choices import Choices
 from fairviz.io.upload import ROLE, Topic, Upload, require_upload_size

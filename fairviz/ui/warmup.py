@@ -3,7 +3,7 @@
 import os
 
 from fairviz.fairness.breakdown import ranked_clusters
-from fairviz.io.examples import small_shop
+from fairviz.io.synthetic.examples import small_shop
 from fairviz.methods.run import run_mitigation
 from fairviz.workspace.side_process import serve
 from fairviz.workspace.workspace import Workspace

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from fairviz.core.arrays import Array
+from fairviz.core.column_groups import item_labels
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
-from fairviz.core.labels import item_labels
 from fairviz.core.lists import longest_k
 from fairviz.core.memo import kept
 from fairviz.core.options import Option

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import fairviz
-from fairviz.io.shop import synthetic_shop
+from fairviz.io.synthetic.shop import synthetic_shop
 from fairviz.workspace import exploring
 
 EVIL = '</script><img src=x onerror="throw 1"> {more} $&'

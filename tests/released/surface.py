@@ -97,7 +97,7 @@ def runs_of_every_method():
 
 
 def _small_shop():
-    from fairviz.io.shop import synthetic_shop
+    from fairviz.io.synthetic.shop import synthetic_shop
 
     tables = synthetic_shop(40, 30, dimensions=4, seed=2)
     others = fairviz.mitigate(fairviz.load(**tables), "mc", k=3).recommendations()

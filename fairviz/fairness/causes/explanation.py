@@ -12,7 +12,8 @@ from fairviz.core.errors import InputError
 from fairviz.core.lists import scores_are_estimated
 from fairviz.core.memo import kept
 from fairviz.core.search import best_matches, exact_matches
-from fairviz.core.table import Table, short
+from fairviz.core.table import Table
+from fairviz.core.text import short
 from fairviz.fairness.audit import ITEMS_NAMED, Audit, named_items
 from fairviz.fairness.causes.near_misses import NearMisses, near_misses
 from fairviz.fairness.causes.price import Price, price_of

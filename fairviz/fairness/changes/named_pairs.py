@@ -12,7 +12,7 @@ import pandas as pd
 
 from fairviz.core.arrays import Array
 from fairviz.core.errors import InputError
-from fairviz.core.table import examples, plain
+from fairviz.core.text import examples, plain
 from fairviz.fairness.audit import Audit
 from fairviz.io.readers.files.formats import read_one_table
 

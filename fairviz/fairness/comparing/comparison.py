@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from fairviz.core.column_groups import item_columns
 from fairviz.core.dataset import Dataset
-from fairviz.core.labels import item_columns
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, silent
 from fairviz.fairness.audit import Audit

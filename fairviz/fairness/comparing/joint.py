@@ -8,10 +8,11 @@ import numpy as np
 from fairviz.core.arrays import Array
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.comparing.differences import difference_row
-from fairviz.fairness.measuring import JointMeasures, measure_lists, relevant_ranks
+from fairviz.fairness.measuring import JointMeasures, measure_lists
 from fairviz.fairness.metrics.frontier import ACCURACIES, FAIRNESSES, position_of
 from fairviz.fairness.metrics.relevance import RELEVANCE_KEYS, Judged, relevance_measures
 from fairviz.fairness.metrics.resampling import jackknife
+from fairviz.fairness.relevant_ranks import relevant_ranks
 
 # 1 where more is better.
 JOINT_SIGNS = {key: 1 if key.startswith("IBO") else -1 for key in (*RELEVANCE_KEYS, "DPFR")}

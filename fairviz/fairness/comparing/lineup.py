@@ -15,11 +15,12 @@ from fairviz.core.errors import InputError
 from fairviz.core.lists import longest_k, resolve_k, top_lists
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, silent
-from fairviz.core.table import Table, count, examples
+from fairviz.core.table import Table
+from fairviz.core.text import count, examples
 from fairviz.core.views import with_users
 from fairviz.fairness.audit import Audit, judge, rule_for, run_audit
 from fairviz.fairness.comparing.entrants import is_new_lists_of
-from fairviz.fairness.merit.bounds import NONE
+from fairviz.fairness.merit.merit import NONE
 from fairviz.fairness.reach import Reach, model_reach
 from fairviz.fairness.settings import LISTS, Settings, resolve_alpha
 from fairviz.fairness.similarity.pairs import Pairs

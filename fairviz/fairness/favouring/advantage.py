@@ -11,8 +11,8 @@ import pandas as pd
 from scipy import sparse
 
 from fairviz.core.arrays import Array
-from fairviz.core.labels import Labels
-from fairviz.fairness.merit.bounds import Merit
+from fairviz.core.column_groups import Labels
+from fairviz.fairness.merit.merit import Merit
 from fairviz.fairness.metrics.resampling import jackknife, margin
 from fairviz.fairness.reach import Reach
 from fairviz.fairness.similarity.pairs import Pairs

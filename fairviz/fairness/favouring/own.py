@@ -8,17 +8,17 @@ import pandas as pd
 from scipy import sparse
 
 from fairviz.core.arrays import Array
+from fairviz.core.column_groups import Labels, column_named, item_labels
 from fairviz.core.errors import InputError
-from fairviz.core.labels import Labels, column_named, item_labels
 from fairviz.core.memo import kept
-from fairviz.core.table import examples, plain
+from fairviz.core.text import examples, plain
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.favouring.advantage import Rivalries, advantages, rivalries
 from fairviz.fairness.favouring.served_slots import by_scores
 from fairviz.fairness.favouring.witnesses import FEWEST_OTHERS, Witness, beyond_others, by_clicks, by_growth, by_periods
-from fairviz.fairness.merit.bounds import CLICKS, DEMAND, NONE, RATING, Merit
 from fairviz.fairness.merit.clicks import Clicks
-from fairviz.fairness.merit.evidence import merits_of
+from fairviz.fairness.merit.evidence import merit_names
+from fairviz.fairness.merit.merit import CLICKS, DEMAND, NONE, RATING, Merit
 from fairviz.fairness.similarity.pairs import Pairs
 
 PAIRS_NAMED = 10
@@ -173,7 +173,7 @@ def _variants(audit: Audit, is_own: Array) -> pd.DataFrame:
 
     alphas = {float(pairs.distance[int(share * len(pairs))]) for share in NEAREST if len(pairs)} - {audit.alpha}
     rows = [row(pairs.within(alpha), settings.merit, settings.merit_in(audit.witness)) for alpha in sorted(alphas)]
-    usual = [name for name in merits_of(audit.witness.whole) if name in (CLICKS, RATING, DEMAND)]
+    usual = [name for name in merit_names(audit.witness.whole) if name in (CLICKS, RATING, DEMAND)]
     for name in dict.fromkeys([settings.merit, NONE, *usual]):
         merit = (settings if name == settings.merit else settings.but({"merit": name})).merit_in(audit.witness)
         if not isinstance(merit, Clicks) or merit.basis:

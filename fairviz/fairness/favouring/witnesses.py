@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from fairviz.core.arrays import Array
+from fairviz.core.column_groups import Labels
 from fairviz.core.errors import InputError
-from fairviz.core.labels import Labels
 from fairviz.core.schema import CLICKED, POSITION, TIMESTAMP
 from fairviz.fairness.favouring.advantage import FEWEST_ITEMS, HALF, PARTS, log_ratios, with_intervals
 from fairviz.fairness.logs.counting import rows_in

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from fairviz.core.errors import InputError
 from fairviz.core.options import Option, changed, options_of
-from fairviz.core.table import plain
+from fairviz.core.text import plain
 from fairviz.fairness.comparing.differences import SIGNS
 from fairviz.fairness.comparing.joint import JOINT_SIGNS
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from fairviz.core.labels import Labels, UnclearGroups, column_named, item_columns, item_labels
+from fairviz.core.column_groups import Labels, UnclearGroups, column_named, item_columns, item_labels
 from fairviz.core.memo import kept
-from fairviz.core.table import count, examples
+from fairviz.core.text import count, examples
 from fairviz.core.user_groups import MEANINGS, user_column, user_columns, user_labels
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.changes.change import Change

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 from fairviz.core.arrays import Array
-from fairviz.core.labels import Labels
+from fairviz.core.column_groups import Labels
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.grouping.rows import group_rows, judged
 from fairviz.fairness.metrics.subgroups import ratios, stand_out

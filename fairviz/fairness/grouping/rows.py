@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 from fairviz.core.arrays import Array
-from fairviz.core.labels import Labels
+from fairviz.core.column_groups import Labels
 
 MISSING = "(missing)"
 

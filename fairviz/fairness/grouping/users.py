@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core.arrays import Array
-from fairviz.core.labels import Labels
+from fairviz.core.column_groups import Labels
 from fairviz.fairness.changes.change import Change
 from fairviz.fairness.grouping.rows import group_rows, judged
 from fairviz.fairness.metrics.subgroups import ratio_margins, ratios, stand_out

@@ -13,7 +13,7 @@ from fairviz.core.errors import InputError
 from fairviz.core.log import MOST_LABELS, Log
 from fairviz.core.memo import kept
 from fairviz.core.schema import CLICKED, POSITION, USER_ID
-from fairviz.core.table import count, examples
+from fairviz.core.text import count, examples
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.logs.contrast import (
     HALVES,

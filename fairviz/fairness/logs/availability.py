@@ -15,7 +15,7 @@ from fairviz.core.group_cells import names_in
 from fairviz.core.memo import kept
 from fairviz.core.query import Query
 from fairviz.core.schema import AVAILABILITY, AVAILABLE_FROM, AVAILABLE_UNTIL, ITEMS
-from fairviz.core.table import examples, plain
+from fairviz.core.text import examples, plain
 from fairviz.core.times import ends, moments, not_a_time
 from fairviz.fairness.similarity.pairs import Pairs
 

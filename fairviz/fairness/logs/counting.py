@@ -11,7 +11,7 @@ from fairviz.core.log import Log
 from fairviz.core.memo import kept
 from fairviz.core.query import Query
 from fairviz.core.schema import CLICKED, COUNT, POSITION, PROPENSITY, TIMESTAMP, USER_ID
-from fairviz.core.table import count, examples
+from fairviz.core.text import count, examples
 from fairviz.fairness.logs.availability import Windows, offered_between
 from fairviz.fairness.metrics.disparity import rank_weights
 from fairviz.fairness.reach import Reach

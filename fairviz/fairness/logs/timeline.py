@@ -11,7 +11,7 @@ from fairviz.core.arrays import Array
 from fairviz.core.errors import InputError
 from fairviz.core.log import Log
 from fairviz.core.memo import kept
-from fairviz.core.table import count, examples
+from fairviz.core.text import count, examples
 from fairviz.core.times import DAY, day_of
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.logs.contrast import PAIRS_NAMED, Shares, opened_pairs, pair_table, rule_among, shortfall_share

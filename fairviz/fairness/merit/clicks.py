@@ -15,7 +15,7 @@ from fairviz.core.log import HAS_PROPENSITY, Log
 from fairviz.core.memo import kept
 from fairviz.core.schema import CLICKED, COUNT, POSITION, PROPENSITY, USER_ID
 from fairviz.fairness.logs.counting import rows_in
-from fairviz.fairness.merit.bounds import CLICKS, CONFIDENCE, Merit
+from fairviz.fairness.merit.merit import CLICKS, CONFIDENCE, Merit
 from fairviz.fairness.merit.positions import PLACES, PositionWeights, fit_weights
 
 RANDOM_ROWS, PROPENSITIES, SHARED_USERS = "random", "propensity", "users"

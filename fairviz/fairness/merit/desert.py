@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairviz.core.arrays import Array
-from fairviz.fairness.merit.bounds import Merit
+from fairviz.fairness.merit.merit import Merit
 from fairviz.fairness.metrics.disparity import PairRule
 from fairviz.fairness.metrics.harm import shortfalls
 

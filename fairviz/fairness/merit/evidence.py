@@ -9,19 +9,16 @@ import pandas as pd
 
 from fairviz.core import schema
 from fairviz.core.arrays import Array
-from fairviz.core.blanks import BLANKS
+from fairviz.core.column_groups import column_named
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
-from fairviz.core.labels import column_named
 from fairviz.core.log import Log
 from fairviz.core.memo import kept
-from fairviz.core.table import examples, plain, short
-from fairviz.fairness.merit.bounds import CLICKS, COLUMN, DEMAND, NONE, RATING, Demand, Merit
+from fairviz.core.text import plain, short
+from fairviz.fairness.merit.cells import numbers_in, refuse_rows
 from fairviz.fairness.merit.clicks import clicks_in
+from fairviz.fairness.merit.merit import CLICKS, COLUMN_PREFIX, DEMAND, NONE, RATING, Demand, Merit
 from fairviz.fairness.similarity.pairs import Pairs
-from fairviz.io.readers.cells import Cells
-from fairviz.io.readers.choices import Ambiguous, Choices
-from fairviz.io.readers.part import Part
 
 # A rating in the top quarter of its scale is a like: 4 or 5 of five stars, and 8 to 10 of ten.
 LIKED_FROM = 0.75
@@ -30,7 +27,7 @@ FEWEST_LIKES = 0.02
 NINES = (99, 999, 9999)
 _AVERAGE = r"(average|avg|mean)?(star|review|user)?(rating|stars|score)(average|avg|mean)?"
 # A correlation with reach, among the items that have a look-alike.
-ALL_BUT_REACH = 0.98
+NEARLY_REACH = 0.98
 
 
 @kept(4)
@@ -47,17 +44,15 @@ def merit_of(dataset: Dataset, name: str, trials: str, log: Log | None) -> Merit
         rows = whole.item_ids.get_indexer(dataset.item_ids)
         if dataset.item_ids is whole.item_ids:
             return merit
-        values, counts = (
-            each if each is None else np.append(each, np.nan)[rows] for each in (merit.values, merit.trials)
-        )
-        return replace(merit, values=np.asarray(values), trials=counts)
-    is_rated = schema.RATING in dataset.tables.get(schema.TRAIN, ())
-    means_column = name != DEMAND and (name != RATING or (not is_rated and RATING in dataset.items))
+        values = np.append(merit.values, np.nan)[rows]
+        counts = None if merit.trials is None else np.append(merit.trials, np.nan)[rows]
+        return replace(merit, values=values, trials=counts)
+    means_column = name != DEMAND and (name != RATING or (not _has_ratings(dataset) and RATING in dataset.items))
     if means_column:
-        return _column(dataset, name.removeprefix(COLUMN), trials)
+        return _column(dataset, name.removeprefix(COLUMN_PREFIX), trials)
     if trials:
         raise InputError(f"--merit-trials is for a column of items. {name} has its own counts, so leave it out.")
-    lacks_evidence = not dataset.has_train or (name == RATING and not is_rated)
+    lacks_evidence = not dataset.has_train or (name == RATING and not _has_ratings(dataset))
     if lacks_evidence:
         lacks = "a rating column in train. Name it with --column rating=HEADER" if name == RATING else "train. Add it"
         raise InputError(f"--merit {name} needs {lacks}, or choose another merit.")
@@ -65,17 +60,14 @@ def merit_of(dataset: Dataset, name: str, trials: str, log: Log | None) -> Merit
 
 
 @kept()
-def merits_of(dataset: Dataset) -> list[str]:
+def merit_names(dataset: Dataset) -> list[str]:
     """Those that the data holds, the best evidence first. Columns come last, as only the user knows what they mean."""
     found = []
     numeric = [name for name, cells in dataset.items.items() if cells.head(1000).str.fullmatch(r"[\d.,%]+").any()]
-    columns = [
-        COLUMN * (name in (NONE, DEMAND, RATING, CLICKS)) + str(name) for name in numeric if name != schema.TITLE
-    ]
+    columns = [_as_merit_name(str(name)) for name in numeric if name != schema.TITLE]
     if dataset.log and schema.CLICKED in dataset.log.has:
         found.append(CLICKS)
-    is_rated = schema.RATING in dataset.tables.get(schema.TRAIN, ())
-    usual = [RATING, DEMAND] if is_rated else [DEMAND]
+    usual = [RATING, DEMAND] if _has_ratings(dataset) else [DEMAND]
     for name in usual + columns:
         with suppress(InputError):
             merit_of(dataset, name, "", dataset.log)
@@ -83,15 +75,26 @@ def merits_of(dataset: Dataset) -> list[str]:
     return found
 
 
+def _as_merit_name(column: str) -> str:
+    return COLUMN_PREFIX + column if column in (NONE, DEMAND, RATING, CLICKS) else column
+
+
+def _has_ratings(dataset: Dataset) -> bool:
+    return schema.RATING in dataset.whole.tables.get(schema.TRAIN, ())
+
+
 @kept(4)
 def best_evidence(dataset: Dataset, log: Log | None) -> Merit | None:
     """What is used without being asked: a column called merit, else sound clicks, else ratings, else demand."""
-    is_rated = schema.RATING in dataset.whole.tables.get(schema.TRAIN, ())
     clicks = clicks_in(dataset, log) if log and schema.CLICKED in log.has and "merit" not in dataset.items else None
     if clicks and clicks.basis:
         return clicks
-    is_held = {"merit": "merit" in dataset.items, RATING: is_rated, DEMAND: True}
-    for name in filter(is_held.get, is_held):
+    best_first = []
+    if "merit" in dataset.items:
+        best_first.append("merit")
+    if _has_ratings(dataset):
+        best_first.append(RATING)
+    for name in [*best_first, DEMAND]:
         with suppress(InputError):
             return merit_of(dataset, name, "", log)
     return clicks
@@ -102,8 +105,14 @@ def _per_item(dataset: Dataset, weights: Array | None = None) -> Array:
     return np.bincount(rows + 1, weights, dataset.n_items + 1)[1:].astype(float)
 
 
-def _not_rated(ratings: Array) -> list[float]:
-    """The codes that stand for no rating. On a scale that ends at 1, a 0 or a −1 is a dislike."""
+def _codes_for_no_rating(ratings: Array) -> list[float]:
+    """On a scale that ends at 1, or that runs well below 0, a 0 or a −1 is a dislike.
+
+    >>> _codes_for_no_rating(np.array([-1, 0, 4, 5, 99.0]))
+    [99.0, -1.0, 0.0]
+    >>> _codes_for_no_rating(np.array([-2, -1, 0, 1, 2.0]))
+    []
+    """
     levels, counts = np.unique(ratings[~np.isnan(ratings)], return_counts=True)
     codes = []
     ends_in_nines = len(levels) > 1 and levels[-1] in NINES and levels[-2] < levels[-1] / 5
@@ -113,8 +122,8 @@ def _not_rated(ratings: Array) -> list[float]:
     if levels[-1] <= 1:
         return codes
     negative = levels[levels < 0].tolist()
-    has_negative_marks = negative not in ([], [-1]) or (negative and levels[-1] <= 2)
-    if has_negative_marks:
+    is_scale_signed = negative not in ([], [-1]) or (negative and levels[-1] <= 2)
+    if is_scale_signed:
         return codes
     codes += negative
     if 0 in levels:
@@ -126,8 +135,8 @@ def _not_rated(ratings: Array) -> list[float]:
 
 
 def _ratings(dataset: Dataset) -> Merit:
-    ratings = _numbers(dataset, schema.TRAIN, schema.RATING)
-    codes = _not_rated(ratings)
+    ratings = numbers_in(dataset, schema.TRAIN, schema.RATING)
+    codes = _codes_for_no_rating(ratings)
     is_rated = ~np.isnan(ratings) & ~np.isin(ratings, codes)
     high = ratings[is_rated].max()
     # A history may keep only the good ratings, and scales still begin at 1.
@@ -179,13 +188,13 @@ def _is_reach(values: Array, coverage: Array, pairs: Pairs) -> bool:
     says_too_little = len(items) < 4 or not (np.ptp(values[items]) and np.ptp(coverage[items]))
     if says_too_little:
         return False
-    return bool(np.corrcoef(np.sqrt(values[items]), np.sqrt(coverage[items]))[0, 1] > ALL_BUT_REACH)
+    return bool(np.corrcoef(np.sqrt(values[items]), np.sqrt(coverage[items]))[0, 1] > NEARLY_REACH)
 
 
 def _column(dataset: Dataset, name: str, trials: str) -> Merit:
     def of_items(column: str, most: float, fault: str, *, may_be_constant: bool = False) -> Array:
-        values = _numbers(dataset, schema.ITEMS, column, may_be_constant=may_be_constant)
-        _refuse(dataset, schema.ITEMS, (values < 0) | (values > most), f"{column} is {fault}")
+        values = numbers_in(dataset, schema.ITEMS, column, may_be_constant=may_be_constant)
+        refuse_rows(dataset, schema.ITEMS, (values < 0) | (values > most), f"{column} is {fault}")
         return pd.Series(values, dataset.tables[schema.ITEMS][schema.ITEM_ID]).reindex(dataset.item_ids).to_numpy()
 
     try:
@@ -197,39 +206,3 @@ def _column(dataset: Dataset, name: str, trials: str) -> Merit:
     counts = of_items(column_named(dataset.items, trials, "item"), np.inf, "negative", may_be_constant=True)
     shares = of_items(name, 1, "not a share of the trials, from 0 to 1,")
     return Merit(name, np.where(counts > 0, shares, np.nan), counts, is_column=True)
-
-
-def _numbers(dataset: Dataset, role: str, column: str, *, may_be_constant: bool = False) -> Array:
-    """A blank is NaN, and no evidence."""
-    table = dataset.tables[role]
-    source = dataset.sources[role]
-    cells = table[column].mask(table[column].isin(BLANKS))
-    if not pd.api.types.is_numeric_dtype(cells):
-        is_number = cells.astype("str").str.fullmatch(r"\s*[-+−]?[\d.,' ]*\d[.,]?([eE][-+]?\d+)?\s*%?\s*")
-        _refuse(dataset, role, (cells.notna() & ~is_number).to_numpy(), f"{column} is not a number")
-        is_percent = cells.astype("str").str.contains("%").to_numpy()
-        try:
-            digits = Cells(Part(table, source), role, Choices()).numbers(cells.astype("str").str.rstrip("% "), column)
-        except Ambiguous as question:
-            raise InputError(f"{question.problem} Write {column} with decimal points, and no other mark.") from None
-        cells = pd.Series(digits / np.where(is_percent, 100, 1))
-    values = cells.to_numpy(float, na_value=np.nan)
-    _refuse(dataset, role, np.isinf(values), f"{column} is not a number")
-    tells_none_apart = np.isnan(values).all() or (np.nanmin(values) == np.nanmax(values) and not may_be_constant)
-    if tells_none_apart:
-        same = "blank" if np.isnan(values).all() else f"{np.nanmin(values):g}"
-        rows = f"rows {table.index.min()} to {table.index.max()}"
-        raise InputError(
-            f"{source}: {column} is {same} throughout {rows}, so it tells no items apart. Choose another merit."
-        )
-    return values
-
-
-def _refuse(dataset: Dataset, role: str, rows: Array, fault: str) -> None:
-    if rows.any():
-        ids = dataset.tables[role][schema.ITEM_ID][rows]
-        numbers = ", ".join(map(str, ids.index[:5])) + (", …" if len(ids) > 5 else "")
-        raise InputError(
-            f"{dataset.sources[role]}: {fault} in row{'s' if len(ids) > 1 else ''} {numbers} (item {examples(ids)}). "
-            "Mend that, or leave it blank for no evidence."
-        )

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core.arrays import Array
+from fairviz.core.column_groups import PROVIDERS, Labels, UnclearGroups, cells_of, column_named, item_labels, labels_of
 from fairviz.core.dataset import Dataset
 from fairviz.core.disk_cache import DiskCache
 from fairviz.core.errors import InputError
 from fairviz.core.group_cells import separator_of
-from fairviz.core.labels import PROVIDERS, Labels, UnclearGroups, cells_of, column_named, item_labels, labels_of
 from fairviz.core.memo import kept
 from fairviz.core.schema import TITLE
-from fairviz.core.table import plain
+from fairviz.core.text import plain
 from fairviz.fairness.similarity.words import VERSION, prose_of, text_vectors, words_of
 
 SELLERS = ("seller", "sellerid", "vendor", "provider")

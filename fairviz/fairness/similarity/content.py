@@ -7,9 +7,9 @@ import pandas as pd
 
 from fairviz.core import schema
 from fairviz.core.arrays import Array
+from fairviz.core.column_groups import column_named
 from fairviz.core.dataset import Dataset
 from fairviz.core.errors import InputError
-from fairviz.core.labels import column_named
 from fairviz.core.progress import Progress, Step
 from fairviz.core.table import Table, vector_table
 from fairviz.fairness.similarity.sentences import sentence_vectors

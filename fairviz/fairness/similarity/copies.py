@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairviz.core.arrays import Array
-from fairviz.core.table import count, examples
+from fairviz.core.text import count, examples
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from fairviz.core.arrays import Array, unit_rows
 from fairviz.core.compute.device import explain_full_device
 from fairviz.core.errors import InputError
 from fairviz.core.progress import Progress, Step
-from fairviz.core.table import count
+from fairviz.core.text import count
 
 TEXTS_A_STEP = 512
 # Room for the model's own tokens, and for a word that was cut and so counts anew.

@@ -11,7 +11,7 @@ import pyarrow as pa
 from fairviz.core import blanks
 from fairviz.core.arrays import Array
 from fairviz.core.schema import ITEM_ID, USER_ID
-from fairviz.core.table import count, examples, plain
+from fairviz.core.text import count, examples, plain
 from fairviz.io.readers.choices import NONE, Ambiguous, Choices, Unmatched
 from fairviz.io.readers.names import matching
 from fairviz.io.readers.part import INDEX_COLUMN, Part

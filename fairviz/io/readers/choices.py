@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from fairviz.core.errors import InputError
-from fairviz.core.table import plain
+from fairviz.core.text import plain
 
 SKIP = "skip"
 # In place of a header: no column has this meaning.

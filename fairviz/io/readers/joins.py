@@ -7,7 +7,8 @@ import pandas as pd
 
 from fairviz.core import schema
 from fairviz.core.schema import ITEM_ID
-from fairviz.core.table import Table, examples
+from fairviz.core.table import Table
+from fairviz.core.text import examples
 from fairviz.io.readers.choices import Settleable
 
 _ROUNDED = r"\d[.,]\d+[eE]\+\d\d|\d[eE]\+[1-9]\d"

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from fairviz.core import schema
-from fairviz.core.table import plain
+from fairviz.core.text import plain
 
 ITEM_IDS, USER_IDS, ITEM_BIAS, USER_BIAS = "item_ids", "user_ids", "item_bias", "user_bias"
 LIST_SCORES, VECTOR, ITEM_LIST, SYSTEM, ANY_ID = "list_scores", "vector", "item_list", "system", "id"

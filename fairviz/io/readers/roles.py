@@ -7,7 +7,8 @@ from functools import partial
 
 from fairviz.core import schema
 from fairviz.core.errors import InputError
-from fairviz.core.table import Routine, examples
+from fairviz.core.table import Routine
+from fairviz.core.text import examples
 from fairviz.core.user_groups import USERS_LEFT_OUT
 from fairviz.io.readers import names
 from fairviz.io.readers.catalogue.items import read_users

@@ -78,7 +78,9 @@ def plan_and_assign(problem: Problem, lam: float, progress: Progress) -> Array:
     draft = _draft(problem, progress=progress)
     has_few_items = len(problem.coverage) <= tuning.FEW_ITEMS
     is_small = problem.lists.size <= tuning.FEW_SLOTS
-    n_rounds = tuning.REFINING_ROUNDS + tuning.SPARE_ROUNDS * (is_small or not 1 / tuning.FAR < lam < tuning.FAR)
+    n_rounds = tuning.REFINING_ROUNDS
+    if is_small or not 1 / tuning.FAR < lam < tuning.FAR:
+        n_rounds += tuning.SPARE_ROUNDS
     rounds = range(tuning.DRAFT_ROUNDS, tuning.DRAFT_ROUNDS + n_rounds)
     plans = [draft if lam == 1 else plan_coverage(problem, landscape, draft, pair_cost, rounds, progress, rigid=False)]
     # Moves from today's coverage stall where a whole group must jump. Coming from the fair side gets past that.

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from fairviz.core.arrays import Array
 from fairviz.core.progress import Progress
-from fairviz.core.table import count, examples
+from fairviz.core.text import count, examples
 from fairviz.fairness.metrics.disparity import coverage_of
 from fairviz.methods.flow import exact
 from fairviz.methods.flow.assignment import assign

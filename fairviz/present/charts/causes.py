@@ -7,7 +7,7 @@ from fairviz.fairness.causes.explanation import Explanation
 from fairviz.fairness.causes.shapley import history_of, lengths_of
 from fairviz.present.charts.style import AFTER, BEFORE, FAIR, MUTED, VIOLATING, Chart, axis, chart, dots, line, text
 from fairviz.present.words.causes import LABELS, signed
-from fairviz.present.words.figures import amount, lists
+from fairviz.present.words.numbers import amount, lists
 
 MAX_ITEMS = 3000
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core.arrays import Array
-from fairviz.core.table import count, without_shared_start
+from fairviz.core.text import count, without_shared_start
 from fairviz.fairness.audit import Audit
 from fairviz.present.charts.style import (
     BEFORE,

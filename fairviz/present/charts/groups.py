@@ -18,8 +18,8 @@ from fairviz.present.charts.style import (
     line,
     text,
 )
-from fairviz.present.words.figures import lists
 from fairviz.present.words.groups import with_interval
+from fairviz.present.words.numbers import lists
 
 GROUPS_DRAWN = 12
 WINNERS_DRAWN = 3

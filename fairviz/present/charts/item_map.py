@@ -10,7 +10,7 @@ from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
 from fairviz.core.group_cells import names_in, separator_of
 from fairviz.core.memo import kept
-from fairviz.core.table import count
+from fairviz.core.text import count
 from fairviz.fairness.audit import Audit
 from fairviz.present.charts.style import (
     CLUSTER_COLOURS,

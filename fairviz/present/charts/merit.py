@@ -10,7 +10,7 @@ from fairviz.fairness.merit.desert import DESERVED, UNDESERVED, UNKNOWN
 from fairviz.fairness.merit.desert import FAIR as NO_GAP
 from fairviz.present.charts.style import AFTER, FAIR, MUTED, STAR, VIOLATING, Chart, axis, chart, dots, line, text
 from fairviz.present.words import merit as words
-from fairviz.present.words.figures import amount
+from fairviz.present.words.numbers import amount
 
 MAX_PAIRS = 2_500
 # Ratios of merit beyond this many times, either way, are drawn at the edge.

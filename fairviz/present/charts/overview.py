@@ -20,7 +20,7 @@ from fairviz.present.charts.style import (
     reach_title,
     text,
 )
-from fairviz.present.words.figures import lists
+from fairviz.present.words.numbers import lists
 
 
 def curve_points(size: int) -> Array:

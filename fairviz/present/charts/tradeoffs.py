@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core.arrays import Array
-from fairviz.core.table import count
+from fairviz.core.text import count
 from fairviz.fairness.changes.change import Change
 from fairviz.methods.mitigation import Mitigation
 from fairviz.methods.registry import methods
 from fairviz.present.charts.style import AFTER, BEFORE, MUTED, VIOLATING, Chart, axis, chart, dots, line, text
-from fairviz.present.words.figures import percent
 from fairviz.present.words.findings import rule
+from fairviz.present.words.numbers import percent
 from fairviz.present.words.verdicts import BENEFITS, COSTS
 from fairviz.workspace.fronts import CAPPED, certified_ceiling, pareto_front
 

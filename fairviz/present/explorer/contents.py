@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from fairviz.core.arrays import Array
-from fairviz.core.table import short
+from fairviz.core.text import short
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.merit.bounds import Merit
 from fairviz.fairness.merit.desert import DESERVED, UNDESERVED, UNKNOWN, weigh
+from fairviz.fairness.merit.merit import Merit
 from fairviz.fairness.metrics.disparity import PairRule, find_violations
 from fairviz.methods.mitigation import Mitigation
 from fairviz.present.words import explorer as words

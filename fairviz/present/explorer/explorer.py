@@ -5,7 +5,7 @@ from pathlib import Path
 
 import jinja2
 
-from fairviz.core.table import short
+from fairviz.core.text import short
 from fairviz.present.explorer.contents import contents
 from fairviz.present.words import explorer as words
 from fairviz.present.words.commands import explore_command, where_to_run

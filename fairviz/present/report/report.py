@@ -8,7 +8,7 @@ import jinja2
 import pandas as pd
 from plotly.offline import get_plotlyjs
 
-from fairviz.core.table import short
+from fairviz.core.text import short
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import ranked_clusters
 from fairviz.fairness.causes.explanation import Explanation
@@ -21,8 +21,9 @@ from fairviz.present.charts.causes import waterfall
 from fairviz.present.charts.favouring import among_groups
 from fairviz.present.charts.merit import drawable_pairs, reach_against_merit
 from fairviz.present.charts.style import Chart, as_json
-from fairviz.present.words import causes, favouring, figures, findings, likeness, serving, verdicts
+from fairviz.present.words import causes, favouring, findings, likeness, serving, verdicts
 from fairviz.present.words import groups as group_words
+from fairviz.present.words import numbers as figures
 from fairviz.present.words.commands import repeat_command, where_to_run
 from fairviz.present.words.measures import measures_table, why_less_fair
 from fairviz.present.words.summary import WHY, summary

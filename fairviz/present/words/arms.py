@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from fairviz.core.table import count, short, short_pair
+from fairviz.core.text import count, short, short_pair
 from fairviz.fairness.logs.arms import Arms
 from fairviz.fairness.logs.planning import MOST_USERS, POWER, Plan
-from fairviz.present.words.figures import amount, percent, percent_range
 from fairviz.present.words.findings import among
+from fairviz.present.words.numbers import amount, percent, percent_range
 
 METHOD = (
     "Fewer impressions look less fair, so each arm is thinned to the volume of the smallest. Intervals are over users "

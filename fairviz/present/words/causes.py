@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from fairviz.core.table import count, short, short_pair
+from fairviz.core.text import count, short, short_pair
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.causes.explanation import Explanation
 from fairviz.fairness.causes.shapley import (
@@ -18,7 +18,7 @@ from fairviz.fairness.causes.shapley import (
 from fairviz.fairness.merit.desert import VERDICTS
 from fairviz.fairness.similarity.ladder import Alike
 from fairviz.present.words import findings, likeness, merit
-from fairviz.present.words.figures import Figure, amount, lists, percent, shown
+from fairviz.present.words.numbers import Figure, amount, lists, percent, shown
 
 # From this rank correlation on, length is said to follow history.
 FOLLOWS = 0.5

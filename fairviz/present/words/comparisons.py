@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core.arrays import Array
-from fairviz.core.table import count, short
+from fairviz.core.text import count, short
 from fairviz.fairness.audit import MANY_UNSEEN
 from fairviz.fairness.changes.change import Change
 from fairviz.fairness.comparing.comparison import Comparison
 from fairviz.fairness.comparing.joint import JOINT_SIGNS
 from fairviz.fairness.gating.rulings import MOST_WITHOUT_LIST
 from fairviz.fairness.grouping.groups import Groups
-from fairviz.present.words.figures import lists, percent
+from fairviz.present.words.numbers import lists, percent
 
 LABELS = {
     "ndcg": "NDCG",

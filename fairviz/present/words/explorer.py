@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from fairviz.core.table import count
+from fairviz.core.text import count
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.changes.change import Change
-from fairviz.fairness.merit.bounds import Demand
 from fairviz.fairness.merit.desert import DESERVED, UNDESERVED, UNKNOWN
+from fairviz.fairness.merit.merit import Demand
 from fairviz.fairness.similarity.likeness import MODEL, TASTE
 from fairviz.present.words import findings, likeness, merit, verdicts
-from fairviz.present.words.figures import percent
+from fairviz.present.words.numbers import percent
 from fairviz.workspace.exploring import Exploration
 
 TITLE = "Does this recommender treat look-alike items alike?"

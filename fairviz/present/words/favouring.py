@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from fairviz.core.table import count, short, short_pair
+from fairviz.core.text import count, short, short_pair
 from fairviz.fairness.favouring.own import Advantage
 from fairviz.fairness.favouring.served_slots import LARGEST_BOOST
 from fairviz.fairness.favouring.witnesses import CLICKS, EARLIER, SCORES, Witness
-from fairviz.fairness.merit.bounds import NONE
+from fairviz.fairness.merit.merit import NONE
 from fairviz.present.words import merit
-from fairviz.present.words.figures import percent, shown
 from fairviz.present.words.findings import among
+from fairviz.present.words.numbers import percent, shown
 
 LIMITS = (
     "This is evidence, and no legal finding. It cannot tell why something was added, such as stock, price or delivery, "

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core.dataset import Dataset
-from fairviz.core.table import count, short, short_pair
+from fairviz.core.text import count, short, short_pair
 from fairviz.fairness.audiences import OwnPairs
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.settings import WIDEST_TITLES
 from fairviz.fairness.similarity.likeness import GROUP, MODEL, TASTE, TITLE
 from fairviz.fairness.similarity.pairs import Pairs
 from fairviz.present.words import likeness, merit
-from fairviz.present.words.figures import Figure, lists, percent, shown
+from fairviz.present.words.numbers import Figure, lists, percent, shown
 
 # Beyond this distance, two vectors are more than 60° apart.
 HARDLY_ALIKE = 0.5

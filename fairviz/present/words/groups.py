@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping
 
 import pandas as pd
 
-from fairviz.core.table import short
+from fairviz.core.text import short
 from fairviz.fairness.grouping.groups import Groups
 from fairviz.fairness.grouping.rows import judged
 from fairviz.present.words import merit
-from fairviz.present.words.figures import lists, percent, percent_range
 from fairviz.present.words.findings import among
+from fairviz.present.words.numbers import lists, percent, percent_range
 
 SHORTFALL = (
     "Shortfall sums each pair's unfair gap, so an item counts once for each look-alike: it is no count of lists. "

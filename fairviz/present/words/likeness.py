@@ -4,12 +4,12 @@ import shlex
 
 import numpy as np
 
-from fairviz.core.table import count, short
+from fairviz.core.text import count, short
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.causes.shapley import history_of
 from fairviz.fairness.similarity.belief import BELIEVABLE
 from fairviz.fairness.similarity.likeness import CONTENT, GROUP, MODEL, TASTE, TITLE
-from fairviz.present.words.figures import percent
+from fairviz.present.words.numbers import percent
 
 WORDS_NAMED = 8
 JUDGES = {

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from fairviz.core.table import count, short
+from fairviz.core.text import count, short
 from fairviz.fairness.audit import Audit
-from fairviz.fairness.merit.bounds import CLICKS, COLUMN, DEMAND, NONE, RATING, Demand, Merit
 from fairviz.fairness.merit.clicks import PROPENSITIES, RANDOM_ROWS, SHARED_USERS, Clicks
 from fairviz.fairness.merit.desert import DESERVED, FAIR, UNDESERVED, UNKNOWN
-from fairviz.present.words.figures import Figure, percent
+from fairviz.fairness.merit.merit import CLICKS, COLUMN_PREFIX, DEMAND, NONE, RATING, Demand, Merit
+from fairviz.present.words.numbers import Figure, percent
 
 CANNOT_TELL = "The data holds no ratings, clicks or history, so fairviz cannot tell whether the gap is deserved."
 _LABELS = {
@@ -29,7 +29,7 @@ _BASES = {
 
 def label(name: str) -> str:
     """What fair means under this merit."""
-    return _LABELS.get(name) or f"in proportion to {short(name.removeprefix(COLUMN), 30)}"
+    return _LABELS.get(name) or f"in proportion to {short(name.removeprefix(COLUMN_PREFIX), 30)}"
 
 
 def subject(merit: Merit) -> str:

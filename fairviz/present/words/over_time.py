@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from fairviz.core.table import count, short
+from fairviz.core.text import count, short
 from fairviz.fairness.logs.timeline import NOT_JUDGED, Timeline
-from fairviz.present.words.figures import amount, percent, percent_range
 from fairviz.present.words.findings import among
+from fairviz.present.words.numbers import amount, percent, percent_range
 
 METHOD = (
     "Fewer impressions look less fair, so each period is thinned to the volume of the quietest. Intervals are 95%, "

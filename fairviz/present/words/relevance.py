@@ -7,8 +7,8 @@ from fairviz.fairness.measuring import JointMeasures
 from fairviz.fairness.metrics.accuracy import discounts
 from fairviz.fairness.metrics.exposure import Measures
 from fairviz.fairness.metrics.relevance import RELEVANCE_KEYS, Judged
-from fairviz.present.words.figures import percent
 from fairviz.present.words.measures import direction, undefined
+from fairviz.present.words.numbers import percent
 
 # The name, the keys of the original and the correction, and the question. Lower is fairer, but for IBO.
 ROWS = (

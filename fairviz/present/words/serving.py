@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from fairviz.core.table import count
+from fairviz.core.text import count
 from fairviz.fairness.changes.change import Change
-from fairviz.present.words.figures import count_change, percent
+from fairviz.present.words.numbers import count_change, percent
 from fairviz.serving.batch import Effect
 from fairviz.workspace.served_gain import ServedGain
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from fairviz.core.table import count, short
-from fairviz.present.words.figures import amount, lists, percent, percent_range
+from fairviz.core.text import count, short
+from fairviz.present.words.numbers import amount, lists, percent, percent_range
 from fairviz.simulation.scenario import NO_POLICY, policy_labels
 from fairviz.simulation.simulation import Simulation
 from fairviz.simulation.truth import truth_of

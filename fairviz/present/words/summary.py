@@ -3,7 +3,7 @@
 from fairviz.core.errors import InputError
 from fairviz.core.lists import scores_are_estimated
 from fairviz.core.log import Log
-from fairviz.core.table import count, short
+from fairviz.core.text import count, short
 from fairviz.core.times import day_of
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.causes.explanation import Explanation
@@ -11,7 +11,7 @@ from fairviz.fairness.causes.shapley import why_no_causes
 from fairviz.fairness.changes.change import COMPARISON, Change
 from fairviz.fairness.merit.desert import DESERVED
 from fairviz.present.words import causes, findings, likeness, merit, serving, verdicts
-from fairviz.present.words.figures import count_change, percent, percent_range, shown
+from fairviz.present.words.numbers import count_change, percent, percent_range, shown
 from fairviz.workspace.served_gain import ServedGain
 
 ITEMS_NAMED = 3

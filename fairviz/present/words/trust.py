@@ -2,7 +2,7 @@
 
 from fairviz.fairness.measuring import JointMeasures
 from fairviz.fairness.metrics.exposure import Measures
-from fairviz.present.words.figures import Figure, percent
+from fairviz.present.words.numbers import Figure, percent
 from fairviz.present.words.relevance import NEAR, share_with_a_hit
 
 MANY_UNSHOWN = 0.1

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from fairviz.core.table import count, short, short_pair
+from fairviz.core.text import count, short, short_pair
 from fairviz.fairness.changes.change import COMPARISON, WIDEST, Change
 from fairviz.fairness.changes.listings import listings_of
-from fairviz.present.words.figures import Figure, amount, lists, percent, percent_range, shown
 from fairviz.present.words.findings import among, headline
+from fairviz.present.words.numbers import Figure, amount, lists, percent, percent_range, shown
 from fairviz.present.words.serving import on_new_users
 from fairviz.workspace.fronts import is_free
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
-from fairviz.core.table import count
+from fairviz.core.text import count
 from fairviz.fairness.changes.change import COMPARISON, Change
 from fairviz.fairness.comparing.comparison import Comparison
 from fairviz.fairness.comparing.entrants import named, run_as_model
@@ -14,8 +14,7 @@ from fairviz.present.charts import comparisons as charts
 from fairviz.present.words import comparisons as words
 from fairviz.present.words.findings import among
 from fairviz.present.words.groups import in_comparison
-from fairviz.ui import blocks, controls, downloads, pickers, session, state, tables
-from fairviz.ui import models as own
+from fairviz.ui import blocks, controls, downloads, offered_models, pickers, session, state, tables
 from fairviz.ui.components import plot
 from fairviz.ui.controls import Tie
 from fairviz.ui.pairs import named as named_table
@@ -32,7 +31,7 @@ def show() -> None:
     if session.is_of_log():
         return over_time.show()
     headline = st.container()
-    offer = own.offer()
+    offer = offered_models.offer()
     models = offer.in_order()
     is_alone = len(models) == 1
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -68,7 +67,7 @@ def show() -> None:
     blocks.notice([*comparison.notes, *words.flattered(comparison)])
 
 
-def _more(comparison: Comparison, offer: own.Offer) -> None:
+def _more(comparison: Comparison, offer: offered_models.Offer) -> None:
     blocks.heading("Leaderboard.", words.MEANINGS)
     tables.show(words.leaderboard(comparison))
     _what_got_worse(comparison, offer)
@@ -83,7 +82,7 @@ def _more(comparison: Comparison, offer: own.Offer) -> None:
         )
 
 
-def _choose_models(offer: own.Offer) -> None:
+def _choose_models(offer: offered_models.Offer) -> None:
     def choose(names: list[str]) -> None:
         state.put("models", "|".join(offer.in_link[name] for name in names if name in offer.in_link))
 
@@ -93,7 +92,7 @@ def _choose_models(offer: own.Offer) -> None:
         controls.several("Models", others, tie, placeholder="Choose", width=340)
 
 
-def _choose_one(label: str, setting: str, names: list[str], default: str, offer: own.Offer) -> str:
+def _choose_one(label: str, setting: str, names: list[str], default: str, offer: offered_models.Offer) -> str:
     """A fix is not on offer, and stands in the link under its name."""
     chosen = next(name for name in (offer.name_for(setting), state.get(setting), default) if name in names)
     tie = Tie(setting, chosen, lambda name: state.put(setting, offer.in_link.get(name, name)))
@@ -120,7 +119,7 @@ def _picture(comparison: Comparison) -> None:
     plot(charts.against_shortfall(comparison, gain), "models", "Each model's accuracy and shortfall")
 
 
-def _what_got_worse(comparison: Comparison, offer: own.Offer) -> None:
+def _what_got_worse(comparison: Comparison, offer: offered_models.Offer) -> None:
     name = words.in_focus(comparison)
     names = list(comparison.audits)[1:]
     if len(names) > 1:

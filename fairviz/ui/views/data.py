@@ -6,7 +6,7 @@ import streamlit as st
 
 from fairviz.core.errors import InputError
 from fairviz.core.schema import ITEM_EMBEDDINGS
-from fairviz.core.table import examples
+from fairviz.core.text import examples
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.changes.change import Change
 from fairviz.io.loading import SAMPLES

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from fairviz.core.table import count, short
+from fairviz.core.text import count, short
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import ranked_clusters
 from fairviz.fairness.changes.change import Change

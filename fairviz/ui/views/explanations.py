@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from fairviz.core.table import count
+from fairviz.core.text import count
 from fairviz.fairness.changes import effects
 from fairviz.fairness.changes.change import Change
 from fairviz.present.charts.overview import long_tail
 from fairviz.present.charts.tradeoffs import er_curve, loss_by_tenth, winners_and_losers
 from fairviz.present.words import findings, verdicts
-from fairviz.present.words.figures import percent
+from fairviz.present.words.numbers import percent
 from fairviz.ui import blocks, controls, pairs, pickers, state, tables
 from fairviz.ui.components import plot
 from fairviz.ui.views import paths, serving

@@ -3,8 +3,8 @@
 import numpy as np
 import streamlit as st
 
-from fairviz.core.labels import UnclearGroups, item_columns, item_labels
-from fairviz.core.table import short
+from fairviz.core.column_groups import UnclearGroups, item_columns, item_labels
+from fairviz.core.text import short
 from fairviz.core.user_groups import user_columns
 from fairviz.fairness.grouping.groups import Groups
 from fairviz.present.charts import groups as charts

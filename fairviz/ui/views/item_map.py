@@ -7,7 +7,7 @@ import streamlit as st
 from fairviz.core.arrays import Array
 from fairviz.core.dataset import Dataset
 from fairviz.core.memo import kept
-from fairviz.core.table import count, short
+from fairviz.core.text import count, short
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.breakdown import neighbours, ranked_clusters
 from fairviz.fairness.similarity.layout import MIN_POINTS, cached_umap_layout, pca_layout

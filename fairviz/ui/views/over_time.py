@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from fairviz.core.table import plain, short
+from fairviz.core.text import plain, short
 from fairviz.fairness.logs.timeline import PERIOD_DAYS
 from fairviz.present.charts.comparisons import by_period
 from fairviz.present.words import over_time as words

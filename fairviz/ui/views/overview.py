@@ -14,7 +14,7 @@ from fairviz.fairness.similarity.pairs import PairFinder
 from fairviz.present.charts.causes import reach_against
 from fairviz.present.charts.overview import bias_heatmap, distance_histogram, long_tail, widest_pairs
 from fairviz.present.words import causes, findings, likeness, merit
-from fairviz.present.words.figures import Figure
+from fairviz.present.words.numbers import Figure
 from fairviz.ui import blocks, controls, pairs, pickers, session, state, tables
 from fairviz.ui.components import plot
 from fairviz.ui.stops import PAIRS_AHEAD, share_stops

@@ -7,7 +7,7 @@ from functools import partial
 import streamlit as st
 
 from fairviz.core.dataset import Dataset
-from fairviz.core.table import short
+from fairviz.core.text import short
 from fairviz.io.writing import to_zip
 from fairviz.methods.registry import methods
 from fairviz.present.charts.simulation import curves

@@ -6,7 +6,7 @@ import streamlit as st
 
 from fairviz.core.errors import InputError
 from fairviz.core.schema import TITLE
-from fairviz.core.table import count, examples
+from fairviz.core.text import count, examples
 from fairviz.io.inventory import Cell, Inventory, Row
 from fairviz.io.readers.choices import NONE
 from fairviz.io.upload import COLUMN, DECIMAL, ENCODING, ROLE, WHERE, Upload

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 import fairviz
 from fairviz.io.writing import to_zip
 from fairviz.methods.registry import methods
-from fairviz.present.words.figures import percent
+from fairviz.present.words.numbers import percent
 from fairviz.ui.shell import PAGES
 from fairviz.ui.stops import share_stops
 from tests.browser import steps

@@ -11,7 +11,8 @@ import pandas as pd
 from fairviz.core.blanks import BLANKS
 from fairviz.core.group_cells import MARKS, SPLIT, WHOLE, as_cell, names_in, separator_of, settled
 from fairviz.core.schema import TITLE
-from fairviz.core.table import Table, count, examples, plain
+from fairviz.core.table import Table
+from fairviz.core.text import count, examples, plain
 from fairviz.io.readers.cells import Cells, without_thousands_points
 from fairviz.io.readers.choices import Choices
 from fairviz.io.readers.nested import CONTAINERS

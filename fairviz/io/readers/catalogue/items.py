@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core.schema import ITEM_ID, QUERY, TITLE, USER_ID, WEIGHT, WEIGHT_KEY
-from fairviz.core.table import Table, examples, plain
+from fairviz.core.table import Table
+from fairviz.core.text import examples, plain
 from fairviz.io.readers import names
 from fairviz.io.readers.catalogue.details import one_row_each, read_details
 from fairviz.io.readers.cells import Cells

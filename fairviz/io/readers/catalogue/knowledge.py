@@ -4,7 +4,8 @@ import pandas as pd
 
 from fairviz.core import schema
 from fairviz.core.schema import HEAD, ITEM_ID, TAIL
-from fairviz.core.table import Table, examples
+from fairviz.core.table import Table
+from fairviz.core.text import examples
 from fairviz.io.readers import names
 from fairviz.io.readers.cells import Cells
 

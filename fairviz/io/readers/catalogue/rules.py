@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from fairviz.core.schema import BLOCKED, ITEM_ID, MAX_REACH, MIN_REACH, PINNED, RULE_COLUMNS
-from fairviz.core.table import Table, examples
+from fairviz.core.table import Table
+from fairviz.core.text import examples
 from fairviz.io.readers import names
 from fairviz.io.readers.cells import Cells
 

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from fairviz.core.errors import InputError
-from fairviz.core.table import examples, plain
+from fairviz.core.text import examples, plain
 from fairviz.io.readers.files.json_text import read_json
 from fairviz.io.readers.files.parquet import read_parquet
 from fairviz.io.readers.files.sources import Source, checked_zip, from_path, is_partition, reading

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from fairviz.core.schema import ITEM_ID, RANK, SCORE, USER_ID, VECTOR_ROLES
-from fairviz.core.table import count
+from fairviz.core.text import count
 from fairviz.io.readers.names import RELEVANCE, is_known_header, likely_role
 from fairviz.io.readers.part import Part, headers_of, positions
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from fairviz.core.errors import InputError
 from fairviz.core.schema import IMPRESSIONS
-from fairviz.core.table import examples
+from fairviz.core.text import examples
 from fairviz.io.readers import names
 from fairviz.io.readers.files.sources import PART_FILE, Source, is_partition
 

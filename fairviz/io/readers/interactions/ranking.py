@@ -11,7 +11,7 @@ from fairviz.core import schema
 from fairviz.core.arrays import Array, order_by_group, starts_of
 from fairviz.core.errors import InputError
 from fairviz.core.schema import ITEM_ID, RANK, SCORE, TIMESTAMP, USER_ID
-from fairviz.core.table import count, examples
+from fairviz.core.text import count, examples
 from fairviz.io.readers import names
 from fairviz.io.readers.cells import Cells
 from fairviz.io.readers.choices import NONE, Ambiguous, Settleable

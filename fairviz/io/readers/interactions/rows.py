@@ -7,7 +7,8 @@ import pandas as pd
 from fairviz.core import schema
 from fairviz.core.arrays import Array
 from fairviz.core.schema import ITEM_ID, RATING, TIMESTAMP, USER_ID
-from fairviz.core.table import Table, count, examples
+from fairviz.core.table import Table
+from fairviz.core.text import count, examples
 from fairviz.io.readers import names
 from fairviz.io.readers.cells import Cells, no_item_markers
 from fairviz.io.readers.choices import NONE, Ambiguous, Settleable, Unmatched

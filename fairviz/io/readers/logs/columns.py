@@ -8,7 +8,7 @@ import pandas as pd
 from fairviz.core.log import MOST_LABELS
 from fairviz.core.query import Query
 from fairviz.core.schema import CLICKED, COUNT, ITEM_ID, LOG_COLUMNS, POSITION, TIMESTAMP
-from fairviz.core.table import examples, plain
+from fairviz.core.text import examples, plain
 from fairviz.io.readers import names
 from fairviz.io.readers.cells import Cells
 from fairviz.io.readers.choices import Settleable

@@ -8,7 +8,7 @@ from fairviz.core import limits
 from fairviz.core.log import TALLY, Log, LogTable, Tally
 from fairviz.core.query import Query
 from fairviz.core.schema import CLICKED, COUNT, ITEM_ID, POSITION, RANDOM, REQUEST_ID, USER_ID
-from fairviz.core.table import count, examples
+from fairviz.core.text import count, examples
 from fairviz.io.readers.cells import Cells, no_item_markers
 from fairviz.io.readers.choices import Settleable
 from fairviz.io.readers.logs import columns as meanings

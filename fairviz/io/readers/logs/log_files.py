@@ -18,7 +18,7 @@ from fairviz.core.errors import InputError
 from fairviz.core.packed_rows import PackedRows, packed
 from fairviz.core.query import Query
 from fairviz.core.schema import LOG_COLUMNS
-from fairviz.core.table import examples, plain
+from fairviz.core.text import examples, plain
 from fairviz.io.readers import names
 from fairviz.io.readers.files.formats import JSON, TEXT, partitions_of, read_source
 from fairviz.io.readers.files.sources import Source, reading

@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from fairviz.core.query import Query
 from fairviz.core.schema import CLICKED, ITEM_ID, POSITION, PROPENSITY, REQUEST_ID, USER_ID
-from fairviz.core.table import count
+from fairviz.core.text import count
 from fairviz.io.readers.logs.cell_types import NO, YES, is_text, whole_id
 from fairviz.io.readers.logs.columns import Columns
 from fairviz.io.readers.logs.log_files import ROWS_PEEKED

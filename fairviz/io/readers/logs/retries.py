@@ -2,7 +2,7 @@
 
 from fairviz.core.query import Query
 from fairviz.core.schema import CLICKED, ITEM_ID, POSITION, REQUEST_ID, TIMESTAMP, USER_ID
-from fairviz.core.table import count
+from fairviz.core.text import count
 from fairviz.io.readers.part import Part
 
 # A row that comes again later than this is no retry: its request id was used twice.

@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from fairviz.core.table import plain
+from fairviz.core.text import plain
 from fairviz.io.readers.cells import Cells
 from fairviz.io.readers.files.header import is_number
 from fairviz.io.readers.part import INDEX_COLUMN, Part

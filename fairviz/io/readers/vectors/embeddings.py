@@ -9,7 +9,8 @@ from scipy import sparse
 
 from fairviz.core import limits, schema
 from fairviz.core.arrays import Array
-from fairviz.core.table import Table, count, examples
+from fairviz.core.table import Table
+from fairviz.core.text import count, examples
 from fairviz.io.readers import names
 from fairviz.io.readers.cells import Cells
 from fairviz.io.readers.files.header import is_number

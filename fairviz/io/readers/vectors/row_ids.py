@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from fairviz.core.table import examples
+from fairviz.core.text import examples
 from fairviz.io.readers import names
 from fairviz.io.readers.cells import Cells
 from fairviz.io.readers.choices import flag_for

@@ -7,10 +7,10 @@ import streamlit as st
 from fairviz.core.arrays import EMPTY
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.changes.change import Change
-from fairviz.io.examples import as_lists
+from fairviz.io.synthetic.examples import as_lists
 from fairviz.methods.problem import problem_of
 from fairviz.present.charts.lessons import coverage_with_pairs
-from fairviz.present.words.figures import percent
+from fairviz.present.words.numbers import percent
 from fairviz.ui import blocks
 from fairviz.ui.components import plot
 from fairviz.ui.library import LIBRARY

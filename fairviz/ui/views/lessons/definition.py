@@ -4,10 +4,10 @@ import numpy as np
 import streamlit as st
 
 from fairviz.fairness.changes.change import Change
-from fairviz.io.examples import one_item_each
+from fairviz.io.synthetic.examples import one_item_each
 from fairviz.present.charts.lessons import coverage_with_pairs
 from fairviz.present.words import findings
-from fairviz.present.words.figures import Figure
+from fairviz.present.words.numbers import Figure
 from fairviz.ui import blocks, tables
 from fairviz.ui.components import plot
 from fairviz.ui.sidebar import ALPHA_HELP, BETA_HELP, BETAS

@@ -8,8 +8,8 @@ from fairviz.core.arrays import EMPTY
 from fairviz.fairness.metrics.disparity import PairRule, coverage_of
 from fairviz.fairness.metrics.exposure import Measures, exposure_measures
 from fairviz.fairness.similarity.pairs import PairFinder
-from fairviz.io.examples import as_lists, directions
-from fairviz.present.words.figures import Figure
+from fairviz.io.synthetic.examples import as_lists, directions
+from fairviz.present.words.numbers import Figure
 from fairviz.ui import blocks, tables
 from fairviz.ui.views.lessons.controls import kept, list_inputs, slider
 

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from fairviz.fairness.changes.effects import swap_log, swaps_of
-from fairviz.io.examples import one_item_each, small_shop
+from fairviz.io.synthetic.examples import one_item_each, small_shop
 from fairviz.methods.er.method import EmbeddingReranking
 from fairviz.present.charts.lessons import coverage_with_pairs
 from fairviz.present.charts.tradeoffs import er_curve, trade_off_plot

@@ -1,10 +1,10 @@
 """The lesson on a platform that favours its own."""
 
-from fairviz.io.examples import shop_with_own_label
-from fairviz.io.own_label import OWN_LABEL
+from fairviz.io.synthetic.examples import shop_with_own_label
+from fairviz.io.synthetic.own_label import OWN_LABEL
 from fairviz.present.charts.favouring import among_groups
 from fairviz.present.words import favouring
-from fairviz.present.words.figures import percent
+from fairviz.present.words.numbers import percent
 from fairviz.ui import blocks
 from fairviz.ui.components import plot
 from fairviz.ui.views.lessons.controls import slider

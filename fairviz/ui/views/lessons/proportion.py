@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from fairviz.fairness.merit.bounds import DEMAND, NONE, RATING
+from fairviz.fairness.merit.merit import DEMAND, NONE, RATING
 from fairviz.fairness.settings import Settings
-from fairviz.io.examples import three_coffees
+from fairviz.io.synthetic.examples import three_coffees
 from fairviz.present.charts.lessons import coverage_with_pairs
 from fairviz.present.words import findings, merit
 from fairviz.ui import blocks, tables

@@ -1,4 +1,4 @@
-"""Evidence that one item is better than its look-alike. Model scores and `test` are never used: see docs/merit.md."""
+"""A merit, and the bounds on how much better it shows one item to be than its look-alike."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,7 @@ from fairviz.fairness.similarity.pairs import Pairs
 
 NONE, DEMAND, RATING, CLICKS = "none", "demand", "rating", "clicks"
 # Before a column's name, where that is also one of the words above.
-COLUMN = "column:"
+COLUMN_PREFIX = "column:"
 CONFIDENCE = 0.95
 
 

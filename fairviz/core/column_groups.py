@@ -14,7 +14,7 @@ from fairviz.core.errors import InputError
 from fairviz.core.group_cells import SPLIT, WHOLE, names_in, separator_of
 from fairviz.core.memo import kept
 from fairviz.core.schema import TITLE
-from fairviz.core.table import examples, plain
+from fairviz.core.text import examples, plain
 
 PROVIDERS = ("brand", "seller", "provider", "vendor", "studio", "publisher", "artist", "author")
 

@@ -12,8 +12,8 @@ from fairviz.core.dataset import Dataset
 from fairviz.core.schema import ITEM_ID, RANK, USER_ID
 from fairviz.core.table import vector_table
 from fairviz.io.assemble import assemble_frames
-from fairviz.io.own_label import with_own_label
-from fairviz.io.shop import synthetic_shop
+from fairviz.io.synthetic.own_label import with_own_label
+from fairviz.io.synthetic.shop import synthetic_shop
 
 
 def directions(degrees: Sequence[float] | Array) -> Array:

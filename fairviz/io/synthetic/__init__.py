@@ -1,0 +1,1 @@
+"""Generators of the synthetic samples, and of the lessons' data."""
