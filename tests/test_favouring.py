@@ -127,3 +127,33 @@ def test_the_sample_in_the_causes_the_gate_and_the_report(run, tmp_path):
 def test_a_group_that_is_not_there(own, words):
     with pytest.raises(InputError, match=words):
         fairviz.groups("own-label", own=own)
+
+
+def daily_report(own_impressions):
+    """Six sellers of ten products, alike on each of 30 days."""
+    sellers = ["us", *"abcde"]
+    items = pd.DataFrame(
+        [(f"{seller}{product}", seller, f"p{product}") for seller in sellers for product in range(10)],
+        columns=["item_id", "seller", "product"],
+    )
+    days = pd.DataFrame({"day": pd.date_range("2026-03-01", periods=30).astype(str)})
+    counts = items.assign(impressions=np.where(items["seller"] == "us", own_impressions, 10)).merge(days, how="cross")
+    return fairviz.load(items=items, impressions=counts[["item_id", "day", "impressions"]])
+
+
+@pytest.mark.parametrize(("own_impressions", "passed"), [(100, False), (10, True)])
+def test_an_earlier_period_does_not_clear_a_favour_that_is_older_than_the_log(own_impressions, passed):
+    found = fairviz.groups(daily_report(own_impressions), own="seller=us", within="product")
+    earlier = found.advantage.witnesses[1]
+    assert (earlier.why_silent, earlier.finds) == ("", False)
+    assert fairviz.gate(found, fail_if_favoured=True).passed == passed
+
+
+def test_a_favour_in_the_order_alone_is_named():
+    rows = [(f"q{query}", f"{seller}{query}", rank) for query in range(99) for rank, seller in enumerate("abc", 1)]
+    lists = pd.DataFrame(rows, columns=["query", "item_id", "rank"])
+    items = pd.DataFrame({"item_id": lists["item_id"], "seller": lists["item_id"].str[0], "product": lists["query"]})
+    found = fairviz.groups(fairviz.load(items=items, recommendations=lists), own="seller=a", within="product").advantage
+    assert found.ratio == 1
+    # 1 against the mean of 1 / log₂ 3 and 1 / 2.
+    assert "where higher places count for more, it gets 1.8 times" in favouring.verdict(found)

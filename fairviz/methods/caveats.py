@@ -4,6 +4,7 @@ import numpy as np
 
 from fairviz.core.arrays import Array
 from fairviz.core.lists import scores_are_estimated
+from fairviz.core.schema import USER
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.metrics.harm import shortfalls
 from fairviz.methods.limits import most_possible
@@ -16,8 +17,10 @@ RULES_HOLD = "Every rule and limit was recounted on these lists, and holds."
 
 def run_notes(audit: Audit, method: Method, problem: Problem, lists: Array) -> list[str]:
     notes = []
-    if scores_are_estimated(audit.dataset):
+    if scores_are_estimated(audit.dataset) and audit.dataset.context == USER:
         notes.append("Scores are estimated: a user without a vector is the mean of their listed and seen items.")
+    elif scores_are_estimated(audit.dataset):
+        notes.append("Scores are estimated: each list stands for the mean of its items.")
     if audit.rank_weight and not method.weighs_rank:
         notes.append(f"{method.label} ignores the rank weight, and is only scored under it. Boost optimises it.")
     if audit.reach.traffic is not None and not method.weighs_rank:

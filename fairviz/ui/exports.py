@@ -69,7 +69,10 @@ def _explorer(audit: Audit) -> None:
     wanted = session.data_key(), audit.settings
     if st.session_state.get("explorer_for") != wanted:
         session.leave("explore")
-        help_text = "One HTML file to send, in which α, β and λ still move. Its fixes are run now, which takes a while."
+        help_text = (
+            "One HTML file to send, in which α, β and λ still move. It opens at this α and β, and on the default "
+            "fix. Its fixes are run now, which takes a while."
+        )
         icon = ":material/tune:"
         controls.button(
             "Make a file with sliders", lambda: st.session_state.update(explorer_for=wanted), icon=icon, help=help_text

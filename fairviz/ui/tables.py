@@ -28,6 +28,8 @@ _HEADINGS = {
     "trade_off": "trade-off T",
     "gini_after": "Gini after",
     "pareto": "Pareto",
+    "coverage": "reach",
+    "other_coverage": "its reach",
 }
 _TITLE_WIDTH = 170
 
@@ -73,7 +75,7 @@ def show(
         shown = shown.assign(**{column: label})
         # Pinned, or a narrow window would push them out of sight.
         config[column] = st.column_config.ButtonColumn(
-            "", key=key, on_click=_pass_on, args=(key, note), pinned=True, width=30 + 7 * len(label)
+            "", key=key, on_click=_pass_on, args=(key, note), pinned=True, width=28 + 6 * len(label)
         )
     selecting: dict[str, Any] = {}
     if modes:

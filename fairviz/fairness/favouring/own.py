@@ -15,10 +15,20 @@ from fairviz.core.text import examples, plain
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.favouring.advantage import Rivalries, advantages, rivalries
 from fairviz.fairness.favouring.served_slots import by_scores
-from fairviz.fairness.favouring.witnesses import FEWEST_OTHERS, Witness, beyond_others, by_clicks, by_growth, by_periods
+from fairviz.fairness.favouring.witnesses import (
+    EARLIER,
+    FEWEST_OTHERS,
+    Witness,
+    beyond_others,
+    by_clicks,
+    by_growth,
+    by_periods,
+)
+from fairviz.fairness.logs.counting import log_reach
 from fairviz.fairness.merit.clicks import Clicks
 from fairviz.fairness.merit.evidence import merit_names
 from fairviz.fairness.merit.merit import CLICKS, DEMAND, NONE, RATING, Merit
+from fairviz.fairness.reach import Reach
 from fairviz.fairness.similarity.pairs import Pairs
 
 PAIRS_NAMED = 10
@@ -44,7 +54,7 @@ class Advantage:
     pairs: pd.DataFrame
     # Every other group that has an interval, the surest advantage first.
     others: pd.DataFrame
-    # The ratio at other α, and under other merits.
+    # The ratio at other α, under other merits, and with higher places counting for more.
     variants: pd.DataFrame
     witnesses: tuple[Witness, ...]
     audit: Audit = field(repr=False)
@@ -67,9 +77,11 @@ class Advantage:
     @property
     def favoured(self) -> bool | None:
         """By the witnesses, if any can speak. Else by its place among the other groups."""
-        heard = [witness for witness in self.witnesses if not witness.why_silent]
-        if heard:
-            return any(witness.finds for witness in heard)
+        if any(witness.finds for witness in self.witnesses):
+            return True
+        # An earlier model or period cannot clear it, as the favour may be older still.
+        if any(not witness.why_silent for witness in self.witnesses if witness.name != EARLIER):
+            return False
         return None if self.ahead_of is None else self.stands_out
 
     def to_dict(self) -> dict[str, Any]:
@@ -167,9 +179,9 @@ def _variants(audit: Audit, is_own: Array) -> pd.DataFrame:
     pairs = audit.pairs.select(is_own[audit.pairs.first] != is_own[audit.pairs.second], audit.alpha)
     settings = audit.settings
 
-    def row(among: Pairs, name: str, merit: Merit | None) -> dict[str, Any]:
-        table = advantages(rivalries(audit.reach, among, alone.members, merit), alone)
-        return {"alpha": among.alpha, "merit": name, **_figures(table, 0)}
+    def row(among: Pairs, name: str, merit: Merit | None, reach: Reach = audit.reach) -> dict[str, Any]:
+        table = advantages(rivalries(reach, among, alone.members, merit), alone)
+        return {"alpha": among.alpha, "merit": name, "rank_weight": reach.rank_weight, **_figures(table, 0)}
 
     alphas = {float(pairs.distance[int(share * len(pairs))]) for share in NEAREST if len(pairs)} - {audit.alpha}
     rows = [row(pairs.within(alpha), settings.merit, settings.merit_in(audit.witness)) for alpha in sorted(alphas)]
@@ -178,4 +190,13 @@ def _variants(audit: Audit, is_own: Array) -> pd.DataFrame:
         merit = (settings if name == settings.merit else settings.but({"merit": name})).merit_in(audit.witness)
         if not isinstance(merit, Clicks) or merit.basis:
             rows.append(row(pairs, name, merit))
+    if audit.reach.rank_weight == "flat" and audit.reach.k > 1:
+        rows.append(row(pairs, settings.merit, settings.merit_in(audit.witness), _by_place(audit.reach)))
     return pd.DataFrame(rows).astype(dict.fromkeys(_FIGURES[:3], float))
+
+
+def _by_place(reach: Reach) -> Reach:
+    """A favour may lie in the order alone."""
+    if reach.log:
+        return log_reach(reach.dataset, reach.log, reach.k, "log")
+    return Reach.of_lists(reach.dataset, reach.lists, "log", reach.counted)

@@ -154,6 +154,6 @@ def _on_groups(groups: Groups, gate: Gate) -> Ruling:
     if advantage is None:
         raise InputError("--fail-if-favoured needs --own COLUMN=VALUE, the group in question.")
     if advantage.favoured is None:
-        lacks = " ".join(dict.fromkeys(witness.why_silent for witness in advantage.witnesses))
-        raise InputError(f"Favour cannot be judged: no witness speaks, and too few groups can be compared. {lacks}")
+        lacks = " ".join(dict.fromkeys(witness.why_silent for witness in advantage.witnesses if witness.why_silent))
+        raise InputError(f"Favour cannot be judged: no witness settles it, and too few groups can be compared. {lacks}")
     return Ruling([{"measure": "favoured", "group": advantage.group, "failed": advantage.favoured}])

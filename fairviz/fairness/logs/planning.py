@@ -67,7 +67,9 @@ def plan_test(served: Change, log: Log, click_loss: float, progress: Progress) -
         days_for_gain = _days_for(users_for_gain, users_by_day)
     most_users = max(users_for_gain or 0, users_for_clicks or 0)
     if TIMESTAMP in log.has and most_users > users_by_day[-1]:
-        notes.append(f"The log has {log.n_users:,} users, and too few new ones come for it ever to have so many.")
+        notes.append(
+            f"The log has {log.n_users:,} users, and too few new ones come for it ever to have {most_users:,}."
+        )
     elif most_users > log.n_users:
         notes.append("That is more users than the log has. New ones are taken to come as in its second half.")
     return Plan(

@@ -16,8 +16,9 @@ METHOD = (
     "where the log names them, and hold for all arms together at 95%. The lesser items are those of all arms together."
 )
 PLAN_METHOD = (
-    f"Both are for two equal arms, and a chance of {POWER:.0%}. The gain is that of the model's lists as served. "
-    "The log gives the traffic and the clicks. Run whole weeks, and fix the length beforehand."
+    f"Both are for two equal arms, and a chance of {POWER:.0%}. The shortfall shares are those of the model's own "
+    "lists, without and with the boosts, and not the log's. The log gives only the traffic and the clicks. Run whole "
+    "weeks, and fix the length beforehand."
 )
 _VERDICTS = {"worse": "That is clearly worse.", "better": "That is clearly better."}
 _BY_CHANCE = "Chance could explain that."
@@ -55,12 +56,17 @@ def _rows(found: Arms) -> list[dict[str, Any]]:
 
 
 def headline(found: Arms) -> str:
-    return among(found.audit.audience) + finding(found, _rows(found)[0])
+    shortfall, *of_clicks = _rows(found)
+    sentence = among(found.audit.audience) + finding(found, shortfall)
+    costs_clicks = any(row["measure"] == "clicks" and row["verdict"] == "worse" for row in of_clicks)
+    if shortfall["verdict"] == "better" and costs_clicks:
+        return f"{sentence.removesuffix('.')}, but it costs clicks."
+    return sentence
 
 
 def details(found: Arms) -> list[str]:
     sentences = [finding(found, row) for row in _rows(found)[1:]] or ["The log has no clicks to compare."]
-    for verb, pairs in (("closed", found.pairs_closed), ("opened", found.pairs_opened)):
+    for verb, pairs in (("narrowed", found.pairs_closed), ("widened", found.pairs_opened)):
         own = pairs[pairs["arm"] == in_focus(found)]
         if len(own):
             sentences.append(_pairs(own, verb))
@@ -73,7 +79,7 @@ def _pairs(pairs: pd.DataFrame, verb: str) -> str:
     pair = pairs.iloc[0]
     title, other_title = short_pair(pair["title"], pair["other_title"])
     return (
-        f"{count(len(pairs), 'pair')} {verb}. At the baseline's size, “{other_title}” goes from "
+        f"The gap clearly {verb} in {count(len(pairs), 'pair')}. At the baseline's size, “{other_title}” goes from "
         f"{amount(round(pair['other_before']))} impressions to {amount(round(pair['other_after']))}, and its "
         f"look-alike “{title}” from {amount(round(pair['before']))} to {amount(round(pair['after']))}."
     )

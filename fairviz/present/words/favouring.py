@@ -54,11 +54,20 @@ def verdict(found: Advantage) -> str:
     comes_from_model = found.is_ahead and (are_models_lists or not scores.why_silent)
     if comes_from_model:
         return "That advantage is one that the model itself gives. Nothing shows that any was added after it."
-    if any(not witness.why_silent for witness in found.witnesses):
-        return "No witness finds that it is favoured."
+    if any(not witness.why_silent for witness in found.witnesses if witness.name != EARLIER):
+        return f"No witness finds that it is favoured. {_higher_up(found)}".strip()
     if found.is_ahead:
         return "The data cannot tell where that comes from."
-    return "No advantage is clear, and no witness can say more."
+    return _higher_up(found) or "No advantage is clear, and no witness can say more."
+
+
+def _higher_up(found: Advantage) -> str:
+    rows = found.variants
+    by_place = rows[(rows["rank_weight"] != found.audit.reach.rank_weight) & (rows["low"] > 1)]
+    if found.is_ahead or by_place.empty:
+        return ""
+    ratio = times(by_place["ratio"].iloc[0])
+    return f"It does stand higher in the lists: where higher places count for more, it gets {ratio} times their reach."
 
 
 def _boost(witness: Witness) -> str:
@@ -80,6 +89,8 @@ def place(found: Advantage) -> str:
         return f"Too few other groups by {short(found.column)} can be compared with it."
     n_ahead = int((found.others["low"] > 1).sum())
     ahead = "1 is ahead of its" if n_ahead == 1 else f"{n_ahead:,} are ahead of their"
+    if not found.is_ahead:
+        return f"It is not clearly ahead of its rivals. Of {count(len(found.others), 'other group')}, {ahead} own."
     standing = "It stands out" if found.stands_out else "It does not stand out"
     return (
         f"{standing} among {count(len(found.others), 'other group')}: its advantage is surer than that of "
@@ -102,7 +113,7 @@ def steadiness(found: Advantage) -> str:
         return ""
     n_ahead = int((rows["low"] > 1).sum())
     return (
-        f"Over {len(rows)} choices of α and merit, the ratio runs from {times(rows['ratio'].min())} to "
+        f"Over {len(rows)} choices of α, merit and rank weight, the ratio runs from {times(rows['ratio'].min())} to "
         f"{times(rows['ratio'].max())}, and is clearly above 1 in {n_ahead}."
     )
 
@@ -118,7 +129,7 @@ def testimony(witness: Witness) -> str:
     }[witness.name]
     conclusion = "That is a sign of favour." if witness.finds else "That is no sign of favour."
     if witness.name == EARLIER and not witness.finds:
-        conclusion = "Other groups move as much." if witness.ratio > 1 else conclusion
+        conclusion = "That is no more growth than other groups have. It cannot show a favour that is older."
     return f"{_NAMES[witness.name]}: {what} ({_interval(witness.low, witness.high)}). {conclusion}"
 
 
@@ -131,6 +142,7 @@ def variants_table(found: Advantage) -> pd.DataFrame:
         {
             "α": f"{row['alpha']:.3g}",
             "fair means": merit.label(row["merit"]),
+            "places count": "alike" if row["rank_weight"] == "flat" else "by rank",
             "pairs": f"{row['n_pairs']:,}",
             "ratio": "unknown" if pd.isna(row["ratio"]) else times(row["ratio"]),
             "interval": _interval(row["low"], row["high"]).removeprefix("95% interval "),

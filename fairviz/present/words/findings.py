@@ -110,7 +110,9 @@ def hardly_alike(pairs: Pairs, alike_by: str | None) -> list[str]:
     if alike_by == GROUP:
         return []
     total = math.comb(pairs.n_items, 2)
-    if total > FEW_PAIRS and len(pairs) > MANY_ALIKE * total:
+    are_too_many = total > FEW_PAIRS and len(pairs) > MANY_ALIKE * total
+    # Between titles, the cosine means the same on any data.
+    if are_too_many and alike_by != TITLE:
         return [
             f"This α makes {percent(len(pairs) / total, 0)} of all pairs look-alikes, so many are hardly alike by this "
             "data's own distances. Set with --similar-share, α suits any vectors."

@@ -44,11 +44,12 @@ def details(timeline: Timeline) -> list[str]:
 
 def opened(timeline: Timeline) -> str:
     if timeline.pairs_opened.empty:
-        return "No single pair opened by more than chance explains."
+        return "No single gap widened by more than chance explains."
     pair = timeline.pairs_opened.iloc[0]
     scaled = f" Part of a {timeline.every} is scaled to a whole one." if timeline.periods["is_part"].any() else ""
     return (
-        f"{count(len(timeline.pairs_opened), 'pair')} opened. “{short(pair['other_title'])}” went from "
+        f"The gap clearly widened in {count(len(timeline.pairs_opened), 'pair')}. “{short(pair['other_title'])}” went "
+        "from "
         f"{amount(pair['other_before'])} impressions a {timeline.every} to {amount(pair['other_after'])}, and its "
         f"look-alike “{short(pair['title'])}” from {amount(pair['before'])} to {amount(pair['after'])}.{scaled}"
     )

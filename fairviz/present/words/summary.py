@@ -86,8 +86,12 @@ def _why(audit: Audit, example: Explanation) -> list[str]:
         return [
             "Only the model's own vectors of users and items could show why, and this report does not rest on them."
         ]
+    of_example = causes.why(example)
     whole = causes.whole_gap(audit)
-    return [*filter(None, [causes.why(example), whole and f"Over all pairs, {whole[0].lower()}{whole[1:]}"])]
+    if of_example:
+        # Both would open with this.
+        whole = whole.removeprefix(causes.strays(audit)).strip()
+    return [*filter(None, [of_example, whole and f"Over all pairs, {whole[0].lower()}{whole[1:]}"])]
 
 
 def _hurt(audit: Audit) -> list[str]:

@@ -239,10 +239,11 @@ def trials(result: Change) -> str:
     if not is_due.any():
         return ""
     n_shown = int((result.after.coverage[is_due] > 0).sum())
+    have = "has" if n_shown == 1 else "have"
     return (
-        f"Of {count(int(is_due.sum()), 'new listing')} behind a look-alike, {n_shown:,} now have a trial, in "
-        f"{lists(result.after.coverage[is_due].sum(), result.before.reach.unit)}. None is a reason to cut the item "
-        "that it resembles."
+        f"Of {count(int(is_due.sum()), 'new listing')} behind a look-alike, {n_shown:,} now {have} a trial, in "
+        f"{lists(result.after.coverage[is_due].sum(), result.before.reach.unit)}. No item was cut for resembling "
+        "a new listing."
     )
 
 

@@ -18,12 +18,12 @@ def show(column: str, headline: DeltaGenerator) -> None:
     plot(by_arm(found), "arms", "Shortfall share by arm")
     blocks.text_table(words.differences_table(found))
     blocks.text(words.METHOD, quiet=True)
-    more = pickers.folded("compare", "More: every arm, and the pairs that closed or opened")
+    more = pickers.folded("compare", "More: every arm, and the pairs whose gap narrowed or widened")
     if more:
         with more:
             blocks.text_table(words.table(found))
             tables.download("Download the arms", lambda: found.arms, "arms")
-            for verb, moved in (("closed", found.pairs_closed), ("opened", found.pairs_opened)):
+            for verb, moved in (("narrowed", found.pairs_closed), ("widened", found.pairs_opened)):
                 if len(moved):
                     blocks.heading(
                         f"The pairs that {verb}.", "Before is the baseline, and after is scaled to its size."

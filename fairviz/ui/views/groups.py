@@ -68,7 +68,8 @@ def show() -> None:
             controls.select("The platform's own", own, state.bound("own", chosen_own()), width=190, help=OWN_HELP)
         if group_by is not None:
             _only_across(group_by)
-        result = pickers.after_switch("Compare with")
+        # The question of favour is about today's lists.
+        result = None if chosen_own() else pickers.after_switch("Compare with")
     request = session.request().but(own=chosen_own()).grouped(group_by, user_group_by)
     with headline, st.spinner("Counting…"):
         groups = session.workspace().groups(request, of=result or audit)

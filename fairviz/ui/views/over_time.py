@@ -40,14 +40,14 @@ def _periods(headline: DeltaGenerator) -> None:
         blocks.text(" ".join(words.details(timeline)))
     plot(by_period(timeline), "periods", "Shortfall share by period")
     blocks.text(words.METHOD, quiet=True)
-    more = pickers.folded("compare", "More: every period, and the pairs that opened")
+    more = pickers.folded("compare", "More: every period, and the pairs that widened")
     if more:
         with more:
             blocks.text_table(words.table(timeline))
             tables.download("Download the periods", lambda: timeline.periods, "periods")
             opened = timeline.pairs_opened
             if len(opened):
-                blocks.heading("The pairs that opened.", f"Before is the mean of an earlier {timeline.every}.")
+                blocks.heading("The pairs that widened.", f"Before is the mean of an earlier {timeline.every}.")
                 pairs.named(opened.head(tables.ROWS_SHOWN), "opened", total=len(opened), height=300)
                 tables.download("Download the pairs", lambda: opened, "pairs-opened")
     blocks.notice(timeline.notes)

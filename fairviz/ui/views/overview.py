@@ -98,7 +98,7 @@ def _more(audit: Audit, violating: Figure) -> None:
     if audit.violating_pairs:
         weighted = ", with a lower place counted for less" if audit.rank_weight else ""
         blocks.heading(
-            "The worst pairs,", f"each item once. Coverage is the number of an item's {audit.reach.unit}s{weighted}."
+            "The worst pairs,", f"each item once. Reach is the number of an item's {audit.reach.unit}s{weighted}."
         )
         pairs.table(audit, audit.varied_pairs(10), "worst")
         blocks.heading(
