@@ -34,6 +34,8 @@ class _Edition:
     value: Any
     apply: Callable[..., None]
     is_button: bool = False
+    # Its state also changes when it is first drawn, which is no act of the user's.
+    is_component: bool = False
 
 
 @dataclass
@@ -102,10 +104,11 @@ def on_event(key: str, apply: Callable[[dict[str, Any]], None]) -> tuple[float |
     def once(state: dict[str, Any]) -> None:
         event = state.get("event")
         if event and event["sent"] > inbox.events_applied.get(key, 0):
+            inbox.n_changes += 1
             apply(event)
             inbox.events_applied[key] = event["sent"]
 
-    editions = inbox.editions.setdefault(("", key), deque([_Edition(key, None, None, once)]))
+    editions = inbox.editions.setdefault(("", key), deque([_Edition(key, None, None, once, is_component=True)]))
     editions[-1].apply = once
     return inbox.events_applied.get(key), partial(inbox.arrivals.append, key)
 
@@ -139,7 +142,8 @@ def deliver(refused: Callable[[str], None]) -> None:
     inbox = _inbox()
     with inbox.lock:
         for edition, answer in _changed(inbox):
-            inbox.n_changes += 1
+            if not edition.is_component:
+                inbox.n_changes += 1
             _attempt(partial(edition.apply, answer), refused)
             edition.value = answer
         inbox.arrivals.clear()

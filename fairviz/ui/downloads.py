@@ -40,6 +40,15 @@ def button(label: str, make: Maker, name: str, icon: str = "download", **more: A
     controls.button(label, clicked, icon=f":material/{icon}:", **more)
 
 
+def waiting_button(label: str, icon: str = "download", **more: Any) -> None:
+    """It stands in for a button whose file is being made. Streamlit would drop a click on one that had just gone."""
+
+    def clicked() -> None:
+        st.session_state["awaited_download"] = label, changes.n_changes()
+
+    controls.button(label, clicked, icon=f":material/{icon}:", help="It starts when the run has finished.", **more)
+
+
 def forget_awaited() -> None:
     st.session_state.pop("awaited_download", None)
 

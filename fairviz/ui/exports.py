@@ -18,6 +18,9 @@ from fairviz.workspace.exploring import explore
 from fairviz.workspace.request import Request
 from fairviz.workspace.saved import SUFFIX, pack_analysis
 
+REPORT = "Download the report"
+SAVE = "Save the analysis"
+
 
 def buttons(audit: Audit | None, result: Change | None) -> None:
     runs = tuple(sorted(session.work().runs, key=lambda run: run is not result))
@@ -25,12 +28,17 @@ def buttons(audit: Audit | None, result: Change | None) -> None:
         _report(audit, result, runs)
         _explorer(audit)
     downloads.button(
-        "Save the analysis",
+        SAVE,
         _saver(audit.settings if audit else session.request().settings, runs),
         f"analysis{SUFFIX}",
         "save",
         help="The data, settings, runs and compared models in one file. Drop it on the Data page to reopen it.",
     )
+
+
+def waiting_buttons() -> None:
+    downloads.waiting_button(REPORT, "description")
+    downloads.waiting_button(SAVE, "save")
 
 
 def _picked(audit: Audit) -> list[int]:
@@ -49,7 +57,7 @@ def _report(audit: Audit, result: Change | None, runs: tuple[Change, ...]) -> No
     workspace = session.workspace()
     request = workspace.request(item=example, against=against, own=chosen_own()).grouped(group_by, user_group_by)
     downloads.button(
-        "Download the report",
+        REPORT,
         lambda: render_report(workspace.dossier(request, result or audit, runs), title, name),
         "fairviz-report.html",
         "description",

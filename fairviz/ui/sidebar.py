@@ -193,6 +193,8 @@ def _alpha() -> None:
             pairs = finder.within(alpha)
             share = st.session_state["share_in_use"] = len(pairs) / max(finder.total, 1)
         text = f"{alpha:.3g} · {describe(share)}"
+        # Pairs are whole, so among few items the share in use may lie nearer to another stop than the chosen one.
+        share = state.get("share") or share
     except InputError:
         # The page reports this too. The controls stay, since they are the way out.
         share = stops[-1]

@@ -10,6 +10,7 @@ from fairviz.core.schema import CANDIDATES, IMPRESSIONS, ITEM_EMBEDDINGS, RECOMM
 from fairviz.core.text import count
 from fairviz.io.inventory import Inventory, inventory_of
 from fairviz.io.readers.choices import Choices
+from fairviz.io.readers.names import likely_role
 from fairviz.io.upload import ROLE, Topic, Upload, require_upload_size
 from fairviz.ui import models, session
 from fairviz.ui.work import SHELF
@@ -59,7 +60,8 @@ def _open_saved(files: Files) -> None:
 
 
 def _roles(files: Inventory) -> list[str | None]:
-    return [cell.value for row in files.rows for cell in row.cells if cell.topic.kind == ROLE]
+    """A file that could not be read goes by its name."""
+    return [cell.value or likely_role(row.name) for row in files.rows for cell in row.cells if cell.topic.kind == ROLE]
 
 
 def _may_be_another_model(files: Inventory) -> bool:

@@ -149,12 +149,10 @@ def file_row(page, name):
 
 
 def set_cell(page, name, label, option):
-    """In the table of uploaded files. The table is drawn anew once the files have been read again."""
+    """In the table of uploaded files."""
     settled(page)
-    box = file_row(page, name).get_by_role("combobox", name=label)
-    old = box.element_handle()
-    pick(page, box, option)
-    page.wait_for_function("box => !box.isConnected", arg=old)
+    pick(page, file_row(page, name).get_by_role("combobox", name=label), option)
+    settled(page)
 
 
 def grid(page):
@@ -163,11 +161,10 @@ def grid(page):
 
 
 def click_grid(page, x, y):
-    """A negative `x` counts from the right."""
     settled(page)
     table = page.get_by_test_id("stDataFrame").last.locator(".dvn-scroller")
     table.scroll_into_view_if_needed()
-    table.click(position={"x": x % table.bounding_box()["width"], "y": y}, delay=100)
+    table.click(position={"x": x, "y": y}, delay=100)
 
 
 def series(page, key):

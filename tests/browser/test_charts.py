@@ -55,7 +55,7 @@ def test_a_tied_point_opens_the_run_that_the_headline_names_though_the_pointer_r
     says(page, "Every run.")
     expect(page.get_by_test_id("stProgress")).to_have_count(0)
     settled(page)
-    named = re.search(r" is (.*?): ", page.locator(".fv-finding").inner_text())[1]
+    named = re.search(r" is (.*)\.$", page.locator(".fv-finding").inner_text())[1]
     page.wait_for_function("plot => plot.drawn == plot.latest.figure", arg=chart.element_handle())
     ring = chart.evaluate("plot => plot.data.findIndex(trace => trace.name == 'named above')")
     tied = chart.evaluate(

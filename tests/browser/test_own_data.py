@@ -10,6 +10,7 @@ from fairviz.ui.models import identity
 from tests.browser.steps import (
     add_files,
     choose,
+    click,
     download,
     file_row,
     says,
@@ -65,6 +66,8 @@ def test_files_of_one_name_are_told_apart_and_a_bad_one_can_be_removed(page, url
     upload(page, url, *write_folder(tmp_path / "first", random_tables(0, 40, 20)).iterdir())
     says(page, "train.csv 80 rows")
     add_files(page, write_folder(tmp_path / "second", {"train": random_tables(1, 30, 20)["train"]}) / "train.csv")
+    says(page, "may be data of its own")
+    click(page, "Add to this data")
     says(page, "train (2).csv 60 rows")
     set_cell(page, "train (2).csv", "Role", "train")
     expect(cell(page, "train.csv", "Role")).to_have_value("not used")
@@ -99,8 +102,8 @@ def test_a_second_zip_is_a_second_model_that_keeps_its_name_and_is_saved(page, u
     choose(page, "Baseline", "champion")
     link = page.url
 
-    choose(page, "Data set", "next")
     visit(page, "Data")
+    choose(page, "Data set", "next")
     says(page, "next has 40 users")
     set_cell(page, "train.csv", "Role", "not used")
     settled(page)

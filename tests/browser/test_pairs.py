@@ -41,7 +41,7 @@ def test_search_sort_and_download_act_on_all_pairs_and_agree(page, url, movies, 
         movies.items["genres"].iloc[movies.item_ids.get_loc(item)] for item in wanted["other_item_id"]
     ]
 
-    click_grid(page, 100, 16)
+    click_grid(page, 280, 16)
     expect(page).to_have_url(re.compile("sort=title"))
     first = wanted.sort_index().sort_values("title", key=lambda titles: titles.str.casefold(), kind="stable").iloc[0]
     expect(grid(page).first).to_contain_text(first["other_title"])
@@ -53,11 +53,12 @@ def test_search_sort_and_download_act_on_all_pairs_and_agree(page, url, movies, 
 
 
 def test_a_tables_button_mends_the_pair_of_its_row(page, url):
-    page.set_viewport_size({"width": 1800, "height": 900})
+    page.set_viewport_size({"width": 1280, "height": 800})
     page.goto(url + "/disparity?search=toy+story+3")
     says(page, "Found in")
-    click_grid(page, -60, 50)
-    expect(page.locator(".fv-finding")).to_contain_text(re.compile("“Toy Story 3.* This pair is fair"))
+    click_grid(page, 145, 50)
+    expect(page.locator(".fv-finding")).to_contain_text("“Toy Story 3")
+    says(page, "This pair is fair")
     expect(page).to_have_url(re.compile("mitigate(?=.*goal=pair).*[?&]pair="))
 
 
@@ -92,7 +93,8 @@ def test_the_map_names_clusters_keeps_its_zoom_and_follows_a_search(page, url):
     expect(matches := page.get_by_role("combobox", name="Matches")).to_have_value("Up (2009)")
     click_grid(page, 16, 50)
     expect(page.locator(".fv-finding")).not_to_contain_text("Up (2009)")
-    expect(matches).to_have_value("")
+    expect(matches).to_have_count(0)
+    expect(page.get_by_label("Find an item by title", exact=True)).to_have_value("")
 
 
 def test_the_map_answers_a_click_and_a_lasso_until_it_is_cleared(page, url):

@@ -143,3 +143,11 @@ def test_a_closed_tabs_work_gives_way_to_the_next_visitors(page, url):
     painted(page, "rounds")
     page.goto(url + "/simulate?sim_rounds=2&sim_seeds=1")
     says(page, "In round 2 of this simulation")
+
+
+def test_a_download_that_is_asked_for_during_a_run_holds_that_run(page, url, tmp_path):
+    page.goto(url + "/mitigate?method=er&preset=paper&data=tiny&k=2")
+    expect(page.get_by_test_id("stProgress")).to_be_visible()
+    saved = download(page, "Save the analysis", tmp_path / "run.fairviz")
+    (run,) = fairviz.open_analysis(saved).runs
+    assert (run.method, run.before.k) == ("er", 2)

@@ -12,7 +12,7 @@ from fairviz.methods.method import Method
 from fairviz.methods.registry import all_options, methods
 from fairviz.present.charts.tradeoffs import er_curve, trade_off_plot
 from fairviz.present.words import findings, likeness, verdicts
-from fairviz.ui import blocks, controls, exports, link, pairs, pickers, run_names, session, state, tables
+from fairviz.ui import blocks, controls, downloads, exports, link, pairs, pickers, run_names, session, state, tables
 from fairviz.ui.components import live_slider, plot
 from fairviz.ui.controls import Tie
 from fairviz.ui.jobs import Job
@@ -28,6 +28,7 @@ BUDGETS = [0, 0.001, 0.002, 0.005, 0.0075, 0.01, 0.015, 0.02, 0.03, 0.04, 0.05, 
 FIRST_METHODS = (DEFAULT_METHODS[0], "gs", "er")
 GOALS = {"lambda": "Set λ", "budget": "Budget", "strict": "Strict", "pair": "One pair", link.RULES: "The rules"}
 NEW_LISTS = "Your new_recommendations, set against today's lists, for the users who have both."
+ALL_LISTS = "Download the new lists", "recommendations"
 HELD_OUT_LISTS = "Download the held-out users' lists", "recommendations-of-held-out-users"
 LAMBDA_HELP = "0 leaves the lists as they are. A larger λ gives up more of the model's score for more fairness."
 
@@ -63,6 +64,7 @@ def show() -> None:
         plot(figure, "runs", "Benefit against cost", on_click=run_names.opening(_load))
     with right:
         if job is not None:
+            _take_away_later()
             _working(job, shown, drafts)
         elif result is not None:
             _take_away(before, result)
@@ -75,13 +77,20 @@ def show() -> None:
 
 def _take_away(before: Audit, result: Change) -> None:
     with st.container(horizontal=True, gap="xsmall"):
-        label, name = HELD_OUT_LISTS if "holdout" in result.options else ("Download the new lists", "recommendations")
+        label, name = HELD_OUT_LISTS if "holdout" in result.options else ALL_LISTS
         tables.download(label, result.recommendations, name, type="primary")
         if not result.why_no_boosts:
             controls.button("Serve it", pickers.unfold, "mitigate", "serve")
         exports.buttons(before, result)
     with st.container(key="warnings"):
         blocks.notice(verdicts.warnings(result), "warning" if result.blocking_items or result.items_hidden else "info")
+
+
+def _take_away_later() -> None:
+    label, _ = HELD_OUT_LISTS if "holdout" in dict(session.request().options) else ALL_LISTS
+    with st.container(horizontal=True, gap="xsmall"):
+        downloads.waiting_button(label)
+        exports.waiting_buttons()
 
 
 def _why_it_failed(audit: Audit, error: str) -> str:
