@@ -194,9 +194,13 @@ def click_point(page, chart, trace, point, *, wait=True):
         [trace, point],
     )
     chart.evaluate("plot => { plot._hoverdata = undefined; }")
-    page.mouse.move(x, y)
     # Plotly reports a click on the point that it has under the pointer, and looks for one only now and then.
-    page.wait_for_function("plot => plot._hoverdata?.length", arg=chart.element_handle())
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    while not chart.evaluate("plot => plot._hoverdata?.length"):
+        assert time.monotonic() < deadline, "No point is under the pointer."
+        page.mouse.move(x + 1, y)
+        page.mouse.move(x, y)
+        page.wait_for_timeout(100)
     under = chart.evaluate(
         "({ _hoverdata: [point] }) => ({ picked: point.customdata, words: point.hovertext ?? point.text })"
     )

@@ -279,7 +279,8 @@ class Walker:
 
     def open_run(self, key):
         point = self.click_any_point(key)
-        if not point:
+        # The point for the lists as they are may cover a run, and opens nothing.
+        if not point or point["picked"] is None:
             return False
         title = html.unescape(re.sub("<.*?>", "", point["words"].split("<br>")[0]))
         self.note(title)
