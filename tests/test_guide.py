@@ -69,7 +69,8 @@ def test_the_guide_runs_and_its_gate_passes_only_with_the_fix(run, tmp_path, mon
         for line in code.splitlines() if kind == "sh" else ():
             run(*shlex.split(line)[1:])
             lines.append(line)
-    *_, fairness, accuracy = lines
+    (fairness,) = (line for line in lines if "--fail-above-shortfall" in line)
+    (accuracy,) = (line for line in lines if "--fail-if-worse ndcg" in line)
     run(*shlex.split(fairness.replace("--recommendations lists.csv", ""))[1:], code=1)
     lists = pd.read_csv("lists.csv", dtype=str)
     assert "1" not in set(lists["item_id"])

@@ -146,8 +146,8 @@ def test_a_closed_tabs_work_gives_way_to_the_next_visitors(page, url):
 
 
 def test_a_download_that_is_asked_for_during_a_run_holds_that_run(page, url, tmp_path):
-    page.goto(url + "/mitigate?method=er&preset=paper&data=tiny&k=2")
-    expect(page.get_by_test_id("stProgress")).to_be_visible()
+    page.goto(url + "/mitigate?data=shop&method=er&goal=lambda&k=40&lambda=4")
+    painted(page, "live_curve")
     saved = download(page, "Save the analysis", tmp_path / "run.fairviz")
     (run,) = fairviz.open_analysis(saved).runs
-    assert (run.method, run.before.k) == ("er", 2)
+    assert (run.method, run.before.k) == ("er", 40)
