@@ -18,6 +18,16 @@ def weighty(notes: Iterable[str]) -> list[str]:
     return [note for note in notes if not isinstance(note, Routine)]
 
 
+def distinct_ids(column: pd.Series) -> pd.Series:
+    """As text, in the order in which they first appear."""
+    return pd.Series(column.unique(), name=column.name).astype("str")
+
+
+def are_among(ids: pd.Index | pd.Series, known: pd.Index | pd.Series) -> Array:
+    """As `isin`, which for text takes seconds for each million that are known."""
+    return pd.Index(known).unique().get_indexer(ids) >= 0
+
+
 @dataclass
 class Table:
     """The frame's index holds the row numbers that a person would see in the file."""

@@ -15,7 +15,7 @@ from fairviz.core.lists import note_on_missing_vectors
 from fairviz.core.log import LogTable
 from fairviz.core.rules import Rules
 from fairviz.core.schema import BIAS, ITEM_ID, RANK, SCORE, TITLE, USER_ID
-from fairviz.core.table import Routine, Table
+from fairviz.core.table import Routine, Table, are_among, distinct_ids
 from fairviz.core.text import count, examples
 from fairviz.core.user_groups import USERS_LEFT_OUT
 from fairviz.io.contexts import context_of, own_pages, traffic_of
@@ -69,7 +69,7 @@ def assemble(name: str, tables: Mapping[str, Table], catalogue: pd.Index | None 
         relevant=aligner.interactions(schema.TEST),
         relevant_counts=aligner.relevant_counts(),
         layout=layout.values if layout and layout.present.all() and layout.values.shape[1] == 2 else None,
-        tables={role: table.frame for role, table in tables.items() if role != schema.IMPRESSIONS},
+        tables={role: _with_text_ids(table.frame) for role, table in tables.items() if role != schema.IMPRESSIONS},
         log=logged.log if isinstance(logged, LogTable) else None,
         sources={role: table.source for role, table in tables.items()},
         notes=tuple(notes + _missing_role_notes(tables)),
@@ -101,8 +101,16 @@ def tables_of(dataset: Dataset) -> dict[str, Table]:
     return tables
 
 
+def _with_text_ids(frame: pd.DataFrame) -> pd.DataFrame:
+    """Readers hand long tables over with categorical ids, which are matched once each and not once a row."""
+    coded = [name for name in (USER_ID, ITEM_ID) if name in frame and frame[name].dtype == "category"]
+    if not coded:
+        return frame
+    return frame.assign(**{name: frame[name].cat.categories.array.take(frame[name].cat.codes) for name in coded})
+
+
 def _ids(tables: Mapping[str, Table], roles: tuple[str, ...], column: str) -> pd.Index:
-    found = [tables[role].frame[column].drop_duplicates() for role in roles if role in tables]
+    found = [distinct_ids(tables[role].frame[column]) for role in roles if role in tables]
     if not found:
         return pd.Index([], dtype="str")
     return pd.Index(pd.concat(found).unique(), dtype="str").sort_values()
@@ -262,7 +270,7 @@ class _Aligner:
     def user_details(self) -> pd.DataFrame:
         user_ids = self.ids[USER_ID]
         table = self.tables.get(schema.USERS)
-        if table is not None and table.frame[USER_ID].isin(user_ids).any():
+        if table is not None and are_among(table.frame[USER_ID], user_ids).any():
             self.rows(table, USER_ID)
             return table.frame.set_index(USER_ID).reindex(user_ids).fillna("").reset_index(drop=True)
         if table is not None:

@@ -10,6 +10,7 @@ from fairviz.core.arrays import EMPTY, Array
 from fairviz.core.dataset import Dataset
 from fairviz.core.memo import kept, seal
 from fairviz.core.schema import ITEM_ID, TRAIN
+from fairviz.core.table import are_among
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.similarity.catalogue import NO_GROUP, groups_of, provider_column, seller_column
 from fairviz.fairness.similarity.ladder import SAME_CONTENT
@@ -97,7 +98,7 @@ def has_history(dataset: Dataset) -> Array:
     """Also from users who get no list."""
     found = np.bincount(dataset.seen.indices, minlength=dataset.n_items) > 0
     if TRAIN in dataset.tables:
-        found |= dataset.item_ids.isin(dataset.tables[TRAIN][ITEM_ID].unique())
+        found |= are_among(dataset.item_ids, dataset.tables[TRAIN][ITEM_ID])
     return found
 
 

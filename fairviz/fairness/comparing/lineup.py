@@ -15,7 +15,7 @@ from fairviz.core.errors import InputError
 from fairviz.core.lists import longest_k, resolve_k, top_lists
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress, silent
-from fairviz.core.table import Table
+from fairviz.core.table import Table, are_among
 from fairviz.core.text import count, examples
 from fairviz.core.views import with_users
 from fairviz.fairness.audit import Audit, judge, rule_for, run_audit
@@ -96,7 +96,7 @@ def _line_up(judged: Reach, entrants: tuple[tuple[str, Dataset], ...], device: s
     known = {name: _known_items(model) for name, model in models.items()}
     item_ids = reduce(pd.Index.union, known.values(), first.item_ids)
     catalogues = [model.item_ids for model in models.values() if _has_catalogue(model)]
-    shared = item_ids.isin(reduce(pd.Index.intersection, catalogues))
+    shared = are_among(item_ids, reduce(pd.Index.intersection, catalogues))
     _require_overlap(models, known)
 
     widened = {name: _widened(name, models, item_ids, notes) for name in models}
@@ -111,7 +111,7 @@ def _line_up(judged: Reach, entrants: tuple[tuple[str, Dataset], ...], device: s
     common = _common_parts(models, judged.dataset, item_ids)
     likeness = Embeddings(common["similarity_vectors"], common["similarity_vectors"].any(axis=1))
     has_vector = np.any(
-        [item_ids.isin(model.item_ids[model.has_vector]) for model in (*models.values(), judged.dataset)], axis=0
+        [are_among(item_ids, model.item_ids[model.has_vector]) for model in (*models.values(), judged.dataset)], axis=0
     )
     # The first model's holds for all, so that their reach can be compared.
     common["traffic"] = next(iter(views.values())).traffic
@@ -137,7 +137,7 @@ def _line_up(judged: Reach, entrants: tuple[tuple[str, Dataset], ...], device: s
         if judged.dataset.n_users < judged.dataset.whole.n_users
         else first_users
     )
-    missing = {name: float(np.mean(~wanted.isin(users))) for name, users in served.items()}
+    missing = {name: float(np.mean(~are_among(wanted, users))) for name, users in served.items()}
     return Lineup(
         reaches,
         shared,
@@ -184,7 +184,7 @@ def _widened(name: str, models: Mapping[str, Dataset], item_ids: pd.Index, notes
     for role in (schema.TRAIN, schema.TEST):
         lender = next((each for each in models if role in models[each].tables), name)
         table = None if role in model.tables else models[lender].tables.get(role)
-        if table is not None and table[schema.USER_ID].isin(model.user_ids).any():
+        if table is not None and are_among(table[schema.USER_ID], model.user_ids).any():
             borrowed[role] = Table(table, f"The {role} of {lender}")
             if role == schema.TRAIN and model.supplied_lists is None:
                 notes.append(f"{name} has no train, so that of {lender} keeps seen items out of its lists.")

@@ -9,6 +9,7 @@ from fairviz.core.arrays import EMPTY, Array
 from fairviz.core.dataset import Dataset
 from fairviz.core.memo import kept
 from fairviz.core.progress import Progress
+from fairviz.core.table import are_among
 from fairviz.fairness.similarity.pairs import PairFinder, Pairs
 
 DEFAULT_SHARE = 0.005
@@ -39,7 +40,7 @@ def items_in_use(dataset: Dataset) -> Array:
     if dataset.candidates is not None:
         used[dataset.candidates.indices] = True
     if dataset.log:
-        used[dataset.item_ids.isin(dataset.log.item_ids)] = True
+        used[are_among(dataset.item_ids, dataset.log.item_ids)] = True
     return used if used.any() else ~used
 
 

@@ -120,6 +120,13 @@ class Cells:
             self.part.mention(f"spaces around {what} are ignored in {count(padded, 'row')}.")
         return bare
 
+    def coded_ids(self, column: pd.Series, what: str) -> pd.Categorical:
+        """In the order of their text. Sorting and matching whole numbers takes a fraction of the time."""
+        is_whole = column.dtype.kind in "iu" and not column.hasnans
+        codes, distinct = pd.factorize(column if is_whole else self.ids(column, what))
+        places, texts = pd.factorize(distinct.astype("str"), sort=True)
+        return pd.Categorical.from_codes(places.astype(np.int32)[codes], pd.Index(texts, dtype="str"))
+
     def numbers(self, column: pd.Series, what: str) -> Array:
         """Floats, with NaN for blank cells. A decimal comma is understood where it cannot be anything else."""
         if column.dtype.kind in "fiub":

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fairviz.core import schema
 from fairviz.core.schema import ITEM_ID
-from fairviz.core.table import Table
+from fairviz.core.table import Table, distinct_ids
 from fairviz.core.text import examples
 from fairviz.io.readers.choices import Settleable
 
@@ -25,7 +25,7 @@ def _rounding(ids: pd.Series, rounded: pd.Series) -> str:
 
 
 def require_unrounded_users(table: Table, ids: pd.Series) -> None:
-    rounded = _rounded(pd.Series(ids.unique(), dtype="str"))
+    rounded = _rounded(distinct_ids(ids))
     if rounded.size:
         raise table.error(f"{_rounding(ids, rounded)} {_AS_TEXT}", (ids == rounded.iloc[0]).idxmax())
 
@@ -37,7 +37,7 @@ def require_joins(tables: Mapping[str, Table]) -> None:
     for role, table in tables.items():
         if ITEM_ID not in table.frame:
             continue
-        used = pd.Series(table.frame[ITEM_ID].unique(), name=ITEM_ID)
+        used = distinct_ids(table.frame[ITEM_ID])
         rounded = _rounded(used)
         for catalogue in catalogues if role in (*schema.LIST_ROLES, schema.IMPRESSIONS) else []:
             known = pd.Index(catalogue.frame[ITEM_ID])

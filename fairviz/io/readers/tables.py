@@ -6,7 +6,7 @@ import pandas as pd
 
 from fairviz.core import schema
 from fairviz.core.schema import ITEM_ID, USER_ID
-from fairviz.core.table import Table
+from fairviz.core.table import Table, distinct_ids
 from fairviz.io.readers import names
 from fairviz.io.readers.catalogue.details import one_row_each
 from fairviz.io.readers.catalogue.items import (
@@ -77,7 +77,7 @@ def build_tables(parts: Mapping[str, Part], choices: Choices) -> dict[str, Table
 
 
 def _distinct(columns: Iterable[pd.Series | None]) -> pd.Index:
-    found = [column for column in columns if column is not None]
+    found = [distinct_ids(column) for column in columns if column is not None]
     return pd.Index(pd.concat(found).unique() if found else [], dtype="str")
 
 

@@ -1,6 +1,7 @@
 """Parquet files, measured before they are unpacked."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pyarrow as pa
@@ -8,6 +9,7 @@ import pyarrow.compute
 import pyarrow.parquet
 
 from fairviz.core import limits
+from fairviz.core.threads import THREADS
 from fairviz.io.readers.part import Part, from_frame, require_size, require_text_size
 
 
@@ -39,10 +41,15 @@ def _text_sizes(
     shared_starts = {chunk.path_in_schema for chunk in texts if "DELTA_BYTE_ARRAY" in chunk.encodings}
     lengths_first = {chunk.path_in_schema for chunk in texts if "DELTA_LENGTH_BYTE_ARRAY" in chunk.encodings}
     packed = sorted({chunk.path_in_schema for chunk in texts} - shared_starts - lengths_first)
-    file = pa.parquet.ParquetFile(pa.py_buffer(data), read_dictionary=packed)
-    for group in range(meta.num_row_groups if packed else 0):
-        for column in file.read_row_group(group, packed).columns:
-            yield from map(_text_size, column.chunks)
+
+    def packed_size(group: int) -> int:
+        own = pa.parquet.ParquetFile(pa.py_buffer(data), metadata=meta, read_dictionary=packed)
+        columns = own.read_row_group(group, packed).columns
+        return sum(_text_size(chunk) for column in columns for chunk in column.chunks)
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        yield from pool.map(packed_size, range(meta.num_row_groups if packed else 0))
+    file = pa.parquet.ParquetFile(pa.py_buffer(data))
     for batch in file.iter_batches(128, columns=sorted(shared_starts)) if shared_starts else ():
         yield batch.nbytes
     widths = {column.path: column.length for column in meta.schema if column.physical_type == "FIXED_LEN_BYTE_ARRAY"}

@@ -8,6 +8,7 @@ import pandas as pd
 from fairviz.core import schema
 from fairviz.core.arrays import Array
 from fairviz.core.schema import ITEM_ID, USER_ID, WEIGHT
+from fairviz.core.table import are_among
 from fairviz.io.readers import names
 from fairviz.io.readers.cells import Cells
 
@@ -41,7 +42,7 @@ def kind_of_context(header: str, ids: pd.Index, catalogue: pd.Index) -> str:
         return schema.QUERY
     if names.matching([header], ITEM_ID) or names.matching([header], names.PAGE_ITEM):
         return schema.PAGE
-    are_items = len(ids) > 1 and ids.isin(catalogue).all()
+    are_items = len(ids) > 1 and are_among(ids, catalogue).all()
     return schema.PAGE if are_items and not ids.str.fullmatch(r"\d+").all() else schema.USER
 
 

@@ -22,7 +22,7 @@ _YES_NO = {"true": "1", "false": "0", "yes": "1", "no": "0", "1.0": "1", "0.0": 
 
 
 def read_interactions(cells: Cells, catalogue: pd.Index) -> Table:
-    """`catalogue` holds the item ids that the other tables give, if they give any."""
+    """`catalogue` holds the item ids that the other tables give, if they give any. The ids come back categorical."""
     part = cells.part
     _keep_one_system(cells)
     were_lists = make_long(cells, catalogue)
@@ -37,7 +37,7 @@ def read_interactions(cells: Cells, catalogue: pd.Index) -> Table:
     _drop_rows_without_item(cells, user, item, catalogue)
     spare = cells.others(user, item)
     judged = None if cells.role in schema.LIST_ROLES else cells.take(names.RELEVANCE, _drop_irrelevant(cells, spare))
-    ids = {USER_ID: _coded_ids(cells, user, USER_ID), ITEM_ID: _coded_ids(cells, item, ITEM_ID)}
+    ids = {USER_ID: cells.coded_ids(part.frame[user], USER_ID), ITEM_ID: cells.coded_ids(part.frame[item], ITEM_ID)}
     frame = pd.DataFrame(ids, part.frame.index)
     require_unrounded_users(part, frame[USER_ID])
     if frame.empty:
@@ -70,18 +70,11 @@ def read_interactions(cells: Cells, catalogue: pd.Index) -> Table:
         frame = frame[~repeats]
     if frame.empty:
         raise part.error("it has no rows. Export it again, or remove it.")
-    frame = frame.assign(**{name: frame[name].cat.categories.array.take(frame[name].cat.codes) for name in ids})
     context = kind_of_context(part.taken.get(USER_ID) or user, ids[USER_ID].categories, catalogue)
     if cells.role in schema.LIST_ROLES and context != schema.USER:
         part.mention(f"each list is that of a {context}.")
         frame.attrs[schema.CONTEXT_KEY] = context
     return Table(frame, part.source, part.notes)
-
-
-def _coded_ids(cells: Cells, header: str, what: str) -> pd.Categorical:
-    """In the order of their text. Sorting and matching whole numbers takes a fraction of the time."""
-    codes, distinct = pd.factorize(cells.ids(cells.part.frame[header], what), sort=True)
-    return pd.Categorical.from_codes(codes, pd.Index(distinct, dtype="str"))
 
 
 def _keep_one_system(cells: Cells) -> None:

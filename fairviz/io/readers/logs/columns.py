@@ -8,6 +8,7 @@ import pandas as pd
 from fairviz.core.log import MOST_LABELS
 from fairviz.core.query import Query
 from fairviz.core.schema import CLICKED, COUNT, ITEM_ID, LOG_COLUMNS, POSITION, TIMESTAMP
+from fairviz.core.table import are_among
 from fairviz.core.text import examples, plain
 from fairviz.io.readers import names
 from fairviz.io.readers.cells import Cells
@@ -133,7 +134,7 @@ def with_clicked_item(cells: Cells, columns: Columns, kind: str) -> Columns:
 
 def require_plain_ids(cells: Cells, ids: pd.Series, catalogue: pd.Index) -> None:
     """Of ids that the catalogue lacks: whether they are records, or ids with a click glued on."""
-    if ids.isin(catalogue).any():
+    if are_among(ids, catalogue).any():
         return
     header = cells.part.taken[ITEM_ID]
     if ids.str.contains(r"[{}]").any():
@@ -143,7 +144,7 @@ def require_plain_ids(cells: Cells, ids: pd.Series, catalogue: pd.Index) -> None
         )
     bare = ids.str.replace(r"-[01]( .*)?$", "", regex=True)
     has_glued_clicks = ids.str.fullmatch(r"\S+-[01]( \S+-[01])*").all() and (
-        catalogue.empty or bare.isin(catalogue).any()
+        catalogue.empty or are_among(bare, catalogue).any()
     )
     if has_glued_clicks:
         raise cells.part.error(

@@ -8,6 +8,7 @@ from fairviz.core import limits
 from fairviz.core.log import TALLY, Log, LogTable, Tally
 from fairviz.core.query import Query
 from fairviz.core.schema import CLICKED, COUNT, ITEM_ID, POSITION, RANDOM, REQUEST_ID, USER_ID
+from fairviz.core.table import are_among
 from fairviz.core.text import count, examples
 from fairviz.io.readers.cells import Cells, no_item_markers
 from fairviz.io.readers.choices import Settleable
@@ -143,8 +144,8 @@ def _require_one_first_position(part: Part, rows: Query, header: str) -> None:
 def _whole_numbers(part: Part, ids: pd.Series, catalogue: pd.Index) -> pd.Series:
     """12.0 is 12, where the other rows or the catalogue show that ids are whole."""
     whole = ids.str.removesuffix(".0")
-    is_decimal = ids.str.fullmatch(r"\d+\.0") & ~ids.isin(catalogue)
-    if not (whole[is_decimal].isin(ids).any() or whole[is_decimal].isin(catalogue).any()):
+    is_decimal = ids.str.fullmatch(r"\d+\.0") & ~are_among(ids, catalogue)
+    if not (are_among(whole[is_decimal], ids).any() or are_among(whole[is_decimal], catalogue).any()):
         return ids
     part.mention(f"{ITEM_ID} is written as a decimal in some rows; 12.0 is read as 12.")
     return ids.mask(is_decimal, whole)

@@ -5,6 +5,7 @@ import pyarrow as pa
 
 from fairviz.core.query import Query
 from fairviz.core.schema import CLICKED, ITEM_ID, POSITION, PROPENSITY, REQUEST_ID, USER_ID
+from fairviz.core.table import are_among
 from fairviz.core.text import count
 from fairviz.io.readers.logs.cell_types import NO, YES, is_text, whole_id
 from fairviz.io.readers.logs.columns import Columns
@@ -35,8 +36,8 @@ def holds_lists(rows: Query, columns: Columns, catalogue: pd.Index) -> bool:
         return False
     first = _first_cells(rows, ITEM_ID)
     joined = first[first.str.contains("|", regex=False)]
-    are_parts_known = joined.str.split("|").explode().str.strip().isin(catalogue).any()
-    return _is_bracketed(rows, ITEM_ID) or bool(are_parts_known and not joined.isin(catalogue).any())
+    are_parts_known = are_among(joined.str.split("|").explode().str.strip(), catalogue).any()
+    return _is_bracketed(rows, ITEM_ID) or bool(are_parts_known and not are_among(joined, catalogue).any())
 
 
 def slots_of_requests(part: Part, rows: Query, found: dict[str, str]) -> tuple[Query, frozenset[str]]:
