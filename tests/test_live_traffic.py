@@ -7,6 +7,7 @@ import pytest
 import fairviz
 from benchmarks.planted_logs import log_of_a_test, paired_vectors, two_armed_log, weekly_log
 from fairviz import InputError
+from fairviz.fairness.logs import dealing
 from fairviz.present.words import findings
 from tests.builders import random_tables, write_folder
 
@@ -196,6 +197,23 @@ def test_the_baseline_the_clicks_and_shared_users(run, tmp_path):
     assert run("compare", control, treated, "--alpha", 0.01, "--json")["differences"] == [
         pytest.approx(row) for row in found.differences
     ]
+
+
+def test_dealing_in_many_blocks_loses_no_row_and_no_user(monkeypatch):
+    monkeypatch.setattr(dealing, "BLOCK_ROWS", 2048)
+    # The second arm first appears in a late block, and some rows name no one.
+    rows = two_armed_log(0, 20_000, 20, 0.7).drop(columns="request_id").sort_values("arm", ignore_index=True)
+    rows["user_id"] = rows["user_id"].astype("str").mask(rows.index % 7 == 0)
+    audit = fairviz.audit(of_log(rows), alpha=0.01)
+    log = audit.reach.log
+    parts = dealing.dealt(audit.reach, log, log.label("arm"), with_users=True)
+    assert list(parts) == ["control", "treated"]
+    for name, own in rows.groupby("arm"):
+        by_item = own.groupby(own["item_id"].astype("str"))["clicked"].agg(["size", "sum"])
+        by_item = by_item.reindex(audit.dataset.item_ids, fill_value=0)
+        assert parts[name].totals == pytest.approx(by_item["size"])
+        assert parts[name].clicks.sum(axis=1).tolist() == by_item["sum"].tolist()
+        assert (parts[name].size, len(parts[name].users)) == (len(own), own["user_id"].nunique())
 
 
 def test_arms_without_clicks_do_not_pass_a_gate_on_clicks():

@@ -72,6 +72,13 @@ class Query:
         with query._connected() as connection:
             return connection.sql(query.sql, params=dict(query.values)).to_arrow_table()
 
+    def blocks(self, sql: str = "FROM {rows}", n_rows: int = BLOCK_ROWS) -> Iterator[pa.Table]:
+        """For rows that are too many to hold at once."""
+        query = self.then(sql)
+        with query._connected() as connection:
+            reader = connection.sql(query.sql, params=dict(query.values)).to_arrow_reader(n_rows)
+            yield from map(pa.table, reader)
+
     def one(self, sql: str, **given: Any) -> list[Any]:
         """The cells of the first row, or none."""
         return [column[0].as_py() for column in self.fetch(sql, **given).columns if len(column)]
@@ -81,9 +88,7 @@ class Query:
         return Query.of_table(self.source, self._packed())
 
     def _packed(self) -> pa.Table | PackedRows:
-        with self._connected() as connection:
-            reader = connection.sql(self.sql, params=dict(self.values)).to_arrow_reader(BLOCK_ROWS)
-            blocks = packed(pa.table(batch) for batch in reader)
+        blocks = packed(self.blocks())
         return PackedRows(blocks) if blocks else self.schema.empty_table()
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -11,7 +11,7 @@ from fairviz.core.errors import InputError
 from fairviz.core.schema import CLICKED, POSITION, TIMESTAMP
 from fairviz.fairness.favouring.advantage import FEWEST_ITEMS, HALF, PARTS, log_ratios, with_intervals
 from fairviz.fairness.logs.counting import rows_in
-from fairviz.fairness.logs.lots import dealt
+from fairviz.fairness.logs.dealing import dealt
 from fairviz.fairness.metrics.resampling import jackknife
 from fairviz.fairness.reach import Reach
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from fairviz.core.blanks import BLANKS
 from fairviz.core.errors import InputError
 from fairviz.core.log import MOST_LABELS, Log
 from fairviz.core.memo import kept
-from fairviz.core.schema import CLICKED, POSITION, USER_ID
+from fairviz.core.schema import CLICKED, POSITION
 from fairviz.core.text import count, examples
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.logs.contrast import (
@@ -25,7 +25,8 @@ from fairviz.fairness.logs.contrast import (
     rule_among,
     shortfall_share,
 )
-from fairviz.fairness.logs.lots import FEWEST_LOTS, LOT_OF_USER, LOTS, Lots, dealt
+from fairviz.fairness.logs.dealing import dealt
+from fairviz.fairness.logs.lots import FEWEST_LOTS, Lots
 from fairviz.fairness.metrics.disparity import PairRule
 from fairviz.fairness.metrics.harm import left_short
 from fairviz.fairness.metrics.resampling import RISK
@@ -34,13 +35,6 @@ from fairviz.fairness.unjudged import can_be_paired
 
 CONTROL = "control"
 ARM_MEASURES = ("shortfall", "clicks", "lesser_clicks")
-
-
-class Arm(NamedTuple):
-    lots: Lots
-    has_clicks: bool
-    # By lot. None where the log names no users.
-    users: Array | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,23 +65,21 @@ class Arms:
 
 @kept(2)
 def arms_by_column(audit: Audit, column: str) -> Arms:
-    arms, n_shared, notes = _split(audit.reach, column)
-    return _compared(audit, arms, n_shared, notes)
+    log = audit.reach.log
+    if log is None:
+        raise InputError("--arms splits a log. Give impressions, and leave out --reach lists.")
+    arms, notes = _split(audit.reach, log, column)
+    return _compared(audit, arms, CLICKED in log.has, notes)
 
 
 def arms_of_logs(audit: Audit, logs: Mapping[str, Log]) -> Arms:
     """On the catalogue and the pairs of the audit."""
     arms = {}
-    users = []
     for name, log in logs.items():
         if audit.k:
             log.require(POSITION, "A comparison with a log that has positions")
-        (lots,) = dealt(_as_long_as(audit, log), log, "0").values()
-        own = _users(log, "0")
-        arms[name] = Arm(lots, CLICKED in log.has, None if own is None else np.bincount(own["lot"], minlength=LOTS))
-        users += [] if own is None else [own["who"]]
-    n_shared = _n_repeated(pd.concat(users)) if users else 0
-    return _compared(audit, arms, n_shared, [])
+        (arms[name],) = dealt(_as_long_as(audit, log), log, "0", with_users=True).values()
+    return _compared(audit, arms, all(CLICKED in log.has for log in logs.values()), [])
 
 
 def _as_long_as(audit: Audit, log: Log) -> Reach:
@@ -96,12 +88,9 @@ def _as_long_as(audit: Audit, log: Log) -> Reach:
 
 
 @kept(2)
-def _split(reach: Reach, column: str) -> tuple[dict[str, Arm], int, list[str]]:
-    log = reach.log
-    if log is None:
-        raise InputError("--arms splits a log. Give impressions, and leave out --reach lists.")
-    label = log.label(column)
-    parts = {name: lots for name, lots in dealt(reach, log, label).items() if name not in BLANKS}
+def _split(reach: Reach, log: Log, column: str) -> tuple[dict[str, Lots], list[str]]:
+    by_value = dealt(reach, log, log.label(column), with_users=True)
+    parts = {name: lots for name, lots in by_value.items() if name not in BLANKS}
     if not 2 <= len(parts) <= MOST_LABELS:
         raise InputError(
             f"{log.source}: '{column}' holds {count(len(parts), 'value')} ({examples(parts)}), and a test has from 2 "
@@ -112,47 +101,36 @@ def _split(reach: Reach, column: str) -> tuple[dict[str, Arm], int, list[str]]:
     n_blank = n_counted - sum(lots.size for lots in parts.values())
     if n_blank:
         notes.append(f"Left out for a blank {column}: {count(n_blank, 'impression')}.")
-    users = _users(log, label)
-    if users is None:
-        return {name: Arm(lots, CLICKED in log.has, None) for name, lots in parts.items()}, 0, notes
-    users = users[users["arm"].isin(parts)]
-    by_lot = {name: np.bincount(own["lot"], minlength=LOTS) for name, own in users.groupby("arm")}
-    arms = {name: Arm(lots, CLICKED in log.has, by_lot.get(name)) for name, lots in parts.items()}
-    return arms, _n_repeated(users["who"]), notes
+    return parts, notes
 
 
-def _users(log: Log, arm: str) -> pd.DataFrame | None:
-    """A row for each user of each arm."""
-    if USER_ID not in log.has:
-        return None
-    return log.rows.fetch(
-        f"SELECT arm::VARCHAR AS arm, hash({USER_ID}::VARCHAR) AS who, {LOT_OF_USER} AS lot "
-        f"FROM (SELECT DISTINCT {arm} AS arm, {USER_ID} FROM {{rows}} WHERE {USER_ID} IS NOT NULL)"
-    ).to_pandas()
-
-
-def _n_repeated(users: pd.Series) -> int:
+def _n_in_several(parts: list[Lots]) -> int:
+    named = [lots.users for lots in parts if lots.users is not None]
+    if not named:
+        return 0
+    users = pd.Series(np.concatenate(named))
     return int(users[users.duplicated()].nunique())
 
 
-def _baseline(arms: Mapping[str, Arm]) -> str:
+def _baseline(arms: Mapping[str, Lots]) -> str:
     named = [name for name in arms if name.casefold() == CONTROL]
-    return named[0] if named else max(arms, key=lambda name: arms[name].lots.size)
+    return named[0] if named else max(arms, key=lambda name: arms[name].size)
 
 
-def _compared(audit: Audit, arms: Mapping[str, Arm], n_shared: int, notes: list[str]) -> Arms:
+def _compared(audit: Audit, arms: Mapping[str, Lots], has_clicks: bool, notes: list[str]) -> Arms:
     for name, arm in arms.items():
-        if arm.lots.is_too_small:
+        if arm.is_too_small:
             raise InputError(f"The arm '{name[:40]}' is too small to judge: it takes some {FEWEST_LOTS + 5} users.")
     baseline = _baseline(arms)
     arms = {baseline: arms[baseline], **arms}
-    parts = [arm.lots for arm in arms.values()]
+    parts = list(arms.values())
     windows = audit.reach.windows
     rule = rule_among(audit, ~windows.is_partial if windows else np.ones(audit.n_items, bool), parts)
     shares = Shares.of(parts, rule)
-    has_users = all(arm.users is not None for arm in arms.values())
-    units = [arm.lots.impressions if arm.users is None or not has_users else arm.users for arm in arms.values()]
-    clicks = _clicks(parts, rule) if all(arm.has_clicks for arm in arms.values()) else {}
+    users = [lots.users_by_lot for lots in parts if lots.users_by_lot is not None]
+    has_users = len(users) == len(parts)
+    units = users if has_users else [lots.impressions for lots in parts]
+    clicks = _clicks(parts, rule) if has_clicks else {}
     risk = RISK / (len(arms) - 1)
 
     differences = []
@@ -173,7 +151,7 @@ def _compared(audit: Audit, arms: Mapping[str, Arm], n_shared: int, notes: list[
     margins = shares.margins()
     table = {
         "arm": list(arms),
-        "users": pd.array([None if arm.users is None else arm.users.sum() for arm in arms.values()], "Int64"),
+        "users": pd.array([None if lots.users is None else len(lots.users) for lots in parts], "Int64"),
         "impressions": [lots.size for lots in parts],
         "shortfall_share": shares.values,
         "low": (shares.values - margins).clip(0),
@@ -182,6 +160,7 @@ def _compared(audit: Audit, arms: Mapping[str, Arm], n_shared: int, notes: list[
         "share_without_vector": [lots.share_on(is_unjudged) for lots in parts],
         "share_with_look_alike": [lots.share_on(audit.all_pairs.per_item() > 0) for lots in parts],
     }
+    n_shared = _n_in_several(parts)
     if n_shared:
         notes = [f"{count(n_shared, 'user')} in more than one arm, which blurs any difference.", *notes]
     return Arms(

@@ -1,22 +1,21 @@
-"""A log split into parts, such as weeks or the arms of a test. Each is dealt into lots, which are what is drawn."""
+"""A part of a log, such as a week or an arm of a test, in the lots that are drawn for its intervals."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from fairviz.core.arrays import Array
-from fairviz.core.log import Log
-from fairviz.core.schema import CLICKED, REQUEST_ID, USER_ID
-from fairviz.fairness.logs.counting import rows_in, weighted_rows
-from fairviz.fairness.reach import Reach
 
 LOTS = 128
 # A part with fewer lots than this is too small to judge.
 FEWEST_LOTS = 25
-LOT_OF_USER = f"(hash({USER_ID}::VARCHAR) % {LOTS})::INT"
+
+
+def lot_of(hashes: Array) -> Array:
+    """The last byte is enough."""
+    return hashes.astype(np.uint8) % LOTS
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +28,12 @@ class Lots:
     impressions: Array
     all_clicks: Array
     stray_reach: float
+    # The hash of each user's id, where users were asked for and the log names them.
+    users: Array | None = None
+
+    @property
+    def users_by_lot(self) -> Array | None:
+        return None if self.users is None else np.bincount(lot_of(self.users), minlength=LOTS)
 
     @cached_property
     def totals(self) -> Array:
@@ -55,57 +60,3 @@ class Lots:
         squares = (self.reach.data**2).sum()
         noise = squares - 2 * (shares @ self.reach) @ by_lot + (shares @ shares) * (by_lot @ by_lot)
         return float(total**2 / max(noise, 0.1 * total))
-
-
-def dealt(reach: Reach, log: Log, part: str) -> dict[str, Lots]:
-    """By the value of the SQL `part`, where it has one. Users are dealt, else requests, else single impressions."""
-    units = [f"{name}::VARCHAR" for name in (USER_ID, REQUEST_ID) if name in log.has]
-    unit = f"coalesce({', '.join(units)})" if units else "NULL"
-    lot = f"CASE WHEN {unit} IS NULL THEN -1 ELSE (hash({unit}) % {LOTS})::INT END"
-    found = weighted_rows(log, reach.k, reach.rank_weight).fetch(
-        f"SELECT {part} AS part, item, {lot} AS lot, sum(weight)::DOUBLE AS reach, sum(n)::BIGINT AS n, "
-        f"coalesce(sum(n) FILTER ({CLICKED} > 0), 0)::BIGINT AS clicks FROM {{rows}} WHERE weight > 0 GROUP BY ALL"
-    )
-    cells = found.to_pandas(strings_to_categorical=True, date_as_object=False)
-    cells["item"] = rows_in(reach.dataset, log)[cells["item"].to_numpy()]
-    random = np.random.default_rng(0)
-    parts = {str(name): own for name, own in cells.groupby("part")}
-    return {name: _lots(_all_dealt(parts[name], random), reach.dataset.n_items) for name in sorted(parts)}
-
-
-def _all_dealt(cells: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
-    """Impressions of no user or request are dealt from their totals, so a log and its counts are dealt alike."""
-    loose = cells[cells["lot"] < 0].sort_values("item")
-    if loose.empty:
-        return cells
-    even = np.full(LOTS, 1 / LOTS)
-    clicks = random.multinomial(loose["clicks"].to_numpy(), even)
-    counts = clicks + random.multinomial((loose["n"] - loose["clicks"]).to_numpy(), even)
-    rows, lots = np.nonzero(counts)
-    mean_weight = (loose["reach"] / loose["n"]).to_numpy()
-    spread = {
-        "item": loose["item"].to_numpy()[rows],
-        "lot": lots,
-        "reach": counts[rows, lots] * mean_weight[rows],
-        "n": counts[rows, lots],
-        "clicks": clicks[rows, lots],
-    }
-    return pd.concat([cells[cells["lot"] >= 0], pd.DataFrame(spread)])
-
-
-def _lots(cells: pd.DataFrame, n_items: int) -> Lots:
-    items = cells["item"].to_numpy()
-    lots = cells["lot"].to_numpy()
-
-    def matrix(column: str) -> sparse.csr_array:
-        values = cells[column].to_numpy(float)
-        chosen = (items >= 0) & (values > 0)
-        return sparse.csr_array((values[chosen], (items[chosen], lots[chosen])), (n_items, LOTS))
-
-    return Lots(
-        reach=matrix("reach"),
-        clicks=matrix("clicks"),
-        impressions=np.bincount(lots, cells["n"], LOTS),
-        all_clicks=np.bincount(lots, cells["clicks"], LOTS),
-        stray_reach=float(cells["reach"][items < 0].sum()),
-    )

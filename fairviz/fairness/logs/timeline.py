@@ -15,7 +15,8 @@ from fairviz.core.text import count, examples
 from fairviz.core.times import DAY, day_of
 from fairviz.fairness.audit import Audit
 from fairviz.fairness.logs.contrast import PAIRS_NAMED, Shares, opened_pairs, pair_table, rule_among, shortfall_share
-from fairviz.fairness.logs.lots import Lots, dealt
+from fairviz.fairness.logs.dealing import dealt
+from fairviz.fairness.logs.lots import Lots
 from fairviz.fairness.reach import Reach
 from fairviz.fairness.unjudged import MOST_UNJUDGED, can_be_paired
 
