@@ -8,6 +8,7 @@ import fairviz
 from fairviz.core.arrays import listed_in, slots
 from fairviz.core.table import vector_table
 from fairviz.io.synthetic.shop import synthetic_shop
+from fairviz.methods.boost.handover import within_bounds
 from fairviz.present.words import verdicts
 from tests.builders import random_tables, write_folder
 from tests.test_limits import rules
@@ -61,6 +62,28 @@ def test_idle_cuts_are_reported_and_the_largest_loser_is_named_with_its_pair(opt
     assert result.idle_cut_share > 0.05
     assert "The largest loser is" in " ".join(verdicts.warnings(result))
     assert any(loser["cut_for"] for loser in result.largest_losers)
+
+
+def test_a_missed_bound_takes_back_only_the_swap_that_upsets_no_other():
+    before = np.array([[0], [1], [2], [3]])
+    after = np.array([[4], [4], [4], [0]])
+    high = np.array([1, 1, 1, 1, 2])
+    # Item 4 is in one list too many. Giving the first user item 0 back would undo the last user's swap too.
+    assert within_bounds(after, before, np.zeros(5, int), high).ravel().tolist() == [4, 1, 4, 0]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_taking_swaps_back_ends_within_the_bounds(seed):
+    random = np.random.default_rng(seed)
+    before, after = (random.random((200, 40)).argsort(axis=1)[:, :3] for _ in range(2))
+    coverage = np.bincount(before.ravel())
+    low, high = coverage - random.integers(3, 9, 40), coverage + random.integers(3, 9, 40)
+    found = within_bounds(after, before, low, high)
+    reach = np.bincount(found.ravel())
+    is_kept = (found == after).all(axis=1)
+    assert ((low <= reach) & (reach <= high)).all()
+    assert (found[~is_kept] == before[~is_kept]).all()
+    assert 0.5 < is_kept.mean() < 1
 
 
 def clones_and_hit(n_clones, **how):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from fairviz.core.arrays import EMPTY, Array, listed_in, slots
 from fairviz.core.scores import Scores
@@ -58,17 +59,38 @@ def boosted_problem(problem: Problem, solution: Solution) -> Problem:
 
 
 def within_bounds(lists: Array, fallback: Array, low: Array, high: Array) -> Array:
-    """Flow may miss a few quotas. Users who took an item past its bounds get back the lists that kept them."""
+    """Flow may miss a few quotas. As few users as it takes get back the lists that kept the bounds.
+
+    Each of those may push another item past its bound, so those who push none go first.
+    """
     lists = lists.copy()
-    is_gained = (lists != EMPTY) & ~listed_in(lists, fallback)
-    is_lost = (fallback != EMPTY) & ~listed_in(fallback, lists)
-    changed = np.flatnonzero(is_gained.any(axis=1))
+    gained = np.where(listed_in(lists, fallback), EMPTY, lists)
+    lost = np.where(listed_in(fallback, lists), EMPTY, fallback)
+    coverage = coverage_of(lists, len(low))
+    changed = np.flatnonzero((gained != EMPTY).any(axis=1))
     while True:
-        coverage = coverage_of(lists, len(low))
-        too_many = (coverage > high)[lists[changed]] & is_gained[changed]
-        too_few = (coverage < low)[fallback[changed]] & is_lost[changed]
-        is_at_fault = (too_many | too_few).any(axis=1)
-        if not is_at_fault.any():
+        too_many = _slots_with(gained[changed], coverage - high)
+        too_few = _slots_with(lost[changed], low - coverage)
+        if not (too_many.any() or too_few.any()):
             return lists
-        lists[changed[is_at_fault]] = fallback[changed[is_at_fault]]
-        changed = changed[~is_at_fault]
+        pushed = _slots_with(gained[changed], coverage <= low) + _slots_with(lost[changed], coverage >= high)
+        mildest_first = changed[np.argsort(pushed.sum(axis=1), kind="stable")]
+        givers = _first_holders(gained, mildest_first, coverage - high)
+        takers = _first_holders(lost, mildest_first, low - coverage)
+        undone = np.union1d(givers, takers)
+        lists[undone] = fallback[undone]
+        coverage += coverage_of(lost[undone], len(low)) - coverage_of(gained[undone], len(low))
+        changed = np.setdiff1d(changed, undone, assume_unique=True)
+
+
+def _slots_with(lists: Array, amounts: Array) -> Array:
+    """1 in each slot whose item has an amount above 0."""
+    return ((amounts > 0)[lists] & (lists != EMPTY)).astype(np.int8)
+
+
+def _first_holders(lists: Array, users: Array, amounts: Array) -> Array:
+    """For each item, as many of these users as its amount: the first who have it in their list."""
+    rows, columns = np.nonzero(_slots_with(lists[users], amounts))
+    items = lists[users[rows], columns]
+    turns = pd.Series(items).groupby(items).cumcount().to_numpy()
+    return users[rows[turns < amounts[items]]]

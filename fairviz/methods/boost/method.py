@@ -38,7 +38,7 @@ class Boost(Method):
     label = "Boost"
     mark = ("#D55E00", "hexagon")
     summary = "Boost adds one number to each item's scores, to narrow the gaps at the least cost. " + _CAP
-    version = 4
+    version = 5
     weighs_rank = True
     meets_bounds = True
     lam: Lambda = 1.0
@@ -179,13 +179,12 @@ class BoostThenFlow(Boost):
         is_settled = ~problem.listings.is_owed
         low = np.where(is_settled, boosted.coverage, low)
         high = np.where(is_settled, boosted.coverage, high)
-        bounds = np.maximum(least, low), np.minimum(limits.most, high)
-        mended = mend_within(boosted, flow_lam, room, bounds, progress).copy()
+        low = np.minimum(np.maximum.reduce([low, least, problem.least_coverage]), boosted.coverage)
+        high = np.maximum(np.minimum(high, limits.most), boosted.coverage)
+        mended = mend_within(boosted, flow_lam, room, (low, high), progress).copy()
         doubled = problem.listings.with_added_copy(problem.lists, mended)
         mended[doubled] = found.lists[doubled]
-        mended = within_bounds(
-            mended, found.lists, np.maximum(low, np.minimum(problem.least_coverage, boosted.coverage)), high
-        )
+        mended = within_bounds(mended, found.lists, low, high)
         if limits.broken_by(mended):
             return found, ("Flow's step is left out, as it would have broken a limit.",)
         # Flow sees shortfall only through the boosts, so its lists are judged by the whole objective.

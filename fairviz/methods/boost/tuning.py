@@ -14,7 +14,7 @@ COLD_ROUNDS: tuple[tuple[float, int], ...] = (
     (0.03, 32),
     (0.02, 32),
 )
-WARM_ROUNDS = ((0.1, 14), *COLD_ROUNDS[2:])
+WARM_ROUNDS = ((0.1, 20), *COLD_ROUNDS[2:])
 # The search ends at this gap, or once two rounds leave more than `STALLED` of it.
 GOOD_GAP = 0.01
 STALLED = 0.85
