@@ -1,5 +1,7 @@
 """The default fix cuts no item idly, tries new listings out, and gives a cloner nothing. All of it can be served."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from fairviz.core.arrays import listed_in, slots
 from fairviz.core.table import vector_table
 from fairviz.io.synthetic.shop import synthetic_shop
 from fairviz.methods.boost.handover import within_bounds
+from fairviz.methods.boost.trials import ahead_of_stand_ins
 from fairviz.present.words import verdicts
 from tests.builders import random_tables, write_folder
 from tests.test_limits import rules
@@ -105,6 +108,18 @@ def test_a_clone_gets_a_trial_ten_get_no_more_and_the_hit_keeps_its_lists():
         assert min(kept, kept_from_ten) >= 0.95
         assert one > 5
         assert 0.6 * one <= ten <= 1.1 * one
+
+
+@pytest.mark.parametrize("is_lifted", [True, False])
+def test_copies_that_the_fix_lifted_outbid_their_stand_in_when_served(is_lifted):
+    data = fairviz.load(**shop(10))
+    result = fairviz.mitigate(data, alpha=1e-6)
+    problem = result.maker.problem_in(result.before)
+    hit = data.item_ids.get_loc(hit_of(shop()))
+    boosts = np.where(np.arange(data.n_items) == hit, 0.07, 0)
+    lists = result.after.lists if is_lifted else result.before.lists
+    served = ahead_of_stand_ins(problem, SimpleNamespace(boosts=boosts, lists=lists)) - problem.discounts
+    assert (served[data.item_ids.str.startswith("clone")] > served[hit]).tolist() == [is_lifted] * 10
 
 
 def test_one_sellers_ten_copies_are_owed_what_one_is():

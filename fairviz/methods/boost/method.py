@@ -13,6 +13,7 @@ from fairviz.methods.boost.look_alikes import among_look_alikes
 from fairviz.methods.boost.programme import objective, pair_costs, penalty
 from fairviz.methods.boost.search import Solution, gap, mend_named, solve_at
 from fairviz.methods.boost.terms import Safeguards, Terms, terms_of
+from fairviz.methods.boost.trials import ahead_of_stand_ins
 from fairviz.methods.boost.tuning import FLOW_SHARE, ROOM_LISTS, ROOM_SHARE
 from fairviz.methods.flow.method import Flow, mend_within
 from fairviz.methods.limits import Limits, limits_of
@@ -124,11 +125,12 @@ class Boost(Method):
             found = mend_named(terms, progress) if self.pairs else solve_at(terms, self.lam, self.focus, progress)
             if found.objective < np.inf:
                 break
+        boosts = ahead_of_stand_ins(problem, found)
         found, notes = self._finish(terms, found, progress)
         notes += tries[safeguards]
         # No objective is below 0, so a bound that is says no more than that.
         certificate = {"optimality_gap": gap(found.objective, max(found.bound, 0)), "lower_bound": found.bound}
-        return Outcome(found.lists, notes, certificate if self.max_user_loss is None else {}, boosts=found.boosts)
+        return Outcome(found.lists, notes, certificate if self.max_user_loss is None else {}, boosts=boosts)
 
     def _safeguards(self) -> dict[Safeguards, tuple[str, ...]]:
         """Those to try in turn, until the rules are kept. Each comes with notes on what it gives up."""
