@@ -151,3 +151,29 @@ def test_a_download_that_is_asked_for_during_a_run_holds_that_run(page, url, tmp
     saved = download(page, "Save the analysis", tmp_path / "run.fairviz")
     (run,) = fairviz.open_analysis(saved).runs
     assert (run.method, run.before.k) == ("er", 40)
+
+
+def test_back_during_a_run_adds_nothing_to_the_history(page, url):
+    page.goto(url + "/learn")
+    for title in ("Data", "Measures", "Disparity"):
+        settled(page)
+        visit(page, title)
+    settled(page)
+    # The browser is kept busy, so that it reads the answer for this page only once it has gone back.
+    page.evaluate(
+        """() => {
+            const send = WebSocket.prototype.send;
+            WebSocket.prototype.send = function (message) {
+                WebSocket.prototype.send = send;
+                this.send(message);
+                history.back();
+                for (const until = Date.now() + 700; Date.now() < until; );
+            };
+        }"""
+    )
+    page.get_by_role("radio", name="0.05", exact=True).click()
+    expect(page).to_have_url(re.compile("/measures"))
+    settled(page)
+    page.go_back()
+    settled(page)
+    assert "/data" in page.url
