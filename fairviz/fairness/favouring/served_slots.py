@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, sparse
+from scipy import sparse
 
 from fairviz.core.arrays import Array, holds, starts_of
 from fairviz.core.lists import DEFAULT_K, scores_are_estimated
@@ -140,4 +140,7 @@ def _boost(own: Chances, rates: Array, sizes: Array, surplus: float) -> float:
         return 0.0
     if not expected(-LARGEST_BOOST) < wanted < expected(LARGEST_BOOST):
         return float(np.copysign(LARGEST_BOOST, surplus))
+    # Importing it would slow every start.
+    from scipy import optimize
+
     return float(optimize.brentq(lambda boost: expected(boost) - wanted, -LARGEST_BOOST, LARGEST_BOOST, xtol=1e-3))
