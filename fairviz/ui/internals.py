@@ -1,11 +1,12 @@
 """Every call that is not part of Streamlit's public interface. Check each before the pin on Streamlit is widened."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from streamlit import config, delta_generator, net_util, runtime
 from streamlit.runtime import uploaded_file_manager
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.state import SessionState
 
 DeltaGenerator: TypeAlias = delta_generator.DeltaGenerator
 UploadedFile: TypeAlias = uploaded_file_manager.UploadedFile
@@ -23,6 +24,20 @@ def session_id() -> str | None:
 
 def is_open(session: str) -> bool:
     return runtime.get_instance().is_active_session(session)
+
+
+def empty_sessions(is_spent: Callable[[Any], bool]) -> int:
+    """Of the sessions, open or lately closed, that run nothing now and whose state `is_spent`. Returns their number.
+
+    Call it on the server's loop, which alone starts a run.
+    """
+    sessions = [info.session for info in runtime.get_instance()._session_mgr.list_sessions()]
+    spent = [session for session in sessions if session._scriptrunner is None and is_spent(session.session_state)]
+    for session in spent:
+        # Clearing it would leave the widgets' callbacks.
+        session._session_state = SessionState()
+        session._fragment_storage.clear()
+    return len(spent)
 
 
 def release(files: Sequence[UploadedFile]) -> None:

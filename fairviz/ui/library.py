@@ -18,7 +18,8 @@ UPLOAD_HOURS = 12
 # An upload that was opened this recently is in use, and no other visitor can push it out.
 IN_USE_SECONDS = 1800
 UPLOADS_KEPT = 60
-UPLOAD_BYTES_KEPT = 4 * 10**9
+# The bound is 4 GB. With indexes and the gaps that reading leaves, a server holds half as much again as is counted.
+UPLOAD_BYTES_KEPT = int(4 * 10**9 / 1.5)
 
 
 @dataclass
@@ -110,6 +111,9 @@ class Library:
         if upload:
             return upload.workspace
         raise InputError("The data of this link has expired, or was never on this server. Upload it again.")
+
+    def has(self, key: str) -> bool:
+        return key in self._uploads or key in self.public()
 
     def drop_old_uploads(self) -> None:
         with self._lock:

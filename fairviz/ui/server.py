@@ -19,10 +19,11 @@ from starlette.routing import Route
 
 from fairviz.core.compute.device import available_devices
 from fairviz.core.files import APP_ROOT
+from fairviz.core.footprint import give_back_memory
 from fairviz.ui import downloads, internals
 from fairviz.ui.jobs import JOBS
 from fairviz.ui.library import LIBRARY
-from fairviz.ui.session import Tab
+from fairviz.ui.session import Tab, has_lost_its_data
 from fairviz.ui.shell import main
 from fairviz.ui.work import SHELF
 from fairviz.workspace.side_process import SIDE_PROCESS
@@ -60,6 +61,13 @@ async def _keep_house() -> None:
             warm_up.kill()
 
 
+async def _free_dropped_uploads() -> None:
+    while True:
+        await asyncio.sleep(RELOAD_SECONDS)
+        if internals.empty_sessions(has_lost_its_data):
+            await asyncio.to_thread(give_back_memory)
+
+
 async def _stop_work_for_closed_tabs() -> None:
     """It would hold up everyone in its queue. A tab must be gone twice running, so that a reload loses nothing."""
     was_gone = set[tuple[str, Tab]]()
@@ -94,7 +102,8 @@ async def _lifespan(app: st.App) -> AsyncIterator[None]:
     _limit_hosts()
     _say_address()
     threading.Thread(target=_load_libraries, daemon=True).start()
-    housekeeping = [asyncio.create_task(each()) for each in (_keep_house, _stop_work_for_closed_tabs)]
+    chores = _keep_house, _free_dropped_uploads, _stop_work_for_closed_tabs
+    housekeeping = [asyncio.create_task(chore()) for chore in chores]
     yield
     for task in housekeeping:
         task.cancel()

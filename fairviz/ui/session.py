@@ -3,7 +3,7 @@
 import re
 import secrets
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -53,6 +53,13 @@ def go_to(page: str) -> None:
 
 def data_key() -> str:
     return state.get("data") or LIBRARY.default
+
+
+def has_lost_its_data(session_state: Mapping[str, Any]) -> bool:
+    """Of any session. One that has shown a page holds results, and so the data, after the library has dropped it."""
+    if "open_page" not in session_state:
+        return False
+    return not LIBRARY.has(session_state["settings"]["data"] or LIBRARY.default)
 
 
 def workspace() -> Workspace:
