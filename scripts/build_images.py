@@ -78,7 +78,7 @@ if __name__ == "__main__":
             dashboard.goto(f"{url}/mitigate")
             for label in ("GS", "ER", "Boost + Flow"):
                 dashboard.get_by_role("radio", name=label, exact=True).click()
-                dashboard.locator(".fv-text", has_text=re.compile(f"^{re.escape(label)} (cuts|raises)")).wait_for(
+                dashboard.locator(".fv-text", has_text=re.compile(f"{re.escape(label)} (cuts|raises)")).wait_for(
                     timeout=60_000
                 )
             painted(dashboard, "runs")
