@@ -75,12 +75,16 @@ class Advantage:
         return self.is_ahead and beyond_others(self.low or 0, self.others["low"].to_numpy())
 
     @property
+    def can_be_cleared(self) -> bool:
+        """Whether a witness speaks that could clear it. An earlier model or period cannot: the favour may be older."""
+        return any(not witness.why_silent for witness in self.witnesses if witness.name != EARLIER)
+
+    @property
     def favoured(self) -> bool | None:
         """By the witnesses, if any can speak. Else by its place among the other groups."""
         if any(witness.finds for witness in self.witnesses):
             return True
-        # An earlier model or period cannot clear it, as the favour may be older still.
-        if any(not witness.why_silent for witness in self.witnesses if witness.name != EARLIER):
+        if self.can_be_cleared:
             return False
         return None if self.ahead_of is None else self.stands_out
 

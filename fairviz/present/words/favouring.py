@@ -54,7 +54,7 @@ def verdict(found: Advantage) -> str:
     comes_from_model = found.is_ahead and (are_models_lists or not scores.why_silent)
     if comes_from_model:
         return "That advantage is one that the model itself gives. Nothing shows that any was added after it."
-    if any(not witness.why_silent for witness in found.witnesses if witness.name != EARLIER):
+    if found.can_be_cleared:
         return f"No witness finds that it is favoured. {_higher_up(found)}".strip()
     if found.is_ahead:
         return "The data cannot tell where that comes from."
