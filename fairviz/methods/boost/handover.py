@@ -69,15 +69,13 @@ def within_bounds(lists: Array, fallback: Array, low: Array, high: Array) -> Arr
     coverage = coverage_of(lists, len(low))
     changed = np.flatnonzero((gained != EMPTY).any(axis=1))
     while True:
-        too_many = _slots_with(gained[changed], coverage - high)
-        too_few = _slots_with(lost[changed], low - coverage)
-        if not (too_many.any() or too_few.any()):
-            return lists
         pushed = _slots_with(gained[changed], coverage <= low) + _slots_with(lost[changed], coverage >= high)
         mildest_first = changed[np.argsort(pushed.sum(axis=1), kind="stable")]
         givers = _first_holders(gained, mildest_first, coverage - high)
         takers = _first_holders(lost, mildest_first, low - coverage)
         undone = np.union1d(givers, takers)
+        if not len(undone):
+            return lists
         lists[undone] = fallback[undone]
         coverage += coverage_of(lost[undone], len(low)) - coverage_of(gained[undone], len(low))
         changed = np.setdiff1d(changed, undone, assume_unique=True)
